@@ -1,0 +1,27 @@
+"""Which scaling, how many components, and is the difference real?
+
+The names in ``__all__`` are the public API. Every submodule is internal.
+"""
+
+from typing import TYPE_CHECKING
+
+from pcabench.errors import InputError
+from pcabench.version import __version__
+
+if TYPE_CHECKING:
+    from pcabench.api import Result, load, run
+
+__all__ = ["InputError", "Result", "__version__", "load", "run"]
+
+if not TYPE_CHECKING:
+
+    def __getattr__(name: str) -> object:
+        # Loaded on first use, so that `pcabench --help` need not import pandas.
+        if name not in __all__:
+            raise AttributeError(f"module 'pcabench' has no attribute {name!r}")
+        from pcabench import api
+
+        return getattr(api, name)
+
+    def __dir__() -> list[str]:
+        return __all__

@@ -1,0 +1,3 @@
+from pcabench.cli import main
+
+main()

@@ -1,0 +1,1 @@
+"""The mathematics. Arrays in, arrays out; nothing here reads files or words a message."""

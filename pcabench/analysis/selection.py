@@ -1,0 +1,95 @@
+"""Choosing a setting by its score, and correcting that score for the choice."""
+
+from collections.abc import Iterator
+from dataclasses import dataclass
+
+import numpy as np
+
+from pcabench.analysis.scoring import HeldOut
+from pcabench.arrays import Bools, Floats, Ints
+
+DRAWS = 1000
+_TIE = 1e-12
+_CELLS_PER_BATCH = 2_000_000
+
+
+@dataclass(frozen=True)
+class Chooser:
+    """Picks the fewest components within a margin of the top score, then the higher score.
+
+    Every criterion has this form: `best` has no margin, and a label-free rule narrows `eligible`.
+    """
+
+    ks: Ints
+    eligible: Bools
+    margins: Floats
+    """The margin that applies when each setting is the top one."""
+
+    def pick(self, scores: Floats) -> Ints:
+        """The chosen setting for each row of `scores`."""
+        scores = np.where(self.eligible, scores, -np.inf)
+        top = self._simplest_within(scores, 0.0)
+        return self._simplest_within(scores, self.margins[top][:, None])
+
+    def _simplest_within(self, scores: Floats, margin: Floats | float) -> Ints:
+        close = scores >= scores.max(axis=1, keepdims=True) - margin - _TIE
+        ks = np.where(close, self.ks, np.inf)
+        finalists = np.where(ks == ks.min(axis=1, keepdims=True), scores, -np.inf)
+        return np.asarray(
+            np.argmax(finalists >= finalists.max(axis=1, keepdims=True) - _TIE, axis=1)
+        )
+
+
+@dataclass(frozen=True)
+class Redraws:
+    """For each bootstrap draw: the setting that it chose, and its score on the rows left out."""
+
+    picks: Ints
+    scores: Floats
+
+
+def redraw_choices(
+    held_out: HeldOut, correct: Bools, choosers: list[Chooser], seed: int
+) -> list[Redraws]:
+    """Bootstrap bias-corrected cross-validation (Tsamardinos et al. 2018) for each chooser.
+
+    With a single held-out unit no draw leaves anything out, and the results are empty.
+    """
+    _, first_slots, slot_rows = np.unique(held_out.rows, return_index=True, return_inverse=True)
+    # A row's repeats are averaged, so that they are drawn together.
+    repeats = np.bincount(slot_rows)
+    row_scores = np.column_stack([np.bincount(slot_rows, each) / repeats for each in correct])
+    classes = held_out.truth[first_slots] if held_out.balanced else None
+
+    picks: list[list[Ints]] = [[] for _ in choosers]
+    scores: list[list[Floats]] = [[] for _ in choosers]
+    for drawn in _bootstrap_counts(held_out.units[first_slots], seed):
+        inside = _normalised(drawn, classes) @ row_scores
+        outside = _normalised((drawn == 0).astype(np.float64), classes)
+        for index, chooser in enumerate(choosers):
+            picked = chooser.pick(inside)
+            picks[index].append(picked)
+            scores[index].append(np.einsum("dr,rd->d", outside, row_scores[:, picked]))
+    return [
+        Redraws(np.concatenate(picked), np.concatenate(scored).clip(0, 1))
+        for picked, scored in zip(picks, scores, strict=True)
+    ]
+
+
+def _bootstrap_counts(row_units: Ints, seed: int) -> Iterator[Floats]:
+    """Batches of draws x rows: how often each draw took each row's unit."""
+    random = np.random.default_rng(seed)
+    units = int(row_units.max()) + 1
+    batch = max(1, _CELLS_PER_BATCH // len(row_units))
+    for start in range(0, DRAWS, batch):
+        taken = random.integers(units, size=(min(batch, DRAWS - start), units))
+        counts = np.array([np.bincount(draw, minlength=units) for draw in taken], dtype=np.float64)
+        yield counts[(counts == 0).any(axis=1)].take(row_units, axis=1)
+
+
+def _normalised(counts: Floats, classes: Ints | None) -> Floats:
+    """Row weights that sum to 1 in each draw; with `classes`, equally over those present."""
+    if classes is not None and len(counts):
+        totals = np.array([np.bincount(classes, draw) for draw in counts])
+        counts = counts / np.maximum(totals, 1)[:, classes]
+    return np.asarray(counts / counts.sum(axis=1, keepdims=True))

@@ -1,0 +1,60 @@
+"""The command line. This module owns the process: its start, its streams and its exit."""
+
+import gc
+import locale
+import os
+import signal
+import sys
+from contextlib import suppress
+from io import TextIOWrapper
+from types import FrameType
+
+INTERRUPTED = 130
+
+
+def main() -> None:
+    interrupted = False
+
+    def interrupt(_number: int, _frame: FrameType | None) -> None:
+        nonlocal interrupted
+        if interrupted:
+            os._exit(INTERRUPTED)
+        interrupted = True
+        raise KeyboardInterrupt
+
+    signal.signal(signal.SIGINT, interrupt)
+    try:
+        _prepare_process()
+        from pcabench.cli.commands import app
+
+        app(prog_name="pcabench")
+    except BaseException as error:
+        # A library may turn Ctrl-C into an error of its own, so trust the signal, not the type.
+        if interrupted:
+            print("Interrupted.", file=sys.stderr)
+            _exit_now(INTERRUPTED)
+        if isinstance(error, SystemExit) and isinstance(error.code, int):
+            _exit_now(error.code)
+        raise
+
+
+def _prepare_process() -> None:
+    # Our own threads fill the cores, and idle BLAS threads would spin on them.
+    for variable in ("OPENBLAS_NUM_THREADS", "OMP_NUM_THREADS"):
+        os.environ.setdefault(variable, "1")
+    # Imports create no garbage, yet collecting during them costs a tenth of their time.
+    gc.set_threshold(200_000)
+    for stream in (sys.stdout, sys.stderr):
+        if isinstance(stream, TextIOWrapper):
+            # Python writes UTF-8 even in the C locale, where the reader expects ASCII.
+            follows_locale = os.name == "posix" and "PYTHONIOENCODING" not in os.environ
+            encoding = locale.getencoding() if follows_locale else None
+            stream.reconfigure(encoding=encoding, errors="backslashreplace")
+
+
+def _exit_now(code: int) -> None:
+    """Leave without waiting for fits that are still running, or for a slow teardown."""
+    for stream in (sys.stdout, sys.stderr):
+        with suppress(OSError, ValueError, AttributeError):
+            stream.flush()
+    os._exit(code)

@@ -1,0 +1,67 @@
+"""Turns the Experiment's fields into flags, so that no command keeps its own copy."""
+
+import inspect
+from collections.abc import Callable, Collection
+from functools import wraps
+from typing import Annotated, Any
+
+import typer
+
+from pcabench.experiment.settings import SPECS, flag
+from pcabench.experiment.values import split_commas
+
+Command = Callable[..., None]
+_NEGATABLE = ("whiten", "classify", "header")
+
+
+def settings_in(*groups: str) -> list[str]:
+    return [name for name, spec in SPECS.items() if spec.group in groups]
+
+
+def with_flags(names: Collection[str]) -> Callable[[Command], Command]:
+    """Give a command these flags. It receives the typed ones, unparsed, as `flags`."""
+
+    def decorate(command: Command) -> Command:
+        @wraps(command)
+        def flagged(**arguments: Any) -> None:
+            given = {name: arguments.pop(name.lower()) for name in names}
+            flags = {name: _joined(value) for name, value in given.items() if value is not None}
+            command(flags=flags, **arguments)
+
+        own = [
+            each for each in inspect.signature(command).parameters.values() if each.name != "flags"
+        ]
+        parameters = own + [_parameter(name) for name in names]
+        flagged.__signature__ = inspect.Signature(parameters)  # type: ignore[attr-defined]
+        flagged.__annotations__ = {each.name: each.annotation for each in parameters}
+        return flagged
+
+    return decorate
+
+
+def _joined(value: object) -> object:
+    """A list may be comma-separated, a repeated flag, or both."""
+    if isinstance(value, list):
+        return [item for typed in value for item in split_commas(typed)]
+    return value
+
+
+def _parameter(name: str) -> inspect.Parameter:
+    spec, spelling = SPECS[name], flag(name)
+    kind: Any = {"switch": bool | None, "list": list[str] | None}.get(spec.kind, str | None)
+    if name in _NEGATABLE:
+        spelling += f"/--no-{name}"
+    option = typer.Option(
+        spelling,
+        metavar=spec.metavar or None,
+        help=spec.help,
+        rich_help_panel=spec.group,
+        show_default=False,
+    )
+    # The default None tells a flag that was not typed, which leaves the experiment file in charge.
+    return inspect.Parameter(
+        name.lower(),
+        inspect.Parameter.KEYWORD_ONLY,
+        default=None,
+        annotation=Annotated[kind, option],
+    )

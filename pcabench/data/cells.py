@@ -1,0 +1,98 @@
+"""What one cell of text holds: a number, a gap, or words."""
+
+import re
+from collections import Counter
+from collections.abc import Iterable
+from enum import Enum
+from functools import lru_cache
+
+from pcabench.errors import InputError
+from pcabench.notes import quoted
+
+ALWAYS_MISSING = frozenset(
+    ["", "?", "nan", "-nan", "<na>", "#n/a", "#na", "#nv", "\\n"]
+    + [f"#{error}" for error in ("div/0!", "value!", "ref!", "num!", "null!", "name?")]
+)
+# Missing among numbers, but each could be the name of a class.
+USUALLY_MISSING = frozenset(
+    ["na", "n/a", "n.a.", "none", "null", "nil", "missing", "-", "--", ".", "\u2013", "\u2014"]
+)
+MISSING = ALWAYS_MISSING | USUALLY_MISSING
+
+_CURRENCY = "$\u20ac\u00a3\u00a5\u20b9"
+_GROUPING = " '\u00a0\u2009\u202f\u2019"
+_INFINITY = re.compile(r"[-+]?(inf|infinity|\u221e)", re.IGNORECASE)
+
+
+def _number_pattern(decimal: str, thousands: str) -> re.Pattern[str]:
+    point, group = re.escape(decimal), f"[{re.escape(thousands)}{_GROUPING}]"
+    grouped = rf"[1-9]\d{{0,2}}(?:{group}\d{{3}})+|[1-9]\d?(?:,\d\d)+,\d{{3}}(?=\.|$)"
+    bare_point = r"|\.(?!\d)" if decimal == "." else ""
+    return re.compile(
+        rf"(?P<sign>[-+]?)(?:[{_CURRENCY}] ?(?P<inner_sign>-?))?"
+        rf"(?P<digits>(?:{grouped}|\d+)(?:{point}\d+{bare_point})?|{point}\d+)"
+        rf"(?P<exponent>[eE][-+]?\d+)?[ \u00a0\u202f]?(?P<suffix>[%{_CURRENCY}]?)",
+        re.ASCII,
+    )
+
+
+_NUMBERS = {".": _number_pattern(".", ","), ",": _number_pattern(",", ".")}
+
+
+class Kind(Enum):
+    NUMBER = "number"
+    GAP = "gap"
+    TEXT = "text"
+
+
+def parse_number(cell: str, decimal: str) -> float | None:
+    """Read a stripped cell as a spreadsheet shows it: 1,234.5, 12%, $3 or (4.5)."""
+    cell = cell.replace("\u2212", "-")
+    if cell.startswith("(") and cell.endswith(")"):
+        cell = "-" + cell[1:-1]
+    found = _NUMBERS[decimal].fullmatch(cell)
+    if not found:
+        return float(cell.replace("\u221e", "inf")) if _INFINITY.fullmatch(cell) else None
+    whole, _, fraction = found["digits"].partition(decimal)
+    if not whole.isdigit():
+        whole = "".join(filter(str.isdigit, whole))
+    value = float(f"{whole}.{fraction}{found['exponent'] or ''}")
+    value = value / 100 if found["suffix"] == "%" else value
+    return -value if "-" in (found["sign"], found["inner_sign"]) else value
+
+
+def any_number(cell: str) -> float | None:
+    """Read a cell before the table's decimal mark is known."""
+    value = parse_number(cell, ".")
+    return parse_number(cell, ",") if value is None else value
+
+
+@lru_cache(maxsize=2**16)
+def kind_of(cell: str) -> Kind:
+    if cell.lower() in MISSING:
+        return Kind.GAP
+    return Kind.TEXT if any_number(cell) is None else Kind.NUMBER
+
+
+def detect_decimal(source: str, cells: Iterable[str], *, point_is_usual: bool) -> str:
+    """Decide the decimal mark from the cells that only one mark can explain."""
+    votes: Counter[str] = Counter()
+    ambiguous: dict[str, str] = {}
+    for cell in dict.fromkeys(cells):
+        if "." not in cell and "," not in cell:
+            continue
+        readings = [mark for mark in ".," if parse_number(cell, mark) is not None]
+        if len(readings) == 1:
+            votes[readings[0]] += 1
+        elif readings:
+            ambiguous.setdefault("," if "," in cell else ".", cell)
+    if votes:
+        return "," if votes[","] > votes["."] else "."
+    doubt = ambiguous.get(",") or (None if point_is_usual else ambiguous.get("."))
+    if doubt is not None:
+        raise InputError(
+            f"{source}: {quoted(doubt)} could hold a decimal mark or a thousands separator, and no "
+            f"other cell says which. Give --decimal . to read it as {parse_number(doubt, '.'):g}, "
+            f"or --decimal , to read it as {parse_number(doubt, ','):g}."
+        )
+    return "."

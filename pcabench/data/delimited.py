@@ -1,0 +1,170 @@
+"""Records, to a Table: finds the layout, then lets pandas parse the body."""
+
+import io
+
+import numpy as np
+import pandas as pd
+
+from pcabench.arrays import Cells
+from pcabench.data.cells import detect_decimal
+from pcabench.data.layout import Layout, find_layout
+from pcabench.data.profile import Profile
+from pcabench.data.records import Records, join_cells, spread
+from pcabench.data.table import Table
+from pcabench.errors import InputError
+from pcabench.experiment.settings import Experiment
+from pcabench.notes import Note, counted, listed, quoted
+
+_CELLS_PER_CHUNK = 1_000_000
+# Only a shortcut: a column with any other spelling of a gap is read cell by cell.
+_COMMON_GAPS = ["", "?", "NA", "N/A", "NaN", "nan", "#N/A"]
+
+
+def table_from_records(records: Records, options: Experiment, decimal: str | None) -> Table:
+    profile = Profile(records.sample())
+    typed = [options.target, options.group, *options.ignore, *options.features]
+    layout = find_layout(records, profile, options.header, {n.casefold() for n in typed if n})
+    decimal = decimal or _detect_decimal(records, profile, layout.body)
+    headings, notes = _headings(records, profile, layout)
+
+    table = Table(
+        records.source,
+        headings,
+        _parse_body(records, profile, layout.body, decimal),
+        [records.line_numbers[index] for index in layout.body],
+        records.line_word,
+        decimal,
+        notes,
+    )
+    skipped = layout.skipped
+    if _ends_in_totals(table, profile):
+        skipped = sorted([*skipped, layout.body[-1]])
+        columns = [column[:-1] for column in table.columns]
+        table = Table(
+            table.source,
+            headings,
+            columns,
+            table.line_numbers[:-1],
+            table.line_word,
+            decimal,
+            notes,
+        )
+    if records.origin != "sheet":
+        _refuse_stray_cells(table)
+    if skipped:
+        table.notes.append(_skipped_note(records, skipped))
+    if decimal == "," and not options.decimal:
+        table.notes.append(Note("decimal-comma", "Read commas as decimal marks (see --decimal)."))
+    return table
+
+
+def _detect_decimal(records: Records, profile: Profile, body: list[int]) -> str:
+    def decide(indices: list[int]) -> str:
+        rows = map(records.cells, indices)
+        cells = (row[at] for row in rows for at in profile.numeric if at < len(row))
+        return detect_decimal(records.source, cells, point_is_usual=records.sep != ";")
+
+    # Rows with no mark say nothing, so a few that have one are not missed.
+    marks = [mark for mark in ".," if mark != records.sep] + (['"'] if records.sep == "," else [])
+    marked = [index for index in body if any(mark in records.texts[index] for mark in marks)]
+    sampled = [marked[at] for at in spread(len(marked), profile.width)]
+    try:
+        return decide(sampled)
+    except InputError:
+        return decide(marked)
+
+
+def _headings(records: Records, profile: Profile, layout: Layout) -> tuple[list[str], list[Note]]:
+    header, notes = layout.header, []
+    cells = header.cells if header else []
+    if header and header.numeric:
+        message = f"Took the numbers in {records.place(header.index)} as column names"
+        notes.append(Note("numeric-header", f"{message}. If they are data, give --no-header."))
+    if header and profile.is_one_short(cells):
+        # Row names and labels are never fractions, so then it is the last name that is absent.
+        first_cells = [records.cells(index)[0] for index in layout.body[:50]]
+        fractional = 0 in profile.numeric and any(
+            "." in each or "," in each for each in first_cells
+        )
+        side = "last" if fractional else "first"
+        cells = cells if fractional else ["", *cells]
+        message = f"The header is one name short; took the {side} column as the unnamed one."
+        notes.append(Note("short-header", message))
+    return (cells + [""] * profile.width)[: profile.width], notes
+
+
+def _parse_body(records: Records, profile: Profile, body: list[int], decimal: str) -> list[Cells]:
+    width, sep = profile.width, records.sep
+    texts = [
+        records.texts[index]
+        if records.widths[index] == width
+        else join_cells((records.cells(index) + [""] * width)[:width], sep)
+        for index in body
+    ]
+    step = max(2000, _CELLS_PER_CHUNK // width)
+    chunks = []
+    for start in range(0, len(texts), step):
+        lines = texts[start : start + step]
+        joined = "\n".join(lines)
+        try:
+            frame = pd.read_csv(
+                io.BytesIO(joined.encode(errors="replace")),
+                sep=sep,
+                header=None,
+                decimal=decimal if decimal != sep else "\x01",
+                keep_default_na=False,
+                na_values=_COMMON_GAPS,
+                # Text stays as written, so that a class named NA survives.
+                converters=dict.fromkeys(profile.recurring, str),
+                skipinitialspace=' "' in joined,
+                low_memory=False,
+            )
+        except pd.errors.ParserError:
+            frame = pd.DataFrame()
+        if frame.shape != (len(lines), width):
+            raise InputError(
+                f"{records.place(body[start])} or a later one has quotes that do not pair up. "
+                'Put a whole cell in quotes, and double any quote inside it ("").'
+            )
+        chunks.append([column.to_numpy() for _, column in frame.items()])
+    return [_joined(parts) for parts in zip(*chunks, strict=True)]
+
+
+def _joined(parts: tuple[Cells, ...]) -> Cells:
+    numeric = all(part.dtype.kind in "iuf" for part in parts)
+    return np.concatenate(parts if numeric else [part.astype(object) for part in parts])
+
+
+def _ends_in_totals(table: Table, profile: Profile) -> bool:
+    """Recognise a totals row that does not say what it is."""
+    columns = [table.numbers(at).values for at in profile.numeric[:30]]
+    sums = [
+        (each[-1], np.nansum(each[:-1])) for each in columns if np.isfinite(each).all() and each[-1]
+    ]
+    matches = sum(abs(last - total) <= 1e-3 * abs(total) for last, total in sums)
+    return table.rows > 5 and matches >= max(2, 0.7 * len(sums))
+
+
+def _refuse_stray_cells(table: Table) -> None:
+    """Among rows that end in a separator, a row with one cell too many has the usual width."""
+    last = len(table.columns) - 1
+    if table.headings[last] or last == 0:
+        return
+    filled = np.flatnonzero(pd.notna(table.columns[last]) & (table.columns[last] != ""))
+    if 0 < len(filled) < table.rows / 20 and str(table.columns[last][filled[0]]).strip():
+        raise InputError(
+            f"{table.place(filled[0], last)}: {quoted(table.columns[last][filled[0]])} stands "
+            "where the other rows have ended. Remove the extra cell, or name the column."
+        )
+
+
+def _skipped_note(records: Records, skipped: list[int]) -> Note:
+    examples = (
+        f"{records.line_numbers[index]:,} ({quoted(' '.join(records.cells(index)).strip()[:30])})"
+        for index in skipped
+    )
+    return Note(
+        "skipped-lines",
+        f"Skipped {counted(len(skipped), records.line_word)} of titles, units, notes or totals "
+        f"in {records.source}: {listed(examples, most=4)}.",
+    )

@@ -1,0 +1,128 @@
+"""Recognises a file's format by its content, and reads it into a Table."""
+
+import hashlib
+import io
+import zipfile
+from collections import Counter
+from collections.abc import Iterator
+from contextlib import contextmanager
+from typing import Any
+
+import charset_normalizer
+import pandas as pd
+
+from pcabench.data import frames, limits
+from pcabench.data.delimited import table_from_records
+from pcabench.data.records import split_records
+from pcabench.data.source import Source, open_source
+from pcabench.data.table import Table
+from pcabench.errors import InputError
+from pcabench.experiment.settings import Experiment
+from pcabench.notes import Note, counted, listed, quoted
+
+_FORMATS = "delimited text, gzip, .xlsx, Parquet or .npz"
+
+
+def read_table(location: str, options: Experiment) -> Table:
+    source = open_source(location)
+    if source.content.startswith(b"PK\x03\x04"):
+        table = _read_zip(source, options)
+    elif source.content.startswith(b"PAR1") and b"\0" in source.content:
+        with _damage_reported(source, "Parquet"):
+            table = frames.read_parquet(source)
+    else:
+        records = split_records(source.name, _decode(source, options.encoding), options.sep)
+        table = table_from_records(records, options, options.decimal)
+    table.sha256 = source.sha256
+    return _finished(table, options)
+
+
+def table_from_memory(name: str, data: Any, labels: Any, options: Experiment) -> Table:
+    if isinstance(data, pd.DataFrame):
+        table = frames.table_from_frame(name, data)
+    else:
+        table = frames.table_from_arrays(name, data)
+    table.decimal = options.decimal or "."
+    _finished(table, options)
+    if labels is not None:
+        table.label_column = frames.append_column(table, "y", labels)
+    digest = hashlib.sha256(repr(table.headings).encode())
+    for column in table.columns:
+        digest.update(
+            repr(column.tolist()).encode() if column.dtype == object else column.tobytes()
+        )
+    table.sha256 = digest.hexdigest()
+    return table
+
+
+def _finished(table: Table, options: Experiment) -> Table:
+    table.use_missing_words(options.na)
+    if options.names:
+        if len(options.names) != len(table.columns):
+            raise InputError(
+                f"--names gives {counted(len(options.names), 'name')}, but {table.source} has "
+                f"{counted(len(table.columns), 'column')}. Give one name for each."
+            )
+        table.rename(options.names)
+    if repeated := [name for name, count in Counter(table.headings).items() if name and count > 1]:
+        message = f"{table.source} repeats the column name {listed(map(quoted, repeated))}"
+        table.notes.append(Note("repeated-names", f"{message}; later ones end in (2), (3), ..."))
+    return table
+
+
+def _decode(source: Source, encoding: str | None) -> str:
+    # Handing the bytes over frees them before the text is split into lines.
+    content, source.content = source.content, b""
+    if encoding:
+        try:
+            text = content.decode(encoding)
+        except UnicodeError:
+            raise InputError(
+                f"{source.name} is not {encoding} text. Change --encoding, or leave it out."
+            ) from None
+    else:
+        best = charset_normalizer.from_bytes(
+            content,
+            cp_isolation=["utf_8", "utf_16", "cp1252"],
+            threshold=1.0,
+            preemptive_behaviour=False,
+        ).best()
+        text = "\0" if best is None else str(best)
+    if "\0" in text:
+        raise InputError(
+            f"{source.name} is binary, or text in an unusual encoding. Save it as {_FORMATS} "
+            "(not .xls), or name its encoding, as in --encoding utf-16-le."
+        )
+    return text.removeprefix("\ufeff")
+
+
+def _read_zip(source: Source, options: Experiment) -> Table:
+    with _damage_reported(source, "xlsx or npz"):
+        archive = zipfile.ZipFile(io.BytesIO(source.content))
+        limits.check_bytes(source.name, sum(member.file_size for member in archive.infolist()))
+        if any(name.endswith(".npy") for name in archive.namelist()):
+            return frames.read_npz(source, archive)
+        if "xl/workbook.xml" not in archive.namelist():
+            raise InputError(
+                f"{source.name} is a zip archive, but not .xlsx or .npz. Unpack it, or save the "
+                f"table as {_FORMATS}."
+            )
+        from pcabench.data.workbook import read_workbook  # openpyxl is slow to import.
+
+        records, decimal, notes = read_workbook(source, options.sheet, options.decimal)
+    table = table_from_records(records, options, decimal)
+    table.notes[:0] = notes
+    return table
+
+
+@contextmanager
+def _damage_reported(source: Source, kind: str) -> Iterator[None]:
+    """The libraries behind these formats raise nearly any type of error on a damaged file."""
+    try:
+        yield
+    except (InputError, MemoryError):
+        raise
+    except Exception as error:
+        raise InputError(
+            f"{source.name} is a damaged {kind} file ({quoted(error)}). Save or copy it again."
+        ) from error

@@ -1,0 +1,1 @@
+"""Every setting of a run: its default, its validation, and TOML in and out."""

@@ -1,0 +1,59 @@
+"""Notes, and the wording helpers that notes and errors share."""
+
+import difflib
+import re
+from collections.abc import Iterable
+from dataclasses import dataclass
+from typing import Literal
+
+# Control codes, text-direction overrides, lone surrogates and non-characters.
+_UNPRINTABLE = re.compile(
+    r"[\x00-\x1f\x7f-\x9f\u2028-\u202e\u2066-\u2069\ud800-\udfff\ufffe\uffff]"
+)
+
+
+@dataclass(frozen=True)
+class Note:
+    """Something that was left out, capped or assumed."""
+
+    code: str
+    message: str
+    level: Literal["note", "warning"] = "note"
+
+
+def printable(text: str) -> str:
+    """Spell out the characters that a terminal or a page would act on."""
+    return _UNPRINTABLE.sub(lambda found: ascii(found[0])[1:-1], text)
+
+
+def shortened(text: str, width: int) -> str:
+    """Cut from the middle, since long names often differ only at one end."""
+    if len(text) <= width:
+        return text
+    tail = (width - 3) // 3
+    return f"{text[: width - 3 - tail]}...{text[len(text) - tail :]}"
+
+
+def quoted(text: object) -> str:
+    return f"'{shortened(printable(str(text)), 60)}'"
+
+
+def counted(number: int, noun: str) -> str:
+    ending = "" if number == 1 else "es" if noun.endswith("s") else "s"
+    return f"{number:,} {noun}{ending}"
+
+
+def listed(items: Iterable[str], most: int = 6, joiner: str = "and") -> str:
+    words = list(items)
+    if len(words) > most:
+        words = [*words[: most - 1], f"{len(words) - most + 1:,} more"]
+    if len(words) < 2:
+        return "".join(words)
+    return f"{', '.join(words[:-1])} {joiner} {words[-1]}"
+
+
+def suggestion(word: str, choices: Iterable[str], cutoff: float = 0.6) -> str:
+    """Return " Did you mean 'x'?", or nothing when no choice is close."""
+    by_folded = {choice.casefold(): choice for choice in choices}
+    nearest = difflib.get_close_matches(word.casefold(), by_folded, n=1, cutoff=cutoff)
+    return f" Did you mean {quoted(by_folded[nearest[0]])}?" if nearest else ""

@@ -1,0 +1,95 @@
+"""The figures for tables whose rows are images."""
+
+import numpy as np
+from matplotlib.axes import Axes
+from matplotlib.figure import Figure
+from matplotlib.image import AxesImage
+from numpy.typing import ArrayLike
+
+from pcabench.notes import counted
+from pcabench.record import Record
+from pcabench.render.figures.names import Names
+from pcabench.render.figures.style import WIDTH, new_figure
+from pcabench.render.words import scaling_phrase, sentence_case
+
+_MOST_COMPONENTS = 24
+_PER_ROW = 8
+
+
+def _show(
+    axes: Axes,
+    values: ArrayLike,
+    shape: tuple[int, int],
+    title: str,
+    colours: str,
+    limits: tuple[float, float],
+) -> AxesImage:
+    axes.set(xticks=[], yticks=[])
+    axes.set_title(title, loc="center", fontsize=8)
+    axes.spines[:].set(visible=True, color="#BBBBBB")
+    picture = np.reshape(values, shape)
+    return axes.imshow(
+        picture, cmap=colours, vmin=limits[0], vmax=limits[1], interpolation="nearest"
+    )
+
+
+def sample(record: Record, _: Names) -> Figure | None:
+    shape, row = record.settings.image_shape, record.sample
+    if shape is None or row is None:
+        return None
+    pictures = {"none": row.values} | row.scaled
+    figure = new_figure(3.0, width=max(4.0, min(WIDTH, 2.2 * len(pictures))))
+    panels = figure.subplots(1, len(pictures), squeeze=False)[0]
+    for axes, (name, values) in zip(panels, pictures.items(), strict=True):
+        count = row.becomes.get(name, 1)
+        becomes = f"{row.commonest_value:g} becomes {counted(count, 'value')}"
+        title = f"{sentence_case(scaling_phrase(name))}\n{becomes}"
+        image = _show(axes, values, shape, title, "Greys", (min(values), max(values)))
+        figure.colorbar(image, location="bottom", label="Pixel value", shrink=0.8, aspect=14)
+    figure.suptitle(f"Image {row.row} under each scaling", fontsize=10)
+    return figure
+
+
+def components(record: Record, _: Names) -> Figure | None:
+    shape = record.settings.image_shape
+    if shape is None:
+        return None
+    k, shares = record.choice.k, record.chosen.shares
+    vectors = record.chosen.components[: min(-(-k // _PER_ROW) * _PER_ROW, _MOST_COMPONENTS)]
+    rows, reach = -(-len(vectors) // _PER_ROW), float(np.abs(vectors).max())
+    figure = new_figure(1.2 * rows + 0.5)
+    panels = figure.subplots(rows, _PER_ROW, squeeze=False)
+    for at, axes in enumerate(panels.flat):
+        if at < len(vectors):
+            image = _show(
+                axes, vectors[at], shape, f"PC{at + 1}\n{shares[at]:.1%}", "RdBu_r", (-reach, reach)
+            )
+        else:
+            axes.set_visible(False)
+    figure.colorbar(image, ax=panels, label="Loading", shrink=0.8, aspect=10 * rows, pad=0.02)
+    scaling = scaling_phrase(record.choice.scaling)
+    figure.suptitle(
+        f"Components and their share of the variance, {scaling} (chosen: k = {k})", fontsize=10
+    )
+    return figure
+
+
+def reconstruction(record: Record, _: Names) -> Figure | None:
+    shape, row = record.settings.image_shape, record.sample
+    if shape is None or row is None:
+        return None
+    scaling = record.choice.scaling
+    original = row.values if scaling == "column" else row.scaled[scaling]
+    pictures = {
+        f"k = {k}" + "\n(chosen)" * (k == record.choice.k): values
+        for k, values in row.rebuilt.items()
+    } | {"Original": original}
+    figure = new_figure(1.6)
+    for axes, (title, values) in zip(
+        figure.subplots(1, len(pictures)), pictures.items(), strict=True
+    ):
+        _show(axes, values, shape, title, "Greys", (min(original), max(original)))
+    figure.suptitle(
+        f"Image {row.row}, rebuilt from k components ({scaling_phrase(scaling)})", fontsize=10
+    )
+    return figure

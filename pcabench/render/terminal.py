@@ -1,0 +1,39 @@
+"""The default output. Everything goes through rich's Text, so nothing is read as markup."""
+
+from rich.console import Console
+from rich.text import Text
+
+from pcabench.experiment.settings import Experiment
+from pcabench.record import Record
+from pcabench.render.pixels import draw_sample, value_sentence
+from pcabench.render.tables import result_tables, sample_table, sample_title
+from pcabench.render.text_grid import is_fancy, print_grid, print_paragraph
+from pcabench.render.verdict import reading_lines, verdict_lines
+
+
+def print_result(console: Console, record: Record, view: Experiment) -> None:
+    for number, line in enumerate(verdict_lines(record)):
+        # Left to the terminal to wrap, so that a pipe gets one sentence per line.
+        console.print(Text(line, "bold" if number == 0 else ""), soft_wrap=True)
+    console.print()
+    print_context(console, record)
+    if view.show_sample and record.sample:
+        console.print()
+        if shape := record.settings.image_shape:
+            print_paragraph(console, sample_title(record.sample), "bold")
+            for line in draw_sample(record.sample, shape, console.width, unicode=is_fancy(console)):
+                console.print(Text(line), soft_wrap=True)
+            print_paragraph(console, value_sentence(record.sample))
+        else:
+            print_grid(console, sample_table(record, record.sample))
+    for grid in result_tables(record, loadings=view.loadings, confusion=view.confusion):
+        console.print()
+        print_grid(console, grid)
+
+
+def print_context(console: Console, record: Record) -> None:
+    for line in reading_lines(record):
+        print_paragraph(console, line)
+    for note in sorted(record.notes, key=lambda note: note.level != "warning"):
+        style = "yellow" if note.level == "warning" else ""
+        print_paragraph(console, f"{note.level.title()}: {note.message}", style, indent="  ")

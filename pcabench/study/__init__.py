@@ -1,0 +1,1 @@
+"""Experiment and Dataset in, Record out. `run.py` tells the whole story."""

@@ -1,0 +1,17 @@
+"""How a study reports its progress. The base class is silent."""
+
+from pcabench.arrays import Bools
+
+
+class Observer:
+    def stage(self, description: str) -> None:
+        """Work of unknown length begins."""
+
+    def fits(self, done: int, total: int) -> None:
+        """Another fit has finished."""
+
+    def status(self, message: str) -> None:
+        """Something about this run that is no part of its result, such as cache use."""
+
+    def scored(self, scaling: str, k: int | None, correct: Bools) -> None:
+        """Which held-out predictions one setting got right."""
