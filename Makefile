@@ -2,7 +2,7 @@ PYTHON ?= python3
 VENV ?= .venv
 BIN := $(VENV)/bin
 
-.PHONY: run test lint bench simulate
+.PHONY: run test lint bench scale simulate
 
 run: $(VENV)/.runtime
 	$(BIN)/pcabench digits
@@ -16,7 +16,11 @@ lint: $(VENV)/.dev
 	$(BIN)/mypy
 
 bench: $(VENV)/.runtime
+	$(BIN)/python -m compileall -q pcabench
 	$(BIN)/python benchmarks/speed.py $(ARGS)
+
+scale: $(VENV)/.runtime
+	$(BIN)/python benchmarks/scale.py $(ARGS)
 
 simulate: $(VENV)/.runtime
 	$(BIN)/python benchmarks/simulation.py $(ARGS)

@@ -2,6 +2,8 @@
 
 from collections.abc import Sequence
 from dataclasses import dataclass
+from functools import lru_cache
+from itertools import accumulate, pairwise
 
 import numpy as np
 import sklearn
@@ -10,7 +12,8 @@ from sklearn.svm import SVC
 from pcabench.analysis.kernel import Kernel, KernelMemory
 from pcabench.arrays import Floats, Ints
 
-_CELLS_PER_BLOCK = 250_000
+_CELLS_PER_BLOCK = 80_000
+_MOST_MARGINS = 4_000_000
 
 
 @dataclass(frozen=True)
@@ -83,20 +86,25 @@ def _predict(model: SVC, kernel: Kernel, test: Floats) -> Ints:
     # scikit-learn flips the signs of a two-class model.
     sign = -1.0 if classes == 2 else 1.0
     coefficients, intercepts = sign * model.dual_coef_.T, sign * model.intercept_
-    ends = np.cumsum(model.n_support_)
-    spans = [slice(end - size, end) for end, size in zip(ends, model.n_support_, strict=True)]
-    first, second = np.triu_indices(classes, 1)
+    bounds = list(pairwise([0, *accumulate(model.n_support_.tolist())]))
+    groups = [model.support_[start:end] for start, end in bounds]
+    weights = [np.ascontiguousarray(coefficients[start:end]) for start, end in bounds]
+    first, second = _class_pairs(classes)
     step = max(
-        min(128, 8 * _CELLS_PER_BLOCK // classes**2), _CELLS_PER_BLOCK // (ends[-1] + classes**2), 1
+        1, min(max(_CELLS_PER_BLOCK // max(map(len, groups)), 128), _MOST_MARGINS // classes**2)
     )
 
     winners = []
-    for block in kernel.blocks(test, model.support_, step):
-        # pulls[a, row, b]: class a's support vectors against its b-th rival.
-        pulls = np.stack([block[:, span] @ coefficients[span] for span in spans])
+    # pulls[a, row, b]: class a's support vectors against its b-th rival.
+    for pulls in kernel.weighted_sums(test, groups, weights, step):
+        rows = pulls.shape[1]
         margins = pulls[first, :, second - 1] + pulls[second, :, first] + intercepts[:, None]
-        votes = np.where(margins > 0, first[:, None], second[:, None])
-        votes += classes * np.arange(len(block))
-        tally = np.bincount(votes.ravel(), minlength=classes * len(block))
-        winners.append(tally.reshape(len(block), classes).argmax(axis=1))
+        votes = np.where(margins > 0, first[:, None], second[:, None]) + classes * np.arange(rows)
+        tally = np.bincount(votes.ravel(), minlength=classes * rows)
+        winners.append(tally.reshape(rows, classes).argmax(axis=1))
     return np.asarray(model.classes_[np.concatenate(winners)], dtype=np.int64)
+
+
+@lru_cache(maxsize=4)
+def _class_pairs(classes: int) -> tuple[Ints, Ints]:
+    return np.triu_indices(classes, 1)

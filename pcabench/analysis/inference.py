@@ -91,10 +91,8 @@ def _mcnemar(a: Bools, b: Bools) -> Difference:
 
 
 def _corrected_t(held_out: HeldOut, a: Bools, b: Bools) -> Difference:
-    """Nadeau and Bengio (2003): the training sets overlap, so the plain variance is too small."""
     gaps = held_out.split_scores(a) - held_out.split_scores(b)
-    overlap = len(held_out.rows) / sum(len(split.train) for split in held_out.splits)
-    error = np.sqrt((1 / len(gaps) + overlap) * gaps.var(ddof=1))
+    error = held_out.overlap_factor * np.sqrt(gaps.var(ddof=1) / len(gaps))
     return _t_test(float(gaps.mean()), error, len(gaps) - 1)
 
 

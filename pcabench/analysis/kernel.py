@@ -11,10 +11,11 @@ from pcabench.arrays import Floats, Ints
 
 # |a|^2 + |b|^2 - 2ab loses about this factor of precision; beyond it, subtract first.
 _SAFE_EXPONENT = 1e5
-_TILE = 256
+_TILE = 192
 # Narrow points make the product so cheap that mirroring half the matrix would cost more.
-_NARROW = 12
-_CACHE_CELLS = 64_000
+_NARROW = 14
+_WIDE = 100
+_CACHE_CELLS = 48_000
 
 
 class Kernel:
@@ -31,26 +32,38 @@ class Kernel:
     def fill(self, gram: Floats) -> None:
         """Write the kernel between all training points into `gram`."""
         left, right = self._left(self.points), self._right(self.points)
-        size = len(gram)
-        if self.points.shape[1] <= _NARROW:
-            step = max(8, _CACHE_CELLS // size)
-            right = np.asfortranarray(right)
-            for start in range(0, size, step):
-                self._between(left[start : start + step], right, gram[start : start + step])
+        size, width = self.points.shape
+        if width <= _NARROW or size <= 2 * _TILE:
+            step, columns = max(8, _CACHE_CELLS // size), np.ascontiguousarray(right.T)
+            scratch = np.empty((step, size))
+            for top in range(0, size, step):
+                strip = gram[top : top + step]
+                self._finish(
+                    self._exponents(left[top : top + step], columns, scratch[: len(strip)]), strip
+                )
             return
-        for top in range(0, size, _TILE):
-            rows = slice(top, top + _TILE)
-            for side in range(top, size, _TILE):
-                columns = slice(side, side + _TILE)
-                tile = self._between(left[rows], right[columns])
-                gram[columns, rows] = tile.T
-                gram[rows, columns] = tile
+        step = _TILE if width <= _WIDE else 2 * _TILE
+        for side in range(0, size, step):
+            span = slice(side, side + step)
+            columns = np.ascontiguousarray(right[span].T)
+            for top in range(0, side + 1, step):
+                rows = slice(top, top + step)
+                tile = self._finish(self._exponents(left[rows], columns), gram[rows, span])
+                if top != side:
+                    gram[span, rows] = tile.T
 
-    def blocks(self, rows: Floats, support: Ints, step: int) -> Iterator[Floats]:
-        """The kernel between `rows` and the support vectors, `step` rows at a time."""
-        right = self._right(self.points[support])
-        for start in range(0, len(rows), step):
-            yield self._between(self._left(rows[start : start + step]), right)
+    def weighted_sums(
+        self, rows: Floats, groups: list[Ints], weights: list[Floats], step: int
+    ) -> Iterator[Floats]:
+        """Each group's kernel times its weights, as group x row x sum, `step` rows at a time."""
+        rights = [np.ascontiguousarray(self._right(self.points[group]).T) for group in groups]
+        for top in range(0, len(rows), step):
+            left = self._left(rows[top : top + step])
+            sums = np.empty((len(groups), len(left), weights[0].shape[1]))
+            for columns, weight, out in zip(rights, weights, sums, strict=True):
+                block = self._exponents(left, columns)
+                np.matmul(self._finish(block, block), weight, out=out)
+            yield sums
 
     # For RBF, two extra columns make one matrix product give -gamma |a - b|^2 outright.
     def _left(self, rows: Floats) -> Floats:
@@ -65,18 +78,20 @@ class Kernel:
         norms = self.gamma * np.square(rows).sum(axis=1)
         return np.column_stack([rows, np.ones(len(rows)), -norms])
 
-    def _between(self, left: Floats, right: Floats, out: Floats | None = None) -> Floats:
-        block: Floats
+    def _exponents(self, left: Floats, columns: Floats, out: Floats | None = None) -> Floats:
+        """The exponents for RBF, and plain inner products for the other kernels."""
         if self._subtract_first:
-            block = np.multiply(cdist(left, right, "sqeuclidean"), -self.gamma, out=out)
-        else:
-            block = np.matmul(left, right.T, out=out)
+            return np.multiply(cdist(left, columns.T, "sqeuclidean"), -self.gamma, out=out)
+        return np.matmul(left, columns, out=out)
+
+    def _finish(self, block: Floats, out: Floats) -> Floats:
         if self.name == "rbf":
-            np.exp(block, out=block)
-        elif self.name == "poly":
+            return np.exp(block, out=out)
+        if self.name == "poly":
             block *= self.gamma
             block *= block * block
-        return block
+        np.copyto(out, block)
+        return out
 
 
 class KernelMemory:

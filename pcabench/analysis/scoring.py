@@ -67,6 +67,14 @@ class HeldOut:
             return np.asarray(spread / np.sqrt(len(self.splits)))
         return np.array([self.unit_error(each.astype(np.float64)) for each in correct])
 
+    @property
+    def overlap_factor(self) -> float:
+        """Nadeau and Bengio (2003): training sets overlap, which widens the standard error."""
+        if len(self.splits) == 1:
+            return 1.0
+        ratio = len(self.rows) / sum(len(split.train) for split in self.splits)
+        return float(np.sqrt(1 + len(self.splits) * ratio))
+
     def unit_error(self, values: Floats) -> float:
         """The standard error of one split's weighted mean. Plain accuracy gives the binomial's."""
         weights = self.weights / self.weights.sum()

@@ -10,7 +10,8 @@ from pcabench.arrays import Bools, Floats, Ints
 
 DRAWS = 1000
 _TIE = 1e-12
-_CELLS_PER_BATCH = 2_000_000
+_CELLS_PER_BATCH = 100_000
+_LEAST_DRAWS_PER_BATCH = 25
 
 
 @dataclass(frozen=True)
@@ -64,12 +65,12 @@ def redraw_choices(
     picks: list[list[Ints]] = [[] for _ in choosers]
     scores: list[list[Floats]] = [[] for _ in choosers]
     for drawn in _bootstrap_counts(held_out.units[first_slots], seed):
-        inside = _normalised(drawn, classes) @ row_scores
-        outside = _normalised((drawn == 0).astype(np.float64), classes)
+        inside = _mean_scores(drawn, row_scores, classes)
+        outside = _mean_scores((drawn == 0).astype(np.float64), row_scores, classes)
         for index, chooser in enumerate(choosers):
             picked = chooser.pick(inside)
             picks[index].append(picked)
-            scores[index].append(np.einsum("dr,rd->d", outside, row_scores[:, picked]))
+            scores[index].append(outside[np.arange(len(picked)), picked])
     return [
         Redraws(np.concatenate(picked), np.concatenate(scored).clip(0, 1))
         for picked, scored in zip(picks, scores, strict=True)
@@ -80,16 +81,16 @@ def _bootstrap_counts(row_units: Ints, seed: int) -> Iterator[Floats]:
     """Batches of draws x rows: how often each draw took each row's unit."""
     random = np.random.default_rng(seed)
     units = int(row_units.max()) + 1
-    batch = max(1, _CELLS_PER_BATCH // len(row_units))
+    batch = max(_LEAST_DRAWS_PER_BATCH, _CELLS_PER_BATCH // len(row_units))
     for start in range(0, DRAWS, batch):
         taken = random.integers(units, size=(min(batch, DRAWS - start), units))
         counts = np.array([np.bincount(draw, minlength=units) for draw in taken], dtype=np.float64)
         yield counts[(counts == 0).any(axis=1)].take(row_units, axis=1)
 
 
-def _normalised(counts: Floats, classes: Ints | None) -> Floats:
-    """Row weights that sum to 1 in each draw; with `classes`, equally over those present."""
+def _mean_scores(counts: Floats, row_scores: Floats, classes: Ints | None) -> Floats:
+    """Each draw's score for each setting; with `classes`, balanced over those that it holds."""
     if classes is not None and len(counts):
         totals = np.array([np.bincount(classes, draw) for draw in counts])
         counts = counts / np.maximum(totals, 1)[:, classes]
-    return np.asarray(counts / counts.sum(axis=1, keepdims=True))
+    return np.asarray(counts @ row_scores / counts.sum(axis=1, keepdims=True))

@@ -43,7 +43,7 @@ def _prepare_process() -> None:
     for variable in ("OPENBLAS_NUM_THREADS", "OMP_NUM_THREADS"):
         os.environ.setdefault(variable, "1")
     # Imports create no garbage, yet collecting during them costs a tenth of their time.
-    gc.set_threshold(200_000)
+    gc.set_threshold(5_000_000)
     for stream in (sys.stdout, sys.stderr):
         if isinstance(stream, TextIOWrapper):
             # Python writes UTF-8 even in the C locale, where the reader expects ASCII.

@@ -24,7 +24,7 @@ def run_and_show(experiment: Experiment) -> bool:
         check_folder(Path(experiment.out), copies_input="-" in (experiment.data, experiment.test))
     with observing(quiet=experiment.quiet) as observer:
         dataset = load_dataset(experiment)
-        record = run_study(experiment, dataset, observer)
+        record = run_study(experiment, dataset, observer, may_fork=True)
     # The files are written even if a reader such as `head` closes the pipe early.
     try:
         _show(record, experiment)

@@ -61,6 +61,7 @@ def parse_number(cell: str, decimal: str) -> float | None:
     return -value if "-" in (found["sign"], found["inner_sign"]) else value
 
 
+@lru_cache(maxsize=2**16)
 def any_number(cell: str) -> float | None:
     """Read a cell before the table's decimal mark is known."""
     value = parse_number(cell, ".")

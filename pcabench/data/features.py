@@ -95,7 +95,8 @@ def is_blank(table: Table, column: int) -> bool:
 
 def _reason_to_leave_out(table: Table, column: int, find_identifiers: bool) -> str | None:
     heading, numbers = table.headings[column], table.numbers(column)
-    present = numbers.values[~np.isnan(numbers.values)]
+    absent = np.isnan(numbers.values)
+    present = numbers.values[~absent] if absent.any() else numbers.values
     # A few cells under no name are remarks beside the table.
     remarks = table.has_header and not heading and len(present) < table.rows / 20
     if is_blank(table, column) or (remarks and not numbers.is_text):
@@ -114,9 +115,11 @@ def _is_identifier(table: Table, column: int, values: Floats) -> bool:
         return False
     if _ID_IF_WHOLE.fullmatch(heading):
         return True
-    if len(values) < max(5, 0.9 * table.rows) or not np.isfinite(values).all():
+    if len(values) < max(5, 0.9 * table.rows):
         return False
-    if len(set(values[:2000].tolist())) < min(len(values), 2000) / 10 or np.any(values % 1):
+    if column > 0 and len(set(values[:200].tolist())) < len(values[:200]):
+        return False
+    if not np.isfinite(values).all() or np.any(values % 1):
         return False
     steps, distinct = np.diff(values), len(np.unique(values))
     if np.all(steps == 1) or np.all(steps == -1):

@@ -12,6 +12,7 @@ from pcabench.data.profile import COMMENT_MARKS, Profile
 from pcabench.data.records import Records
 from pcabench.errors import InputError
 
+_ROWS_TO_COMPARE = 40
 _UNIT = re.compile(
     r"[\[(].*[\])]|.{0,6}[/%\u00b0\u00b5\u00b2\u00b3].{0,6}|[-=:_ ]+|units?|"
     r"[kcmnu]?[mgsl][23]?|in|ft|lbs?|min|hz|pp[mb]|k?pa|deg ?[cf]?",
@@ -107,7 +108,8 @@ def _is_numeric_header(
     """Whether a first row of numbers, such as wavelengths, names the columns."""
     cells = records.cells(index)
     tally = profile.tally(cells)
-    others = [row for row in profile.rows if row != cells and profile.is_solid(row)]
+    rows = profile.rows[:: max(1, len(profile.rows) // _ROWS_TO_COMPARE)]
+    others = [row for row in rows if row != cells and profile.is_solid(row)]
     if tally.familiar or not others:
         return False
     words = [cell for cell in cells if kind_of(cell) is Kind.TEXT]
@@ -116,7 +118,7 @@ def _is_numeric_header(
 
     looked_at = profile.numeric[:200]
     values = _values([cells[at] for at in looked_at])
-    body = np.array([_values([row[at] for at in looked_at]) for row in others[:200]])
+    body = np.array([_values([row[at] for at in looked_at]) for row in others])
     ordered = _is_ordered(values) and np.mean([_is_ordered(row) for row in body]) < 0.1
     even = _is_evenly_spaced(values) and np.mean([_is_evenly_spaced(row) for row in body]) < 0.1
     out_of_place = _out_of_place(values, body).mean() > 0.5

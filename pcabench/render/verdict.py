@@ -2,7 +2,7 @@
 
 from pcabench.notes import counted, listed, printable, quoted, shortened
 from pcabench.record import Comparison, Record
-from pcabench.render.words import metric_name, percent, scaling_phrase
+from pcabench.render.words import metric_name, percent, scaling_phrase, variance_share
 
 _MOST_LINES = 6
 _RULE_MEANINGS = {
@@ -64,7 +64,7 @@ def _choice(record: Record) -> list[str]:
         *rule,
         f"{opening} {setting}: "
         f"{_share(choice.accuracy)} {metric_name(record)}, "
-        f"{_share(choice.cumulative_variance)} of variance kept.",
+        f"{variance_share(choice.cumulative_variance)} of variance kept.",
     ]
 
 
@@ -106,7 +106,7 @@ def _relation(comparison: Comparison | None) -> str:
 def _against_best(record: Record) -> str:
     choice, best = record.choice, record.best
     if best is None or (best.scaling, best.k) == (choice.scaling, choice.k):
-        return "That is also the best score."
+        return "No other setting with PCA scores higher."
     where = _components(best.k)
     if best.scaling != choice.scaling:
         where = f"{scaling_phrase(best.scaling)}, {where}"
@@ -168,7 +168,7 @@ def _unlabelled(record: Record) -> list[str]:
         *_rule_sentence(record),
         f"With {scaling_phrase(choice.scaling)}, {_components(choice.k)} of "
         f"{len(record.chosen.eigenvalues):,} {'keeps' if choice.k == 1 else 'keep'} "
-        f"{_share(choice.cumulative_variance)} of the variance.",
+        f"{variance_share(choice.cumulative_variance)} of the variance.",
     ]
     answers = [k for k in record.chosen.criteria.values() if k is not None]
     if answers and min(answers) < max(answers):

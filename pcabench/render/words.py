@@ -15,6 +15,11 @@ def percent(share: float | None, decimals: int = 2) -> str:
     return "-" if share is None else f"{share:.{decimals}%}"
 
 
+def variance_share(share: float) -> str:
+    """Never rounds up to 100% while something is left out."""
+    return ">99.9%" if 0.9995 <= share < 1 else percent(share, 1)
+
+
 def magnitude(value: float | None) -> str:
     """At most eight characters, for values of any size."""
     if value is None:

@@ -202,7 +202,7 @@ def _sweep_rows(
                     row,
                     C=cost,
                     accuracy=float(board.scores[at]),
-                    standard_error=float(board.standard_errors[at]),
+                    standard_error=float(board.standard_errors[at]) * board.held_out.overlap_factor,
                     converged=bool(board.converged[at]),
                 )
             )

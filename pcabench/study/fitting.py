@@ -11,16 +11,20 @@ from pcabench.arrays import Ints
 from pcabench.data.dataset import Dataset
 from pcabench.execution.cache import FitCache, prepare_cache_folder
 from pcabench.execution.cluster import dask_backend
+from pcabench.execution.forks import forking_backend
 from pcabench.execution.runner import Runner, thread_backend
 from pcabench.execution.tasks import Backend, Workload
+from pcabench.execution.threads import available_cores
 from pcabench.experiment.settings import Experiment
-from pcabench.notes import Note
+from pcabench.notes import Note, listed
 from pcabench.study.evaluation import Plan
 from pcabench.study.judgement import Judgement, judge
 from pcabench.study.observer import Observer
 from pcabench.study.scoreboard import Scoreboard
 from pcabench.study.sweep import Sweep
 from pcabench.study.versions import versions
+
+_MOST_ROWS_FOR_EXTRA_FITS = 5000
 
 
 @dataclass(frozen=True)
@@ -31,12 +35,16 @@ class Outcome:
     """In the chosen scaling, by k."""
 
 
-def open_backend(experiment: Experiment, pool: Executor) -> AbstractContextManager[Backend]:
+def open_backend(
+    experiment: Experiment, pool: Executor, *, may_fork: bool
+) -> AbstractContextManager[Backend]:
     if experiment.cache:
         prepare_cache_folder(Path(experiment.cache))
     if experiment.scheduler and experiment.classify:
         return dask_backend(experiment.scheduler)
-    return nullcontext(thread_backend(pool))
+    threads = thread_backend(pool)
+    jobs = experiment.jobs or available_cores()
+    return nullcontext(forking_backend(jobs, threads) if may_fork else threads)
 
 
 def classify(
@@ -72,7 +80,17 @@ def classify(
     name = board.settings[judgement.chosen].scaling
     scaling = sweep.scalings[name]
     ks = {scaling.usable_k(k) for k in scaling.answers.ks.values() if k is not None}
-    fits |= runner.fit([(name, k) for k in sorted(ks - set(scaling.ks))])
+    outside = sorted(ks - set(scaling.ks))
+    rows = max(len(each.fitting_rows) for each in workload.projections.values())
+    if outside and experiment.sweep and rows > _MOST_ROWS_FOR_EXTRA_FITS:
+        message = (
+            f"The rules' k = {listed(map(str, outside))} lie outside --sweep, and are not scored"
+        )
+        notes.append(
+            Note("rules-unscored", f"{message}: fits are slow at this size. Add them to --sweep.")
+        )
+    else:
+        fits |= runner.fit([(name, k) for k in outside])
     accuracies: dict[int, float] = {}
     for setting, fit in fits.items():
         if setting.scaling == name and setting.k in ks and setting.k and fit.converged:

@@ -26,8 +26,10 @@ def load_dataset(experiment: Experiment) -> Dataset:
     return build_dataset(train, test, experiment)
 
 
-def run_study(experiment: Experiment, dataset: Dataset, observer: Observer) -> Record:
-    """`experiment` must be resolved."""
+def run_study(
+    experiment: Experiment, dataset: Dataset, observer: Observer, *, may_fork: bool = False
+) -> Record:
+    """`experiment` must be resolved. Only the owner of the process may allow forks."""
     dataset = with_quirks(dataset, experiment)
     sample = find_sample(dataset, experiment)
     notes = dataset.notes + check_rows(dataset, experiment)
@@ -45,7 +47,7 @@ def run_study(experiment: Experiment, dataset: Dataset, observer: Observer) -> R
         from pcabench.study.sweep import prepare_sweep
 
         plan = plan_evaluation(dataset, experiment, notes)
-        with open_backend(experiment, pool) as backend:
+        with open_backend(experiment, pool, may_fork=may_fork) as backend:
             spectra = {name: future.result() for name, future in pending.items()}
             ranks = {name: spectrum.pca.rank for name, spectrum in spectra.items()}
             spectra = {name: spectra[name] for name in usable_scalings(ranks, "the table", notes)}

@@ -11,10 +11,18 @@ from matplotlib.ticker import FuncFormatter, LogLocator, MaxNLocator, NullFormat
 from pcabench.record import Record, ScalingResult
 from pcabench.render.figures.names import Names
 from pcabench.render.figures.style import GREY, INK, SCALING_STYLES, new_figure
-from pcabench.render.words import metric_name, scaling_phrase, sentence_case
+from pcabench.render.words import metric_name, scaling_phrase, sentence_case, variance_share
 
 _MOST_MARKERS = 40
-_PLAIN = FuncFormatter(lambda value, _: f"{value:g}")
+
+
+def _scientific(value: float) -> str:
+    return np.format_float_scientific(value, precision=2, trim="-", exp_digits=1).replace(".e", "e")
+
+
+_PLAIN = FuncFormatter(
+    lambda value, _: f"{value:g}" if value >= 1e-3 or not value else _scientific(value)
+)
 
 
 def _k_axis(axes: Axes, largest: int, label: str = "Number of components, k") -> None:
@@ -29,6 +37,18 @@ def _k_axis(axes: Axes, largest: int, label: str = "Number of components, k") ->
         axes.xaxis.set_major_locator(
             MaxNLocator("auto", integer=True, steps=[1, 2, 5, 10], min_n_ticks=1)
         )
+
+
+def _value_axis(axes: Axes, descending: list[float]) -> None:
+    # One towering value would flatten the rest onto the axis.
+    if descending[0] > 100 * np.median(descending) > 0:
+        lowest = min(value for value in descending if value > 0)
+        axes.set_yscale("log")
+        axes.set_ylim(lowest / 3, descending[0] * 3)
+        axes.yaxis.set_minor_formatter(NullFormatter())
+    else:
+        axes.set_ylim(bottom=0)
+    axes.yaxis.set_major_formatter(_PLAIN)
 
 
 def _mark_choice(axes: Axes, k: int) -> None:
@@ -68,18 +88,12 @@ def scree(record: Record, _: Names) -> Figure:
         left.plot(
             ks, scaling.parallel_line, color=GREY, linestyle="-.", linewidth=1, label=parallel
         )
-    # One towering eigenvalue would flatten the rest onto the axis.
-    if values[0] > 100 * np.median(values):
-        left.set_yscale("log")
-        left.yaxis.set_major_formatter(_PLAIN)
-        left.yaxis.set_minor_formatter(NullFormatter())
-    else:
-        left.set_ylim(bottom=0)
+    _value_axis(left, scaling.eigenvalues)
     left.set(title=f"Scree, {scaling_phrase(choice.scaling)}", ylabel="Eigenvalue")
 
     kept = 100 * np.cumsum(scaling.shares)
     right.plot(ks, kept, color=colour, marker=marker)
-    title = f"k = {choice.k} keeps {choice.cumulative_variance:.1%} of the variance"
+    title = f"k = {choice.k} keeps {variance_share(choice.cumulative_variance)} of the variance"
     right.set(title=title, ylabel="Cumulative variance (%)", ylim=(0, 104))
     for axes, curve, label in (
         (left, values, "Component"),
@@ -189,8 +203,8 @@ def errors(record: Record, _: Names) -> Figure:
                 linestyle="--",
                 linewidth=0.9,
             )
-        upper.set(title=sentence_case(scaling_phrase(name)), ylim=(0, None))
-        upper.ticklabel_format(axis="y", scilimits=(-3, 4))
+        upper.set_title(sentence_case(scaling_phrase(name)))
+        _value_axis(upper, [row.mse for row in rows])
         lower.plot(ks, [100 * row.cumulative_variance for row in rows], color=colour, marker=marker)
         lower.set_ylim(0, 104)
         _k_axis(lower, largest)

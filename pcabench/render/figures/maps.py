@@ -15,7 +15,7 @@ from pcabench.render.words import scaling_phrase
 _MOST_ARROWS = 13
 _MOST_LEGEND_CLASSES = 30
 _MOST_TICKS = 40
-_LABEL_BOX = {"facecolor": "white", "alpha": 0.8, "edgecolor": "none", "pad": 1}
+_LABEL_BOX = {"facecolor": "white", "alpha": 0.7, "edgecolor": "none", "pad": 0.6}
 
 
 def scatter(record: Record, names: Names) -> Figure:
@@ -103,6 +103,8 @@ def _arrows(axes: Axes, points: Floats, loadings: Floats, names: list[str]) -> N
             x, y = tips[at]
             # Names on one side are stacked upward, so that none covers another.
             floor = max(y, floor + 0.04 * (top - bottom))
+            beside = np.abs(tips[:, 1] - floor) < 0.06 * (top - bottom)
+            clear = max([abs(x), *(side * tips[beside, 0])])
             arrow = {
                 "arrowstyle": "-|>",
                 "color": INK,
@@ -120,7 +122,7 @@ def _arrows(axes: Axes, points: Floats, loadings: Floats, names: list[str]) -> N
             axes.annotate(
                 names[at],
                 (x, y),
-                (x + side * 0.02 * (right - left), floor),
+                (side * (clear + 0.02 * (right - left)), floor),
                 fontsize=8,
                 va="center",
                 ha="left" if side > 0 else "right",
