@@ -25,8 +25,8 @@ start = time.perf_counter()
 load_dataset(open_experiment(sys.argv[1]))
 print(time.perf_counter() - start)
 """
-# Prints the processor time of the rules, KMO, the bootstrap and the tests. Some of it overlaps other
-# work, so it is an upper bound on what they add.
+# Prints the processor time of the rules, KMO, the bootstrap and the tests. Some of it overlaps
+# other work, so it is an upper bound on what they add.
 VERDICT_SHARE = """
 import atexit, os, sys, time
 os.environ["OPENBLAS_NUM_THREADS"] = "1"

@@ -75,8 +75,13 @@ def kind_of(cell: str) -> Kind:
     return Kind.TEXT if any_number(cell) is None else Kind.NUMBER
 
 
-def detect_decimal(source: str, cells: Iterable[str], *, point_is_usual: bool) -> str:
-    """Decide the decimal mark from the cells that only one mark can explain."""
+def count_numbers(cells: list[str]) -> int:
+    """Among the first cells of a row, which are enough to judge it by."""
+    return [kind_of(cell) for cell in cells[:200]].count(Kind.NUMBER)
+
+
+def detect_decimal(source: str, cells: Iterable[str], *, point_is_usual: bool) -> str | None:
+    """Decide the decimal mark from the cells that only one mark can explain, if any."""
     votes: Counter[str] = Counter()
     ambiguous: dict[str, str] = {}
     for cell in dict.fromkeys(cells):
@@ -96,4 +101,4 @@ def detect_decimal(source: str, cells: Iterable[str], *, point_is_usual: bool) -
             f"other cell says which. Give --decimal . to read it as {parse_number(doubt, '.'):g}, "
             f"or --decimal , to read it as {parse_number(doubt, ','):g}."
         )
-    return "."
+    return "." if ambiguous else None

@@ -1,6 +1,7 @@
 """Tables, to the validated arrays that the analysis runs on."""
 
 from dataclasses import dataclass
+from itertools import product
 
 import numpy as np
 
@@ -158,10 +159,12 @@ def _read_part(
 
 def _matrix(vectors: list[Floats], kept: Bools) -> Floats:
     matrix = np.empty((int(kept.sum()), len(vectors)))
-    # A few columns at a time: one by one would miss the cache on every write.
-    for start in range(0, len(vectors), 32):
-        block = np.array(vectors[start : start + 32])
-        matrix[:, start : start + 32] = (block if kept.all() else block[:, kept]).T
+    if not kept.all():
+        vectors = [vector[kept] for vector in vectors]
+    # In tiles: a column at a time would miss the cache on every write.
+    for top, left in product(range(0, len(matrix), 2048), range(0, len(vectors), 128)):
+        tile = np.array([vector[top : top + 2048] for vector in vectors[left : left + 128]])
+        matrix[top : top + 2048, left : left + 128] = tile.T
     return matrix
 
 

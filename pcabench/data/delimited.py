@@ -1,11 +1,15 @@
 """Records, to a Table: finds the layout, then lets pandas parse the body."""
 
 import io
+import re
+from collections.abc import Iterable
+from concurrent.futures import Executor
+from contextlib import suppress
 
 import numpy as np
 import pandas as pd
 
-from pcabench.arrays import Cells
+from pcabench.arrays import Cells, Ints
 from pcabench.data.cells import detect_decimal
 from pcabench.data.layout import Layout, find_layout
 from pcabench.data.profile import Profile
@@ -15,12 +19,14 @@ from pcabench.errors import InputError
 from pcabench.experiment.settings import Experiment
 from pcabench.notes import Note, counted, listed, quoted
 
-_CELLS_PER_CHUNK = 1_000_000
+_CELLS_PER_CHUNK = 500_000
 # Only a shortcut: a column with any other spelling of a gap is read cell by cell.
 _COMMON_GAPS = ["", "?", "NA", "N/A", "NaN", "nan", "#N/A"]
 
 
-def table_from_records(records: Records, options: Experiment, decimal: str | None) -> Table:
+def table_from_records(
+    records: Records, options: Experiment, decimal: str | None, pool: Executor
+) -> Table:
     profile = Profile(records.sample())
     typed = [options.target, options.group, *options.ignore, *options.features]
     layout = find_layout(records, profile, options.header, {n.casefold() for n in typed if n})
@@ -30,15 +36,15 @@ def table_from_records(records: Records, options: Experiment, decimal: str | Non
     table = Table(
         records.source,
         headings,
-        _parse_body(records, profile, layout.body, decimal),
-        [records.line_numbers[index] for index in layout.body],
+        _parse_body(records, profile, layout.body, decimal, pool),
+        records.line_numbers[layout.body],
         records.line_word,
         decimal,
         notes,
     )
     skipped = layout.skipped
     if _ends_in_totals(table, profile):
-        skipped = sorted([*skipped, layout.body[-1]])
+        skipped = sorted([*skipped, int(layout.body[-1])])
         columns = [column[:-1] for column in table.columns]
         table = Table(
             table.source,
@@ -58,20 +64,23 @@ def table_from_records(records: Records, options: Experiment, decimal: str | Non
     return table
 
 
-def _detect_decimal(records: Records, profile: Profile, body: list[int]) -> str:
-    def decide(indices: list[int]) -> str:
+def _detect_decimal(records: Records, profile: Profile, body: Ints) -> str:
+    def decide(indices: Iterable[int]) -> str | None:
         rows = map(records.cells, indices)
         cells = (row[at] for row in rows for at in profile.numeric if at < len(row))
         return detect_decimal(records.source, cells, point_is_usual=records.sep != ";")
 
-    # Rows with no mark say nothing, so a few that have one are not missed.
-    marks = [mark for mark in ".," if mark != records.sep] + (['"'] if records.sep == "," else [])
-    marked = [index for index in body if any(mark in records.texts[index] for mark in marks)]
-    sampled = [marked[at] for at in spread(len(marked), profile.width)]
-    try:
-        return decide(sampled)
-    except InputError:
-        return decide(marked)
+    with suppress(InputError):
+        if mark := decide(body[spread(len(body), profile.width)]):
+            return mark
+    # The sample does not say, so ask every row that has a mark in a number.
+    marked = re.compile(rb'\.\d|"[^",]*\d,\d[^"]*"' if records.sep == "," else rb"[.,]\d")
+    if (
+        b"." not in records.content
+        and (b'"' if records.sep == "," else b",") not in records.content
+    ):
+        return "."
+    return decide(at for at in body if marked.search(records.raw(at))) or "."
 
 
 def _headings(records: Records, profile: Profile, layout: Layout) -> tuple[list[str], list[Note]]:
@@ -93,41 +102,48 @@ def _headings(records: Records, profile: Profile, layout: Layout) -> tuple[list[
     return (cells + [""] * profile.width)[: profile.width], notes
 
 
-def _parse_body(records: Records, profile: Profile, body: list[int], decimal: str) -> list[Cells]:
+def _parse_body(
+    records: Records, profile: Profile, body: Ints, decimal: str, pool: Executor
+) -> list[Cells]:
+    step = max(2000, _CELLS_PER_CHUNK // profile.width)
+    parts = [body[start : start + step] for start in range(0, len(body), step)]
+    chunks = list(pool.map(lambda rows: _parse_rows(records, profile, rows, decimal), parts))
+    return list(pool.map(_joined, zip(*chunks, strict=True)))
+
+
+def _parse_rows(records: Records, profile: Profile, rows: Ints, decimal: str) -> list[Cells]:
     width, sep = profile.width, records.sep
-    texts = [
-        records.texts[index]
-        if records.widths[index] == width
-        else join_cells((records.cells(index) + [""] * width)[:width], sep)
-        for index in body
-    ]
-    step = max(2000, _CELLS_PER_CHUNK // width)
-    chunks = []
-    for start in range(0, len(texts), step):
-        lines = texts[start : start + step]
-        joined = "\n".join(lines)
-        try:
-            frame = pd.read_csv(
-                io.BytesIO(joined.encode(errors="replace")),
-                sep=sep,
-                header=None,
-                decimal=decimal if decimal != sep else "\x01",
-                keep_default_na=False,
-                na_values=_COMMON_GAPS,
-                # Text stays as written, so that a class named NA survives.
-                converters=dict.fromkeys(profile.recurring, str),
-                skipinitialspace=' "' in joined,
-                low_memory=False,
-            )
-        except pd.errors.ParserError:
-            frame = pd.DataFrame()
-        if frame.shape != (len(lines), width):
-            raise InputError(
-                f"{records.place(body[start])} or a later one has quotes that do not pair up. "
-                'Put a whole cell in quotes, and double any quote inside it ("").'
-            )
-        chunks.append([column.to_numpy() for _, column in frame.items()])
-    return [_joined(parts) for parts in zip(*chunks, strict=True)]
+    regular = records.widths[rows] == width
+    if regular.all() and np.array_equal(records.starts[rows[1:]], records.ends[rows[:-1]] + 1):
+        text = records.content[records.starts[rows[0]] : records.ends[rows[-1]]]
+    else:
+        text = b"\n".join(
+            records.raw(row)
+            if fits
+            else join_cells((records.cells(row) + [""] * width)[:width], sep).encode()
+            for row, fits in zip(rows, regular, strict=True)
+        )
+    try:
+        frame = pd.read_csv(
+            io.BytesIO(text),
+            sep=sep,
+            header=None,
+            decimal=decimal if decimal != sep else "\x01",
+            keep_default_na=False,
+            # Text stays as written, so that a class named NA survives.
+            na_values=dict.fromkeys(profile.numeric, _COMMON_GAPS),
+            dtype=dict.fromkeys(profile.recurring, object),
+            skipinitialspace=b'"' in text and b' "' in text,
+            low_memory=False,
+        )
+    except (pd.errors.ParserError, pd.errors.EmptyDataError):
+        frame = pd.DataFrame()
+    if frame.shape != (len(rows), width):
+        raise InputError(
+            f"{records.place(rows[0])} or a later one has quotes that do not pair up. "
+            'Put a whole cell in quotes, and double any quote inside it ("").'
+        )
+    return [column.to_numpy() for _, column in frame.items()]
 
 
 def _joined(parts: tuple[Cells, ...]) -> Cells:

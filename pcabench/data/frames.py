@@ -127,7 +127,7 @@ def _read_array(source: str, archive: zipfile.ZipFile, member: str) -> Cells:
 def _table(source: str, headings: list[str], columns: list[Cells]) -> Table:
     if not columns or not len(columns[0]):
         raise InputError(f"{source} is empty. It needs one row for each sample.")
-    return Table(source, headings, columns, range(1, len(columns[0]) + 1))
+    return Table(source, headings, columns, np.arange(1, len(columns[0]) + 1))
 
 
 def _cells(source: str, column: "pd.Series[Any]") -> Cells:

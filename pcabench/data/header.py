@@ -37,7 +37,7 @@ def find_header(
     if first_data > 0 and profile.is_broken_data(above := records.cells(first_data - 1)):
         if profile.is_one_short(above) and (required or _is_ordered(_values(above))):
             return Header(first_data - 1, above, numeric=True)
-    elif _is_numeric_header(records, profile, first_data, wanted) or (required and not worded):
+    elif (required and not worded) or _is_numeric_header(records, profile, first_data, wanted):
         return Header(first_data, records.cells(first_data), numeric=True)
     if not worded:
         _refuse_misfit_header(records, profile, first_data)

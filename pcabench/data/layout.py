@@ -4,8 +4,11 @@ import re
 from collections.abc import Collection
 from dataclasses import dataclass
 
+import numpy as np
+
+from pcabench.arrays import Ints
 from pcabench.data.header import Header, find_header
-from pcabench.data.profile import COMMENT_MARKS, Profile
+from pcabench.data.profile import Profile
 from pcabench.data.records import Records
 from pcabench.errors import InputError
 from pcabench.notes import counted
@@ -25,7 +28,7 @@ _STATISTIC = re.compile(
 @dataclass(frozen=True)
 class Layout:
     header: Header | None
-    body: list[int]
+    body: Ints
     skipped: list[int]
 
 
@@ -36,27 +39,26 @@ def find_layout(
         header, start = _find_top(records, profile, has_header, wanted)
         end = _find_bottom(records, profile, start)
     else:
-        start, end, header = records.widths.index(profile.width), len(records), None
+        start, end, header = int(np.argmax(records.widths == profile.width)), len(records), None
         if has_header is not False:
             header, start = Header(start, records.cells(start)), start + 1
 
-    header_text = records.texts[header.index] if header and not header.numeric else None
-    body: list[int] = []
-    skipped = [at for at in range(start) if header is None or at != header.index]
-    for index in range(start, end):
-        text = records.texts[index]
-        if records.widths[index] != profile.width or text.lstrip().startswith(COMMENT_MARKS):
-            cells = records.cells(index)
-            if profile.is_comment(cells) or text == header_text:
-                skipped.append(index)
-                continue
-            if not profile.fits(cells):
-                raise _wrong_length(records, index, len(cells), profile.filled_width)
-        # Files that were joined end to end repeat their header.
-        (skipped if text == header_text else body).append(index)
-    if not body:
+    in_body = np.zeros(len(records), dtype=bool)
+    in_body[start:end] = True
+    # Only these rows can be comments, misfits or a header that joined files repeat.
+    doubtful = (records.widths != profile.width) | np.isin(records.first_bytes(), list(b"#%/"))
+    repeated = records.raw(header.index) if header and not header.numeric else b""
+    doubtful |= records.ends - records.starts == len(repeated)
+    for index in np.flatnonzero(in_body & doubtful).tolist():
+        cells = records.cells(index)
+        if profile.is_comment(cells) or records.raw(index) == repeated:
+            in_body[index] = False
+        elif not profile.fits(cells):
+            raise _wrong_length(records, index, len(cells), profile.filled_width)
+    if not in_body.any():
         raise InputError(f"{records.source} has a header but no data rows. Add a row per sample.")
-    return Layout(header, body, skipped + list(range(end, len(records))))
+    skipped = [at for at in np.flatnonzero(~in_body).tolist() if not header or at != header.index]
+    return Layout(header, np.flatnonzero(in_body), skipped)
 
 
 def _wrong_length(records: Records, index: int, found: int, expected: int) -> InputError:

@@ -2,9 +2,11 @@
 
 import hashlib
 import io
+import math
 import zipfile
 from collections import Counter
 from collections.abc import Iterator
+from concurrent.futures import Executor
 from contextlib import contextmanager
 from typing import Any
 
@@ -13,27 +15,30 @@ import pandas as pd
 
 from pcabench.data import frames, limits
 from pcabench.data.delimited import table_from_records
-from pcabench.data.records import split_records
+from pcabench.data.dialect import split_records
 from pcabench.data.source import Source, open_source
 from pcabench.data.table import Table
 from pcabench.errors import InputError
 from pcabench.experiment.settings import Experiment
 from pcabench.notes import Note, counted, listed, quoted
+from pcabench.threads import thread_pool
 
 _FORMATS = "delimited text, gzip, .xlsx, Parquet or .npz"
 
 
 def read_table(location: str, options: Experiment) -> Table:
     source = open_source(location)
-    if source.content.startswith(b"PK\x03\x04"):
-        table = _read_zip(source, options)
-    elif source.content.startswith(b"PAR1") and b"\0" in source.content:
-        with _damage_reported(source, "Parquet"):
-            table = frames.read_parquet(source)
-    else:
-        records = split_records(source.name, _decode(source, options.encoding), options.sep)
-        table = table_from_records(records, options, options.decimal)
-    table.sha256 = source.sha256
+    with thread_pool(options.jobs) as pool:
+        digest = pool.submit(hashlib.sha256, source.stored)
+        if source.content.startswith(b"PK\x03\x04"):
+            table = _read_zip(source, options, pool)
+        elif source.content.startswith(b"PAR1") and b"\0" in source.content:
+            with _damage_reported(source, "Parquet"):
+                table = frames.read_parquet(source)
+        else:
+            records = split_records(source.name, _as_utf8(source, options.encoding), options.sep)
+            table = table_from_records(records, options, options.decimal, pool)
+        table.sha256 = digest.result().hexdigest()
     return _finished(table, options)
 
 
@@ -70,9 +75,10 @@ def _finished(table: Table, options: Experiment) -> Table:
     return table
 
 
-def _decode(source: Source, encoding: str | None) -> str:
-    # Handing the bytes over frees them before the text is split into lines.
-    content, source.content = source.content, b""
+def _as_utf8(source: Source, encoding: str | None) -> bytes:
+    content = source.content
+    if encoding is None and content.isascii() and b"\0" not in content:
+        return content  # Nothing to decode.
     if encoding:
         try:
             text = content.decode(encoding)
@@ -81,22 +87,24 @@ def _decode(source: Source, encoding: str | None) -> str:
                 f"{source.name} is not {encoding} text. Change --encoding, or leave it out."
             ) from None
     else:
-        best = charset_normalizer.from_bytes(
+        readings = charset_normalizer.from_bytes(
             content,
             cp_isolation=["utf_8", "utf_16", "cp1252"],
-            threshold=1.0,
+            threshold=math.inf,
             preemptive_behaviour=False,
-        ).best()
+        )
+        # It can rank Windows-1252 first for valid UTF-8, which is never valid by accident.
+        best = min(readings, key=lambda each: each.encoding != "utf_8", default=None)
         text = "\0" if best is None else str(best)
     if "\0" in text:
         raise InputError(
             f"{source.name} is binary, or text in an unusual encoding. Save it as {_FORMATS} "
             "(not .xls), or name its encoding, as in --encoding utf-16-le."
         )
-    return text.removeprefix("\ufeff")
+    return text.removeprefix("\ufeff").encode(errors="replace")
 
 
-def _read_zip(source: Source, options: Experiment) -> Table:
+def _read_zip(source: Source, options: Experiment, pool: Executor) -> Table:
     with _damage_reported(source, "xlsx or npz"):
         archive = zipfile.ZipFile(io.BytesIO(source.content))
         limits.check_bytes(source.name, sum(member.file_size for member in archive.infolist()))
@@ -110,7 +118,7 @@ def _read_zip(source: Source, options: Experiment) -> Table:
         from pcabench.data.workbook import read_workbook  # openpyxl is slow to import.
 
         records, decimal, notes = read_workbook(source, options.sheet, options.decimal)
-    table = table_from_records(records, options, decimal)
+    table = table_from_records(records, options, decimal, pool)
     table.notes[:0] = notes
     return table
 

@@ -37,6 +37,8 @@ def assign_roles(table: Table, options: Experiment, notes: list[Note]) -> Roles:
     padding = {at for at in edges if not table.headings[at] and is_blank(table, at)}
     taken = ignored | padding | {target, group, *requested}
     free = [at for at in range(len(table.columns)) if at not in taken]
+    if not requested and all(table.numbers(at).is_text or is_blank(table, at) for at in free):
+        raise _no_features(table, [])
     if target is None:
         target = (evident_label_column if options.classify else named_label_column)(table, free)
         if target is not None:
@@ -51,14 +53,18 @@ def assign_roles(table: Table, options: Experiment, notes: list[Note]) -> Roles:
         features, more = automatic_features(table, free, find_identifiers=options.image is None)
     notes += more
     if not features:
-        raise InputError(
-            f"{table.source} has no numeric column to analyse. "
-            + "".join(f"{note.message} " for note in more)
-            + "If it should have, check --sep and --decimal."
-        )
+        raise _no_features(table, more)
     used = {feature.column for feature in features} | padding | {target, group}
     return Roles(
         target, group, features, [at for at in range(len(table.columns)) if at not in used]
+    )
+
+
+def _no_features(table: Table, notes: list[Note]) -> InputError:
+    reasons = "".join(f"{note.message} " for note in notes)
+    return InputError(
+        f"{table.source} has no numeric column to analyse. {reasons}If it should have, check "
+        "--sep, --decimal and --ignore."
     )
 
 

@@ -1,7 +1,6 @@
 """A path or standard input, to bytes."""
 
 import gzip
-import hashlib
 import io
 import sys
 import zlib
@@ -17,12 +16,12 @@ _CHUNK = 2**24
 _KEEP_WHILE_MEASURING = 2**28
 
 
-@dataclass
+@dataclass(frozen=True)
 class Source:
     name: str
     content: bytes
-    sha256: str
-    """Of the bytes as stored, so that it equals `sha256sum FILE`."""
+    stored: bytes
+    """Before decompression, so that its hash equals `sha256sum FILE`."""
 
 
 def open_source(location: str) -> Source:
@@ -32,7 +31,7 @@ def open_source(location: str) -> Source:
         path = bundled.locate(location)
         name, stored = printable(path.name), _read_file(path)
     content = _decompress(name, stored) if stored.startswith(b"\x1f\x8b") else stored
-    return Source(name, content, hashlib.sha256(stored).hexdigest())
+    return Source(name, content, stored)
 
 
 def _read_standard_input() -> bytes:

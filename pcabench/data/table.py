@@ -30,7 +30,7 @@ class Table:
     """As written; empty where a column has no name."""
     columns: list[Cells]
     """Numeric arrays, or object arrays of text and numbers."""
-    line_numbers: Sequence[int]
+    line_numbers: Ints
     line_word: str = "row"
     decimal: str = "."
     notes: list[Note] = field(default_factory=list)

@@ -7,6 +7,7 @@ from collections.abc import Iterator
 from itertools import islice
 from typing import Any
 
+import numpy as np
 import openpyxl
 
 from pcabench.data import limits
@@ -38,12 +39,16 @@ def read_workbook(
         )
     # Only numbers that were stored as text can have a decimal comma.
     typed = (cell.strip() for row in rows.values() for cell in row if isinstance(cell, str))
-    mark = decimal or detect_decimal(source.name, typed, point_is_usual=True)
+    mark = decimal or detect_decimal(source.name, typed, point_is_usual=True) or "."
     texts = [
         join_cells([_spelled(cell, mark) for cell in row] + [""] * (width - len(row)), "\t")
         for row in rows.values()
     ]
-    return Records(source.name, texts, list(rows), [width] * len(rows), "\t", "sheet"), mark, notes
+    lines = [text.encode(errors="replace") for text in texts]
+    ends = np.cumsum([len(line) + 1 for line in lines]) - 1
+    starts, widths = np.append(0, ends[:-1] + 1), np.full(len(lines), width)
+    content, numbers = b"\n".join(lines), np.array(list(rows))
+    return Records(source.name, content, starts, ends, numbers, widths, "\t", "sheet"), mark, notes
 
 
 def _filled_rows(sheet: Any) -> Iterator[tuple[int, list[Any]]]:

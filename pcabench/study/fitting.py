@@ -14,7 +14,6 @@ from pcabench.execution.cluster import dask_backend
 from pcabench.execution.forks import forking_backend
 from pcabench.execution.runner import Runner, thread_backend
 from pcabench.execution.tasks import Backend, Workload
-from pcabench.execution.threads import available_cores
 from pcabench.experiment.settings import Experiment
 from pcabench.notes import Note, listed
 from pcabench.study.evaluation import Plan
@@ -23,6 +22,7 @@ from pcabench.study.observer import Observer
 from pcabench.study.scoreboard import Scoreboard
 from pcabench.study.sweep import Sweep
 from pcabench.study.versions import versions
+from pcabench.threads import available_cores
 
 _MOST_ROWS_FOR_EXTRA_FITS = 5000
 

@@ -4,7 +4,6 @@ from pcabench.data.dataset import Dataset, build_dataset
 from pcabench.data.reader import read_table
 from pcabench.data.table import Table
 from pcabench.errors import InputError
-from pcabench.execution.threads import thread_pool
 from pcabench.experiment.settings import Experiment
 from pcabench.record import Record
 from pcabench.study.checks import check_rows
@@ -12,6 +11,7 @@ from pcabench.study.observer import Observer
 from pcabench.study.quirks import with_quirks
 from pcabench.study.samples import find_sample
 from pcabench.study.spectra import find_spectrum, usable_scalings
+from pcabench.threads import thread_pool
 
 
 def load_table(experiment: Experiment) -> Table:

@@ -1,4 +1,4 @@
-"""The local back end. libsvm and BLAS release the GIL, so threads share the data for free."""
+"""The thread pool. libsvm, BLAS and pandas release the GIL, so threads share data for free."""
 
 import os
 import warnings

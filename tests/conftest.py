@@ -1,0 +1,34 @@
+import pytest
+from hypothesis import settings
+from support import IRIS, cli_json
+
+settings.register_profile("seeded", derandomize=True, deadline=None, max_examples=40, database=None)
+settings.load_profile("seeded")
+
+
+@pytest.fixture
+def saved(tmp_path):
+    """Writes text or bytes to a file, and returns its path."""
+
+    def save(content, name="table.csv"):
+        path = tmp_path / name
+        path.write_bytes(content if isinstance(content, bytes) else content.encode())
+        return path
+
+    return save
+
+
+@pytest.fixture
+def iris_csv(saved):
+    return saved(IRIS.to_csv(index=False), "iris.csv")
+
+
+@pytest.fixture(scope="session")
+def digits_folder(tmp_path_factory):
+    return tmp_path_factory.mktemp("digits")
+
+
+@pytest.fixture(scope="session")
+def digits(digits_folder):
+    """`pcabench digits` is the slowest run, so it happens once."""
+    return cli_json("digits", "--out", digits_folder)
