@@ -1,26 +1,19 @@
 """The thread pool. libsvm, BLAS and pandas release the GIL, so threads share data for free."""
 
 import os
-import warnings
 from collections.abc import Iterator
 from concurrent.futures import ThreadPoolExecutor
 from contextlib import contextmanager
-
-from threadpoolctl import threadpool_limits
 
 
 @contextmanager
 def thread_pool(jobs: int | None) -> Iterator[ThreadPoolExecutor]:
     pool = ThreadPoolExecutor(jobs or available_cores())
-    # One BLAS thread each keeps the rounding, and so the output, the same for any --jobs.
-    with threadpool_limits(1), warnings.catch_warnings():
-        # A fit that reaches the iteration cap is marked in the result instead.
-        warnings.filterwarnings("ignore", "Solver terminated early")
-        try:
-            yield pool
-        finally:
-            # Never wait: libsvm cannot be interrupted, and Ctrl-C must be prompt.
-            pool.shutdown(wait=False, cancel_futures=True)
+    try:
+        yield pool
+    finally:
+        # Never wait: libsvm cannot be interrupted, and Ctrl-C must be prompt.
+        pool.shutdown(wait=False, cancel_futures=True)
 
 
 def available_cores() -> int:

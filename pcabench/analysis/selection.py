@@ -56,21 +56,27 @@ def redraw_choices(
 
     With a single held-out unit no draw leaves anything out, and the results are empty.
     """
-    _, first_slots, slot_rows = np.unique(held_out.rows, return_index=True, return_inverse=True)
-    # A row's repeats are averaged, so that they are drawn together.
-    repeats = np.bincount(slot_rows)
-    row_scores = np.column_stack([np.bincount(slot_rows, each) / repeats for each in correct])
-    classes = held_out.truth[first_slots] if held_out.balanced else None
+    rows = len(np.unique(held_out.rows))
+    # Each repeat holds every row out once, and a row's repeats are drawn together.
+    slots = np.argsort(held_out.rows, kind="stable").reshape(rows, -1).T
+    repeats = [correct[:, each].T.astype(np.float64) for each in slots]
+    averaged = np.mean(repeats, axis=0)
+    classes = held_out.truth[slots[0]] if held_out.balanced else None
 
     picks: list[list[Ints]] = [[] for _ in choosers]
     scores: list[list[Floats]] = [[] for _ in choosers]
-    for drawn in _bootstrap_counts(held_out.units[first_slots], seed):
-        inside = _mean_scores(drawn, row_scores, classes)
-        outside = _mean_scores((drawn == 0).astype(np.float64), row_scores, classes)
+    for drawn in _bootstrap_counts(held_out.units[slots[0]], seed):
+        inside = _mean_scores(drawn, averaged, classes)
+        outside = _mean_scores((drawn == 0).astype(np.float64), averaged, classes)
+        # Rows inside and outside a draw trained each other's models, so they share some luck, and
+        # averaging the repeats sharpens it. Choosing on one repeat halves that bias on noise.
+        on_one_repeat = inside.copy()
+        for number, repeat in enumerate(repeats if len(repeats) > 1 else ()):
+            turn = slice(number, None, len(repeats))
+            on_one_repeat[turn] = _mean_scores(drawn[turn], repeat, classes)
         for index, chooser in enumerate(choosers):
-            picked = chooser.pick(inside)
-            picks[index].append(picked)
-            scores[index].append(outside[np.arange(len(picked)), picked])
+            picks[index].append(chooser.pick(inside))
+            scores[index].append(outside[np.arange(len(drawn)), chooser.pick(on_one_repeat)])
     return [
         Redraws(np.concatenate(picked), np.concatenate(scored).clip(0, 1))
         for picked, scored in zip(picks, scores, strict=True)

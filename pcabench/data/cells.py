@@ -21,6 +21,8 @@ MISSING = ALWAYS_MISSING | USUALLY_MISSING
 
 _CURRENCY = "$\u20ac\u00a3\u00a5\u20b9"
 _GROUPING = " '\u00a0\u2009\u202f\u2019"
+_PLAIN = re.compile(r"-?[0-9]+(\.[0-9]+)?")
+_ENOUGH_VOTES = 300
 _INFINITY = re.compile(r"[-+]?(inf|infinity|\u221e)", re.IGNORECASE)
 
 
@@ -64,7 +66,7 @@ def parse_number(cell: str, decimal: str) -> float | None:
 @lru_cache(maxsize=2**16)
 def any_number(cell: str) -> float | None:
     """Read a cell before the table's decimal mark is known."""
-    value = parse_number(cell, ".")
+    value = float(cell) if _PLAIN.fullmatch(cell) else parse_number(cell, ".")
     return parse_number(cell, ",") if value is None else value
 
 
@@ -84,12 +86,14 @@ def detect_decimal(source: str, cells: Iterable[str], *, point_is_usual: bool) -
     """Decide the decimal mark from the cells that only one mark can explain, if any."""
     votes: Counter[str] = Counter()
     ambiguous: dict[str, str] = {}
-    for cell in dict.fromkeys(cells):
+    for cell in cells:
         if "." not in cell and "," not in cell:
             continue
         readings = [mark for mark in ".," if parse_number(cell, mark) is not None]
         if len(readings) == 1:
             votes[readings[0]] += 1
+            if votes[readings[0]] == _ENOUGH_VOTES:
+                break
         elif readings:
             ambiguous.setdefault("," if "," in cell else ".", cell)
     if votes:

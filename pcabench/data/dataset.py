@@ -1,7 +1,6 @@
 """Tables, to the validated arrays that the analysis runs on."""
 
 from dataclasses import dataclass
-from itertools import product
 
 import numpy as np
 
@@ -14,8 +13,10 @@ from pcabench.data.table import Table
 from pcabench.errors import InputError
 from pcabench.experiment.settings import Experiment
 from pcabench.notes import Note, counted, listed, quoted
+from pcabench.threads import thread_pool
 
 _MANY_MISSING = 0.1
+_TILE_ROWS, _TILE_COLUMNS = 8192, 128
 UNLABELLED = "(no label)"
 
 
@@ -126,8 +127,8 @@ def _read_part(
     gaps: dict[int, Bools] = {}
     for feature in roles.features:
         vectors += feature.values(table, position[feature.column])
-        if (absent := np.isnan(vectors[-1])).any():
-            gaps[position[feature.column]] = absent
+        if np.isnan(vectors[-1].max()):
+            gaps[position[feature.column]] = np.isnan(vectors[-1])
     if gaps and options.missing == "impute":
         cells = counted(sum(int(each.sum()) for each in gaps.values()), "missing cell")
         message = f"Filled {cells} of {table.source} with the training median of each split."
@@ -137,7 +138,7 @@ def _read_part(
     labels = groups = None
     if roles.target is not None:
         labels = labelling.spell_values(table, position[roles.target])
-        absent = np.array([label == "" or label in gap_labels for label in labels])
+        absent = np.isin(labels, ["", *gap_labels])
         if not options.classify:
             labels[absent] = UNLABELLED
         elif absent.any():
@@ -150,21 +151,27 @@ def _read_part(
 
     kept = _rows_to_keep(table, gaps, options, notes)
     return _Part(
-        features=_matrix(vectors, kept),
+        features=_matrix(vectors, kept, options.jobs),
         labels=None if labels is None else labels[kept],
         groups=None if groups is None else groups[kept],
         kept=kept,
     )
 
 
-def _matrix(vectors: list[Floats], kept: Bools) -> Floats:
-    matrix = np.empty((int(kept.sum()), len(vectors)))
+def _matrix(vectors: list[Floats], kept: Bools, jobs: int | None) -> Floats:
     if not kept.all():
         vectors = [vector[kept] for vector in vectors]
+    matrix = np.empty((len(vectors[0]), len(vectors)))
+
     # In tiles: a column at a time would miss the cache on every write.
-    for top, left in product(range(0, len(matrix), 2048), range(0, len(vectors), 128)):
-        tile = np.array([vector[top : top + 2048] for vector in vectors[left : left + 128]])
-        matrix[top : top + 2048, left : left + 128] = tile.T
+    def fill_band(top: int) -> None:
+        rows = slice(top, top + _TILE_ROWS)
+        for left in range(0, len(vectors), _TILE_COLUMNS):
+            columns = slice(left, left + _TILE_COLUMNS)
+            matrix[rows, columns] = np.array([vector[rows] for vector in vectors[columns]]).T
+
+    with thread_pool(jobs) as pool:
+        list(pool.map(fill_band, range(0, len(matrix), _TILE_ROWS)))
     return matrix
 
 

@@ -1,6 +1,5 @@
 """Records, to a Table: finds the layout, then lets pandas parse the body."""
 
-import io
 import re
 from collections.abc import Iterable
 from concurrent.futures import Executor
@@ -9,19 +8,16 @@ from contextlib import suppress
 import numpy as np
 import pandas as pd
 
-from pcabench.arrays import Cells, Ints
+from pcabench.arrays import Ints
+from pcabench.data.body import parse_body
 from pcabench.data.cells import detect_decimal
 from pcabench.data.layout import Layout, find_layout
 from pcabench.data.profile import Profile
-from pcabench.data.records import Records, join_cells, spread
+from pcabench.data.records import Records, spread
 from pcabench.data.table import Table
 from pcabench.errors import InputError
 from pcabench.experiment.settings import Experiment
 from pcabench.notes import Note, counted, listed, quoted
-
-_CELLS_PER_CHUNK = 500_000
-# Only a shortcut: a column with any other spelling of a gap is read cell by cell.
-_COMMON_GAPS = ["", "?", "NA", "N/A", "NaN", "nan", "#N/A"]
 
 
 def table_from_records(
@@ -36,7 +32,7 @@ def table_from_records(
     table = Table(
         records.source,
         headings,
-        _parse_body(records, profile, layout.body, decimal, pool),
+        parse_body(records, profile, layout.body, decimal, pool),
         records.line_numbers[layout.body],
         records.line_word,
         decimal,
@@ -102,63 +98,15 @@ def _headings(records: Records, profile: Profile, layout: Layout) -> tuple[list[
     return (cells + [""] * profile.width)[: profile.width], notes
 
 
-def _parse_body(
-    records: Records, profile: Profile, body: Ints, decimal: str, pool: Executor
-) -> list[Cells]:
-    step = max(2000, _CELLS_PER_CHUNK // profile.width)
-    parts = [body[start : start + step] for start in range(0, len(body), step)]
-    chunks = list(pool.map(lambda rows: _parse_rows(records, profile, rows, decimal), parts))
-    return list(pool.map(_joined, zip(*chunks, strict=True)))
-
-
-def _parse_rows(records: Records, profile: Profile, rows: Ints, decimal: str) -> list[Cells]:
-    width, sep = profile.width, records.sep
-    regular = records.widths[rows] == width
-    if regular.all() and np.array_equal(records.starts[rows[1:]], records.ends[rows[:-1]] + 1):
-        text = records.content[records.starts[rows[0]] : records.ends[rows[-1]]]
-    else:
-        text = b"\n".join(
-            records.raw(row)
-            if fits
-            else join_cells((records.cells(row) + [""] * width)[:width], sep).encode()
-            for row, fits in zip(rows, regular, strict=True)
-        )
-    try:
-        frame = pd.read_csv(
-            io.BytesIO(text),
-            sep=sep,
-            header=None,
-            decimal=decimal if decimal != sep else "\x01",
-            keep_default_na=False,
-            # Text stays as written, so that a class named NA survives.
-            na_values=dict.fromkeys(profile.numeric, _COMMON_GAPS),
-            dtype=dict.fromkeys(profile.recurring, object),
-            skipinitialspace=b'"' in text and b' "' in text,
-            low_memory=False,
-        )
-    except (pd.errors.ParserError, pd.errors.EmptyDataError):
-        frame = pd.DataFrame()
-    if frame.shape != (len(rows), width):
-        raise InputError(
-            f"{records.place(rows[0])} or a later one has quotes that do not pair up. "
-            'Put a whole cell in quotes, and double any quote inside it ("").'
-        )
-    return [column.to_numpy() for _, column in frame.items()]
-
-
-def _joined(parts: tuple[Cells, ...]) -> Cells:
-    numeric = all(part.dtype.kind in "iuf" for part in parts)
-    return np.concatenate(parts if numeric else [part.astype(object) for part in parts])
-
-
 def _ends_in_totals(table: Table, profile: Profile) -> bool:
     """Recognise a totals row that does not say what it is."""
-    columns = [table.numbers(at).values for at in profile.numeric[:30]]
-    sums = [
-        (each[-1], np.nansum(each[:-1])) for each in columns if np.isfinite(each).all() and each[-1]
-    ]
-    matches = sum(abs(last - total) <= 1e-3 * abs(total) for last, total in sums)
-    return table.rows > 5 and matches >= max(2, 0.7 * len(sums))
+    columns = [table.numbers(at).present for at in profile.numeric[:10]]
+    with np.errstate(all="ignore"):
+        ratios = [
+            each[:-1].sum() / each[-1] for each in columns if len(each) == table.rows and each[-1]
+        ]
+    matches = sum(abs(ratio - 1) <= 1e-3 for ratio in ratios)
+    return table.rows > 5 and matches >= max(2, 0.7 * len(ratios))
 
 
 def _refuse_stray_cells(table: Table) -> None:

@@ -2,13 +2,14 @@
 
 import re
 from collections import Counter
+from concurrent.futures import Executor
 
 import numpy as np
 
 from pcabench.data import limits
 from pcabench.data.cells import count_numbers
 from pcabench.data.records import Records, gather_records, split_cells, spread, usual_width
-from pcabench.data.scan import count_between, positions
+from pcabench.data.scan import MarkIndex, positions
 from pcabench.errors import InputError
 
 _EXCEL_HINT = re.compile(rb'"?sep=([ -~\t])"?[;,\t ]*\r?\n', re.IGNORECASE)
@@ -17,7 +18,7 @@ _SAMPLE_LINES = 2000
 _RUNS = {"tab runs": r" *\t[\t ]*", "wide gaps": r"[\t ]{2,}|\t", "spaces": r"[\t ]+"}
 
 
-def split_records(source: str, content: bytes, sep: str | None) -> Records:
+def split_records(source: str, content: bytes, sep: str | None, pool: Executor) -> Records:
     """`content` is UTF-8."""
     if len(content) > limits.MAX_CELLS:
         # Refuse too many cells before they are indexed.
@@ -33,9 +34,9 @@ def split_records(source: str, content: bytes, sep: str | None) -> Records:
     if reading == " " or (reading == "\t" and sep is None):
         reading = _refine_whitespace(content, reading)
     if reading not in _RUNS:
-        return gather_records(source, content, reading, "delimited")
+        return gather_records(source, content, reading, "delimited", pool)
     lines = (_single_tabs(line.decode(), reading).encode() for line in content.split(b"\n"))
-    return gather_records(source, b"\n".join(lines), "\t", "aligned")
+    return gather_records(source, b"\n".join(lines), "\t", "aligned", pool)
 
 
 def _with_line_feeds(content: bytes) -> bytes:
@@ -101,7 +102,7 @@ def _refine_whitespace(content: bytes, sep: str) -> str:
     if sep == "\t":
         tabs = Counter(line.count("\t") for line in sample).most_common(1)[0][0]
         bounds = np.concatenate([[0], positions(content, b"\n") + 1, [len(content)]])
-        for at in np.flatnonzero(count_between(content, b"\t", bounds) != tabs)[:200]:
+        for at in np.flatnonzero(MarkIndex(content, b"\t").count_between(bounds) != tabs)[:200]:
             if line := content[bounds[at] : bounds[at + 1]].decode().rstrip("\r\n"):
                 sample.append(line)
         readings = ["\t", "tab runs", "wide gaps", "spaces"]

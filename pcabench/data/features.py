@@ -90,13 +90,12 @@ def requested_features(table: Table, columns: list[int]) -> tuple[list[Feature],
 
 def is_blank(table: Table, column: int) -> bool:
     numbers = table.numbers(column)
-    return not len(numbers.bad_rows) and bool(np.isnan(numbers.values).all())
+    return not len(numbers.bad_rows) and not len(numbers.present)
 
 
 def _reason_to_leave_out(table: Table, column: int, find_identifiers: bool) -> str | None:
     heading, numbers = table.headings[column], table.numbers(column)
-    absent = np.isnan(numbers.values)
-    present = numbers.values[~absent] if absent.any() else numbers.values
+    present = numbers.present
     # A few cells under no name are remarks beside the table.
     remarks = table.has_header and not heading and len(present) < table.rows / 20
     if is_blank(table, column) or (remarks and not numbers.is_text):
@@ -158,10 +157,9 @@ def _checked_numbers(table: Table, column: int) -> Floats:
             fix += " If this line holds the column names, give --header."
         also = f" ({counted(more, 'more cell')} in this column too)" if more else ""
         raise InputError(f"{table.place(row, column)}: {quoted(cell)} is not a number{also}. {fix}")
-    sizes = np.abs(numbers.values)
-    largest = np.fmax.reduce(sizes)
+    largest = max(numbers.present.max(initial=0), -numbers.present.min(initial=0))
     if largest > limits.MAX_MAGNITUDE or 0 < largest < 1 / limits.MAX_MAGNITUDE:
-        row = int(np.nanargmax(sizes))
+        row = int(np.nanargmax(np.abs(numbers.values)))
         problem = (
             "is infinite. Mend it, give --na inf,-inf to make it missing, or --ignore the column."
             if np.isinf(largest)

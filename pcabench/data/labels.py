@@ -76,7 +76,7 @@ def in_class_order(labels: Iterable[str]) -> list[str]:
 
 def encode(labels: Cells, classes: list[str]) -> Ints:
     positions = {label: index for index, label in enumerate(classes)}
-    return np.array([positions[label] for label in labels], dtype=np.int64)
+    return np.fromiter(map(positions.__getitem__, labels), np.int64, len(labels))
 
 
 def why_not_classes(classes: int, rows: int) -> str | None:

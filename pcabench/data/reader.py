@@ -36,7 +36,9 @@ def read_table(location: str, options: Experiment) -> Table:
             with _damage_reported(source, "Parquet"):
                 table = frames.read_parquet(source)
         else:
-            records = split_records(source.name, _as_utf8(source, options.encoding), options.sep)
+            records = split_records(
+                source.name, _as_utf8(source, options.encoding), options.sep, pool
+            )
             table = table_from_records(records, options, options.decimal, pool)
         table.sha256 = digest.result().hexdigest()
     return _finished(table, options)

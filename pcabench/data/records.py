@@ -4,6 +4,7 @@ import csv
 import io
 import re
 from collections.abc import Sequence
+from concurrent.futures import Executor
 from dataclasses import dataclass
 from typing import Literal
 
@@ -12,11 +13,11 @@ import numpy as np
 from pcabench.arrays import Cells, Ints
 from pcabench.data import limits
 from pcabench.data.cells import count_numbers
-from pcabench.data.scan import count_between, positions, quote_marks
+from pcabench.data.scan import MarkIndex, positions, quote_marks
 from pcabench.errors import InputError
 
 Origin = Literal["delimited", "aligned", "sheet"]
-_SAMPLE_CELLS = 20_000
+_SAMPLE_CELLS = 10_000
 
 
 @dataclass
@@ -55,13 +56,16 @@ class Records:
         return f"{self.source}, {self.line_word} {self.line_numbers[index]:,}"
 
 
-def gather_records(source: str, content: bytes, sep: str, origin: Origin) -> Records:
+def gather_records(
+    source: str, content: bytes, sep: str, origin: Origin, pool: Executor
+) -> Records:
+    separators = pool.submit(MarkIndex, content, sep.encode())
     quotes = quote_marks(source, content, sep.encode())
     line_ends = np.append(positions(content, b"\n"), len(content))
     last_lines = np.flatnonzero(np.searchsorted(quotes, line_ends) % 2 == 0)
     ends = line_ends[last_lines]
     starts, numbers = np.append(0, ends[:-1] + 1), np.append(1, last_lines[:-1] + 2)
-    widths = count_between(content, sep.encode(), np.append(starts, len(content)), quotes) + 1
+    widths = separators.result().count_between(np.append(starts, len(content)), quotes) + 1
 
     # Only a row that starts with one of these can be blank, so only those are matched.
     padding = sep.encode() + b' \t\r"\x1a'

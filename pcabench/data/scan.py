@@ -21,23 +21,28 @@ def positions(content: bytes, mark: bytes) -> Ints:
     return np.concatenate(found)
 
 
-def count_between(content: bytes, mark: bytes, bounds: Ints, quotes: Ints = _NO_QUOTES) -> Ints:
-    """How often `mark` stands outside quotes between each bound and the next."""
-    octets = np.frombuffer(content, np.uint8)
-    before, total = np.zeros(len(bounds), np.int64), 0
-    for start in range(0, len(content) + 1, _BLOCK):
-        found = np.flatnonzero(octets[start : start + _BLOCK] == mark[0])
-        first, last = np.searchsorted(quotes, [start, start + _BLOCK])
-        if first % 2 or last > first:
-            # The marks from one quote to the next are all inside, or all outside.
-            runs = np.diff(
-                np.searchsorted(found, quotes[first:last] - start), prepend=0, append=len(found)
-            )
-            found = found[np.repeat(np.arange(first, last + 1) % 2 == 0, runs)]
-        here = slice(*np.searchsorted(bounds, [start, start + _BLOCK]))
-        before[here] = total + np.searchsorted(found, bounds[here] - start)
-        total += len(found)
-    return np.diff(before)
+class MarkIndex:
+    """Where one byte stands in a text: a bit for each byte, and a running count for each 64."""
+
+    def __init__(self, content: bytes, mark: bytes) -> None:
+        octets = np.frombuffer(content, np.uint8)
+        bits = np.zeros(len(content) // 64 * 8 + 8, np.uint8)
+        for start in range(0, len(content), _BLOCK):
+            packed = np.packbits(octets[start : start + _BLOCK] == mark[0], bitorder="little")
+            bits[start // 8 : start // 8 + len(packed)] = packed
+        self._words = bits.view("<u8")
+        self._running = np.cumsum(np.bitwise_count(self._words), dtype=np.int64)
+
+    def count_between(self, bounds: Ints, quotes: Ints = _NO_QUOTES) -> Ints:
+        """The marks outside quotes, between each bound and the next. No bound may be in quotes."""
+        quoted = np.cumsum(np.append(0, self._before(quotes[1::2]) - self._before(quotes[::2])))
+        return np.asarray(
+            np.diff(self._before(bounds) - quoted[np.searchsorted(quotes, bounds) // 2])
+        )
+
+    def _before(self, offsets: Ints) -> Ints:
+        word, bit = offsets >> 6, (offsets & 63).astype(np.uint64)
+        return np.asarray(self._running[word] - np.bitwise_count(self._words[word] >> bit))
 
 
 def quote_marks(source: str, content: bytes, sep: bytes) -> Ints:

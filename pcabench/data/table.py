@@ -3,6 +3,7 @@
 from collections import Counter
 from collections.abc import Collection, Sequence
 from dataclasses import dataclass, field
+from functools import cached_property
 from typing import Any
 
 import numpy as np
@@ -21,6 +22,11 @@ class Numbers:
     values: Floats
     bad_rows: Ints
     is_text: bool
+
+    @cached_property
+    def present(self) -> Floats:
+        # NaN spreads into the maximum, which is quicker to take than a mask.
+        return self.values[~np.isnan(self.values)] if np.isnan(self.values.max()) else self.values
 
 
 @dataclass

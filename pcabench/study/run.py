@@ -1,5 +1,9 @@
 """The whole story of a study, from an Experiment to a Record."""
 
+import warnings
+
+from threadpoolctl import threadpool_limits
+
 from pcabench.data.dataset import Dataset, build_dataset
 from pcabench.data.reader import read_table
 from pcabench.data.table import Table
@@ -34,7 +38,10 @@ def run_study(
     sample = find_sample(dataset, experiment)
     notes = dataset.notes + check_rows(dataset, experiment)
 
-    with thread_pool(experiment.jobs) as pool:
+    # One BLAS thread each keeps the rounding, and so the output, the same for any --jobs.
+    with threadpool_limits(1), warnings.catch_warnings(), thread_pool(experiment.jobs) as pool:
+        # A fit that reaches the iteration cap is marked in the result instead.
+        warnings.filterwarnings("ignore", "Solver terminated early")
         observer.stage("Decomposing")
         pending = {
             name: pool.submit(find_spectrum, name, dataset.training, experiment)
