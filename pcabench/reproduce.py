@@ -90,7 +90,7 @@ class _Recorder(Observer):
 def _to_printed_digits(
     section: str, figure: str, printed: str, ours: float, decimals: int
 ) -> Check:
-    agrees = abs(ours - float(printed)) <= 0.51 * 10.0**-decimals
+    agrees = bool(abs(ours - float(printed)) <= 0.51 * 10.0**-decimals)
     return Check(section, figure, printed, f"{ours:z.{decimals}f}", agrees)
 
 

@@ -29,6 +29,12 @@ def digits_folder(tmp_path_factory):
 
 
 @pytest.fixture(scope="session")
-def digits(digits_folder):
+def fit_cache(tmp_path_factory):
+    """Lets the tests of the digits share their fits."""
+    return tmp_path_factory.mktemp("cache")
+
+
+@pytest.fixture(scope="session")
+def digits(digits_folder, fit_cache):
     """`pcabench digits` is the slowest run, so it happens once."""
-    return cli_json("digits", "--out", digits_folder)
+    return cli_json("digits", "--out", digits_folder, "--cache", fit_cache)

@@ -58,24 +58,19 @@ def test_digits_takes_the_users_own_copies(saved):
     assert (data["rows"], data["test_rows"], data["features"]) == (300, 100, 64)
 
 
-@pytest.fixture(scope="module")
-def cache(tmp_path_factory):
-    return tmp_path_factory.mktemp("cache")
-
-
-def test_reproduce_agrees(cache):
-    result = cli("reproduce", "--cache", cache)
+def test_reproduce_agrees(fit_cache):
+    result = cli("reproduce", "--cache", fit_cache)
     assert result.exit_code == 0
     assert "agrees with all" in result.stdout
     assert "three quirks" in result.stdout
     assert max(map(len, result.stdout.splitlines())) <= 80
 
 
-def test_reproduce_exits_1_and_names_each_mismatch(cache, monkeypatch):
+def test_reproduce_exits_1_and_names_each_mismatch(fit_cache, monkeypatch):
     wrong = published.DIGITS["row"]._replace(best_percent=99.2, mse=0.0863)
     monkeypatch.setitem(published.DIGITS, "row", wrong)
     monkeypatch.setitem(published.IRIS_RULES, "kaiser", 2)
-    result = cli("reproduce", "--cache", cache, "--format", "json")
+    result = cli("reproduce", "--cache", fit_cache, "--format", "json")
     assert result.exit_code == 1
     failed = [each["figure"] for each in json.loads(result.stdout)["checks"] if not each["agrees"]]
     assert failed == ["k by the kaiser rule", "row: accuracy at k = 24", 'row: "MSE"']

@@ -14,6 +14,8 @@ from pcabench.arrays import Floats, Ints
 
 _CELLS_PER_BLOCK = 80_000
 _MOST_MARGINS = 4_000_000
+# SVC draws a seed that it does not use here, by default from numpy's global generator.
+_UNUSED_SEEDS = np.random.RandomState(0)
 
 
 @dataclass(frozen=True)
@@ -71,6 +73,7 @@ def _fit(kernel: Kernel, gram: Floats | None, labels: Ints, cost: float) -> SVC 
         kernel=kernel.name if gram is None else "precomputed",
         gamma=kernel.gamma,
         max_iter=iteration_cap(len(labels)),
+        random_state=_UNUSED_SEEDS,
     )
     try:
         return model.fit(kernel.points if gram is None else gram, labels)

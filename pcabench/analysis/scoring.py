@@ -83,8 +83,6 @@ class HeldOut:
 
     def guessing_score(self) -> float:
         """The score of always answering the largest training class."""
-        guesses = [
-            np.full(len(split.test), np.bincount(self.labels[split.train]).argmax())
-            for split in self.splits
-        ]
-        return float(self.score(np.concatenate(guesses) == self.truth))
+        # Over all splits at once: a fold's largest class is the one that its test rows lack.
+        training = np.concatenate([split.train for split in self.splits])
+        return float(self.score(self.truth == np.bincount(self.labels[training]).argmax()))

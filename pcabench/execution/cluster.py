@@ -31,11 +31,7 @@ def dask_backend(address: str) -> Iterator[Backend]:
             'pip install "dask[distributed]"'
         ) from None
     dask: Any = distributed  # Its public API is only partly typed.
-    # Failures become our own one-line messages, so Dask's logged tracebacks would be noise.
-    logger = logging.getLogger("distributed")
-    level = logger.level
-    logger.setLevel(logging.CRITICAL + 1)
-    try:
+    with _logs_silenced():
         try:
             client = dask.Client(address, timeout=_CONNECT_SECONDS, set_as_default=False)
         except (OSError, ValueError, TypeError):
@@ -50,8 +46,20 @@ def dask_backend(address: str) -> Iterator[Backend]:
         finally:
             with suppress(OSError):
                 client.close(timeout=2)
+
+
+@contextmanager
+def _logs_silenced() -> Iterator[None]:
+    """Failures become our own one-line messages, so Dask's logged tracebacks would be noise."""
+    loggers = [logging.getLogger(name) for name in ("distributed", "distributed.client")]
+    levels = [logger.level for logger in loggers]
+    for logger in loggers:
+        logger.setLevel(logging.CRITICAL + 1)
+    try:
+        yield
     finally:
-        logger.setLevel(level)
+        for logger, level in zip(loggers, levels, strict=True):
+            logger.setLevel(level)
 
 
 def _version_probe() -> Callable[[], dict[str, str | None]]:

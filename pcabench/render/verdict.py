@@ -119,6 +119,8 @@ def _against_no_pca(record: Record) -> str:
     if not plain.converged:
         return "Without PCA the classifier did not converge."
     relation = _relation(record.comparison((choice.scaling, choice.k), (choice.scaling, None)))
+    if relation == "really better":
+        relation += ", so PCA costs accuracy here"
     columns = counted(record.data.features, "column")
     return f"No PCA ({columns}) scores {_share(plain.accuracy)}: {relation}."
 

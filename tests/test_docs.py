@@ -1,0 +1,97 @@
+"""The manual says what the product does."""
+
+import json
+import re
+import shlex
+
+import pytest
+import typer.main
+from support import IRIS, ROOT, cli
+
+import pcabench
+from pcabench.cli.commands import app
+from pcabench.render import save
+
+PAGES = {path.name: path for path in [ROOT / "README.md", *sorted((ROOT / "docs").glob("*.md"))]}
+
+
+def blocks(page, language):
+    return re.findall(
+        rf"^```{language}\n(.*?)^```", PAGES[page].read_text(), re.DOTALL | re.MULTILINE
+    )
+
+
+@pytest.mark.parametrize("page", [page for page in PAGES if blocks(page, "(?:sh|python)")])
+def test_documented_commands_run(page, tmp_path, monkeypatch, fit_cache):
+    monkeypatch.chdir(tmp_path)
+    monkeypatch.setattr(save, "draw_figures", lambda *_: [])
+    names = ["sepal length", "sepal width", "petal length", "petal width", "species"]
+    IRIS.set_axis(names, axis=1).to_csv("measurements.csv", index=False)
+    (tmp_path / "study.toml").write_text("".join(blocks(page, "toml")))
+    for line in "".join(blocks(page, "sh")).splitlines():
+        words, stdin = shlex.split(line.partition(" > ")[0], comments=True), None
+        if words[0] == "cat":
+            words, stdin = words[3:], (tmp_path / words[1]).read_text()
+        assert words[0] == "pcabench"
+        shared = ["--cache", fit_cache] if words[1] in ("digits", "reproduce") else []
+        result = cli(*words[1:], *shared, stdin=stdin)
+        assert result.exit_code == 0, (line, result.stderr)
+    for program in blocks(page, "python"):
+        exec(program, {})
+
+
+@pytest.mark.parametrize("page", ["README.md", "output.md"])
+def test_documented_output_is_real(page, fit_cache):
+    command, shown = re.search(
+        r"<!-- output: (.*?) -->\n```text\n(.*?)```", PAGES[page].read_text(), re.DOTALL
+    ).groups()
+    assert cli(*command.split(), "--cache", fit_cache).stdout.startswith(shown)
+
+
+def test_the_cli_reference_matches_help():
+    rows = re.findall(r"^\| (`--.*?) \| (.*) \|$", PAGES["cli.md"].read_text(), re.MULTILINE)
+    documented = {
+        flag: meaning for flags, meaning in rows for flag in re.findall(r"--[\w-]+", flags)
+    }
+    offered = {}
+    for name, command in typer.main.get_command(app).commands.items():
+        assert f"`pcabench {name}" in PAGES["cli.md"].read_text()
+        shown = cli(name, "--help").stdout
+        for option in command.params:
+            for flag in option.opts + option.secondary_opts:
+                if flag.startswith("--"):
+                    assert flag in shown
+                    offered[flag] = option.help
+    assert documented == offered
+
+
+def test_every_json_key_is_documented():
+    def keys(value, parent=""):
+        if isinstance(value, list):
+            return keys(value[0]) if value else set()
+        if not isinstance(value, dict) or parent in (
+            "experiment",
+            "versions",
+            "criteria",
+            "undefined",
+            "scaled",
+            "becomes",
+            "rebuilt",
+        ):
+            return set()
+        own = set() if parent == "scalings" else set(value)
+        return own.union(*(keys(each, key) for key, each in value.items()))
+
+    stored = json.loads((ROOT / "tests/stored/schema-1/result.json").read_text())
+    assert keys(stored) <= set(re.findall(r"`(\w+)`", PAGES["json.md"].read_text()))
+
+
+def test_every_public_name_is_documented():
+    public = [*pcabench.__all__, *(name for name in dir(pcabench.Result) if name[0] != "_")]
+    assert set(public) <= set(re.findall(r"`(\w+)", PAGES["api.md"].read_text()))
+
+
+@pytest.mark.parametrize("page", PAGES)
+def test_links_lead_somewhere(page):
+    targets = re.findall(r"\]\((?!http)([^)#]+)", PAGES[page].read_text())
+    assert [target for target in targets if not (PAGES[page].parent / target).exists()] == []
