@@ -88,6 +88,8 @@ NAMED = {
     "dates and ids": IRIS.assign(day="2024-01-31", SampleID=np.arange(150) % 70).to_csv(
         index=False
     ),
+    "units in cells": IRIS.assign(sl=IRIS["sl"].astype(str) + " cm").to_csv(index=False),
+    "units in all cells": re.sub(r"(\d);", r"\1cm;", SEMICOLONS),
     "CRLF": CLEAN.replace("\n", "\r\n"),
     "CR": CLEAN.replace("\n", "\r"),
     "BOM": CLEAN.encode("utf-8-sig"),
@@ -204,6 +206,10 @@ REFUSED = {
         "line 1, column 2: 'oops'",
     ),
     "other decimal mark": (with_row(9, '"5,1",3.0,1.0,0.2,Iris-setosa'), "line 11.*--decimal"),
+    "mixed units": (
+        re.sub(r"(\d),Iris", r"\1 cm,Iris", CLEAN).replace("0.2 cm", "2 mm", 1),
+        "line 2.*'2 mm'",
+    ),
     "infinity": (
         with_row(9, "5.0,-inf,1.0,0.2,Iris-setosa"),
         "line 11, column 'sw': '-inf' is infinite",

@@ -62,6 +62,13 @@ def _reporting_bad_input() -> Iterator[None]:
     except InputError as error:
         print(f"Error: {printable(str(error))}", file=sys.stderr)
         raise typer.Exit(BAD_INPUT) from None
+    except OSError as error:
+        if isinstance(error, BrokenPipeError):
+            raise  # Typer ends quietly when a reader such as `head` has seen enough.
+        print(
+            f"Error: {printable(str(error))}. Check the disk and its permissions.", file=sys.stderr
+        )
+        raise typer.Exit(BAD_INPUT) from None
     except MemoryError:
         advice = "Use fewer rows or columns, or lower --jobs and --kernel-memory."
         print(f"Error: Out of memory. {advice}", file=sys.stderr)

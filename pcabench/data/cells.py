@@ -22,6 +22,10 @@ MISSING = ALWAYS_MISSING | USUALLY_MISSING
 _CURRENCY = "$\u20ac\u00a3\u00a5\u20b9"
 _GROUPING = " '\u00a0\u2009\u202f\u2019"
 _PLAIN = re.compile(r"-?[0-9]+(\.[0-9]+)?")
+_WITH_UNIT = re.compile(
+    r"[-+\u2212]?[\d.,]*\d\s?([kcmnu\u00b5\u03bc]?(?:[mgsLVW]|l|Pa|Hz|mol)[23\u00b2\u00b3]?(?:/\w{1,3})?"
+    r"|\u00b0[CF]?|in|ft|lbs?|oz|min|pp[mb]|px|dB|kcal|EUR|USD)"
+)
 _ENOUGH_VOTES = 300
 _INFINITY = re.compile(r"[-+]?(inf|infinity|\u221e)", re.IGNORECASE)
 
@@ -77,9 +81,17 @@ def kind_of(cell: str) -> Kind:
     return Kind.TEXT if any_number(cell) is None else Kind.NUMBER
 
 
+def shared_unit(cells: list[str]) -> str:
+    """The unit, such as mm, that most of these cells carry behind their number; else ""."""
+    units = Counter(found[1] for cell in cells if (found := _WITH_UNIT.fullmatch(cell)))
+    return next((unit for unit, count in units.most_common(1) if count > len(cells) / 2), "")
+
+
 def count_numbers(cells: list[str]) -> int:
     """Among the first cells of a row, which are enough to judge it by."""
-    return [kind_of(cell) for cell in cells[:200]].count(Kind.NUMBER)
+    return sum(
+        kind_of(cell) is Kind.NUMBER or bool(_WITH_UNIT.fullmatch(cell)) for cell in cells[:200]
+    )
 
 
 def detect_decimal(source: str, cells: Iterable[str], *, point_is_usual: bool) -> str | None:

@@ -141,6 +141,11 @@ def _read_part(
         absent = np.isin(labels, ["", *gap_labels])
         if not options.classify:
             labels[absent] = UNLABELLED
+        elif absent.all():
+            raise InputError(
+                f"The label column {table.label(position[roles.target])} of {table.source} is "
+                "empty. Fill it, or choose another --target."
+            )
         elif absent.any():
             gaps[position[roles.target]] = absent
     if roles.group is not None:

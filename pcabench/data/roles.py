@@ -54,6 +54,11 @@ def assign_roles(table: Table, options: Experiment, notes: list[Note]) -> Roles:
     notes += more
     if not features:
         raise _no_features(table, more)
+    units = {each.column: table.numbers(each.column).unit for each in features}
+    if dropped := listed(f"{table.label(at)} ({unit})" for at, unit in units.items() if unit):
+        notes.append(
+            Note("units-in-cells", f"Read the numbers without their unit in column {dropped}.")
+        )
     used = {feature.column for feature in features} | padding | {target, group}
     return Roles(
         target, group, features, [at for at in range(len(table.columns)) if at not in used]

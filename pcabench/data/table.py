@@ -2,15 +2,17 @@
 
 from collections import Counter
 from collections.abc import Collection, Sequence
-from dataclasses import dataclass, field
+from contextlib import suppress
+from dataclasses import dataclass, field, replace
 from functools import cached_property
+from itertools import islice
 from typing import Any
 
 import numpy as np
 import pandas as pd
 
 from pcabench.arrays import Cells, Floats, Ints
-from pcabench.data.cells import MISSING, any_number, parse_number
+from pcabench.data.cells import MISSING, any_number, detect_decimal, parse_number, shared_unit
 from pcabench.errors import InputError
 from pcabench.notes import Note, counted, listed, quoted, suggestion
 
@@ -22,6 +24,8 @@ class Numbers:
     values: Floats
     bad_rows: Ints
     is_text: bool
+    unit: str = ""
+    """Dropped from the end of the cells."""
 
     @cached_property
     def present(self) -> Floats:
@@ -134,38 +138,44 @@ class Table:
         return self._numbers[column]
 
     def _read_numbers(self, cells: Cells) -> Numbers:
-        if cells.dtype != object:
-            values, bad_rows, is_text = (
-                cells.astype(np.float64, copy=False),
-                np.empty(0, int),
-                False,
-            )
+        if cells.dtype == object:
+            numbers = self._parse_cells(cells)
         else:
-            codes, distinct = distinct_cells(cells)
-            missing = MISSING | {word.lower() for word in self.extra_missing}
-            parsed = [
-                parse_number(cell.strip(), self.decimal) if isinstance(cell, str) else float(cell)
-                for cell in distinct
-            ]
-            bad = np.array(
-                [
-                    number is None and cell.strip().lower() not in missing
-                    for cell, number in zip(distinct, parsed, strict=True)
-                ]
-            )
-            # "<0.05", or a number with the other decimal mark, is a bad number rather than a word.
-            wordy = np.array(
-                [
-                    flawed and any_number(cell.strip("<>=~ ")) is None
-                    for cell, flawed in zip(distinct, bad, strict=True)
-                ]
-            )
-            values, bad_rows = np.array(parsed, dtype=np.float64)[codes], np.flatnonzero(bad[codes])
-            is_text = bool(wordy[codes].sum() > (np.sum(~np.isnan(values)) + len(bad_rows)) / 2)
-        codes_for_missing = [any_number(word) for word in self.extra_missing]
-        if codes_for_missing:
-            values = np.where(np.isin(values, np.array(codes_for_missing, float)), np.nan, values)
-        return Numbers(values, bad_rows, is_text)
+            numbers = Numbers(cells.astype(np.float64, copy=False), np.empty(0, int), is_text=False)
+        if not self.extra_missing:
+            return numbers
+        codes = np.array([any_number(word) for word in self.extra_missing], float)
+        return replace(
+            numbers, values=np.where(np.isin(numbers.values, codes), np.nan, numbers.values)
+        )
+
+    def _parse_cells(self, cells: Cells) -> Numbers:
+        codes, distinct = distinct_cells(cells)
+        missing = MISSING | {word.lower() for word in self.extra_missing}
+        values = np.array([np.nan if isinstance(cell, str) else cell for cell in distinct], float)
+        texts = {
+            at: cell.strip()
+            for at, cell in enumerate(distinct)
+            if isinstance(cell, str) and cell.strip().lower() not in missing
+        }
+        decimal = self.decimal
+        if unit := shared_unit(list(islice(texts.values(), 200))) if np.isnan(values).all() else "":
+            texts = {at: text.removesuffix(unit).strip() for at, text in texts.items()}
+            # These cells looked like words, so they had no say in the table's decimal mark.
+            with suppress(InputError):
+                decimal = detect_decimal("", texts.values(), point_is_usual=False) or decimal
+
+        bad, wordy = np.zeros((2, len(distinct)), dtype=bool)
+        for at, text in texts.items():
+            if (number := parse_number(text, decimal)) is not None:
+                values[at] = number
+            else:
+                # "<0.05", or a number with the other decimal mark, is a bad number, not a word.
+                bad[at], wordy[at] = True, any_number(text.strip("<>=~ ")) is None
+        filled = np.sum((bad | ~np.isnan(values))[codes])
+        return Numbers(
+            values[codes], np.flatnonzero(bad[codes]), bool(wordy[codes].sum() > filled / 2), unit
+        )
 
 
 def distinct_cells(cells: Cells) -> tuple[Ints, list[Any]]:

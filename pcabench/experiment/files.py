@@ -89,4 +89,12 @@ def experiment_toml(settings: Mapping[str, Any], folder: Path) -> str:
         # Data close by keeps working when the whole project moves.
         if is_file_path(settings.get(name)) and Path(settings[name]).is_relative_to(project):
             written[name] = Path(os.path.relpath(settings[name], folder.resolve())).as_posix()
-    return "# Rerun with: pcabench run experiment.toml\n" + tomli_w.dumps(written)
+    lines = [f"{name} = {_literal(value)}\n" for name, value in written.items()]
+    return "".join(["# Rerun with: pcabench run experiment.toml\n", *lines])
+
+
+def _literal(value: object) -> str:
+    # tomli_w would give each item of a list its own line.
+    if isinstance(value, list):
+        return f"[{', '.join(map(_literal, value))}]"
+    return tomli_w.dumps({"v": value}).removeprefix("v = ").removesuffix("\n")

@@ -86,8 +86,7 @@ def _figure(drawing: "Drawing") -> str:
     source = f"data:image/svg+xml;base64,{base64.b64encode(drawing.svg).decode()}"
     caption = _text(drawing.caption)
     return (
-        f'<figure><div class="scroll"><img alt="{caption}" src="{source}"></div>'
-        f"<figcaption>{caption}</figcaption></figure>\n"
+        f'<figure><img alt="{caption}" src="{source}"><figcaption>{caption}</figcaption></figure>\n'
     )
 
 

@@ -36,7 +36,7 @@ def p_value(p: float) -> str:
 
 
 def scaling_phrase(name: str) -> str:
-    return "no scaling" if name == "none" else f"{name} scaling"
+    return {"none": "no", "snv": "SNV", "l2": "L2"}.get(name, name) + " scaling"
 
 
 def metric_name(record: Record) -> str:

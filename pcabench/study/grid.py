@@ -44,22 +44,26 @@ def swept_ks(
             f"{top_rank} components. Try --sweep 1-{top_rank}."
         )
     wanted = largest_requested(experiment) if experiment.sweep else min(features, _DEFAULT_TOP)
-    swept, cut, added = {}, [], []
+    swept, added = {}, []
+    cut: dict[int, list[str]] = {}
     for name, rank in ranks.items():
         ks = {k for each in ranges for k in range(each.start, min(each.stop, rank + 1), each.step)}
         if any(each[-1] > rank for each in ranges):
             ks.add(rank)
         fixed = (dictated or {}).get(name, 0)
         if max(wanted, fixed) > rank:
-            cut.append(f"{rank} ({name})")
+            cut.setdefault(rank, []).append(name)
         if fixed and min(fixed, rank) not in ks:
             ks.add(min(fixed, rank))
             added.append(f"{min(fixed, rank)} ({name})")
         swept[name] = sorted(ks)
 
     if cut:
-        message = f"k stops at {listed(cut)}: the rank of the training rows. Further components"
-        notes.append(Note("rank", f"{message} would hold only rounding error."))
+        stops = "; ".join(
+            f"{rank} under the scaling {listed(names)}" for rank, names in cut.items()
+        )
+        reason = "The training rows have no more independent directions (their rank)."
+        notes.append(Note("rank", f"k stops at {stops}. {reason}"))
     if added and experiment.sweep:
         notes.append(
             Note("sweep-extended", f"Added k = {listed(added)} to the sweep, as the choice.")

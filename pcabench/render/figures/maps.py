@@ -9,7 +9,15 @@ from pcabench.arrays import Floats, Ints
 from pcabench.record import Record
 from pcabench.record_json import scatter_sample
 from pcabench.render.figures.names import Names
-from pcabench.render.figures.style import FEW_COLOURS, INK, MANY_COLOURS, MARKERS, WIDTH, new_figure
+from pcabench.render.figures.style import (
+    FEW_COLOURS,
+    GREY,
+    INK,
+    MANY_COLOURS,
+    MARKERS,
+    WIDTH,
+    new_figure,
+)
 from pcabench.render.words import scaling_phrase
 
 _MOST_ARROWS = 13
@@ -88,46 +96,33 @@ def _label_centres(axes: Axes, points: Floats, labels: Ints, classes: Ints, name
 
 
 def _arrows(axes: Axes, points: Floats, loadings: Floats, names: list[str]) -> None:
-    reach = np.quantile(np.abs(points), 0.99, axis=0)
-    tips = loadings * 0.8 * reach / max(np.abs(loadings).max(), 1e-12)
-    # Room at the sides for the names, which stand beyond the tips.
-    axes.update_datalim(tips * 1.15)
-    axes.margins(x=0.16, y=0.06)
+    reach = np.quantile(np.abs(points), 0.995, axis=0)
+    lengths = np.maximum(np.linalg.norm(loadings, axis=1, keepdims=True), 1e-12)
+    tips = loadings / lengths.max() * 0.8 * reach
+    # Each name stands outside the cloud, at the end of a dotted line that continues its arrow.
+    ends = loadings / lengths * 1.12 * reach
+    axes.update_datalim(ends)
+    axes.margins(x=min(0.3, 0.05 + 0.012 * max(map(len, names))), y=0.06)
     axes.autoscale_view()
-    (left, right), (bottom, top) = axes.get_xlim(), axes.get_ylim()
-    for side in (-1, 1):
-        floor = -np.inf
-        for at in sorted(
-            np.flatnonzero((tips[:, 0] >= 0) == (side > 0)), key=lambda at: tips[at, 1]
-        ):
-            x, y = tips[at]
+    line_height = 0.036 * float(np.ptp(axes.get_ylim()))
+    arrow = {"arrowstyle": "-|>", "color": INK, "linewidth": 0.9, "shrinkA": 0, "shrinkB": 0}
+    for rightward in (False, True):
+        height = -np.inf
+        side = np.flatnonzero((ends[:, 0] >= 0) == rightward)
+        leader = {"arrowstyle": "-", "color": GREY, "linewidth": 0.7, "linestyle": ":"}
+        for at in side[np.argsort(ends[side, 1])]:
             # Names on one side are stacked upward, so that none covers another.
-            floor = max(y, floor + 0.04 * (top - bottom))
-            beside = np.abs(tips[:, 1] - floor) < 0.06 * (top - bottom)
-            clear = max([abs(x), *(side * tips[beside, 0])])
-            arrow = {
-                "arrowstyle": "-|>",
-                "color": INK,
-                "linewidth": 0.9,
-                "shrinkA": 0,
-                "shrinkB": 0,
-            }
-            axes.annotate("", (x, y), (0, 0), arrowprops=arrow)
-            leader = {
-                "arrowstyle": "-",
-                "color": "#999999",
-                "linewidth": 0.5,
-                "relpos": (0.5 - side / 2, 0.5),
-            }
+            height = max(ends[at, 1], height + line_height)
+            axes.annotate("", tips[at], (0, 0), arrowprops=arrow)
             axes.annotate(
                 names[at],
-                (x, y),
-                (side * (clear + 0.02 * (right - left)), floor),
+                tips[at],
+                (ends[at, 0], height),
                 fontsize=8,
                 va="center",
-                ha="left" if side > 0 else "right",
+                ha="left" if rightward else "right",
                 bbox=_LABEL_BOX,
-                arrowprops=leader,
+                arrowprops=leader | {"relpos": (0 if rightward else 1, 0.5)},
             )
 
 
