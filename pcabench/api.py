@@ -8,6 +8,7 @@ from dataclasses import replace
 from pathlib import Path
 from typing import TYPE_CHECKING, Any, TypedDict, Unpack
 
+import numpy as np
 import pandas as pd
 from numpy.typing import ArrayLike
 from rich.console import Console
@@ -200,9 +201,12 @@ def run(data: Data, y: ArrayLike | None = None, **options: Unpack[Options]) -> R
     The options are those of `pcabench run`. `test` may also be a DataFrame or a pair (X, y), and
     `group` an array. Raises InputError on bad input.
     """
-    given: dict[str, Any] = dict(options)
+    given: dict[str, Any] = {
+        name: value.item() if isinstance(value, np.generic) else value
+        for name, value in options.items()
+    }
     test = None if _is_path(given.get("test")) else given.pop("test", None)
-    groups = None if isinstance(given.get("group"), str | int) else given.pop("group", None)
+    groups = None if np.isscalar(given.get("group")) else given.pop("group", None)
     if y is not None and (_is_path(data) or isinstance(y, str) or given.get("target") is not None):
         raise InputError(
             "y is for labels that come apart from arrays or a DataFrame. "
@@ -210,6 +214,17 @@ def run(data: Data, y: ArrayLike | None = None, **options: Unpack[Options]) -> R
         )
     if groups is not None and (test is not None or "test" in given):
         raise InputError("With test=, group must name a column that both tables have.")
+
+    numbered = isinstance(data, pd.DataFrame) and data.columns.equals(pd.RangeIndex(data.shape[1]))
+    if (
+        numbered
+        and any(given.get(name) is not None for name in ("target", "group", "ignore", "features"))
+        and "names" not in given
+    ):
+        raise InputError(
+            "The DataFrame's columns count from 0 and positions count from 1, so a number is "
+            "ambiguous. Name the columns, or pass the labels as y."
+        )
 
     base = open_experiment(os.fspath(data)) if isinstance(data, str | os.PathLike) else Experiment()
     if test is not None:

@@ -118,3 +118,37 @@ def test_a_ranking_that_depends_on_c_is_said():
     assert (tops["none"] > tops["row"]).tolist() == [True, False]
     assert "ranking-depends-on-C" in notes_of(result)
     assert "depends on C" in result.verdict
+
+
+def test_balanced_accuracy_counts_a_class_that_most_folds_lack():
+    noise = np.random.default_rng(0).normal(size=(202, 3))
+    result = pcabench.run(noise, [0] * 200 + [1] * 2, metric="balanced", scaling="column")
+    assert result.choice.accuracy == pytest.approx(0.5)
+    assert result.choice.corrected_accuracy == pytest.approx(0.5)
+    assert not result.to_dict()["evaluation"]["beats_guessing"]
+
+
+def test_uneven_groups_pool_their_rows():
+    groups = np.repeat(range(6), [100, 10, 10, 10, 10, 10])
+    order = np.random.default_rng(0).permutation(150)
+    result = pcabench.run(X[order], Y[order], group=groups, scaling="column", **QUICK)
+    assert result.choice.accuracy == pytest.approx(np.trace(result.confusion) / 150)
+
+
+def test_a_perfect_score_on_few_groups_has_a_wide_interval():
+    result = pcabench.run(X[:100], Y[:100], group=np.arange(100) // 10, scaling="column", **QUICK)
+    assert result.choice.interval == pytest.approx(inference.wilson(10, 10))
+
+
+@pytest.mark.parametrize("b", [[1, 1, 1, 1, 1, 1], [0, 1, 1, 0, 1, 1]])
+def test_folds_that_agree_exactly_give_no_certainty_on_few_rows(b):
+    halves = np.arange(3), np.arange(3, 6)
+    held_out = HeldOut([Split(*halves[::-1]), Split(*halves)], np.zeros(6, int), None, False)
+    gap = inference.compare(held_out, np.ones(6, bool), np.array(b, bool))
+    assert inference.verdict(gap, gap.p, 0.01) == "unclear"
+
+
+def test_guessing_means_the_largest_class_of_the_test_file():
+    test = (X[45:100], Y[45:100])
+    result = pcabench.run(X[:90], Y[:90], test=test, scaling="column")
+    assert result.to_dict()["evaluation"]["guessing_accuracy"] == pytest.approx(50 / 55)

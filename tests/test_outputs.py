@@ -194,6 +194,15 @@ class TestNothingIsLost:
         assert {b"notes", b"edited"} <= set(contents(tmp_path).values())
         assert "n_components=1," in (tmp_path / "pipeline.py").read_text()
 
+    def test_the_input_is_never_replaced(self, tmp_path):
+        cli("iris", "--out", tmp_path)
+        assert "which is the input" in cli("run", tmp_path / "scores.csv", "--out", tmp_path).stderr
+
+    def test_a_copy_of_other_data_does_not_linger(self, tmp_path):
+        pcabench.run(X, Y, out=tmp_path, **QUICK)
+        cli("iris", "--out", tmp_path)
+        assert "input.npz" not in contents(tmp_path)
+
     def test_a_failed_write_leaves_the_old_results_whole(self, tmp_path, monkeypatch):
         cli("iris", "--out", tmp_path)
         before, write = contents(tmp_path), Path.write_bytes
@@ -295,6 +304,7 @@ def test_the_api_prints_nothing_and_changes_no_global_setting(tmp_path, capfd):
         ((X, Y[:5]), {}, "150 rows, but y"),
         ((X[:, 0], Y), {}, "rows x columns"),
         ((IRIS, "species"), {}, "target="),
+        ((IRIS.set_axis(range(5), axis=1),), {"target": 4}, "ambiguous"),
     ],
 )
 def test_the_api_refuses_bad_input(arguments, options, message):

@@ -120,3 +120,19 @@ def test_rules_outside_the_sweep_are_scored_but_are_no_candidates():
     narrow = pcabench.run(X, Y, scaling="column", sweep=2, **QUICK)
     assert narrow.sweep["k"].tolist() == [2]
     assert narrow.rules.iloc[3:].equals(full.rules.iloc[3:])
+
+
+def test_a_rule_beyond_the_rank_of_a_fold_gets_no_accuracy():
+    noise = np.random.default_rng(0).normal(size=(30, 100))
+    rules = pcabench.run(noise, Y[:60:2], scaling="column", **QUICK).rules.set_index("criterion")
+    assert rules.loc["variance", "k"] > 19
+    assert np.isnan(rules.loc["variance", "accuracy"])
+
+
+@pytest.mark.parametrize("criterion", ["accuracy", "kaiser", "variance"])
+def test_the_verdict_keeps_to_six_lines_of_80(criterion):
+    lines = pcabench.run(
+        *load_wine(return_X_y=True), criterion=criterion, **QUICK
+    ).verdict.splitlines()
+    assert len(lines) == 6
+    assert max(map(len, lines)) <= 80

@@ -11,6 +11,8 @@ from pcabench.analysis.scoring import HeldOut
 from pcabench.arrays import Bools
 
 ALPHA = 0.05
+_ROUNDING = 1e-12
+_UNITS_TO_SHOW_SAMENESS = 100
 
 
 @dataclass(frozen=True)
@@ -28,17 +30,28 @@ def name_of_test(held_out: HeldOut) -> str:
 
 
 def compare(held_out: HeldOut, a: Bools, b: Bools) -> Difference:
-    name = name_of_test(held_out)
-    if name == "exact McNemar":
+    if name_of_test(held_out) == "exact McNemar":
         return _mcnemar(a, b)
-    if name == "corrected t":
-        return _corrected_t(held_out, a, b)
-    units = int(held_out.units.max()) + 1
     value = float(held_out.score(a) - held_out.score(b))
-    if units < 2:
-        return Difference(value, (-1.0, 1.0), 1.0)
-    error = held_out.unit_error(a.astype(np.float64) - b) * np.sqrt(units / (units - 1))
-    return _t_test(value, error, units - 1)
+    value = 0.0 if abs(value) < _ROUNDING else value
+    first_slots = np.unique(held_out.units, return_index=True)[1]
+    units = len(first_slots)
+    if len(held_out.splits) > 1:
+        gaps = held_out.split_scores(a) - held_out.split_scores(b)
+        error, df = held_out.overlap_factor * np.sqrt(gaps.var(ddof=1) / len(gaps)), len(gaps) - 1
+    else:
+        df = units - 1
+        error = held_out.unit_error(a.astype(np.float64) - b) * np.sqrt(units / max(df, 1))
+    if error > _ROUNDING:
+        reach = float(stats.t.ppf(1 - ALPHA / 2, df) * error)
+        p = float(2 * stats.t.sf(abs(value) / error, df))
+        return Difference(value, (max(value - reach, -1.0), min(value + reach, 1.0)), p)
+    if value == 0 and units >= _UNITS_TO_SHOW_SAMENESS:
+        return Difference(0.0, (0.0, 0.0), 1.0)
+    # Splits that agree exactly are chance on a small table, not certainty. Count rows instead.
+    counted = _mcnemar(a[first_slots], b[first_slots])
+    low, high = counted.interval
+    return Difference(value, (min(low, value), max(high, value)), counted.p if value else 1.0)
 
 
 def mcnemar_p(only_a: int, only_b: int) -> float:
@@ -88,18 +101,3 @@ def _mcnemar(a: Bools, b: Bools) -> Difference:
         value + combined(high_a - right_a / rows, right_b / rows - low_b),
     )
     return Difference(value, interval, mcnemar_p(only_a, only_b))
-
-
-def _corrected_t(held_out: HeldOut, a: Bools, b: Bools) -> Difference:
-    gaps = held_out.split_scores(a) - held_out.split_scores(b)
-    error = held_out.overlap_factor * np.sqrt(gaps.var(ddof=1) / len(gaps))
-    return _t_test(float(gaps.mean()), error, len(gaps) - 1)
-
-
-def _t_test(value: float, error: float, df: int) -> Difference:
-    if abs(value) < 1e-12:
-        value, p = 0.0, 1.0
-    else:
-        p = float(2 * stats.t.sf(abs(value) / error, df)) if error else 0.0
-    reach = float(stats.t.ppf(1 - ALPHA / 2, df) * error)
-    return Difference(value, (max(value - reach, -1.0), min(value + reach, 1.0)), p)

@@ -37,13 +37,29 @@ class HeldOut:
         ]
 
     @cached_property
+    def pooled(self) -> bool:
+        """Whether the mean of the splits' scores would mislead, so that all rows count together.
+
+        It would where a fold lacks a class that must be balanced, or groups make folds uneven.
+        """
+        sizes = [len(split.test) for split in self.splits]
+        classes = {len(np.unique(self.truth[span])) for span in [*self.spans, slice(None)]}
+        return max(sizes) > 1.5 * min(sizes) or (self.balanced and len(classes) > 1)
+
+    @cached_property
     def weights(self) -> Floats:
-        """Each slot's weight within its split."""
+        """Each slot's weight within its split, or among all slots if they are pooled."""
         weights = np.ones(len(self.rows))
         if self.balanced:
-            for span in self.spans:
+            for span in [slice(None)] if self.pooled else self.spans:
                 weights[span] = 1 / np.bincount(self.truth[span])[self.truth[span]]
         return weights
+
+    @cached_property
+    def effective_units(self) -> int:
+        """Kish's sample size: few groups, or a small class that weighs much, make it small."""
+        shares = np.bincount(self.units, weights=self.weights) / self.weights.sum()
+        return round(1 / float(shares @ shares))
 
     @cached_property
     def units(self) -> Ints:
@@ -52,6 +68,13 @@ class HeldOut:
         return np.unique(owners, return_inverse=True)[1]
 
     def split_scores(self, correct: Bools) -> Floats:
+        if self.pooled:
+            # Each split's pull on the pooled score, so that their mean is that score.
+            pooled = np.average(correct, axis=-1, weights=self.weights, keepdims=True)
+            pulls = (correct - pooled) * self.weights * len(self.splits) / self.weights.sum()
+            return np.asarray(
+                pooled + np.add.reduceat(pulls, [span.start for span in self.spans], axis=-1)
+            )
         scores = [
             np.average(correct[..., span], axis=-1, weights=self.weights[span])
             for span in self.spans
@@ -82,7 +105,5 @@ class HeldOut:
         return float(np.linalg.norm(np.bincount(self.units, weights=residuals)))
 
     def guessing_score(self) -> float:
-        """The score of always answering the largest training class."""
-        # Over all splits at once: a fold's largest class is the one that its test rows lack.
-        training = np.concatenate([split.train for split in self.splits])
-        return float(self.score(self.truth == np.bincount(self.labels[training]).argmax()))
+        """The score of always answering the largest held-out class."""
+        return float(self.score(self.truth == np.bincount(self.truth).argmax()))

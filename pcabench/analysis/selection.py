@@ -95,8 +95,12 @@ def _bootstrap_counts(row_units: Ints, seed: int) -> Iterator[Floats]:
 
 
 def _mean_scores(counts: Floats, row_scores: Floats, classes: Ints | None) -> Floats:
-    """Each draw's score for each setting; with `classes`, balanced over those that it holds."""
+    """Each draw's score for each setting; with `classes`, balanced over them all."""
     if classes is not None and len(counts):
         totals = np.array([np.bincount(classes, draw) for draw in counts])
-        counts = counts / np.maximum(totals, 1)[:, classes]
+        # A draw that misses a small class would look too good, so all of its rows stand in.
+        totals = totals[:, classes]
+        counts = np.where(
+            totals > 0, counts / np.maximum(totals, 1), 1 / np.bincount(classes)[classes]
+        )
     return np.asarray(counts @ row_scores / counts.sum(axis=1, keepdims=True))

@@ -12,7 +12,7 @@ from pcabench.experiment.settings import Experiment
 from pcabench.record import Record
 from pcabench.record_json import read_record, result_file, to_json
 from pcabench.render import frames
-from pcabench.render.folder import check_folder
+from pcabench.render.folder import check_folder, inputs_within
 from pcabench.render.markdown import result_markdown
 from pcabench.render.terminal import print_context, print_result
 from pcabench.render.words import metric_name
@@ -21,6 +21,7 @@ from pcabench.study.run import load_dataset, run_study
 
 def run_and_show(experiment: Experiment) -> bool:
     if experiment.out:
+        inputs_within(Path(experiment.out), (experiment.data, experiment.test))
         check_folder(Path(experiment.out), copies_input="-" in (experiment.data, experiment.test))
     with observing(quiet=experiment.quiet) as observer:
         dataset = load_dataset(experiment)

@@ -291,7 +291,10 @@ class Experiment:
             cleared += ["components"] + (["threshold"] if self.criterion else [])
         if changes.get("classify") is False and self.criterion in SCORE_CRITERIA:
             cleared += ["criterion"]
-        return dict.fromkeys(cleared)
+        # A gate such as fail_under is never dropped in silence, so that one stays a conflict.
+        return dict.fromkeys(cleared) | (
+            {"confusion": False} if changes.get("classify") is False else {}
+        )
 
     def resolved(self) -> "Experiment":
         """Check the settings against each other, and fill in defaults that need no data."""

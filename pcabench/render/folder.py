@@ -63,6 +63,16 @@ def check_folder(folder: Path, *, copies_input: bool = False, leave: Collection[
         )
 
 
+def inputs_within(folder: Path, locations: Collection[str | None]) -> list[str]:
+    """The copies in `folder` that this run reads. Refuses an input that it would replace."""
+    inputs = {Path(location).resolve() for location in locations if location}
+    if replaced := listed(name for name in _OUTPUTS if (folder / name).resolve() in inputs):
+        raise InputError(
+            f"--out would replace {replaced}, which is the input. Choose another folder."
+        )
+    return [name for name in INPUT_COPIES if (folder / name).resolve() in inputs]
+
+
 def write_folder(
     folder: Path, files: Mapping[str, bytes], leave: Collection[str] = ()
 ) -> list[str]:
@@ -84,8 +94,7 @@ def _move_into_place(
 ) -> list[str]:
     old = _read_manifest(folder)
     new = {name: [_hash(content)] for name, content in files.items()}
-    # A copy of the input may be what the new experiment.toml reads, so it is never cleared away.
-    kept = {name: old[name] for name in (*leave, *INPUT_COPIES) if name in old and name not in new}
+    kept = {name: old[name] for name in leave if name in old and name not in new}
     present = {
         name: _hash((folder / name).read_bytes())
         for name in old.keys() - kept.keys()

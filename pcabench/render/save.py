@@ -14,7 +14,7 @@ from pcabench.record import Record
 from pcabench.record_json import to_json
 from pcabench.render import frames
 from pcabench.render.figures import draw_figures
-from pcabench.render.folder import INPUT_COPIES, check_folder, write_folder
+from pcabench.render.folder import INPUT_COPIES, check_folder, inputs_within, write_folder
 from pcabench.render.html import report_html
 from pcabench.render.pipeline import pipeline_source
 from pcabench.study.observer import Observer
@@ -22,12 +22,12 @@ from pcabench.study.observer import Observer
 
 def save_results(record: Record, folder: Path, observer: Observer, origin: Dataset | Path) -> None:
     """`origin` is the data that was studied, or else the result.json that was read."""
-    leave = []
+    leave = inputs_within(folder, (record.settings.data, record.settings.test))
     if isinstance(origin, Path) and origin.resolve() == (folder / "result.json").resolve():
         # These describe this very result, and may hold more than it can give back.
         leave = [
             each
-            for each in ("result.json", "experiment.toml", "scores.csv")
+            for each in ("result.json", "experiment.toml", "scores.csv", *INPUT_COPIES)
             if (folder / each).exists()
         ]
     check_folder(folder, leave=leave)
@@ -37,6 +37,8 @@ def save_results(record: Record, folder: Path, observer: Observer, origin: Datas
     if isinstance(origin, Dataset) and not _is_rereadable(record):
         files = _input_copies(origin)
         settings |= _settings_for_copies(origin, list(files))
+    elif settings["data"] in (None, "-") and "experiment.toml" not in leave:
+        observer.status("The table came from no file, so pipe it in to rerun experiment.toml.")
     rerun = experiment_toml(settings | {"data": settings["data"] or "-"}, folder)
     drawings = draw_figures(record, observer)
     texts = {

@@ -64,6 +64,8 @@ def _rules_table(record: Record) -> Grid:
         if reason := record.scalings[rule.scaling].undefined.get(rule.criterion):
             reasons.setdefault(reason, []).append(rule.criterion)
     captions = [f"No k from {' or '.join(names)} ({reason})." for reason, names in reasons.items()]
+    if scored and any(rule.k is not None and rule.accuracy is None for rule in record.rules):
+        captions.append("No accuracy: that k is beyond a fold's rank, or see the notes.")
     if scored and any(rule.k == 0 for rule in record.rules):
         captions.append("k = 0 means that the rule finds no structure; it is scored with k = 1.")
     return Grid("What each rule would choose", columns, rows, [*captions, _adequacy(record)])

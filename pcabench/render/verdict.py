@@ -19,19 +19,21 @@ def verdict_lines(record: Record) -> list[str]:
     if record.choice.accuracy is None:
         return _unlabelled(record)
     fixed = record.choice.criterion not in ("accuracy", "best", "one-se")
-    guessing = _guessing(record)
-    lines = [
-        *guessing,
-        *_choice(record),
-        *(_neighbours(record) if fixed and not guessing else []),
+    # Each line with its rank: where there are too many, the highest ranks go.
+    ranked = [
+        (0, _guessing(record)),
+        (0, _choice(record)),
+        (3, _neighbours(record) if fixed else []),
+        (2, [_against_best(record)]),
+        (1, [_against_no_pca(record)]),
+        (0, _scalings(record, fixed)),
+        (0, [_expectation(record)]),
+        (4, _stability(record, fixed)),
     ]
-    closing = [*_scalings(record), _expectation(record)]
-    against = _against_best(record), _against_no_pca(record)
-    if len(lines) + len(closing) + len(against) > _MOST_LINES:
-        lines.append(" ".join(against))
-    else:
-        lines += against
-    return [*lines, *closing, *_stability(record, fixed)][:_MOST_LINES]
+    drafts = (
+        [line for rank, lines in ranked if rank <= most for line in lines] for most in (4, 3, 2, 1)
+    )
+    return next(lines for lines in drafts if len(lines) <= _MOST_LINES)
 
 
 def _share(value: float | None) -> str:
@@ -110,6 +112,8 @@ def _against_best(record: Record) -> str:
     where = _components(best.k)
     if best.scaling != choice.scaling:
         where = f"{scaling_phrase(best.scaling)}, {where}"
+    if best.C != choice.C:
+        where += f", C={best.C:g}"
     relation = _relation(record.comparison((choice.scaling, choice.k), (best.scaling, best.k)))
     return f"The best score is {_share(best.accuracy)} ({where}): {relation}."
 
@@ -122,10 +126,12 @@ def _against_no_pca(record: Record) -> str:
     if relation == "really better":
         relation += ", so PCA costs accuracy here"
     columns = counted(record.data.features, "column")
+    if plain.C != choice.C:
+        columns += f", C={plain.C:g}"
     return f"No PCA ({columns}) scores {_share(plain.accuracy)}: {relation}."
 
 
-def _scalings(record: Record) -> list[str]:
+def _scalings(record: Record, fixed: bool) -> list[str]:
     best = record.best
     if best is None:
         return []
@@ -141,7 +147,10 @@ def _scalings(record: Record) -> list[str]:
     if worse:
         line += f"; {listed(worse)} {'is' if len(worse) == 1 else 'are'} really worse"
     depends = any(note.code == "ranking-depends-on-C" for note in record.notes)
-    return [f"Scalings: {line}." + (" Their order depends on C." if depends else "")]
+    return [
+        f"Scalings{' at their best k' if fixed else ''}: {line}."
+        + (" Their order depends on C." if depends else "")
+    ]
 
 
 def _expectation(record: Record) -> str:

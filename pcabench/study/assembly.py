@@ -157,7 +157,7 @@ def _rule_rows(
         if k is None:
             rows.append(record.RuleRow(rule, chosen, None, None, None))
         else:
-            accuracy = outcome.rule_accuracies.get(scaling.usable_k(k)) if outcome else None
+            accuracy = outcome.rule_accuracies.get(max(k, 1)) if outcome else None
             rows.append(record.RuleRow(rule, chosen, k, _variance_kept(scaling, k), accuracy))
     return rows
 

@@ -66,6 +66,12 @@ def classify(
     runner = Runner(workload, len(plan.splits), experiment.C, backend, cache, observer.fits)
     held_out = HeldOut(plan.splits, dataset.labels, dataset.groups, experiment.metric == "balanced")
 
+    if held_out.pooled:
+        message = (
+            "The folds differ much in size or in classes, so each score pools all held-out rows."
+        )
+        notes.append(Note("pooled-scores", message))
+
     observer.stage("Fitting")
     fits = runner.fit(
         [(name, k) for name, each in sweep.scalings.items() for k in [*each.ks, None]]
@@ -79,7 +85,7 @@ def classify(
     # are no candidates, so that the sweep stays what the user asked for.
     name = board.settings[judgement.chosen].scaling
     scaling = sweep.scalings[name]
-    ks = {scaling.usable_k(k) for k in scaling.answers.ks.values() if k is not None}
+    ks = {max(k, 1) for k in scaling.answers.ks.values() if k is not None and k <= scaling.rank}
     outside = sorted(ks - set(scaling.ks))
     rows = max(len(each.fitting_rows) for each in workload.projections.values())
     if outside and experiment.sweep and rows > _MOST_ROWS_FOR_EXTRA_FITS:

@@ -79,8 +79,8 @@ def _expectation(
     expected = float(board.scores[picked] if nothing_to_choose else draws.scores.mean())
     low, high = np.quantile(draws.scores, [inference.ALPHA / 2, 1 - inference.ALPHA / 2])
     # Near 100% every draw agrees and the bootstrap's interval collapses. Wilson's does not.
-    rows = len(np.unique(board.held_out.rows))
-    floor, ceiling = inference.wilson(round(expected * rows), rows)
+    units = board.held_out.effective_units
+    floor, ceiling = inference.wilson(round(expected * units), units)
     return expected, (min(float(low), floor), max(float(high), ceiling))
 
 

@@ -29,9 +29,6 @@ class SweptScaling:
     """The smallest rank of any training set."""
     ks: list[int]
 
-    def usable_k(self, k: int) -> int:
-        return min(max(k, 1), self.rank)
-
 
 @dataclass(frozen=True)
 class Sweep:
