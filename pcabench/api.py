@@ -248,7 +248,7 @@ def run(data: Data, y: ArrayLike | None = None, **options: Unpack[Options]) -> R
         test_table = table_from_memory("the test data", pair[0], pair[1], experiment)
         experiment = replace(experiment, test=None)
     elif experiment.test:
-        test_table = read_table(experiment.test, experiment)
+        test_table = read_table(experiment.test, experiment, table.decimal)
 
     dataset = build_dataset(table, test_table, experiment)
     result = Result(run_study(experiment, dataset, Observer()), experiment, dataset)

@@ -73,6 +73,8 @@ def test_labels_that_differ_in_case_or_spaces_get_a_note(table):
         ("ID", np.arange(150) ** 2 % 97, True),
         ("patient_id", np.arange(150) // 3, True),
         ("Sample No.", np.arange(150) ** 2, True),
+        ("no", np.where(np.arange(150) == 70, 69, np.arange(150)), True),
+        ("Specimen", np.arange(150) ** 2, True),
         ("acid", np.arange(150) ** 2 % 97, False),
         ("area", np.arange(150) ** 2, False),
         ("refractive index", np.sqrt(np.arange(150)), False),

@@ -17,7 +17,13 @@ CLEAN = IRIS.to_csv(index=False)
 HEADER, *ROWS = CLEAN.splitlines()
 BODY = "\n".join(ROWS) + "\n"
 SEMICOLONS = IRIS.to_csv(index=False, sep=";", decimal=",")
-TOTALS = ",".join(f"{total:.1f}" for total in X.sum(axis=0))
+
+
+def totals(values):
+    return ",".join(f"{total:.1f}" for total in values.sum(axis=0))
+
+
+TOTALS = totals(X)
 
 
 def with_row(index, text):
@@ -80,6 +86,24 @@ NAMED = {
     "totals": f"{CLEAN}{TOTALS},Total\n",
     "unlabelled totals": f"{CLEAN}{TOTALS},\n",
     "statistics": f"{CLEAN}5.8,3.1,3.8,1.2,Mean\n0.8,0.4,1.8,0.8,SD\n",
+    "more statistics": CLEAN
+    + "5.8,3.1,3.8,1.2,Overall mean\n0.1,0.1,0.1,0.1,SEM\n14,14,47,63,CV%\n",
+    "extremes": f"{CLEAN}4.3,2,1,0.1,Min\n7.9,4.4,6.9,2.5,Max\n",
+    "unlabelled means": CLEAN + "5.84,3.05,3.76,1.2,\n",
+    "subtotals": HEADER
+    + "\n"
+    + "".join(
+        part.to_csv(index=False, header=False) + f"{totals(part.iloc[:, :4])},{name} Total\n"
+        for name, part in IRIS.groupby("species")
+    ),
+    "totals at the top": f"{HEADER}\n{TOTALS},Total\n{BODY}",
+    "names that mention a total": IRIS.assign(
+        name=[f"n{n}" for n in range(149)] + ["Total Bran"]
+    ).to_csv(index=False),
+    "wavelengths below the names": f"{HEADER}\n400,500,600,700,nm\n{BODY}",
+    "numbers in the preamble": "1,7,2,21,Batch\n\n" + CLEAN,
+    "joined files with BOMs": "\ufeff" + with_row(70, f"\ufeff{HEADER}\n{ROWS[70]}"),
+    "xlsx far to the right": workbook(data=[[None] * 8 + row for row in CELLS]),
     "blank rows": CLEAN.replace("setosa\n", "setosa\n\n,,,,\n"),
     "repeated header": with_row(70, f"{HEADER}\n{ROWS[70]}"),
     "text with line breaks": IRIS.assign(remark=[f'a "{n}",\nb' for n in range(150)]).to_csv(
@@ -112,6 +136,9 @@ UNNAMED = {
     "wavelengths": "400,450.5,500,550,class\n" + BODY,
     "numbered columns": "0,1,2,3,4\n" + BODY,
     "npz": npz(X=X, y=Y),
+    "npz with bytes and groups": npz(
+        X=X.astype(">f8"), y=Y.astype("S"), groups=(np.arange(150) % 9).astype(">i4")
+    ),
 }
 
 
@@ -205,6 +232,11 @@ REFUSED = {
         "5.0,oops,1.0,0.2,Iris-setosa\n" + BODY,
         "line 1, column 2: 'oops'",
     ),
+    "all bad in the last row": (
+        with_row(149, "n.d.,n.d.,n.d.,n.d.,Iris-virginica"),
+        "line 151.*'n.d.'",
+    ),
+    "spreadsheet error": (with_row(9, "#WERT!,3.0,1.0,0.2,Iris-setosa"), "line 11.*'#WERT!'"),
     "other decimal mark": (with_row(9, '"5,1",3.0,1.0,0.2,Iris-setosa'), "line 11.*--decimal"),
     "mixed units": (
         re.sub(r"(\d),Iris", r"\1 cm,Iris", CLEAN).replace("0.2 cm", "2 mm", 1),
@@ -259,3 +291,33 @@ def test_limits_hold_for_every_format(saved, monkeypatch, name, limit, value):
 def test_too_many_classes_are_refused(saved):
     with pytest.raises(InputError, match="501 classes, and the limit is 500"):
         read(saved(npz(X=np.random.default_rng(0).random((1503, 2)), y=np.arange(1503) % 501)))
+
+
+def test_an_ignored_column_does_not_decide_the_decimal_mark(saved):
+    path = saved("probe;a;b;class\n" + "1.1;5,030;4,579;x\n1.2;6,030;4,100;y\n" * 3)
+    with pytest.raises(InputError, match="--decimal"):
+        read(path, ignore="probe")
+
+
+def test_a_test_file_takes_the_training_files_decimal_mark(saved):
+    train = saved("a\tb\tclass\n" + "1.584\t0,5\tx\n2.100\t1,5\ty\n" * 3)
+    assert read(train, test=saved("a\tb\tclass\n3.100\t2\tx\n", "test.tsv")).features[-1, 0] == 3100
+
+
+def test_years_above_unique_names_are_a_header(saved):
+    rows = [f"land{n},{a},{b}" for n, (a, b) in enumerate(X[:30, :2])]
+    dataset = read(saved("\n".join(["country,2020,2021", *rows])), classify=False)
+    assert (dataset.feature_names, len(dataset.features)) == (["2020", "2021"], 30)
+
+
+def test_a_short_header_over_whole_measurements_lacks_the_last_name(saved):
+    body = IRIS.assign(sl=(IRIS["sl"] * 10).round().astype(int)).to_csv(index=False, header=False)
+    assert read(saved("sl,sw,pl,pw\n" + body)).feature_names == ["sl", "sw", "pl", "pw"]
+
+
+@pytest.mark.parametrize("header", ["", "sl,sw,pl,pw,class\n"])
+def test_no_ordinary_row_is_lost_for_standing_first_or_last(saved, header):
+    rows = [row.rpartition(",")[0] + f",{n // 50}" for n, row in enumerate(ROWS)]
+    for turn in range(0, 150, 3):
+        path = saved(header + "\n".join(rows[turn:] + rows[:turn]))
+        assert len(read(path, target=5).features) == 150, rows[turn]

@@ -137,7 +137,7 @@ def _read_part(
 
     labels = groups = None
     if roles.target is not None:
-        labels = labelling.spell_values(table, position[roles.target])
+        labels = labelling.spell_values(table, position[roles.target], options.keep_labels)
         absent = np.isin(labels, ["", *gap_labels])
         if not options.classify:
             labels[absent] = UNLABELLED
@@ -225,7 +225,10 @@ def _classes(
     if options.classify and len(classes) == 1:
         problem = f"holds only one class, {quoted(classes[0])}, and a classifier needs two"
     if problem:
-        raise InputError(f"{column} {problem}. Choose another --target, or give --no-classify.")
+        causes = "".join(f" {note.message}" for note in notes if note.code == "missing-rows")
+        raise InputError(
+            f"{column} {problem}. Choose another --target, or give --no-classify.{causes}"
+        )
 
     spelled = np.concatenate([part.labels for part in parts if part.labels is not None])
     unseen = labelling.in_class_order(set(spelled) - set(classes))

@@ -14,6 +14,7 @@ from pcabench.data.cells import detect_decimal
 from pcabench.data.layout import Layout, find_layout
 from pcabench.data.profile import Profile
 from pcabench.data.records import Records, spread
+from pcabench.data.summaries import computed_rows
 from pcabench.data.table import Table
 from pcabench.errors import InputError
 from pcabench.experiment.settings import Experiment
@@ -21,62 +22,66 @@ from pcabench.notes import Note, counted, listed, quoted
 
 
 def table_from_records(
-    records: Records, options: Experiment, decimal: str | None, pool: Executor
+    records: Records,
+    options: Experiment,
+    decimal: str | None,
+    pool: Executor,
+    usual_decimal: str = ".",
 ) -> Table:
+    """`usual_decimal` applies where the cells do not say, as in a small test file."""
     profile = Profile(records.sample())
     typed = [options.target, options.group, *options.ignore, *options.features]
     layout = find_layout(records, profile, options.header, {n.casefold() for n in typed if n})
-    decimal = decimal or _detect_decimal(records, profile, layout.body)
     headings, notes = _headings(records, profile, layout)
+    if decimal is None:
+        # A label such as 1.1, or a date such as 01.2024, says nothing about the measurements.
+        aside = {
+            name.casefold() for name in (options.target, options.group, *options.ignore) if name
+        }
+        voters = [
+            at
+            for at in profile.numeric
+            if headings[at].casefold() not in aside
+            and (str(at + 1) not in aside or str(at + 1) in headings)
+        ]
+        decimal = _detect_decimal(records, voters, layout.body, usual_decimal)
 
-    table = Table(
-        records.source,
-        headings,
-        parse_body(records, profile, layout.body, decimal, pool),
-        records.line_numbers[layout.body],
-        records.line_word,
-        decimal,
-        notes,
-    )
-    skipped = layout.skipped
-    if _ends_in_totals(table, profile):
-        skipped = sorted([*skipped, int(layout.body[-1])])
-        columns = [column[:-1] for column in table.columns]
-        table = Table(
-            table.source,
-            headings,
-            columns,
-            table.line_numbers[:-1],
-            table.line_word,
-            decimal,
-            notes,
-        )
+    columns = parse_body(records, profile, layout.body, decimal, pool)
+    lines = records.line_numbers[layout.body]
+    table = Table(records.source, headings, columns, lines, records.line_word, decimal, notes)
+    computed = computed_rows(table, profile)
+    if computed.any():
+        table.keep_rows(~computed)
     if records.origin != "sheet":
         _refuse_stray_cells(table)
-    if skipped:
+    if skipped := sorted([*layout.skipped, *layout.body[computed].tolist()]):
         table.notes.append(_skipped_note(records, skipped))
     if decimal == "," and not options.decimal:
         table.notes.append(Note("decimal-comma", "Read commas as decimal marks (see --decimal)."))
     return table
 
 
-def _detect_decimal(records: Records, profile: Profile, body: Ints) -> str:
+def _detect_decimal(records: Records, columns: list[int], body: Ints, usual: str) -> str:
     def decide(indices: Iterable[int]) -> str | None:
         rows = map(records.cells, indices)
-        cells = (row[at] for row in rows for at in profile.numeric if at < len(row))
-        return detect_decimal(records.source, cells, point_is_usual=records.sep != ";")
+        cells = (row[at] for row in rows for at in columns if at < len(row))
+        return detect_decimal(
+            records.source, cells, point_is_usual=records.sep != ";" and usual == "."
+        )
 
     with suppress(InputError):
-        if mark := decide(body[spread(len(body), profile.width)]):
+        if mark := decide(body[spread(len(body), len(columns))]):
             return mark
     # The sample does not say, so ask every row that has a mark in a number.
-    marked = re.compile(rb'\.\d|"[^",]*\d,\d[^"]*"' if records.sep == "," else rb"[.,]\d")
-    if (
-        b"." not in records.content
-        and (b'"' if records.sep == "," else b",") not in records.content
-    ):
+    if not any(mark in records.content for mark in (b".", b'"' if records.sep == "," else b",")):
         return "."
-    return decide(at for at in body if marked.search(records.raw(at))) or "."
+    marked = re.compile(rb'\.\d|"[^",]*\d,\d[^"]*"' if records.sep == "," else rb"[.,]\d")
+    try:
+        return decide(at for at in body if marked.search(records.raw(at))) or "."
+    except InputError:
+        if usual == ",":
+            return usual
+        raise
 
 
 def _headings(records: Records, profile: Profile, layout: Layout) -> tuple[list[str], list[Note]]:
@@ -86,27 +91,17 @@ def _headings(records: Records, profile: Profile, layout: Layout) -> tuple[list[
         message = f"Took the numbers in {records.place(header.index)} as column names"
         notes.append(Note("numeric-header", f"{message}. If they are data, give --no-header."))
     if header and profile.is_one_short(cells):
-        # Row names and labels are never fractions, so then it is the last name that is absent.
-        first_cells = [records.cells(index)[0] for index in layout.body[:50]]
-        fractional = 0 in profile.numeric and any(
-            "." in each or "," in each for each in first_cells
-        )
-        side = "last" if fractional else "first"
-        cells = cells if fractional else ["", *cells]
+        # Fractions, or repeated numbers beside a last column of words, are measurements. Then it
+        # is the last name that is absent.
+        firsts = [records.cells(index)[0] for index in layout.body[:200]]
+        whole = all(each.lstrip("-").isdigit() for each in firsts)
+        worded_end = profile.filled_width - 1 not in profile.numeric
+        names_or_labels = whole and (not worded_end or len(set(firsts)) == len(firsts))
+        side = "last" if 0 in profile.numeric and not names_or_labels else "first"
+        cells = cells if side == "last" else ["", *cells]
         message = f"The header is one name short; took the {side} column as the unnamed one."
         notes.append(Note("short-header", message))
     return (cells + [""] * profile.width)[: profile.width], notes
-
-
-def _ends_in_totals(table: Table, profile: Profile) -> bool:
-    """Recognise a totals row that does not say what it is."""
-    columns = [table.numbers(at).present for at in profile.numeric[:10]]
-    with np.errstate(all="ignore"):
-        ratios = [
-            each[:-1].sum() / each[-1] for each in columns if len(each) == table.rows and each[-1]
-        ]
-    matches = sum(abs(ratio - 1) <= 1e-3 for ratio in ratios)
-    return table.rows > 5 and matches >= max(2, 0.7 * len(ratios))
 
 
 def _refuse_stray_cells(table: Table) -> None:

@@ -14,6 +14,7 @@ from pcabench.errors import InputError
 
 _EXCEL_HINT = re.compile(rb'"?sep=([ -~\t])"?[;,\t ]*\r?\n', re.IGNORECASE)
 _SAMPLE_LINES = 2000
+_GLUED = re.compile(r"\d+[ ;|\t]+-?(\d{1,2}|\d{4,})")
 # Ways to read aligned columns, from the strictest. Each is rewritten to single tabs.
 _RUNS = {"tab runs": r" *\t[\t ]*", "wide gaps": r"[\t ]{2,}|\t", "spaces": r"[\t ]+"}
 
@@ -85,7 +86,9 @@ def _detect_separator(sample: list[str]) -> str:
         if width < 2:
             return 0.0
         filled = sum(1 for cells in regular for cell in cells[:200] if cell)
-        numeric = sum(map(count_numbers, regular)) / max(filled, 1)
+        # "1,5 2,5" split at its commas leaves "5 2", which no one wrote as a cell.
+        glued = sum(bool(_GLUED.fullmatch(cell)) for cells in regular for cell in cells[:200])
+        numeric = max(sum(map(count_numbers, regular)) - glued, 0) / max(filled, 1)
         # Spaces also stand inside cells, so they must win clearly.
         return (numeric + 0.01) * len(regular) / len(rows) * (0.6 if sep == " " else 1.0)
 

@@ -14,14 +14,15 @@ from pcabench.data.table import Table
 from pcabench.errors import InputError
 from pcabench.notes import Note, counted, listed, quoted
 
-_ID = re.compile(r"id|uuid|guid|identifier|row[ _.]?names?|unnamed: 0", re.IGNORECASE)
+_ID = re.compile(r"id|uuid|guid|identifier|row[ _.]?names?|unnamed: 0|groups_*", re.IGNORECASE)
 _ID_IF_WHOLE = re.compile(
     r"(?i:.*[ _.-]id|id[ _.-].*|(sample|subject|patient|row|user)id)|.*[a-z]I[Dd]"
 )
 _ID_IF_DISTINCT = re.compile(
-    r"|#|x|(.*[ _.])?(index|idx|row|no|nr|num|number|obs|case|sample|serial|key|code)\.?",
+    r"#|(.*[ _.])?(index|idx|row|no|nr|num|number|obs|case|sample|serial|key|code)\.?",
     re.IGNORECASE,
 )
+_ID_IF_RISING = re.compile(r"x|.*(id|no\.?|#)|subject|patient|specimen|participant", re.IGNORECASE)
 _DATE = re.compile(r"(.*[ _.])?(date|datetime|timestamp)", re.IGNORECASE)
 _MOST_LEVELS = 50
 
@@ -116,12 +117,13 @@ def _is_identifier(table: Table, column: int, values: Floats) -> bool:
         return True
     if len(values) < max(5, 0.9 * table.rows):
         return False
-    if column > 0 and len(set(values[:200].tolist())) < len(values[:200]):
+    if column > 0 and len(set(values[:200].tolist())) < 0.9 * len(values[:200]):
         return False
     if not np.isfinite(values).all() or np.any(values % 1):
         return False
     steps, distinct = np.diff(values), len(np.unique(values))
-    if np.all(steps == 1) or np.all(steps == -1):
+    # A typo or two still leaves a counter.
+    if max(np.mean(steps == 1), np.mean(steps == -1)) > 0.9:
         return True
     if distinct < len(values):
         # Replicates share a number: 1, 1, 1, 2, 2, 2.
@@ -136,10 +138,11 @@ def _is_identifier(table: Table, column: int, values: Floats) -> bool:
         return True
     if column == 0 and np.all(steps == steps[0]):
         return True
-    named_so = table.has_header and (column == 0 or heading not in ("", "x", "X"))
-    if heading in ("x", "X"):  # R's name for row names, but also a coordinate.
-        named_so = named_so and bool(np.all(steps > 0))
-    return named_so and bool(_ID_IF_DISTINCT.fullmatch(heading)) and table.label_column is None
+    if not heading:
+        # Unnamed among named columns: the row names of R or pandas.
+        return column == 0 and table.has_header and table.label_column is None
+    rising = bool(np.all(steps > 0))
+    return bool(_ID_IF_DISTINCT.fullmatch(heading) or (rising and _ID_IF_RISING.fullmatch(heading)))
 
 
 def _checked_numbers(table: Table, column: int) -> Floats:

@@ -121,7 +121,10 @@ def _read_array(source: str, archive: zipfile.ZipFile, member: str) -> Cells:
         limits.check_shape(source, math.prod(shape[:1]), math.prod(shape[1:]))
         limits.check_bytes(source, math.prod(shape) * dtype.itemsize)
         stream.seek(0)
-        return npy.read_array(stream, allow_pickle=False)
+        array = npy.read_array(stream, allow_pickle=False)
+    if dtype.kind == "S":
+        return np.char.decode(array, "utf-8", "backslashreplace")
+    return array.astype(dtype.newbyteorder("="), copy=False)
 
 
 def _table(source: str, headings: list[str], columns: list[Cells]) -> Table:

@@ -33,7 +33,13 @@ def find_header(
     """`first_data` is the first row of numbers; `wanted` holds the names that the user typed."""
     worded = _worded_header(records, profile, first_data, wanted)
     if worded and not _is_comment(records.cells(worded.index)):
-        return worded
+        cells = records.cells(first_data)
+        typed_here = _holds_name(cells, wanted) and not _holds_name(worded.cells, wanted)
+        return (
+            Header(first_data, cells, numeric=True)
+            if typed_here and not profile.tally(cells).familiar
+            else worded
+        )
     if first_data > 0 and profile.is_broken_data(above := records.cells(first_data - 1)):
         if profile.is_one_short(above) and (required or _is_ordered(_values(above))):
             return Header(first_data - 1, above, numeric=True)
@@ -42,6 +48,10 @@ def find_header(
     if not worded:
         _refuse_misfit_header(records, profile, first_data)
     return worded
+
+
+def _holds_name(cells: list[str], wanted: Collection[str]) -> bool:
+    return any(cell.casefold() in wanted and kind_of(cell) is Kind.TEXT for cell in cells)
 
 
 def _is_comment(cells: list[str]) -> bool:
@@ -66,7 +76,7 @@ def _worded_header(
         commented = cells != written or _is_comment(written)
         if (
             not (profile.fits(cells) or (profile.is_one_short(cells) and not commented))
-            or len(filled) < max(profile.filled_width / 2, min(2, profile.filled_width))
+            or len(filled) < max(profile.busy_columns / 2, min(2, profile.busy_columns))
             or profile.is_data(cells)
             or profile.is_broken_data(cells)
         ):
@@ -78,7 +88,7 @@ def _worded_header(
             not commented,
             -blank_lines_below,
             len(set(filled)) > len(filled) / 2,
-            len(filled) >= profile.filled_width - 1,
+            len(filled) >= profile.busy_columns - 1,
             # A title can split into as many cells as the header, but its cells are phrases.
             not any(cell.endswith(":") or ": " in cell for cell in filled),
             profile.fits(cells),
@@ -92,9 +102,14 @@ def _values(cells: list[str]) -> Floats:
     return np.array([any_number(cell) for cell in cells], dtype=np.float64)
 
 
-def _is_ordered(values: Floats) -> bool:
+def _direction(values: Floats) -> int:
+    """1 if the values only rise, -1 if they only fall, else 0."""
     steps = np.diff(values[np.isfinite(values)])
-    return len(steps) >= 2 and bool((steps > 0).all() or (steps < 0).all())
+    return int((steps > 0).all()) - int((steps < 0).all()) if len(steps) >= 2 else 0
+
+
+def _is_ordered(values: Floats) -> bool:
+    return _direction(values) != 0
 
 
 def _is_evenly_spaced(values: Floats) -> bool:
@@ -105,34 +120,16 @@ def _is_evenly_spaced(values: Floats) -> bool:
 def _is_numeric_header(
     records: Records, profile: Profile, index: int, wanted: Collection[str]
 ) -> bool:
-    """Whether a first row of numbers, such as wavelengths, names the columns."""
+    """Whether a first row of numbers names the columns."""
     cells = records.cells(index)
-    tally = profile.tally(cells)
-    rows = profile.rows[:: max(1, len(profile.rows) // _ROWS_TO_COMPARE)]
-    others = [row for row in rows if row != cells and profile.is_solid(row)]
+    tally, others = profile.tally(cells), _other_rows(profile, cells)
     if tally.familiar or not others:
         return False
-    words = [cell for cell in cells if kind_of(cell) is Kind.TEXT]
-    if tally.texts > 1 or any(word.casefold() in wanted for word in words):
+    if tally.texts > 1 or _holds_name(cells, wanted) or describes_columns(records, profile, index):
         return True
-
-    looked_at = profile.numeric[:200]
-    values = _values([cells[at] for at in looked_at])
-    body = np.array([_values([row[at] for at in looked_at]) for row in others])
-    ordered = _is_ordered(values) and np.mean([_is_ordered(row) for row in body]) < 0.1
-    even = _is_evenly_spaced(values) and np.mean([_is_evenly_spaced(row) for row in body]) < 0.1
-    out_of_place = _out_of_place(values, body).mean() > 0.5
-    # A word that no other row has, where the other rows hold labels, numbers or nothing.
-    odd_word = tally.texts > 0 or any(
-        cells[at] and all(row[at] in seen for row in others[:20])
-        for at, seen in profile.recurring.items()
-        if at < len(cells) and seen
-    )
-    if (ordered and len(values) >= 8) or (out_of_place and (_is_ordered(values) or odd_word)):
-        return True
-    if even and odd_word:
-        return True
-    if even and values[0] in (0, 1) and values[1] == values[0] + 1:
+    values, body = _looked_at(profile, cells, others)
+    counts_up = len(values) >= 3 and np.all(values % 1 == 0) and np.all(np.diff(values) == 1)
+    if counts_up and np.mean([_is_evenly_spaced(row) for row in body]) < 0.1:
         raise InputError(
             f"{records.place(index)} counts up from {values[0]:g}, so it could be a header or "
             "data. Give --header or --no-header."
@@ -140,13 +137,61 @@ def _is_numeric_header(
     return False
 
 
-def _out_of_place(values: Floats, body: Floats) -> Bools:
-    """For each column: is the value far outside its range, or whole among fractions?"""
+def describes_columns(
+    records: Records, profile: Profile, index: int, *, strictly: bool = False
+) -> bool:
+    """Whether a row of numbers, such as wavelengths or years, is unlike the rows of data."""
+    cells = records.cells(index)
+    tally, others = profile.tally(cells), _other_rows(profile, cells)
+    if tally.familiar or not others:
+        return False
+    values, body = _looked_at(profile, cells, others)
+    direction = _direction(values)
+    ordered = direction != 0 and np.mean([_direction(row) == direction for row in body]) < 0.1
+    even = _is_evenly_spaced(values) and np.mean([_is_evenly_spaced(row) for row in body]) < 0.1
+    far = _far_outside(values, body)
+    out_of_place = np.mean(far | _whole_among_fractions(values, body)) > 0.5
+    consecutive = len(values) > 1 and bool(np.all(np.diff(values) == 1))
+    # A word that no other row has, where the other rows hold labels or numbers.
+    odd_word = tally.texts > 0 or any(
+        cells[at] and all(row[at] in seen for row in others[:20])
+        for at, seen in profile.recurring.items()
+        if at < len(cells) and seen
+    )
+    if strictly:
+        return bool((ordered and far.mean() > 0.5) or (even and len(values) >= 8))
+    return bool(
+        (ordered and len(values) >= 8)
+        or (out_of_place and (_is_ordered(values) or consecutive or odd_word))
+        or (even and odd_word)
+    )
+
+
+def _other_rows(profile: Profile, cells: list[str]) -> list[list[str]]:
+    rows = profile.rows[:: max(1, len(profile.rows) // _ROWS_TO_COMPARE)]
+    return [row for row in rows if row != cells and profile.is_solid(row)]
+
+
+def _looked_at(
+    profile: Profile, cells: list[str], others: list[list[str]]
+) -> tuple[Floats, Floats]:
+    columns = [at for at in profile.numeric[:200] if at < len(cells)]
+    values, *body = (_values([row[at] for at in columns]) for row in [cells, *others])
+    return values, np.array(body)
+
+
+def _far_outside(values: Floats, body: Floats) -> Bools:
     low, high = np.fmin.reduce(body), np.fmax.reduce(body)
     with np.errstate(invalid="ignore"):
         far = (values < low - (high - low) / 2) | (values > high + (high - low) / 2)
-        whole_among_fractions = (values % 1 == 0) & (np.mean(body % 1 == 0, axis=0) < 0.25)
-    return np.asarray((far | whole_among_fractions) & (len(body) >= 5))
+    return np.asarray(far & (len(body) >= 5))
+
+
+def _whole_among_fractions(values: Floats, body: Floats) -> Bools:
+    with np.errstate(invalid="ignore"):
+        return np.asarray(
+            (values % 1 == 0) & (np.mean(body % 1 == 0, axis=0) < 0.25) & (len(body) >= 5)
+        )
 
 
 def _refuse_misfit_header(records: Records, profile: Profile, first_data: int) -> None:

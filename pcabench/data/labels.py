@@ -21,10 +21,11 @@ _LABEL_NAMES = re.compile(
 _MOST_INTEGER_CLASSES = 30
 
 
-def spell_values(table: Table, column: int) -> Cells:
+def spell_values(table: Table, column: int, keep: Collection[str] = ()) -> Cells:
     """Each row's value as text, with one spelling per number, and "" for a certain gap."""
     codes, distinct = distinct_cells(table.columns[column])
     missing = {_spelled(word, ".").lower() for word in table.extra_missing} | ALWAYS_MISSING
+    missing -= {word.lower() for word in keep}
     spelled = [_spelled(cell, table.decimal) for cell in distinct]
     return np.array(["" if each.lower() in missing else each for each in spelled], object)[codes]
 

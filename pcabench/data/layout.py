@@ -1,28 +1,21 @@
 """Separates a table's rows from the titles, units, comments and totals around them."""
 
-import re
 from collections.abc import Collection
 from dataclasses import dataclass
+from itertools import takewhile
 
 import numpy as np
 
 from pcabench.arrays import Ints
-from pcabench.data.header import Header, find_header
+from pcabench.data.header import Header, describes_columns, find_header
 from pcabench.data.profile import Profile
 from pcabench.data.records import Records
+from pcabench.data.summaries import summary_word
 from pcabench.errors import InputError
 from pcabench.notes import counted
 
 _LONGEST_PREAMBLE = 2000
-_TOTAL = re.compile(
-    r"((grand|sub|column) ?)?(totals?|totale|totaal|sums?|summe|somme|gesamt|means?|averages?|avg"
-    r"|mittelwert|moyenne)\b.{0,20}",
-    re.IGNORECASE,
-)
-# These are also names of people and classes, so they count only beside a total.
-_STATISTIC = re.compile(
-    r"(min|max)(imum)?|median|count|n|sd|se|std\w*|st\.? ?dev\w*|var(iance)?", re.I
-)
+_PREAMBLE_ROWS_WITH_NUMBERS = 10
 
 
 @dataclass(frozen=True)
@@ -47,7 +40,9 @@ def find_layout(
     in_body[start:end] = True
     # Only these rows can be comments, misfits or a header that joined files repeat.
     doubtful = (records.widths != profile.width) | np.isin(records.first_bytes(), list(b"#%/"))
-    repeated = records.raw(header.index) if header and not header.numeric else b""
+    # A data row can equal a short header of numbers, such as 1,2,3.
+    unique = header is not None and (not header.numeric or len(header.cells) >= 8)
+    repeated = records.raw(header.index) if header and unique else b""
     doubtful |= records.ends - records.starts == len(repeated)
     for index in np.flatnonzero(in_body & doubtful).tolist():
         cells = records.cells(index)
@@ -82,12 +77,13 @@ def _find_top(
         first = next((at for at in top if profile.is_data(records.cells(at))), 0)
     header = None
     if has_header is not False:
+        first = _past_numeric_preamble(records, profile, first, wanted)
         header = find_header(records, profile, first, wanted, required=has_header is True)
 
     def belongs(index: int) -> bool:
         cells = records.cells(index)
         broken = profile.is_broken_data(cells)
-        return profile.is_data(cells) or (
+        return profile.could_be_row(cells) or (
             broken
             and (
                 header is not None
@@ -100,20 +96,53 @@ def _find_top(
         while first > 0 and belongs(first - 1):
             first -= 1
         return None, first
-    return header, next(filter(belongs, range(header.index + 1, len(records))), len(records))
+    # A row of wavelengths below a row of names is skipped, as a row of units is.
+    below = (
+        first + 1
+        if first > header.index and describes_columns(records, profile, first, strictly=True)
+        else header.index + 1
+    )
+    return header, next(filter(belongs, range(below, len(records))), len(records))
+
+
+def _past_numeric_preamble(
+    records: Records, profile: Profile, first: int, wanted: Collection[str]
+) -> int:
+    """A line such as "Batch,7,Temp,21" passes for data, unless a header follows it."""
+    for at in range(first + 1, min(first + _PREAMBLE_ROWS_WITH_NUMBERS, len(records) - 1)):
+        names = [cell.casefold() for cell in records.cells(at) if cell]
+        tally = profile.tally(records.cells(at))
+        set_apart = records.line_numbers[at] > records.line_numbers[at - 1] + 1
+        if (
+            tally.texts == len(profile.numeric)
+            and len(set(names)) == len(names)
+            and (set_apart or any(name in wanted for name in names))
+            and all(records.raw(at) != records.raw(above) for above in range(first))
+            and not any(
+                profile.tally(records.cells(above)).familiar for above in range(first, at + 1)
+            )
+        ):
+            return at + 1
+    return first
 
 
 def _find_bottom(records: Records, profile: Profile, start: int) -> int:
-    end, beside_total = len(records), False
+    end, words = len(records), []
     for index in range(len(records) - 1, start, -1):
         cells = records.cells(index)
-        words = [cell for at, cell in enumerate(cells) if cell not in profile.recurring.get(at, ())]
-        if any(map(_TOTAL.fullmatch, words)) and not profile.tally(cells).familiar:
-            end, beside_total = index, True
-        elif any(map(_STATISTIC.fullmatch, words)) and not profile.tally(cells).familiar:
-            end = index if beside_total else end
-        elif profile.is_data(cells) or profile.is_broken_data(cells):
+        if marked := summary_word(cells, profile):
+            word, certain = marked
+            if word in words:
+                return len(records) - _prose_at_the_end(records, profile, start)  # It is a class.
+            words.append(word)
+            end = index if certain or len(words) > 1 else end
+        elif profile.could_be_row(cells) or profile.is_broken_data(cells):
             break
         elif end == index + 1:
             end = index
     return end
+
+
+def _prose_at_the_end(records: Records, profile: Profile, start: int) -> int:
+    rows = map(records.cells, range(len(records) - 1, start, -1))
+    return len(list(takewhile(lambda cells: not profile.could_be_row(cells), rows)))

@@ -1,5 +1,6 @@
 """What a table's ordinary row looks like, judged from a sample."""
 
+import re
 from collections import Counter
 from dataclasses import dataclass
 
@@ -7,6 +8,7 @@ from pcabench.data.cells import Kind, kind_of
 from pcabench.data.records import usual_width
 
 COMMENT_MARKS = ("#", "%", "//")
+_SPREADSHEET_ERROR = re.compile(r"#[A-Z/0]+[!?]|#{3,}")
 
 
 @dataclass(frozen=True)
@@ -24,7 +26,9 @@ class Profile:
     def __init__(self, sample: list[list[str]]) -> None:
         self.width = usual_width(sample)
         self.rows = [cells for cells in sample if len(cells) == self.width]
-        columns = list(zip(*self.rows, strict=True))
+        # Distinct rows, or a repeated header would make its own words look like labels.
+        columns = list(zip(*dict.fromkeys(map(tuple, self.rows)), strict=True))
+        self.busy_columns = sum(sum(map(bool, cells)) > len(cells) / 2 for cells in columns)
         # Beyond this width there are only trailing separators.
         self.filled_width = max(
             (at + 1 for at, cells in enumerate(columns) if any(cells)), default=1
@@ -60,6 +64,8 @@ class Profile:
     def is_comment(self, cells: list[str]) -> bool:
         if not cells[0].startswith(COMMENT_MARKS) or kind_of(cells[0]) is Kind.GAP:
             return False
+        if _SPREADSHEET_ERROR.fullmatch(cells[0]) and self.tally(cells).numbers:
+            return False
         # "#12" in a column of names is a name.
         return 0 in self.numeric or not (self.fits(cells) and self.tally(cells).numbers)
 
@@ -70,6 +76,15 @@ class Profile:
         if tally.texts == 0:
             return bool(tally.numbers or tally.marked_gaps or tally.familiar)
         return tally.numbers > tally.texts or (tally.numbers > 0 and tally.familiar)
+
+    def could_be_row(self, cells: list[str]) -> bool:
+        """Data, even if most cells are bad. It must be refused, never skipped as prose."""
+        if not self.fits(cells) or self.is_comment(cells):
+            return False
+        tally = self.tally(cells)
+        full = tally.numbers + tally.texts + tally.marked_gaps == len(self.numeric) > 2
+        has_digits = all(any(map(str.isdigit, cells[at])) for at in self.numeric if at < len(cells))
+        return self.is_data(cells) or tally.familiar or (full and tally.numbers > 0 and has_digits)
 
     def is_solid(self, cells: list[str]) -> bool:
         """Data beyond doubt, unlike a padded preamble line such as "Samples,150,,,"."""

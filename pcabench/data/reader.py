@@ -26,7 +26,7 @@ from pcabench.threads import thread_pool
 _FORMATS = "delimited text, gzip, .xlsx, Parquet or .npz"
 
 
-def read_table(location: str, options: Experiment) -> Table:
+def read_table(location: str, options: Experiment, usual_decimal: str = ".") -> Table:
     source = open_source(location)
     with thread_pool(options.jobs) as pool:
         digest = pool.submit(hashlib.sha256, source.stored)
@@ -39,7 +39,7 @@ def read_table(location: str, options: Experiment) -> Table:
             records = split_records(
                 source.name, _as_utf8(source, options.encoding), options.sep, pool
             )
-            table = table_from_records(records, options, options.decimal, pool)
+            table = table_from_records(records, options, options.decimal, pool, usual_decimal)
         table.sha256 = digest.result().hexdigest()
     return _finished(table, options)
 
@@ -103,7 +103,7 @@ def _as_utf8(source: Source, encoding: str | None) -> bytes:
             f"{source.name} is binary, or text in an unusual encoding. Save it as {_FORMATS} "
             "(not .xls), or name its encoding, as in --encoding utf-16-le."
         )
-    return text.removeprefix("\ufeff").encode(errors="replace")
+    return text.replace("\ufeff", "").encode(errors="replace")
 
 
 def _read_zip(source: Source, options: Experiment, pool: Executor) -> Table:

@@ -11,7 +11,7 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
-from pcabench.arrays import Cells, Floats, Ints
+from pcabench.arrays import Bools, Cells, Floats, Ints
 from pcabench.data.cells import MISSING, any_number, detect_decimal, parse_number, shared_unit
 from pcabench.errors import InputError
 from pcabench.notes import Note, counted, listed, quoted, suggestion
@@ -70,9 +70,15 @@ class Table:
             for spelling in {name.casefold(), (heading or name).casefold()}:
                 self._positions.setdefault(spelling, []).append(index)
 
-    def use_missing_words(self, words: Collection[str]) -> None:
-        self.extra_missing = words
+    def keep_rows(self, kept: Bools) -> None:
+        self.columns = [column[kept] for column in self.columns]
+        self.line_numbers = self.line_numbers[kept]
         self._numbers.clear()
+
+    def use_missing_words(self, words: Collection[str]) -> None:
+        if words:
+            self.extra_missing = words
+            self._numbers.clear()
 
     @property
     def has_header(self) -> bool:

@@ -26,7 +26,9 @@ def load_table(experiment: Experiment) -> Table:
 
 def load_dataset(experiment: Experiment) -> Dataset:
     train = load_table(experiment)
-    test = None if experiment.test is None else read_table(experiment.test, experiment)
+    test = (
+        None if experiment.test is None else read_table(experiment.test, experiment, train.decimal)
+    )
     return build_dataset(train, test, experiment)
 
 
