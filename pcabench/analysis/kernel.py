@@ -11,11 +11,9 @@ from pcabench.arrays import Floats, Ints
 
 # |a|^2 + |b|^2 - 2ab loses about this factor of precision; beyond it, subtract first.
 _SAFE_EXPONENT = 1e5
-_TILE = 192
-# Narrow points make the product so cheap that mirroring half the matrix would cost more.
-_NARROW = 14
+# A tile stays in the processor's cache. Wide points need larger ones to keep BLAS efficient.
+_TILE = 128
 _WIDE = 100
-_CACHE_CELLS = 48_000
 
 
 class Kernel:
@@ -30,19 +28,10 @@ class Kernel:
         )
 
     def fill(self, gram: Floats) -> None:
-        """Write the kernel between all training points into `gram`."""
+        """Write the kernel between all training points into `gram`: one half, mirrored."""
         left, right = self._left(self.points), self._right(self.points)
         size, width = self.points.shape
-        if width <= _NARROW or size <= 2 * _TILE:
-            step, columns = max(8, _CACHE_CELLS // size), np.ascontiguousarray(right.T)
-            scratch = np.empty((step, size))
-            for top in range(0, size, step):
-                strip = gram[top : top + step]
-                self._finish(
-                    self._exponents(left[top : top + step], columns, scratch[: len(strip)]), strip
-                )
-            return
-        step = _TILE if width <= _WIDE else 2 * _TILE
+        step = _TILE if width <= _WIDE else 3 * _TILE
         for side in range(0, size, step):
             span = slice(side, side + step)
             columns = np.ascontiguousarray(right[span].T)
