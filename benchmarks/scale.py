@@ -67,7 +67,7 @@ def reading(folder):
     path = write_table(folder, 200_000)
     scripts = (READ_WITH_PCABENCH, READ_WITH_PANDAS)
     pairs = [
-        [float(timed(sys.executable, "-c", s, path).output) for s in scripts] for _ in range(5)
+        [float(timed(sys.executable, "-c", s, path).output) for s in scripts] for _ in range(9)
     ]
     ours, pandas = map(median, zip(*pairs, strict=True))
     summary = f"200,000 x 100 CSV: {ours:.2f} s, {ours / pandas:.2f}x pandas.read_csv (limit 2x)"

@@ -39,23 +39,33 @@ def parse_body(
     records: Records, profile: Profile, body: Ints, decimal: str, pool: Executor
 ) -> list[Cells]:
     step = max(2000, _CELLS_PER_CHUNK // profile.width)
-    parts = [body[start : start + step] for start in range(0, len(body), step)]
+    # One large block is far cheaper to allocate than a small one for each column.
+    block = np.empty((profile.width, len(body)))
+
+    def parse(start: int) -> list[Cells]:
+        span = slice(start, start + step)
+        columns = _parse_rows(records, profile, body[span], decimal)
+        # Moved at once, so that the next chunk reuses this one's memory.
+        for at, column in enumerate(columns):
+            if column.dtype.kind == "f":
+                block[at, span] = column
+                columns[at] = block[at, span]
+        return columns
+
     with warnings.catch_warnings():
         # A column of numbers and text is read cell by cell later.
         warnings.simplefilter("ignore", pd.errors.DtypeWarning)
-        chunks = list(pool.map(lambda rows: _parse_rows(records, profile, rows, decimal), parts))
-    if len(chunks) == 1:
-        return chunks[0]
-    # One large block is far cheaper to allocate than a small one for each column.
-    block = np.empty((profile.width, len(body)))
-    return list(pool.map(_joined, zip(*chunks, strict=True), block))
+        chunks = list(pool.map(parse, range(0, len(body), step)))
+    return list(map(_joined, zip(*chunks, strict=True), block))
 
 
 def _joined(parts: tuple[Cells, ...], room: Cells) -> Cells:
     kinds = {part.dtype.kind for part in parts}
-    if not kinds <= set("iuf"):
-        return np.concatenate([part.astype(object) for part in parts])
-    return np.concatenate(parts, out=room if "f" in kinds else None)
+    if kinds == {"f"}:
+        return room
+    if len(parts) == 1 or kinds <= set("iuf"):
+        return np.concatenate(parts)
+    return np.concatenate([part.astype(object, copy=False) for part in parts])
 
 
 def _window(records: Records, rows: Ints, width: int) -> _Window:

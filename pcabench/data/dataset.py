@@ -16,7 +16,7 @@ from pcabench.notes import Note, counted, listed, quoted
 from pcabench.threads import thread_pool
 
 _MANY_MISSING = 0.1
-_TILE_ROWS, _TILE_COLUMNS = 8192, 128
+_TILE_ROWS, _TILE_COLUMNS = 16_384, 8
 UNLABELLED = "(no label)"
 
 

@@ -65,8 +65,10 @@ def computed_rows(table: Table, profile: Profile) -> Bools:
     # A centre point of a designed experiment is a mean too, so a mean needs its label left blank.
     labels = [table.columns[at] for at in profile.recurring if at < profile.filled_width]
     blank = [not str(each[-1]).strip() and str(each[0]).strip() for each in labels]
-    if not named[-1]:
-        last = np.array([column[-1] for column in columns])
+    last = np.array([column[-1] for column in columns])
+    # A sum exceeds its parts, which spares most tables the pass over every row.
+    stands_out = sum(abs(each[-1]) > np.fmax.reduce(each[:-1][:1000]) for each in columns)
+    if not named[-1] and (any(blank) or stands_out):
         others = np.array([column[:-1] for column in columns]).T
         found[-1] = _summarises(
             last, others[~named[:-1]] if named.any() else others, means=any(blank)
