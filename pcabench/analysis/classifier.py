@@ -1,19 +1,26 @@
 """Fits scikit-learn's SVC for several values of C on one kernel, and predicts by BLAS."""
 
+import math
 from collections.abc import Sequence
 from dataclasses import dataclass
-from functools import lru_cache
-from itertools import accumulate, pairwise
 
 import numpy as np
 import sklearn
 from sklearn.svm import SVC
 
+from pcabench.analysis import voting
 from pcabench.analysis.kernel import Kernel, KernelMemory
 from pcabench.arrays import Floats, Ints
 
-_CELLS_PER_BLOCK = 80_000
-_MOST_MARGINS = 4_000_000
+# A rough (single-precision) kernel sends the solver down another path, which ends within its
+# tolerance of 0.001. Margins then move by about that much, so closer votes are redone exactly.
+_ROUGH_DOUBT = 0.005
+# C and the size of the points both magnify the kernel's rounding error of 1e-7.
+_ROUGH_MOST_MAGNIFICATION = 1000
+# Elsewhere, redoing the close votes costs more than the rough kernel saves.
+_ROUGH_LEAST_ROWS = 2000
+_ROUGH_CLASSES = range(8, 31)
+_ROUGH_TEST_ROWS_PER_PAIR = 60
 # SVC draws a seed that it does not use here, by default from numpy's global generator.
 _UNUSED_SEEDS = np.random.RandomState(0)
 
@@ -44,6 +51,14 @@ def fit_and_predict(
     order = np.argsort(labels, kind="stable")
     train, labels = train[order], labels[order]
     kernel = Kernel(kernel_name, _gamma_value(gamma, train), train)
+    if memory.precomputes and _rough_kernel_pays(kernel, labels, len(test), max(costs)):
+        kernel = Kernel(kernel.name, kernel.gamma, train, rough=True)
+
+    def predict(model: SVC) -> Ints:
+        if kernel.rough:
+            return _predict_settling_close_votes(model, kernel, labels, test, memory)
+        return _predict(model, kernel, test)
+
     with (
         # Our inputs are checked already, and on small tables the checks outweigh the fit.
         sklearn.config_context(assume_finite=True, skip_parameter_validation=True),
@@ -56,7 +71,7 @@ def fit_and_predict(
         return [
             Fit(np.full(len(test), labels[0]), converged=False)
             if model is None
-            else Fit(_predict(model, kernel, test), converged=model.fit_status_ == 0)
+            else Fit(predict(model), converged=model.fit_status_ == 0)
             for model in models
         ]
 
@@ -88,30 +103,41 @@ def _fit(kernel: Kernel, gram: Floats | None, labels: Ints, cost: float) -> SVC 
 
 
 def _predict(model: SVC, kernel: Kernel, test: Floats) -> Ints:
-    """libsvm's one-against-one vote, as matrix products."""
-    classes = len(model.classes_)
-    # scikit-learn flips the signs of a two-class model.
-    sign = -1.0 if classes == 2 else 1.0
-    coefficients, intercepts = sign * model.dual_coef_.T, sign * model.intercept_
-    bounds = list(pairwise([0, *accumulate(model.n_support_.tolist())]))
-    groups = [model.support_[start:end] for start, end in bounds]
-    weights = [np.ascontiguousarray(coefficients[start:end]) for start, end in bounds]
-    first, second = _class_pairs(classes)
-    step = max(
-        1, min(max(_CELLS_PER_BLOCK // max(map(len, groups)), 128), _MOST_MARGINS // classes**2)
+    blocks = voting.margin_blocks(model, kernel, test)
+    found = np.concatenate([voting.winners(margins, len(model.classes_)) for margins in blocks])
+    return np.asarray(model.classes_[found], dtype=np.int64)
+
+
+def _rough_kernel_pays(kernel: Kernel, labels: Ints, test_rows: int, cost: float) -> bool:
+    """Whether single precision is accurate enough, and its close votes few enough to redo."""
+    if kernel.name != "rbf" or len(labels) < _ROUGH_LEAST_ROWS:
+        return False
+    classes = len(np.unique(labels))
+    return (
+        classes in _ROUGH_CLASSES
+        and test_rows <= _ROUGH_TEST_ROWS_PER_PAIR * math.comb(classes, 2)
+        and cost * max(kernel.largest_exponent, 1) <= _ROUGH_MOST_MAGNIFICATION
     )
 
-    winners = []
-    # pulls[a, row, b]: class a's support vectors against its b-th rival.
-    for pulls in kernel.weighted_sums(test, groups, weights, step):
-        rows = pulls.shape[1]
-        margins = pulls[first, :, second - 1] + pulls[second, :, first] + intercepts[:, None]
-        votes = np.where(margins > 0, first[:, None], second[:, None]) + classes * np.arange(rows)
-        tally = np.bincount(votes.ravel(), minlength=classes * rows)
-        winners.append(tally.reshape(rows, classes).argmax(axis=1))
-    return np.asarray(model.classes_[np.concatenate(winners)], dtype=np.int64)
 
-
-@lru_cache(maxsize=4)
-def _class_pairs(classes: int) -> tuple[Ints, Ints]:
-    return np.triu_indices(classes, 1)
+def _predict_settling_close_votes(
+    model: SVC, rough: Kernel, labels: Ints, test: Floats, memory: KernelMemory
+) -> Ints:
+    """libsvm solves each pair of classes on its own, so one pair can be redone exactly."""
+    classes = len(model.classes_)
+    margins = np.hstack(list(voting.margin_blocks(model, rough, test)))
+    deciding = voting.deciding_votes(margins, classes, _ROUGH_DOUBT)
+    pairs = model.classes_[np.column_stack(voting.class_pairs(classes))]
+    for pair in np.flatnonzero(deciding.any(axis=1)):
+        rows = np.isin(labels, pairs[pair])
+        (exact,) = fit_and_predict(
+            rough.points[rows],
+            labels[rows],
+            test[deciding[pair]],
+            kernel_name=rough.name,
+            gamma=rough.gamma,
+            costs=[model.C],
+            memory=memory,
+        )
+        margins[pair, deciding[pair]] = np.where(exact.predictions == pairs[pair, 0], 1, -1)
+    return np.asarray(model.classes_[voting.winners(margins, classes)], dtype=np.int64)

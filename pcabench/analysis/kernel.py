@@ -11,7 +11,7 @@ from pcabench.arrays import Floats, Ints
 
 # |a|^2 + |b|^2 - 2ab loses about this factor of precision; beyond it, subtract first.
 _SAFE_EXPONENT = 1e5
-# A tile stays in the processor's cache. Wide points need larger ones to keep BLAS efficient.
+# A tile stays in the processor's cache. Wide or rough kernels do better with larger ones.
 _TILE = 128
 _WIDE = 100
 
@@ -19,19 +19,21 @@ _WIDE = 100
 class Kernel:
     """One of SVC's kernels, between any rows and fixed training points."""
 
-    def __init__(self, name: str, gamma: float, points: Floats) -> None:
+    def __init__(self, name: str, gamma: float, points: Floats, *, rough: bool = False) -> None:
+        """A `rough` RBF kernel uses single precision, whose exponential is far faster."""
         self.name = name
         self.gamma = gamma
         self.points = points
-        self._subtract_first = (
-            name == "rbf" and gamma * np.square(points).sum(axis=1).max() > _SAFE_EXPONENT
-        )
+        self.rough = rough
+        self.largest_exponent = gamma * float(np.square(points).sum(axis=1).max())
+        self._subtract_first = name == "rbf" and self.largest_exponent > _SAFE_EXPONENT
+        self._dtype = np.float32 if rough else np.float64
 
     def fill(self, gram: Floats) -> None:
         """Write the kernel between all training points into `gram`: one half, mirrored."""
         left, right = self._left(self.points), self._right(self.points)
         size, width = self.points.shape
-        step = _TILE if width <= _WIDE else 3 * _TILE
+        step = 3 * _TILE if self.rough or width > _WIDE else _TILE
         for side in range(0, size, step):
             span = slice(side, side + step)
             columns = np.ascontiguousarray(right[span].T)
@@ -46,9 +48,10 @@ class Kernel:
     ) -> Iterator[Floats]:
         """Each group's kernel times its weights, as group x row x sum, `step` rows at a time."""
         rights = [np.ascontiguousarray(self._right(self.points[group]).T) for group in groups]
+        weights = [np.ascontiguousarray(weight, self._dtype) for weight in weights]
         for top in range(0, len(rows), step):
             left = self._left(rows[top : top + step])
-            sums = np.empty((len(groups), len(left), weights[0].shape[1]))
+            sums = np.empty((len(groups), len(left), weights[0].shape[1]), self._dtype)
             for columns, weight, out in zip(rights, weights, sums, strict=True):
                 block = self._exponents(left, columns)
                 np.matmul(self._finish(block, block), weight, out=out)
@@ -59,19 +62,21 @@ class Kernel:
         if self.name != "rbf" or self._subtract_first:
             return rows
         norms = self.gamma * np.square(rows).sum(axis=1)
-        return np.column_stack([2 * self.gamma * rows, -norms, np.ones(len(rows))])
+        return np.column_stack([2 * self.gamma * rows, -norms, np.ones(len(rows))]).astype(
+            self._dtype, copy=False
+        )
 
     def _right(self, rows: Floats) -> Floats:
         if self.name != "rbf" or self._subtract_first:
             return rows
         norms = self.gamma * np.square(rows).sum(axis=1)
-        return np.column_stack([rows, np.ones(len(rows)), -norms])
+        return np.column_stack([rows, np.ones(len(rows)), -norms]).astype(self._dtype, copy=False)
 
-    def _exponents(self, left: Floats, columns: Floats, out: Floats | None = None) -> Floats:
+    def _exponents(self, left: Floats, columns: Floats) -> Floats:
         """The exponents for RBF, and plain inner products for the other kernels."""
         if self._subtract_first:
-            return np.multiply(cdist(left, columns.T, "sqeuclidean"), -self.gamma, out=out)
-        return np.matmul(left, columns, out=out)
+            return -self.gamma * cdist(left, columns.T, "sqeuclidean")
+        return left @ columns
 
     def _finish(self, block: Floats, out: Floats) -> Floats:
         if self.name == "rbf":
