@@ -321,3 +321,14 @@ def test_no_ordinary_row_is_lost_for_standing_first_or_last(saved, header):
     for turn in range(0, 150, 3):
         path = saved(header + "\n".join(rows[turn:] + rows[:turn]))
         assert len(read(path, target=5).features) == 150, rows[turn]
+
+
+def test_chunks_join_whatever_type_each_gave_a_column(saved, monkeypatch):
+    monkeypatch.setattr("pcabench.data.body._CELLS_PER_CHUNK", 1)
+    values = np.random.default_rng(0).integers(100, size=(5000, 4)).astype(float)
+    values[:, 0] += 0.5
+    values[4500, 1] = values[10, 2] = 0.25
+    rows = [[f"{value:g}" for value in row] + ["ab"[n % 2]] for n, row in enumerate(values)]
+    rows[2500][2] = "n/a"
+    dataset = read(saved("a,b,c,d,class\n" + "\n".join(map(",".join, rows))))
+    np.testing.assert_array_equal(dataset.features, np.delete(values, 2500, axis=0))

@@ -13,7 +13,7 @@ from pcabench.data.profile import Profile
 from pcabench.data.records import Records, join_cells
 from pcabench.errors import InputError
 
-_CELLS_PER_CHUNK = 2_000_000
+_CELLS_PER_CHUNK = 5_000_000
 # Only a shortcut: a column with any other spelling of a gap is read cell by cell.
 _COMMON_GAPS = ["", "?", "NA", "N/A", "NaN", "nan", "#N/A"]
 
