@@ -1,8 +1,7 @@
 """Kernel matrices by BLAS, which is several times faster than libsvm's own loops."""
 
-import threading
 from collections.abc import Iterator
-from contextlib import contextmanager
+from copy import copy
 
 import numpy as np
 from scipy.spatial.distance import cdist
@@ -19,29 +18,37 @@ _WIDE = 100
 class Kernel:
     """One of SVC's kernels, between any rows and fixed training points."""
 
-    def __init__(self, name: str, gamma: float, points: Floats, *, rough: bool = False) -> None:
-        """A `rough` RBF kernel uses single precision, whose exponential is far faster."""
+    def __init__(self, name: str, gamma: float, points: Floats) -> None:
         self.name = name
         self.gamma = gamma
         self.points = points
-        self.rough = rough
-        self.largest_exponent = gamma * float(np.square(points).sum(axis=1).max())
+        self.rough = False
+        self.largest_exponent = gamma * float(np.vecdot(points, points).max())
         self._subtract_first = name == "rbf" and self.largest_exponent > _SAFE_EXPONENT
-        self._dtype = np.float32 if rough else np.float64
 
-    def fill(self, gram: Floats) -> None:
-        """Write the kernel between all training points into `gram`: one half, mirrored."""
-        left, right = self._left(self.points), self._right(self.points)
-        size, width = self.points.shape
-        step = 3 * _TILE if self.rough or width > _WIDE else _TILE
-        for side in range(0, size, step):
+    def roughened(self) -> "Kernel":
+        """The same RBF kernel in single precision, whose exponential is far faster."""
+        rough = copy(self)
+        rough.rough = True
+        return rough
+
+    def fill(self, gram: Floats, among: slice = slice(None)) -> None:
+        """Write the kernel among some training points into `gram`."""
+        self.fill_across(gram, gram, among, among)
+
+    def fill_across(self, upper: Floats, lower: Floats, first: slice, second: slice) -> None:
+        """Write the kernel between two runs of training points, and its mirror image."""
+        left, right = self._left(self.points[first]), self._right(self.points[second])
+        symmetric = first == second
+        step = 3 * _TILE if self.rough or self.points.shape[1] > _WIDE else _TILE
+        for side in range(0, len(right), step):
             span = slice(side, side + step)
             columns = np.ascontiguousarray(right[span].T)
-            for top in range(0, side + 1, step):
+            for top in range(0, side + 1 if symmetric else len(left), step):
                 rows = slice(top, top + step)
-                tile = self._finish(self._exponents(left[rows], columns), gram[rows, span])
-                if top != side:
-                    gram[span, rows] = tile.T
+                tile = self._finish(self._exponents(left[rows], columns), upper[rows, span])
+                if top != side or not symmetric:
+                    lower[span, rows] = tile.T
 
     def weighted_sums(
         self, rows: Floats, groups: list[Ints], weights: list[Floats], step: int
@@ -57,11 +64,15 @@ class Kernel:
                 np.matmul(self._finish(block, block), weight, out=out)
             yield sums
 
+    @property
+    def _dtype(self) -> type[np.floating]:
+        return np.float32 if self.rough else np.float64
+
     # For RBF, two extra columns make one matrix product give -gamma |a - b|^2 outright.
     def _left(self, rows: Floats) -> Floats:
         if self.name != "rbf" or self._subtract_first:
             return rows
-        norms = self.gamma * np.square(rows).sum(axis=1)
+        norms = self.gamma * np.vecdot(rows, rows)
         return np.column_stack([2 * self.gamma * rows, -norms, np.ones(len(rows))]).astype(
             self._dtype, copy=False
         )
@@ -69,7 +80,7 @@ class Kernel:
     def _right(self, rows: Floats) -> Floats:
         if self.name != "rbf" or self._subtract_first:
             return rows
-        norms = self.gamma * np.square(rows).sum(axis=1)
+        norms = self.gamma * np.vecdot(rows, rows)
         return np.column_stack([rows, np.ones(len(rows)), -norms]).astype(self._dtype, copy=False)
 
     def _exponents(self, left: Floats, columns: Floats) -> Floats:
@@ -86,36 +97,3 @@ class Kernel:
             block *= block * block
         np.copyto(out, block)
         return out
-
-
-class KernelMemory:
-    """Lends reusable kernel buffers to threads, within a budget."""
-
-    def __init__(self, budget_bytes: int, most_rows: int) -> None:
-        self._arguments = (budget_bytes, most_rows)
-        buffers = budget_bytes // (8 * most_rows**2)
-        # The path depends on the budget alone, never on the thread count, and a single buffer
-        # would keep every other core idle.
-        self.precomputes = buffers >= 2
-        self._slots = threading.Semaphore(buffers)
-        self._idle: list[Floats] = []
-
-    def __reduce__(self) -> tuple[type["KernelMemory"], tuple[int, int]]:
-        # A cluster worker gets the budget, not our buffers.
-        return KernelMemory, self._arguments
-
-    @contextmanager
-    def borrow(self, rows: int) -> Iterator[Floats | None]:
-        """Yield a rows x rows buffer, or None where libsvm must compute the kernel itself."""
-        if not self.precomputes:
-            yield None
-            return
-        with self._slots:
-            try:
-                buffer = self._idle.pop()
-            except IndexError:
-                buffer = np.empty(self._arguments[1] ** 2)
-            try:
-                yield buffer[: rows * rows].reshape(rows, rows)
-            finally:
-                self._idle.append(buffer)

@@ -1,11 +1,10 @@
 """libsvm's one-against-one vote, as matrix products. Margins are class pairs x rows."""
 
 from collections.abc import Iterator
+from dataclasses import dataclass
 from functools import lru_cache
-from itertools import accumulate, pairwise
 
 import numpy as np
-from sklearn.svm import SVC
 
 from pcabench.analysis.kernel import Kernel
 from pcabench.arrays import Bools, Floats, Ints
@@ -14,26 +13,33 @@ _CELLS_PER_BLOCK = 80_000
 _MOST_MARGINS = 4_000_000
 
 
+@dataclass(frozen=True)
+class Machine:
+    """A trained SVC."""
+
+    classes: Ints
+    supports: list[Ints]
+    """For each class, which training rows are its support vectors."""
+    weights: list[Floats]
+    """For each class, its support vectors x its rivals."""
+    intercepts: Floats
+    converged: bool
+
+
 @lru_cache(maxsize=4)
 def class_pairs(classes: int) -> tuple[Ints, Ints]:
     return np.triu_indices(classes, 1)
 
 
-def margin_blocks(model: SVC, kernel: Kernel, test: Floats) -> Iterator[Floats]:
+def margin_blocks(machine: Machine, kernel: Kernel, test: Floats) -> Iterator[Floats]:
     """The margins of some rows at a time. A positive one votes for its pair's first class."""
-    classes = len(model.classes_)
-    # scikit-learn flips the signs of a two-class model.
-    sign = -1.0 if classes == 2 else 1.0
-    coefficients, intercepts = sign * model.dual_coef_.T, sign * model.intercept_
-    bounds = list(pairwise([0, *accumulate(model.n_support_.tolist())]))
-    groups = [model.support_[start:end] for start, end in bounds]
-    weights = [coefficients[start:end] for start, end in bounds]
+    classes, groups, intercepts = len(machine.classes), machine.supports, machine.intercepts
     first, second = class_pairs(classes)
     step = max(
         1, min(max(_CELLS_PER_BLOCK // max(map(len, groups)), 128), _MOST_MARGINS // classes**2)
     )
     # pulls[a, row, b]: class a's support vectors against its b-th rival.
-    for pulls in kernel.weighted_sums(test, groups, weights, step):
+    for pulls in kernel.weighted_sums(test, groups, machine.weights, step):
         yield pulls[first, :, second - 1] + pulls[second, :, first] + intercepts[:, None]
 
 
@@ -47,7 +53,8 @@ def winners(margins: Floats, classes: int) -> Ints:
 def deciding_votes(margins: Floats, classes: int, doubt: float) -> Bools:
     """The margins within `doubt` of zero whose sign could change their row's winner."""
     first, second = (side[:, None] for side in class_pairs(classes))
-    close = np.abs(margins) <= doubt
+    # A huge value overflows single precision into NaN, which counts as close.
+    close = ~(np.abs(margins) > doubt)
     rows = np.flatnonzero(close.any(axis=0))
     clear_votes = np.where(margins[:, rows] > 0, first, second)
     # A close vote is lost to both classes at worst, and won by either at best.

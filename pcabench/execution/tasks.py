@@ -6,7 +6,7 @@ from dataclasses import dataclass
 import numpy as np
 
 from pcabench.analysis.classifier import Fit, fit_and_predict
-from pcabench.analysis.kernel import KernelMemory
+from pcabench.analysis.memory import KernelMemory
 from pcabench.analysis.scaling import Scaler
 from pcabench.arrays import Floats, Ints
 

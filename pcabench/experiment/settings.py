@@ -25,6 +25,7 @@ LABEL_FREE_RULES = (
     "mle",
     "gavish-donoho",
 )
+DEFAULT_FOLDS = 5
 DEFAULT_THRESHOLDS = {"kaiser": 1.0, "variance": 0.95}
 QUIRKS = ("self-scaled-test", "edited-first-image")
 FORMATS = ("table", "json", "csv", "markdown")

@@ -9,10 +9,9 @@ from pcabench.analysis.splits import Split, stratified_folds
 from pcabench.arrays import Ints
 from pcabench.data.dataset import Dataset
 from pcabench.errors import InputError
-from pcabench.experiment.settings import Experiment
+from pcabench.experiment.settings import DEFAULT_FOLDS, Experiment
 from pcabench.notes import Note, counted, listed, quoted
 
-_FOLDS = 5
 _REPEAT_BELOW_ROWS = 1000
 _HOLD_OUT_ABOVE_ROWS = 10_000
 
@@ -46,11 +45,11 @@ def _resample(labels: Ints, groups: Ints | None, experiment: Experiment, notes: 
     most, limit = int(np.bincount(labels).max()), "rows in the largest class"
     if groups is not None and groups.max() + 1 < most:
         most, limit = int(groups.max()) + 1, "groups"
-    folds = experiment.folds or max(min(_FOLDS, most), 2)
+    folds = experiment.folds or max(min(DEFAULT_FOLDS, most), 2)
     if folds > most:
         fix = f"Give --folds {most} or fewer." if most > 1 else "Add rows, or give --test."
         raise InputError(f"{folds} folds need {folds} {limit}, and the table has {most}. {fix}")
-    if not experiment.folds and folds < _FOLDS:
+    if not experiment.folds and folds < DEFAULT_FOLDS:
         notes.append(Note("fewer-folds", f"Used {folds} folds, as there are only {most} {limit}."))
     repeats = experiment.repeats or (3 if len(labels) < _REPEAT_BELOW_ROWS else 1)
     splits = stratified_folds(labels, groups, folds, repeats, experiment.seed)

@@ -5,9 +5,11 @@ from contextlib import AbstractContextManager, nullcontext
 from dataclasses import dataclass
 from pathlib import Path
 
-from pcabench.analysis.kernel import KernelMemory
+import numpy as np
+
+from pcabench.analysis.memory import KernelMemory, kernel_cells
 from pcabench.analysis.scoring import HeldOut
-from pcabench.arrays import Ints
+from pcabench.arrays import Floats, Ints
 from pcabench.data.dataset import Dataset
 from pcabench.execution.cache import FitCache, prepare_cache_folder
 from pcabench.execution.cluster import dask_backend
@@ -53,12 +55,13 @@ def classify(
     plan: Plan,
     experiment: Experiment,
     backend: Backend,
+    buffers: list[Floats],
     observer: Observer,
     notes: list[Note],
 ) -> Outcome | None:
     if not experiment.classify or dataset.labels is None:
         return None
-    workload = _workload(dataset, dataset.labels, sweep, experiment)
+    workload = _workload(dataset, dataset.labels, sweep, experiment, buffers)
     cache = None
     if experiment.cache:
         settings = {key: getattr(experiment, key) for key in ("whiten", "missing", "quirks")}
@@ -110,14 +113,18 @@ def classify(
     return Outcome(board, judgement, accuracies)
 
 
-def _workload(dataset: Dataset, labels: Ints, sweep: Sweep, experiment: Experiment) -> Workload:
+def _workload(
+    dataset: Dataset, labels: Ints, sweep: Sweep, experiment: Experiment, buffers: list[Floats]
+) -> Workload:
     projections = {
         (name, number): prepared.projection
         for name, scaling in sweep.scalings.items()
         for number, prepared in enumerate(scaling.splits)
         if prepared.projection is not None
     }
-    most_rows = max(len(projection.fitting_rows) for projection in projections.values())
-    memory = KernelMemory(experiment.kernel_memory * 2**20, most_rows)
+    cells = max(
+        kernel_cells(np.bincount(labels[each.fitting_rows])) for each in projections.values()
+    )
+    memory = KernelMemory(experiment.kernel_memory * 2**20, cells, buffers)
     gamma = experiment.gamma or "auto"
     return Workload(dataset.features, labels, projections, experiment.kernel, gamma, memory)

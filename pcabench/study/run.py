@@ -10,6 +10,7 @@ from pcabench.data.table import Table
 from pcabench.errors import InputError
 from pcabench.experiment.settings import Experiment
 from pcabench.record import Record
+from pcabench.study.buffers import early_buffers
 from pcabench.study.checks import check_rows
 from pcabench.study.observer import Observer
 from pcabench.study.quirks import with_quirks
@@ -49,6 +50,7 @@ def run_study(
             name: pool.submit(find_spectrum, name, dataset.training, experiment)
             for name in experiment.scaling
         }
+        buffers = pool.submit(early_buffers, dataset, experiment)
         # These import scikit-learn, which takes long enough to hide the work just started.
         from pcabench.study.assembly import assemble
         from pcabench.study.evaluation import plan_evaluation
@@ -61,5 +63,7 @@ def run_study(
             ranks = {name: spectrum.pca.rank for name, spectrum in spectra.items()}
             spectra = {name: spectra[name] for name in usable_scalings(ranks, "the table", notes)}
             sweep = prepare_sweep(dataset, spectra, plan, experiment, pool, notes)
-            outcome = classify(dataset, sweep, plan, experiment, backend, observer, notes)
+            outcome = classify(
+                dataset, sweep, plan, experiment, backend, buffers.result(), observer, notes
+            )
         return assemble(dataset, sweep, plan, outcome, sample, experiment, notes)
