@@ -166,7 +166,9 @@ def _read_part(
 def _matrix(vectors: list[Floats], kept: Bools, jobs: int | None) -> Floats:
     if not kept.all():
         vectors = [vector[kept] for vector in vectors]
-    matrix = np.empty((len(vectors[0]), len(vectors)))
+    # A bytearray reuses the pages that the file's text has just freed. np.empty asks for fresh
+    # huge pages, which are slow to touch on a virtual machine.
+    matrix = np.frombuffer(bytearray(8 * len(vectors[0]) * len(vectors))).reshape(-1, len(vectors))
 
     # In tiles: a column at a time would miss the cache on every write.
     def fill_band(top: int) -> None:
