@@ -14,7 +14,7 @@ from numpy.typing import ArrayLike
 from rich.console import Console
 
 from pcabench.data.dataset import Dataset, build_dataset
-from pcabench.data.frames import append_column
+from pcabench.data.frames import append_column, check_row_order
 from pcabench.data.reader import read_table, table_from_memory
 from pcabench.errors import InputError
 from pcabench.experiment.files import open_experiment
@@ -240,6 +240,7 @@ def run(data: Data, y: ArrayLike | None = None, **options: Unpack[Options]) -> R
         else table_from_memory("the data", data, y, experiment)
     )
     if groups is not None:
+        check_row_order(data, groups, "group")
         append_column(table, "group", groups)
         experiment = replace(experiment, group=table.names[-1])
     test_table = None

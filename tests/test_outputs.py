@@ -304,6 +304,8 @@ def test_the_api_prints_nothing_and_changes_no_global_setting(tmp_path, capfd):
         ((X, Y[:5]), {}, "150 rows, but y"),
         ((X[:, 0], Y), {}, "rows x columns"),
         ((IRIS, "species"), {}, "target="),
+        ((IRIS[["sl", "sw"]], IRIS["species"][::-1]), {}, r"y.loc\[X.index\]"),
+        ((IRIS,), {"group": (IRIS.index.to_series() % 9)[::-1]}, "different orders"),
         ((IRIS.set_axis(range(5), axis=1),), {"target": 4}, "ambiguous"),
     ],
 )

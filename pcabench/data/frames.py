@@ -51,6 +51,18 @@ def table_from_arrays(source: str, features: Any, names: Sequence[str] | None = 
     return _table(source, [""] * len(columns) if names is None else list(names), columns)
 
 
+def check_row_order(data: Any, values: Any, name: str) -> None:
+    """pandas would pair these by index and scikit-learn by position, so the two must agree."""
+    if not isinstance(data, pd.DataFrame) or not isinstance(values, pd.Series | pd.DataFrame):
+        return
+    rows, others = data.index, values.index
+    if len(rows) == len(others) and not rows.equals(others) and set(rows) == set(others):
+        raise InputError(
+            f"X and {name} have the same index in different orders. Give {name}.loc[X.index] to "
+            f"pair them by index, or {name}.to_numpy() to pair them by position."
+        )
+
+
 def append_column(table: Table, name: str, values: Any) -> int:
     """Add labels or groups that came apart from the features. Returns the column's index."""
     array = values if isinstance(values, pd.Series) else np.asarray(values)

@@ -52,6 +52,7 @@ def table_from_memory(name: str, data: Any, labels: Any, options: Experiment) ->
     table.decimal = options.decimal or "."
     _finished(table, options)
     if labels is not None:
+        frames.check_row_order(data, labels, "y")
         table.label_column = frames.append_column(table, "y", labels)
     digest = hashlib.sha256(repr(table.headings).encode())
     for column in table.columns:
