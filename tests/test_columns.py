@@ -56,6 +56,14 @@ def test_a_rare_na_label_is_a_gap_until_kept(table):
     assert [len(read(path, keep_labels=each).features) for each in (None, "NA")] == [148, 150]
 
 
+@pytest.mark.parametrize("target", [None, "Species", 5])
+@pytest.mark.parametrize("twin", ["1.10", "01.1"])
+def test_labels_that_are_the_same_number_get_a_warning(table, target, twin):
+    dataset = read(table(IRIS.assign(species=np.repeat(["1.1", twin, "2"], 50))), target=target)
+    assert dataset.class_names == ["1.1", "2"]
+    assert f"'1.1' / '{twin}'" in notes_of(dataset)["label-numbers"]
+
+
 def test_labels_that_differ_in_case_or_spaces_get_a_note(table):
     frame = with_cells("species", [1], "iris-Setosa")
     frame.loc[2, "species"] = " Iris-setosa"

@@ -36,7 +36,7 @@ class _Window:
 
 
 def parse_body(
-    records: Records, profile: Profile, body: Ints, decimal: str, pool: Executor
+    records: Records, profile: Profile, body: Ints, decimal: str, as_text: list[int], pool: Executor
 ) -> list[Cells]:
     step = max(2000, _CELLS_PER_CHUNK // profile.width)
     # One large block is far cheaper to allocate than a small one for each column.
@@ -44,7 +44,7 @@ def parse_body(
 
     def parse(start: int) -> list[Cells]:
         span = slice(start, start + step)
-        columns = _parse_rows(records, profile, body[span], decimal)
+        columns = _parse_rows(records, profile, body[span], decimal, as_text)
         # Moved at once, so that the next chunk reuses this one's memory.
         for at, column in enumerate(columns):
             if column.dtype.kind == "f":
@@ -81,7 +81,9 @@ def _window(records: Records, rows: Ints, width: int) -> _Window:
     return _Window(text, 0, len(text))
 
 
-def _parse_rows(records: Records, profile: Profile, rows: Ints, decimal: str) -> list[Cells]:
+def _parse_rows(
+    records: Records, profile: Profile, rows: Ints, decimal: str, as_text: list[int]
+) -> list[Cells]:
     window: Any = _window(records, rows, profile.width)
     # Gaps are looked for among numbers only, so that a class named NA survives.
     gaps: Any = dict.fromkeys(profile.numeric, _COMMON_GAPS)
@@ -93,7 +95,7 @@ def _parse_rows(records: Records, profile: Profile, rows: Ints, decimal: str) ->
             decimal=decimal if decimal != records.sep else "\x01",
             keep_default_na=False,
             na_values=gaps,
-            dtype=dict.fromkeys(profile.recurring, object),
+            dtype=dict.fromkeys(as_text, object),
             skipinitialspace=window.has_spaced_quotes,
         )
     except (pd.errors.ParserError, pd.errors.EmptyDataError):

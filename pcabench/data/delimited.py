@@ -1,7 +1,7 @@
 """Records, to a Table: finds the layout, then lets pandas parse the body."""
 
 import re
-from collections.abc import Iterable
+from collections.abc import Iterable, Sequence
 from concurrent.futures import Executor
 from contextlib import suppress
 
@@ -11,6 +11,7 @@ import pandas as pd
 from pcabench.arrays import Ints
 from pcabench.data.body import parse_body
 from pcabench.data.cells import detect_decimal
+from pcabench.data.labels import is_label_name
 from pcabench.data.layout import Layout, find_layout
 from pcabench.data.profile import Profile
 from pcabench.data.records import Records, spread
@@ -46,7 +47,8 @@ def table_from_records(
         ]
         decimal = _detect_decimal(records, voters, layout.body, usual_decimal)
 
-    columns = parse_body(records, profile, layout.body, decimal, pool)
+    as_text = [*profile.recurring, *_dotted_labels(profile, options.names or headings, options)]
+    columns = parse_body(records, profile, layout.body, decimal, as_text, pool)
     lines = records.line_numbers[layout.body]
     table = Table(records.source, headings, columns, lines, records.line_word, decimal, notes)
     computed = computed_rows(table, profile)
@@ -59,6 +61,18 @@ def table_from_records(
     if decimal == "," and not options.decimal:
         table.notes.append(Note("decimal-comma", "Read commas as decimal marks (see --decimal)."))
     return table
+
+
+def _dotted_labels(profile: Profile, headings: Sequence[str], options: Experiment) -> list[int]:
+    """Likely label columns of codes such as 1.1 and 1.10, whose spelling a float would lose."""
+    target = (options.target or "").strip().casefold()
+    found = []
+    for at, heading in enumerate(headings[: profile.width]):
+        if target in (heading.casefold(), str(at + 1)) if target else is_label_name(heading):
+            cells = {row[at] for row in profile.rows}
+            if len(cells) <= 0.7 * len(profile.rows) and not all(map(str.isdigit, cells)):
+                found.append(at)
+    return found
 
 
 def _detect_decimal(records: Records, columns: list[int], body: Ints, usual: str) -> str:

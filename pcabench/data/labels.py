@@ -2,7 +2,7 @@
 
 import re
 from collections import Counter
-from collections.abc import Collection, Iterable
+from collections.abc import Callable, Collection, Iterable
 
 import numpy as np
 
@@ -97,10 +97,13 @@ def spelling_notes(table: Table, column: int, classes: list[str]) -> list[Note]:
             f"Labels that differ only in outer spaces are one class: {listed(map(quoted, merged))}."
         )
         notes.append(Note("label-spaces", message))
-    alike: dict[str, list[str]] = {}
-    for label in classes:
-        alike.setdefault("".join(label.casefold().split()), []).append(label)
-    if pairs := [" / ".join(map(quoted, each)) for each in alike.values() if len(each) > 1]:
+    if pairs := _alike(spellings, lambda label: _spelled(label, table.decimal)):
+        message = (
+            f"Labels that are the same number are one class: {listed(pairs, most=4)}. If they "
+            "differ, put a letter before each."
+        )
+        notes.append(Note("label-numbers", message, "warning"))
+    if pairs := _alike(classes, lambda label: "".join(label.casefold().split())):
         message = (
             f"Labels that differ only in case or spaces count as different classes: "
             f"{listed(pairs, most=4)}. If they are the same, spell them alike."
@@ -109,9 +112,20 @@ def spelling_notes(table: Table, column: int, classes: list[str]) -> list[Note]:
     return notes
 
 
+def _alike(labels: Iterable[str], key: Callable[[str], str]) -> list[str]:
+    found: dict[str, list[str]] = {}
+    for label in labels:
+        found.setdefault(key(label), []).append(label)
+    return [" / ".join(map(quoted, each)) for each in found.values() if len(each) > 1]
+
+
+def is_label_name(heading: str) -> bool:
+    return bool(_LABEL_NAMES.fullmatch(heading))
+
+
 def named_label_column(table: Table, columns: list[int]) -> int | None:
     """The one column whose name says that it is the label."""
-    named = [at for at in columns if _LABEL_NAMES.fullmatch(table.headings[at])]
+    named = [at for at in columns if is_label_name(table.headings[at])]
     plausible = [at for at in named if _could_be_label(table, at, by_name=True)]
     return plausible[0] if len(plausible) == 1 else None
 
