@@ -73,7 +73,7 @@ def read_record(path: Path) -> Record:
     try:
         record = msgspec.convert(stored, Record, dec_hook=_matrix, str_keys=True)
         _check_consistent(record)
-    except ValueError as error:
+    except (ValueError, msgspec.ValidationError) as error:
         raise InputError(f"{not_ours}: {str(error).rstrip('.')}. {fix}") from None
     return record
 
