@@ -17,12 +17,13 @@ _MOST_MARKERS = 40
 
 
 def _scientific(value: float) -> str:
+    if not value:
+        return "0"
     return np.format_float_scientific(value, precision=2, trim="-", exp_digits=1).replace(".e", "e")
 
 
-_PLAIN = FuncFormatter(
-    lambda value, _: f"{value:g}" if value >= 1e-3 or not value else _scientific(value)
-)
+_PLAIN = FuncFormatter(lambda value, _: f"{value:g}")
+_SCIENTIFIC = FuncFormatter(lambda value, _: _scientific(value))
 
 
 def _k_axis(axes: Axes, largest: int, label: str = "Number of components, k") -> None:
@@ -48,7 +49,10 @@ def _value_axis(axes: Axes, descending: list[float]) -> None:
         axes.yaxis.set_minor_formatter(NullFormatter())
     else:
         axes.set_ylim(bottom=0)
-    axes.yaxis.set_major_formatter(_PLAIN)
+    # One notation for the whole axis.
+    bottom, top = axes.get_ylim()
+    is_plain = (bottom or top / 10) >= 1e-4 and top < 1e6
+    axes.yaxis.set_major_formatter(_PLAIN if is_plain else _SCIENTIFIC)
 
 
 def _mark_choice(axes: Axes, k: int) -> None:
