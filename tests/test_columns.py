@@ -64,6 +64,11 @@ def test_labels_that_are_the_same_number_get_a_warning(table, target, twin):
     assert f"'1.1' / '{twin}'" in notes_of(dataset)["label-numbers"]
 
 
+def test_whole_labels_that_differ_in_leading_zeros_get_a_warning(table):
+    dataset = read(table(IRIS.assign(species=np.repeat(["1", "01", "2"], 50))))
+    assert "'1' / '01'" in notes_of(dataset)["label-numbers"]
+
+
 def test_labels_that_differ_in_case_or_spaces_get_a_note(table):
     frame = with_cells("species", [1], "iris-Setosa")
     frame.loc[2, "species"] = " Iris-setosa"

@@ -11,7 +11,7 @@ import pandas as pd
 from pcabench.arrays import Ints
 from pcabench.data.body import parse_body
 from pcabench.data.cells import detect_decimal
-from pcabench.data.labels import is_label_name
+from pcabench.data.labels import is_label_name, why_not_classes
 from pcabench.data.layout import Layout, find_layout
 from pcabench.data.profile import Profile
 from pcabench.data.records import Records, spread
@@ -47,7 +47,7 @@ def table_from_records(
         ]
         decimal = _detect_decimal(records, voters, layout.body, usual_decimal)
 
-    as_text = [*profile.recurring, *_dotted_labels(profile, options.names or headings, options)]
+    as_text = [*profile.recurring, *_likely_labels(profile, options.names or headings, options)]
     columns = parse_body(records, profile, layout.body, decimal, as_text, pool)
     lines = records.line_numbers[layout.body]
     table = Table(records.source, headings, columns, lines, records.line_word, decimal, notes)
@@ -63,16 +63,16 @@ def table_from_records(
     return table
 
 
-def _dotted_labels(profile: Profile, headings: Sequence[str], options: Experiment) -> list[int]:
-    """Likely label columns of codes such as 1.1 and 1.10, whose spelling a float would lose."""
+def _likely_labels(profile: Profile, headings: Sequence[str], options: Experiment) -> list[int]:
+    """These stay text: as numbers, 1.1 and 1.10 or 01 and 1 would merge unnoticed."""
     target = (options.target or "").strip().casefold()
-    found = []
-    for at, heading in enumerate(headings[: profile.width]):
-        if target in (heading.casefold(), str(at + 1)) if target else is_label_name(heading):
-            cells = {row[at] for row in profile.rows}
-            if len(cells) <= 0.7 * len(profile.rows) and not all(map(str.isdigit, cells)):
-                found.append(at)
-    return found
+    named = [
+        at
+        for at, heading in enumerate(headings[: profile.width])
+        if (target in (heading.casefold(), str(at + 1)) if target else is_label_name(heading))
+    ]
+    rows = profile.rows
+    return [at for at in named if not why_not_classes(len({row[at] for row in rows}), len(rows))]
 
 
 def _detect_decimal(records: Records, columns: list[int], body: Ints, usual: str) -> str:
