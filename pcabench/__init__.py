@@ -5,7 +5,7 @@ The names in ``__all__`` are the public API. Every submodule is internal.
 
 from typing import TYPE_CHECKING
 
-from pcabench.errors import InputError
+from pcabench.messages import InputError
 from pcabench.version import __version__
 
 if TYPE_CHECKING:

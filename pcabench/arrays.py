@@ -1,6 +1,8 @@
-"""Short names for the array types in signatures, and small helpers for arrays."""
+"""The array types in signatures, small helpers for arrays, and pandas on first use."""
 
-from typing import Any
+import importlib
+from collections.abc import Iterator
+from typing import TYPE_CHECKING, Any
 
 import numpy as np
 from numpy.typing import NDArray
@@ -21,7 +23,37 @@ def varies(values: Floats, axis: int = 0) -> Bools:
     return np.asarray(high - low > 64 * EPSILON * np.maximum(np.abs(low), np.abs(high)))
 
 
+def extremes(rows: Floats) -> Floats:
+    """Each column's lowest and highest value, gaps aside."""
+    return np.array([np.fmin.reduce(rows), np.fmax.reduce(rows)])
+
+
+def row_blocks(matrix: Any, size: int) -> Iterator[tuple[slice, Any]]:
+    """Consecutive rows, `size` or one at a time, with their place. Rounding can depend on `size`.
+
+    The matrix needs only a shape and slices, as a mapped file and a sparse matrix have.
+    """
+    size = max(size, 1)
+    for start in range(0, matrix.shape[0], size):
+        yield slice(start, start + size), matrix[start : start + size]
+
+
 def rows_of(table: Floats, rows: Ints) -> Floats:
     """For reading only: consecutive rows, such as those of one file, are not copied."""
     is_run = len(rows) and (np.diff(rows) == 1).all()
     return table[rows[0] : rows[-1] + 1] if is_run else table[rows]
+
+
+class _Pandas:
+    """Importing pandas takes as long as a small study, which has no need of it."""
+
+    def __getattr__(self, name: str) -> object:
+        return getattr(importlib.import_module("pandas"), name)
+
+
+if TYPE_CHECKING:
+    import pandas
+
+    pd = pandas
+else:
+    pd = _Pandas()

@@ -1,50 +1,69 @@
-"""What both front ends do with an Experiment: read its data, plan it and run it."""
+"""What both front ends do with an Experiment: read its data, run it, and spell its result."""
 
 import warnings
 from collections.abc import Mapping
 from dataclasses import replace
 from typing import Any
 
+from pcabench.messages import Note, Observer, printable, quoted
 from pcabench.models.base import Model, known_warnings_silenced
-from pcabench.notes import Note, printable
-from pcabench.observer import Observer
-from pcabench.published.quirks import with_quirks
 from pcabench.schema.loading import load_dataset
 from pcabench.settings.experiment import Experiment
-from pcabench.study.assembly import Study
-from pcabench.study.design import check_model_names, check_settings, plan_design
-from pcabench.study.run import run_study
+from pcabench.settings.study import Output
+from pcabench.study.record import Record
+from pcabench.study.run import Study, run_study
+from pcabench.study.space import check_settings, plan_space
 
 
 def conduct(
     experiment: Experiment,
     observer: Observer,
-    *,
     estimators: Mapping[str, Any] | None = None,
     **in_memory: Any,
 ) -> Study:
     """`in_memory` holds the `data`, `y`, `test` and `groups` that come from no file."""
-    check_settings(experiment)
-    check_model_names(name for name in experiment.model if name not in (estimators or {}))
-    dataset = load_dataset(experiment, jobs=experiment.jobs, **in_memory)
-    own = _own_models(estimators, experiment.seed, dataset.class_names) if estimators else {}
-    dataset, design = with_quirks(dataset, plan_design(experiment, dataset.task, own))
+    check_settings(experiment, estimators or ())
+    dataset, own = load_dataset(experiment, jobs=experiment.jobs, **in_memory), dict[str, Model]()
+    for name, estimator in (estimators or {}).items():
+        from pcabench.models.custom import Custom  # This imports scikit-learn.
+
+        own[name] = Custom(name, estimator, experiment.seed, dataset.class_names)
+    space = plan_space(experiment, dataset.task, own)
+    if experiment.quirks:
+        from pcabench.published.quirks import with_quirks
+
+        dataset, space = with_quirks(dataset, space)
     if not own:
         with known_warnings_silenced():
-            return run_study(dataset, design, observer)
+            return run_study(dataset, space, observer)
 
     # An estimator would repeat its warning for each of hundreds of fits.
     with warnings.catch_warnings(record=True, action="always") as caught, known_warnings_silenced():
-        study = run_study(dataset, design, observer)
-    texts = sorted({" ".join(str(each.message).split()) for each in caught or ()})
-    notes = [
-        Note("estimator-warning", f"Your estimator warned: {printable(text[:200])}", "warning")
-        for text in texts[:1]
-    ]
-    return replace(study, record=replace(study.record, notes=study.record.notes + notes))
+        study = run_study(dataset, space, observer)
+    notes, selection = list(study.record.notes), study.record.selection
+    if caught:
+        text = printable(min(" ".join(str(each.message).split()) for each in caught)[:200])
+        notes.append(Note("estimator-warning", f"Your estimator warned: {text}", "warning"))
+    if selection and selection.chosen.model in own:
+        message = (
+            f"{quoted(selection.chosen.model)} is your own estimator. Result.model uses it, but it "
+            "is not saved: there is no model.npz, and experiment.toml cannot rerun it."
+        )
+        notes.append(Note("own-estimator", message))
+    return replace(study, record=replace(study.record, notes=notes))
 
 
-def _own_models(estimators: Mapping[str, Any], seed: int, classes: list[str]) -> dict[str, Model]:
-    from pcabench.models.custom import Custom  # This imports scikit-learn.
+def as_text(record: Record, view: Output) -> str:
+    """In any format but the terminal's."""
+    if view.format == "json":
+        from pcabench.store.result_json import to_json
 
-    return {name: Custom(name, each, seed, classes) for name, each in estimators.items()}
+        return to_json(record)
+    if view.format == "markdown":
+        from pcabench.render.markdown import result_markdown
+
+        return result_markdown(record, view)
+    from pcabench.render.csv import to_csv
+    from pcabench.store.frames import sweep_frame
+
+    return to_csv(sweep_frame(record))

@@ -1,21 +1,42 @@
 """The thread pool. The solver, BLAS and pandas release the GIL, so threads share data for free."""
 
 import os
+import sys
 from collections.abc import Callable, Iterator
 from concurrent.futures import ThreadPoolExecutor
 from contextlib import contextmanager
+from functools import lru_cache, partial
+
+from threadpoolctl import ThreadpoolController
+
+Pool = ThreadPoolExecutor
 
 
 @contextmanager
 def thread_pool(
     jobs: int | None, initializer: Callable[[], object] | None = None
-) -> Iterator[ThreadPoolExecutor]:
-    pool = ThreadPoolExecutor(jobs or available_cores(), initializer=initializer)
+) -> Iterator[Pool]:
+    pool = Pool(jobs or available_cores(), initializer=initializer)
     try:
         yield pool
     finally:
         # Never wait: not every fit can be interrupted, and Ctrl-C must be prompt.
         pool.shutdown(wait=False, cancel_futures=True)
+
+
+@contextmanager
+def numeric_pool(jobs: int) -> Iterator[Pool]:
+    """One BLAS thread each keeps the rounding, and so the output, the same for any --jobs."""
+    # Under MKL and OpenMP the limit holds only in the thread that sets it.
+    limit = partial(_libraries(len(sys.modules)).limit, limits=1)
+    with limit(), thread_pool(jobs, limit) as pool:
+        yield pool
+
+
+@lru_cache(maxsize=1)
+def _libraries(_imported_modules: int) -> ThreadpoolController:
+    """Finding them takes as long as a small study, and only an import can add one."""
+    return ThreadpoolController()
 
 
 def available_cores() -> int:

@@ -10,6 +10,8 @@ import pytest
 from hypothesis import settings
 from support import IRIS, cli_json
 
+from pcabench.tables import delimited
+
 settings.register_profile("seeded", derandomize=True, deadline=None, max_examples=40, database=None)
 settings.load_profile("seeded")
 
@@ -18,7 +20,7 @@ settings.load_profile("seeded")
 def one_thread_unless_asked():
     """The test workers fill the cores already. Tests of threads give --jobs, or start a process."""
     with pytest.MonkeyPatch.context() as patch:
-        patch.setattr("pcabench.execution.runner.available_cores", lambda: 1)
+        patch.setattr("pcabench.search.execution.available_cores", lambda: 1)
         yield
 
 
@@ -39,9 +41,15 @@ def saved(tmp_path):
 @pytest.fixture(scope="module", params=["as a small table", "as a large table"])
 def either_parser(request):
     """Only a large table goes to pandas, and it must read the same."""
+    by_row = delimited.parse_by_row
+
+    def as_if_large(lines, sep, width, *rest):
+        is_tall = width <= len(lines)
+        return (delimited.parse_by_column if is_tall else by_row)(lines, sep, width, *rest)
+
     with pytest.MonkeyPatch.context() as patch:
         if request.param == "as a large table":
-            patch.setattr("pcabench.tables.body._CELLS_TO_REPAY_PANDAS", 0)
+            patch.setattr(delimited, "parse_by_row", as_if_large)
         yield
 
 
@@ -53,7 +61,7 @@ def iris_csv(saved):
 @pytest.fixture
 def no_figures(monkeypatch):
     """Drawing takes seconds, and most tests are about the other files."""
-    monkeypatch.setattr("pcabench.export.save.draw_figures", lambda *_: [])
+    monkeypatch.setattr("pcabench.store.save.draw_figures", lambda *_: [])
 
 
 @pytest.fixture(scope="session")

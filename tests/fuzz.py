@@ -24,7 +24,7 @@ from pathlib import Path
 import numpy as np
 from reading import CELLS, IRIS, ROOT, X, Y, book, new_rows, npz, read, written, zipped
 
-from pcabench.errors import InputError
+from pcabench.messages import InputError
 
 _SLOW_SECONDS = 10
 _TOKENS = [
@@ -138,7 +138,7 @@ def try_experiment(chance, folder):
 
 
 def try_result(chance, folder):
-    from pcabench.record.storage import read_record, to_json
+    from pcabench.store.result_json import read_record, to_json
 
     clean = chance.choice(sorted((ROOT / "tests/stored").rglob("result.json"))).read_bytes()
     stored = holder = json.loads(clean)

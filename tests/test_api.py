@@ -48,7 +48,7 @@ def test_the_api_takes_a_path_a_frame_or_arrays(iris_csv):
 def test_the_thread_limit_reaches_the_blas_that_a_fit_loads():
     script = """
 import pcabench, threadpoolctl
-from pcabench.models.logistic import Logistic
+from pcabench.models.linear import Logistic
 
 def fit(*arguments, fit=Logistic.fit):
     state = fit(*arguments)
@@ -64,7 +64,7 @@ pcabench.run("iris", model="logistic", sweep=2, repeats=1, baselines=False, jobs
 
 
 def test_the_api_prints_nothing_and_changes_no_global_setting(tmp_path, capfd, monkeypatch):
-    monkeypatch.setattr("pcabench.render.figures.FIGURES", ["scatter"])
+    monkeypatch.setattr("pcabench.render.figures.FIGURES", {"scatter": "The rows."})
 
     def state():
         rc = {key: repr(dict.get(matplotlib.rcParams, key)) for key in matplotlib.rcParams}

@@ -9,19 +9,17 @@ from typing import Any, Unpack
 import scipy.special  # noqa: F401
 from numpy.typing import ArrayLike
 
-from pcabench.api.model import FittedModel
 from pcabench.api.options import Data, Options, StrPath, named_models, plain_values
-from pcabench.api.result import Result
-from pcabench.export.folder import check_destination
-from pcabench.fitted.storage import model_file, read_model
+from pcabench.api.result import FittedModel, Result
 from pcabench.launch import conduct
-from pcabench.notes import Note, quoted
-from pcabench.observer import Observer
-from pcabench.record.storage import read_record, result_file
+from pcabench.messages import Observer
 from pcabench.settings.experiment import Experiment
 from pcabench.settings.files import open_experiment
 from pcabench.settings.study import Output
-from pcabench.study.design import check_settings
+from pcabench.store.folder import check_destination
+from pcabench.store.model_npz import model_file, read_model
+from pcabench.store.result_json import read_record, result_file
+from pcabench.study.space import check_settings
 
 __all__ = ["FittedModel", "Options", "Result", "load", "load_model", "run"]
 
@@ -47,23 +45,14 @@ def run(data: Data, y: ArrayLike | None = None, **options: Unpack[Options]) -> R
         base, table = open_experiment(os.fspath(data)), None
     else:
         base, table = Experiment(), data
-    experiment = check_settings(base.with_settings(given))
+    experiment = check_settings(base.with_settings(given), estimators)
     if test is not None:
         experiment = replace(experiment, test=None)
     if experiment.out:
         in_memory = any(each is not None for each in (table, test, groups))
         check_destination(Path(experiment.out), experiment, in_memory=in_memory)
 
-    study = conduct(
-        experiment, Observer(), estimators=estimators, data=table, y=y, test=test, groups=groups
-    )
-    if study.record.outcome and (name := study.record.outcome.chosen.model) in estimators:
-        message = (
-            f"{quoted(name)} is your own estimator. Result.model uses it, but it is not saved: "
-            "there is no model.npz, and experiment.toml cannot rerun it."
-        )
-        notes = [*study.record.notes, Note("own-estimator", message)]
-        study = replace(study, record=replace(study.record, notes=notes))
+    study = conduct(experiment, Observer(), estimators, data=table, y=y, test=test, groups=groups)
     result = Result(study.record, experiment, study)
     if experiment.out:
         result.save(experiment.out)

@@ -9,9 +9,8 @@ import numpy as np
 import pandas as pd
 from numpy.typing import ArrayLike
 
-from pcabench.errors import InputError
+from pcabench.messages import InputError, quoted
 from pcabench.models import MODELS
-from pcabench.notes import quoted
 from pcabench.settings.values import split_commas
 
 StrPath = str | os.PathLike[str]
@@ -21,6 +20,8 @@ Columns = Column | Sequence[Column]
 
 
 class Estimator(Protocol):
+    """A scikit-learn classifier or regressor."""
+
     def fit(self, X: Any, y: Any, /) -> Any: ...
 
     def predict(self, X: Any, /) -> Any: ...

@@ -1,36 +1,121 @@
-"""The Result that `run` and `load` return."""
+"""What `run`, `load` and `load_model` return."""
 
 import io
 import json
+import os
+from collections.abc import Callable
+from dataclasses import dataclass, field
 from functools import cached_property
 from pathlib import Path
-from typing import TYPE_CHECKING, Any
+from typing import TYPE_CHECKING, Any, Unpack, cast
 
 import pandas as pd
 from rich.console import Console
 
-from pcabench.api.model import FittedModel
-from pcabench.api.options import StrPath
-from pcabench.errors import InputError
-from pcabench.notes import Note, printable
-from pcabench.observer import Observer
-from pcabench.record import Record
-from pcabench.record.storage import to_json
-from pcabench.record.views import Chosen, Setting, choice_view, setting_view
-from pcabench.render import frames
-from pcabench.render.markdown import result_markdown
+from pcabench.api.options import Data, ReadingOptions, StrPath, plain_values
+from pcabench.launch import as_text
+from pcabench.messages import InputError, Note, Observer, counted, listed, printable, quoted
 from pcabench.render.terminal import print_result
 from pcabench.render.verdict import verdict_lines
+from pcabench.search.selection import Stability
+from pcabench.settings.data import Reading
+from pcabench.settings.experiment import Experiment, names_in
 from pcabench.settings.study import Output
-from pcabench.study.assembly import Study
-from pcabench.study.refit import model_beside, refit
+from pcabench.store import frames
+from pcabench.store.model_npz import model_beside
+from pcabench.store.pipeline import build_pipeline
+from pcabench.store.result_json import to_json
+from pcabench.store.views import choice_view, setting_view
+from pcabench.study.model import FittedPipeline, answer, refit
+from pcabench.study.record import Record
+from pcabench.study.run import Study
 
 if TYPE_CHECKING:
     from sklearn.pipeline import Pipeline
 
 
+@dataclass(frozen=True)
+class Setting:
+    """The JSON key `best`, as attributes."""
+
+    scaling: str
+    k: int | None
+    C: float | None
+    accuracy: float | None
+    model: str
+    params: dict[str, str | int | float] = field(hash=False)
+    score: float
+
+
+@dataclass(frozen=True)
+class Chosen:
+    """The JSON key `choice`, as attributes."""
+
+    scaling: str
+    k: int
+    criterion: str
+    cumulative_variance: float
+    C: float | None
+    accuracy: float | None
+    corrected_accuracy: float | None
+    interval: tuple[float, float] | None
+    stability: Stability | None
+    model: str | None
+    params: dict[str, str | int | float] | None
+    score: float | None
+    corrected_score: float | None
+    r2: float | None
+
+
+class FittedModel:
+    """Applies the columns, the scaling, the PCA and the model of a study to new rows."""
+
+    def __init__(self, fitted: FittedPipeline) -> None:
+        self._fitted = fitted
+
+    def predict(self, data: Data, **options: Unpack[ReadingOptions]) -> pd.DataFrame:
+        """The table of `pcabench predict`. Its `attrs["notes"]` lists what the command says."""
+        return self._table(data, options, predict=True)
+
+    def transform(self, data: Data, **options: Unpack[ReadingOptions]) -> pd.DataFrame:
+        """The table of `pcabench transform`. Its `attrs["notes"]` lists what the command says."""
+        return self._table(data, options, predict=False)
+
+    def _table(self, data: Data, options: ReadingOptions, *, predict: bool) -> pd.DataFrame:
+        if unknown := sorted(options.keys() - names_in(Reading)):
+            known = listed(names_in(Reading), most=20)
+            raise InputError(f"Unknown option {quoted(unknown[0])}. A model takes {known}.")
+        if isinstance(data, str | os.PathLike) and data != "-":
+            data = Path(data).expanduser().absolute()
+        reading = Experiment().with_settings(plain_values(options))
+        table, notes = answer(self._fitted, data, reading, predict=predict)
+        table.attrs["notes"] = [note.message for note in notes]
+        return table
+
+    def __repr__(self) -> str:
+        basis, estimator = self._fitted.basis, self._fitted.estimator
+        parts = [basis.recipe.recipe.words, counted(basis.pca.rank, "component")]
+        parts += [estimator.model.words] if estimator else []
+        return f"<pcabench model: {'; '.join(parts)}>"
+
+
+def _table_of(view: Callable[[Record], pd.DataFrame]) -> pd.DataFrame:
+    """A read-only attribute of a Result, with the view's docstring."""
+    return cast(pd.DataFrame, property(lambda result: view(result._record), doc=view.__doc__))
+
+
 class Result:
     """A finished study, from `run` or `load`. `print` it for the command line's output."""
+
+    spectrum = _table_of(frames.spectrum_frame)
+    sweep = _table_of(frames.sweep_frame)
+    candidates = _table_of(frames.candidates_frame)
+    baselines = _table_of(frames.baselines_frame)
+    predictions = _table_of(frames.predictions_frame)
+    rules = _table_of(frames.rules_frame)
+    comparisons = _table_of(frames.comparisons_frame)
+    loadings = _table_of(frames.loadings_frame)
+    confusion = _table_of(frames.confusion_frame)
 
     def __init__(self, record: Record, view: Output, origin: Study | Path) -> None:
         self._record = record
@@ -45,13 +130,13 @@ class Result:
     @property
     def choice(self) -> Chosen:
         """The setting to use, with the attributes of `choice` in the JSON."""
-        return choice_view(self._record)
+        return Chosen(**choice_view(self._record))
 
     @property
     def best(self) -> Setting | None:
         """The best score; None without a target."""
-        outcome = self._record.outcome
-        return setting_view(outcome, outcome.best) if outcome else None
+        selection = self._record.selection
+        return Setting(**setting_view(selection, selection.best)) if selection else None
 
     @property
     def notes(self) -> list[Note]:
@@ -64,54 +149,9 @@ class Result:
         return self._record.passes(self._view.fail_under, self._view.fail_over)
 
     @property
-    def spectrum(self) -> pd.DataFrame:
-        """Eigenvalues and shares of the variance, by scaling and k."""
-        return frames.spectrum_frame(self._record)
-
-    @property
-    def sweep(self) -> pd.DataFrame:
-        """The score and the reconstruction MSE, by scaling, k and model."""
-        return frames.sweep_frame(self._record)
-
-    @property
-    def candidates(self) -> pd.DataFrame:
-        """Everything that was tried, with its score."""
-        return frames.candidates_frame(self._record)
-
-    @property
-    def baselines(self) -> pd.DataFrame:
-        """The second opinion, and how each part of it stands to the choice."""
-        return frames.baselines_frame(self._record)
-
-    @property
-    def predictions(self) -> pd.DataFrame:
-        """Each row's held-out prediction under the choice."""
-        return frames.predictions_frame(self._record)
-
-    @property
-    def rules(self) -> pd.DataFrame:
-        """Each criterion's k, with its variance and score."""
-        return frames.rules_frame(self._record)
-
-    @property
-    def comparisons(self) -> pd.DataFrame:
-        """The paired tests."""
-        return frames.comparisons_frame(self._record)
-
-    @property
-    def loadings(self) -> pd.DataFrame:
-        """The chosen scaling's eigenvectors, features by components."""
-        return frames.loadings_frame(self._record)
-
-    @property
-    def confusion(self) -> pd.DataFrame:
-        """The choice's held-out predictions, true by predicted class."""
-        return frames.confusion_frame(self._record)
-
-    @property
     def scores(self) -> pd.DataFrame:
         """Each row's coordinates in the chosen components, and its label."""
-        if not self._record.scores.complete:
+        if not self._record.rows.complete:
             raise InputError(
                 "So large a result stores only a sample of its rows. Read the scores.csv that was "
                 "saved with it."
@@ -127,14 +167,12 @@ class Result:
 
     def pipeline(self) -> "Pipeline":
         """The choice as a new, unfitted scikit-learn pipeline."""
-        from pcabench.export.pipeline import build_pipeline
-
-        models = self._origin.design.models if isinstance(self._origin, Study) else {}
+        models = self._origin.space.models if isinstance(self._origin, Study) else {}
         return build_pipeline(self._record, models)
 
     def save(self, folder: StrPath) -> None:
         """Write the files of `--out`."""
-        from pcabench.export.save import save_results
+        from pcabench.store.save import save_results
 
         save_results(self._record, Path(folder).expanduser(), Observer(), self._origin)
 
@@ -146,12 +184,8 @@ class Result:
         return self.verdict
 
     def __str__(self) -> str:
-        if self._view.format == "json":
-            return to_json(self._record)
-        if self._view.format == "csv":
-            return frames.to_csv(self.sweep)
-        if self._view.format == "markdown":
-            return result_markdown(self._record, self._view)
+        if self._view.format != "table":
+            return as_text(self._record, self._view)
         text = io.StringIO()
         console = Console(file=text, width=80, force_terminal=False, force_jupyter=False)
         print_result(console, self._record, self._view)

@@ -1,13 +1,17 @@
 """The command line. This module owns the process: its start, its streams and its exit."""
 
+import errno
 import gc
+import io
+import locale
 import os
 import signal
 import sys
 from contextlib import suppress
 from types import FrameType
+from typing import Any, TextIO
 
-from pcabench.cli.streams import prepared
+from pcabench.messages import printable
 
 INTERRUPTED = 130
 
@@ -45,7 +49,7 @@ def _prepare_process() -> None:
         os.environ.setdefault(variable, "1")
     # Imports create no garbage, yet collecting during them costs a tenth of their time.
     gc.set_threshold(5_000_000)
-    sys.stdout, sys.stderr = prepared(sys.stdout), prepared(sys.stderr)
+    sys.stdout, sys.stderr = _prepared(sys.stdout), _prepared(sys.stderr)
 
 
 def _exit_now(code: int) -> None:
@@ -54,3 +58,35 @@ def _exit_now(code: int) -> None:
         with suppress(OSError, ValueError):
             stream.flush()
     os._exit(code)
+
+
+class _Pipe(io.FileIO):
+    """When a reader such as `head` leaves, the files are still written and the gate still holds."""
+
+    def write(self, content: Any) -> int:
+        try:
+            return super().write(content)
+        except OSError as error:
+            if error.errno != (errno.EINVAL if os.name == "nt" else errno.EPIPE):
+                raise
+            return len(content)
+
+
+def _prepared(stream: TextIO | None) -> TextIO:
+    """The stream, made to take any text and to outlive its reader."""
+    if stream is None:
+        return io.TextIOWrapper(io.FileIO(os.devnull, "w"), "utf-8", "backslashreplace")
+    if not isinstance(stream, io.TextIOWrapper):
+        return stream
+    # Python writes UTF-8 even in the C locale, where the reader expects ASCII.
+    follows_locale = os.name == "posix" and "PYTHONIOENCODING" not in os.environ
+    encoding = locale.getencoding() if follows_locale else stream.encoding
+    if stream.isatty() or not isinstance(stream.buffer, io.BufferedWriter | io.FileIO):
+        stream.reconfigure(encoding=encoding, errors="backslashreplace")
+        return stream
+    pipe = io.BufferedWriter(_Pipe(stream.fileno(), "w", closefd=False))
+    return io.TextIOWrapper(pipe, encoding, "backslashreplace", line_buffering=True)
+
+
+def tell(message: str) -> None:
+    print(printable(message), file=sys.stderr)

@@ -1,58 +1,125 @@
-"""What the commands that run or show a study do. Each returns whether its checks passed."""
+"""What the commands do. Each imports what only it needs, to keep the others' start-up short."""
 
 import sys
-from collections.abc import Mapping
+from collections.abc import Iterable, Iterator, Mapping
+from contextlib import contextmanager
 from pathlib import Path
+from typing import TYPE_CHECKING
 
 from rich.console import Console
 
-from pcabench.cli.progress import observing
-from pcabench.cli.streams import tell, write_utf8
-from pcabench.errors import InputError
-from pcabench.export.folder import check_destination
-from pcabench.launch import conduct
-from pcabench.record import Record
-from pcabench.record.storage import read_record, result_file, to_json
-from pcabench.render import frames
-from pcabench.render.markdown import result_markdown
+from pcabench.cli import tell
+from pcabench.launch import as_text, conduct
+from pcabench.messages import InputError, Observer
 from pcabench.render.terminal import print_context, print_result
 from pcabench.settings.experiment import Experiment
 from pcabench.settings.study import Output
-from pcabench.study.design import check_settings
+from pcabench.study.record import Record
+from pcabench.study.run import Study
+
+if TYPE_CHECKING:
+    from rich.progress import Progress
 
 
 def run_and_show(experiment: Experiment) -> bool:
     if experiment.out:
+        from pcabench.store.folder import check_destination
+
         check_destination(Path(experiment.out), experiment)
-    with observing(quiet=experiment.quiet) as observer:
+    with _observing(experiment) as observer:
         study = conduct(experiment, observer)
     # The files are written even if standard output cannot be.
     try:
         _show(study.record, experiment)
     finally:
-        if experiment.out and not isinstance(sys.exception(), KeyboardInterrupt):
-            from pcabench.export.save import save_results
-
-            with observing(quiet=experiment.quiet) as observer:
-                save_results(study.record, Path(experiment.out), observer, study)
+        if not isinstance(sys.exception(), KeyboardInterrupt):
+            _save(study.record, experiment, study)
     return _passes(study.record, experiment)
 
 
 def load_and_show(location: str, view: Output) -> bool:
-    path = result_file(Path(location))
-    record = read_record(path)
-    _check_view(record, view, path)
-    if view.out:
-        from pcabench.export.save import save_results
+    from pcabench.store.result_json import read_record, result_file
 
-        with observing(quiet=view.quiet) as observer:
-            save_results(record, Path(view.out), observer, path)
+    record = read_record(path := result_file(Path(location)))
+    _check_view(record, view, path)
+    _save(record, view, path)
     _show(record, view)
     return _passes(record, view)
 
 
+def reproduce_and_show(view: Output, flags: Mapping[str, object]) -> bool:
+    from pcabench.published.reproduce import print_reproduction, reproduce, reproduction_text
+
+    with _observing(view) as observer:
+        reproduction = reproduce(lambda each: conduct(each, observer).record, flags)
+    if view.format == "table":
+        print_reproduction(Console(), reproduction)
+    else:
+        _write(reproduction_text(reproduction, view.format))
+    return reproduction.agrees
+
+
+def compare_and_show(old: str, new: str, format: str) -> bool:
+    from pcabench.render.changes import changes_text, print_changes
+    from pcabench.store.result_json import read_record, result_file
+    from pcabench.study.changes import changes_between
+
+    changes = changes_between(*(read_record(result_file(Path(each))) for each in (old, new)))
+    if format == "table":
+        print_changes(Console(), changes)
+    else:
+        _write(changes_text(changes, format))
+    return changes.verdict != "worse"
+
+
+def apply_and_write(
+    model: str, table: str, output: str | None, settings: Experiment, *, predict: bool
+) -> None:
+    from pcabench.render.csv import csv_blocks
+    from pcabench.store.folder import check_output, write_file
+    from pcabench.store.model_npz import model_file, read_model
+    from pcabench.study.model import answer
+
+    model_path = model_file(Path(model))
+    if file := None if output is None or output == "-" else Path(output):
+        check_output(file, model_path, table)
+    answers, notes = answer(read_model(model_path), table, settings, predict=predict)
+    if file:
+        write_file(file, csv_blocks(answers))
+    else:
+        _write(csv_blocks(answers))
+    for note in notes:
+        # The CSV has no room for a warning, so it is never silenced.
+        if note.level == "warning" or not settings.quiet:
+            tell(f"{'Score' if note.code == 'score' else note.level.title()}: {note.message}")
+
+
+def _save(record: Record, view: Output, origin: Study | Path) -> None:
+    if view.out:
+        from pcabench.store.save import save_results
+
+        with _observing(view) as observer:
+            save_results(record, Path(view.out), observer, origin)
+
+
+def _show(record: Record, view: Output) -> None:
+    if view.format == "table":
+        return print_result(Console(), record, view)
+    # CSV has no room for what was read, or for the notes.
+    if view.format == "csv" and not view.quiet:
+        print_context(Console(stderr=True), record)
+    return _write(as_text(record, view))
+
+
+def _write(content: str | Iterable[bytes]) -> None:
+    sys.stdout.flush()
+    blocks = [content.encode(errors="backslashreplace")] if isinstance(content, str) else content
+    sys.stdout.buffer.writelines(blocks)
+    sys.stdout.buffer.flush()
+
+
 def _check_view(record: Record, view: Output, path: Path) -> None:
-    task = record.outcome.evaluation.task if record.outcome else None
+    task = record.selection and record.selection.metric.task
     kind = {"classify": "predicts classes", "regress": "predicts a number"}
     holds = f"{path} {kind.get(task or '', 'is from --no-classify')}"
     if task != "classify" and (view.fail_under is not None or view.confusion):
@@ -66,42 +133,56 @@ def _check_view(record: Record, view: Output, path: Path) -> None:
         raise InputError(f"{path} holds {held}. Run the experiment again with --show-sample.")
 
 
-def reproduce_and_show(view: Output, flags: Mapping[str, object]) -> bool:
-    from pcabench.published.report import print_reproduction, reproduction_text
-    from pcabench.published.reproduce import reproduce
-
-    with observing(quiet=view.quiet) as observer:
-        reproduction = reproduce(lambda each: conduct(check_settings(each), observer).record, flags)
-    if view.format == "table":
-        print_reproduction(Console(), reproduction)
-    else:
-        write_utf8(reproduction_text(reproduction, view.format))
-    return reproduction.agrees
-
-
-def _show(record: Record, view: Output) -> None:
-    if view.format == "table":
-        print_result(Console(), record, view)
-    elif view.format == "json":
-        write_utf8(to_json(record))
-    elif view.format == "markdown":
-        write_utf8(result_markdown(record, view))
-    else:
-        # CSV has no room for what was read, or for the notes.
-        if not view.quiet:
-            print_context(Console(stderr=True), record)
-        write_utf8(frames.to_csv(frames.sweep_frame(record)))
-
-
 def _passes(record: Record, view: Output) -> bool:
     if record.passes(view.fail_under, view.fail_over):
         return True
-    if outcome := record.outcome:
-        score = outcome.chosen.score
-        missed = (
-            f"{score:.6g}, is above --fail-over {view.fail_over:g}"
-            if view.fail_over is not None
-            else f"{score:.4f}, is below --fail-under {view.fail_under:g}"
-        )
-        tell(f"Failed: the choice's {outcome.metric.words}, {missed}.")
+    if selection := record.selection:
+        missed = f"{selection.chosen.score:.4f}, is below --fail-under {view.fail_under or 0:g}"
+        if view.fail_over is not None:
+            missed = f"{selection.chosen.score:.6g}, is above --fail-over {view.fail_over:g}"
+        tell(f"Failed: the choice's {selection.metric.words}, {missed}.")
     return False
+
+
+class _StatusLines(Observer):
+    """Writes each status to standard error."""
+
+    def status(self, message: str) -> None:
+        tell(message)
+
+
+class _ProgressBar(_StatusLines):
+    """Also shows the stage and the fits, which takes a terminal."""
+
+    def __init__(self, progress: "Progress") -> None:
+        self._progress = progress
+        self._task = progress.add_task("Reading", total=None, count="")
+
+    def stage(self, description: str) -> None:
+        # A new task, so that the time left is estimated from this stage alone.
+        self._progress.remove_task(self._task)
+        self._task = self._progress.add_task(description, total=None, count="")
+
+    def fits(self, done: int, total: int) -> None:
+        count = f"{done:,}/{total:,} fits, time left"
+        self._progress.update(self._task, completed=done, total=total, count=count)
+
+
+@contextmanager
+def _observing(view: Output) -> Iterator[Observer]:
+    if view.quiet or not sys.stderr.isatty():
+        yield Observer() if view.quiet else _StatusLines()
+        return
+    from rich.progress import BarColumn, Progress, TextColumn, TimeRemainingColumn
+
+    with Progress(
+        TextColumn("{task.description}"),
+        BarColumn(bar_width=30),
+        TextColumn("{task.fields[count]}"),
+        TimeRemainingColumn(compact=True),
+        console=Console(stderr=True),
+        transient=True,
+        refresh_per_second=4,
+        redirect_stdout=False,
+    ) as progress:
+        yield _ProgressBar(progress)

@@ -1,18 +1,18 @@
-"""The commands and their help. The study is imported only once a command has valid flags."""
+"""The commands and their help. `actions` does their work."""
 
 from typing import Annotated
 
 import typer
 
 from pcabench import bundled
-from pcabench.cli.failures import finish, plain_failures
+from pcabench.cli import actions
 from pcabench.cli.options import STUDY_FLAGS, TABLE_FLAGS, with_flags
-from pcabench.models import svm
+from pcabench.models.svm.solvers import solver_description
 from pcabench.settings.data import Reading
 from pcabench.settings.experiment import Experiment, names_in
 from pcabench.settings.files import open_experiment, preset
 from pcabench.settings.study import Execution, Output
-from pcabench.study.design import check_settings
+from pcabench.study.space import check_settings
 from pcabench.version import __version__
 
 Flags = dict[str, object]
@@ -48,38 +48,29 @@ app = typer.Typer(
 
 def _print_version(wanted: bool) -> None:
     if wanted:
-        print(f"pcabench {__version__}\nsolver: {svm.solver_description()}")
+        print(f"pcabench {__version__}\nsolver: {solver_description()}")
         raise typer.Exit
 
 
+_VERSION = typer.Option(
+    "--version", callback=_print_version, is_eager=True, help="Show the version and the solver."
+)
+
+
 @app.callback()
-def _root(
-    version: Annotated[
-        bool,
-        typer.Option(
-            "--version",
-            callback=_print_version,
-            is_eager=True,
-            help="Show the version and the solver.",
-        ),
-    ] = False,
-) -> None:
+def _root(version: Annotated[bool, _VERSION] = False) -> None:
     pass
 
 
-def _study(base: Experiment, flags: Flags) -> None:
-    experiment = check_settings(base.with_settings(flags))
-    from pcabench.cli.actions import run_and_show
-
-    finish(passed=run_and_show(experiment))
+def _study(base: Experiment, flags: Flags) -> bool:
+    return actions.run_and_show(check_settings(base.with_settings(flags)))
 
 
 @app.command(epilog=_examples("iris --criterion kaiser", "iris --components 2 --loadings"))
 @with_flags(STUDY_FLAGS)
-def iris(flags: Flags) -> None:
+def iris(flags: Flags) -> bool:
     """Study the bundled Iris data: column scaling, k = 1-4, cross-validation."""
-    with plain_failures():
-        _study(preset("iris"), flags)
+    return _study(preset("iris"), flags)
 
 
 @app.command(epilog=_examples("digits --scaling row --sweep 1-32", "digits --show-sample 1"))
@@ -89,10 +80,9 @@ def digits(
     train: Annotated[
         str | None, typer.Option(metavar="FILE", help="Your own copy of optdigits.tra.")
     ] = None,
-) -> None:
+) -> bool:
     """Study the bundled handwritten digits: three scalings, k = 1-32, UCI's split."""
-    with plain_failures():
-        _study(preset("digits"), flags | {"data": train})
+    return _study(preset("digits"), flags | {"data": train})
 
 
 @app.command(
@@ -114,21 +104,16 @@ def run(
             f"bundled experiments: {', '.join(bundled.experiments())}.",
         ),
     ],
-) -> None:
+) -> bool:
     """Study your own table, or run an experiment file."""
-    with plain_failures():
-        _study(open_experiment(path), flags)
+    return _study(open_experiment(path), flags)
 
 
 @app.command(epilog=_examples("reproduce", "reproduce --format json"))
 @with_flags(["format", "quiet", *names_in(Execution)])
-def reproduce(flags: Flags) -> None:
+def reproduce(flags: Flags) -> bool:
     """Recompute the published results, and exit 1 if any disagrees."""
-    with plain_failures():
-        view = Experiment().with_settings(flags)
-        from pcabench.cli.actions import reproduce_and_show
-
-        finish(passed=reproduce_and_show(view, flags))
+    return actions.reproduce_and_show(Experiment().with_settings(flags), flags)
 
 
 @app.command(
@@ -138,35 +123,23 @@ def reproduce(flags: Flags) -> None:
 def report(
     flags: Flags,
     path: Annotated[str, typer.Argument(metavar="RESULT.json", help="A result that --out saved.")],
-) -> None:
+) -> bool:
     """Show or export a saved result, without the data and without recomputing."""
-    with plain_failures():
-        view = Experiment().with_settings(flags)
-        from pcabench.cli.actions import load_and_show
-
-        finish(passed=load_and_show(path, view))
+    return actions.load_and_show(path, Experiment().with_settings(flags))
 
 
 @app.command(epilog=_examples("predict results new.csv", "predict model.npz - --output scored.csv"))
 @with_flags([*names_in(Reading), "quiet"])
 def predict(flags: Flags, model: ModelPath, table: TablePath, output: OutputFile = None) -> None:
     """Predict each row of a new table with a saved model, and flag its outliers."""
-    _apply(model, table, output, flags, predict=True)
+    actions.apply_and_write(model, table, output, Experiment().with_settings(flags), predict=True)
 
 
 @app.command(epilog=_examples("transform results new.csv --output scores.csv"))
 @with_flags([*names_in(Reading), "quiet"])
 def transform(flags: Flags, model: ModelPath, table: TablePath, output: OutputFile = None) -> None:
     """Place each row of a new table among a saved model's components."""
-    _apply(model, table, output, flags, predict=False)
-
-
-def _apply(model: str, table: str, output: str | None, flags: Flags, *, predict: bool) -> None:
-    with plain_failures():
-        settings = Experiment().with_settings(flags)
-        from pcabench.cli.new_rows import apply_and_write
-
-        apply_and_write(model, table, output, settings, predict=predict, quiet=settings.quiet)
+    actions.apply_and_write(model, table, output, Experiment().with_settings(flags), predict=False)
 
 
 @app.command(epilog=_examples("compare main-results results --format markdown"))
@@ -175,10 +148,6 @@ def compare(
     flags: Flags,
     old: Annotated[str, typer.Argument(metavar="OLD", help="A folder of --out, or a result.json.")],
     new: Annotated[str, typer.Argument(metavar="NEW", help="The result to hold against it.")],
-) -> None:
+) -> bool:
     """Say what changed between two saved results, and exit 1 if NEW is really worse."""
-    with plain_failures():
-        view = Experiment().with_settings(flags)
-        from pcabench.cli.comparison import compare_and_show
-
-        finish(passed=compare_and_show(old, new, view.format))
+    return actions.compare_and_show(old, new, Experiment().with_settings(flags).format)

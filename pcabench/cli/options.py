@@ -1,20 +1,26 @@
-"""Turns the Experiment's fields into flags, so that no command keeps its own copy."""
+"""What every command shares: flags from the Experiment's fields, and plain failures."""
 
 import inspect
-from collections.abc import Callable, Collection
+import warnings
+from collections.abc import Callable, Collection, Iterator
+from contextlib import contextmanager
 from functools import cache, wraps
-from typing import Annotated, Any
+from typing import Annotated, Any, NoReturn
 
 import typer
 
+from pcabench.cli import tell
+from pcabench.messages import InputError, shortened
 from pcabench.settings.data import Columns, Reading
 from pcabench.settings.experiment import SPECS, names_in
 from pcabench.settings.spec import flag
 from pcabench.settings.study import Components, Evaluation, Execution, Models, Output
 from pcabench.settings.values import split_commas
-from pcabench.study.design import help_words
+from pcabench.study.space import help_words
 
-Command = Callable[..., None]
+Command = Callable[..., bool | None]
+"""Returns False if a check failed."""
+CHECK_FAILED, BAD_INPUT = 1, 2
 
 _PANELS = {
     "Components": names_in(Components),
@@ -38,11 +44,11 @@ def with_flags(names: Collection[str]) -> Callable[[Command], Command]:
         def flagged(**arguments: Any) -> None:
             given = {name: arguments.pop(name.lower()) for name in names}
             flags = {name: _joined(value) for name, value in given.items() if value is not None}
-            command(flags=flags, **arguments)
+            with _plain_failures():
+                if command(flags=flags, **arguments) is False:
+                    raise typer.Exit(CHECK_FAILED)
 
-        own = [
-            each for each in inspect.signature(command).parameters.values() if each.name != "flags"
-        ]
+        _, *own = inspect.signature(command).parameters.values()
         parameters = own + [_parameter(name) for name in names]
         flagged.__signature__ = inspect.Signature(parameters)  # type: ignore[attr-defined]
         flagged.__annotations__ = {each.name: each.annotation for each in parameters}
@@ -83,3 +89,27 @@ def _parameter(name: str) -> inspect.Parameter:
         default=None,
         annotation=Annotated[kind, option],
     )
+
+
+@contextmanager
+def _plain_failures() -> Iterator[None]:
+    tell_once = cache(tell)
+
+    def show_warning(message: Warning | str, *_: Any, **__: Any) -> None:
+        tell_once(f"Warning: {shortened(' '.join(str(message).split()), 300)}")
+
+    try:
+        with warnings.catch_warnings():
+            warnings.showwarning = show_warning
+            yield
+    except InputError as error:
+        _refuse(str(error))
+    except OSError as error:
+        _refuse(f"{shortened(str(error), 300)}. Check the path, the disk and its permissions.")
+    except MemoryError:
+        _refuse("Out of memory. Use fewer rows or columns, or lower --jobs and --kernel-memory.")
+
+
+def _refuse(message: str) -> NoReturn:
+    tell(f"Error: {message}")
+    raise typer.Exit(BAD_INPUT) from None

@@ -1,18 +1,18 @@
 """What predicts from the components. To add a model, write its class and list it here."""
 
-from pcabench.models import knn, lda, linear, logistic, pls, ridge, svc, svr
+from pcabench.models import knn, linear, pls, svm
 from pcabench.models.base import Model
 
 # Each task's first is its default.
 MODELS: list[Model] = [
-    svc.Svc(),
-    lda.Lda(),
+    svm.Svc(),
+    linear.Lda(),
     knn.KnnClassifier(),
-    logistic.Logistic(),
+    linear.Logistic(),
     linear.Linear(),
-    svr.Svr(),
+    svm.Svr(),
     knn.KnnRegressor(),
-    ridge.Ridge(),
+    linear.Ridge(),
     pls.Pls(),
 ]
 

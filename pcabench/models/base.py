@@ -1,4 +1,4 @@
-"""What every model offers. A name, words and a scikit-learn twin are enough."""
+"""What every model offers. A name, words and its scikit-learn equivalent are enough."""
 
 import warnings
 from abc import ABC, abstractmethod
@@ -12,7 +12,7 @@ import numpy as np
 
 from pcabench.arrays import Cells, Floats, State
 from pcabench.settings.study import Models
-from pcabench.steps.twin import Twin
+from pcabench.steps.base import SklearnSpec
 
 Params = Mapping[str, Any]
 Grid = Sequence[Params]
@@ -20,17 +20,21 @@ Predictor = Callable[[Floats], Cells]
 
 
 class Trial(NamedTuple):
+    """What one fit gets: the training points, their targets, and the points to predict."""
+
     train: Floats
     targets: Cells
     test: Floats
 
-    def first(self, k: int) -> "Trial":
+    def first(self, k: int | None) -> "Trial":
         # Copies, so that neither the rounding nor an estimator's edits depend on the other ks.
         return Trial(self.train[:, :k].copy(), self.targets, self.test[:, :k].copy())
 
 
 @dataclass(frozen=True)
 class Fit:
+    """One fit's predictions for the test points."""
+
     predictions: Cells
     converged: bool = True
 
@@ -41,6 +45,8 @@ class Stopped(Exception):
 
 @dataclass(frozen=True)
 class Resources:
+    """The SVM solver and the memory that a fit may use."""
+
     solver: str
     kernel_bytes: int
     stop: bytearray = field(default_factory=bytearray)
@@ -62,6 +68,8 @@ def known_warnings_silenced() -> Iterator[None]:
 
 
 class Model(ABC):
+    """A kind of classifier or regressor, without its parameters."""
+
     name: str
     words: str
     task: str
@@ -70,8 +78,10 @@ class Model(ABC):
     is_slow = True
     """Whether --max-train-rows applies."""
     minds_whitening = True
-    is_offered = True
-    """False where it only gives a second opinion."""
+    regulariser = ""
+    """The option that limits how closely it fits, if it has one."""
+    elsewhere = ""
+    """Set where it only gives a second opinion: the call that fits it in scikit-learn."""
     shares_ks = False
     """Whether `predict_path` saves work by taking all values of k at once."""
     sees_only_the_span = False
@@ -88,14 +98,14 @@ class Model(ABC):
         return 2
 
     @abstractmethod
-    def twin(self, params: Params) -> Twin: ...
+    def sklearn_spec(self, params: Params) -> SklearnSpec: ...
 
     def estimator(self, params: Params) -> Any:
-        return self.twin(params).build()
+        return self.sklearn_spec(params).build()
 
     def identity(self, params: Params) -> str:
         """What decides its predictions, for the cache's key."""
-        return repr(self.twin(params))
+        return repr(self.sklearn_spec(params))
 
     def predict_path(
         self, trial: Trial, ks: Sequence[int], grid: Grid, resources: Resources
@@ -106,6 +116,13 @@ class Model(ABC):
     def predict_grid(self, trial: Trial, grid: Grid, resources: Resources) -> list[Fit]:
         fitted = [self.estimator(params).fit(trial.train, trial.targets) for params in grid]
         return [Fit(np.ravel(each.predict(trial.test)), _converged(each)) for each in fitted]
+
+    def predict_margins(self, trial: Trial, params: Params) -> Fit:
+        """For two classes: how far each test row leans to the second."""
+        fitted = self.estimator(params).fit(trial.train, trial.targets)
+        if hasattr(fitted, "decision_function"):
+            return Fit(fitted.decision_function(trial.test), _converged(fitted))
+        return Fit(fitted.predict_proba(trial.test)[:, 1] - 0.5, _converged(fitted))
 
     def fit(self, points: Floats, targets: Cells, params: Params, resources: Resources) -> State:
         """What a saved model holds. The training points will do for any estimator."""
@@ -144,3 +161,37 @@ class LinearRule(ArrayModel):
             return state["classes"][values.argmax(axis=1)] if self.task == "classify" else values
 
         return predict
+
+
+def for_any_spread(params: Params) -> dict[str, Any]:
+    """A gamma that suits one kind of column does not suit another, so let the columns set it."""
+    return {name: "scale" if name == "gamma" else value for name, value in params.items()}
+
+
+def telling_params(params: Params, swept: Grid) -> Params:
+    """Those that differ among the model's swept ones, or if it has none, from the defaults."""
+    swept = swept or [{"C": Models.C[0]}]
+    return {
+        name: value
+        for name, value in params.items()
+        # A gamma of "scale" is what every fit without PCA or whitening gets.
+        if len({each.get(name, value) for each in swept} | {value} - {"scale"}) > 1
+    }
+
+
+def flags_for(params: Params, settings: Models) -> list[str]:
+    """Those that would bring these parameters into a sweep."""
+    flags = [f"--C {params['C']:g}"] if "C" in params and (params["C"],) != settings.C else []
+    if params.get("gamma") == "scale" and not {"auto", "scale"}.intersection(settings.gamma):
+        flags.append("--gamma scale")
+    return flags
+
+
+def convergence_fixes(failed: Grid) -> list[str]:
+    """What might help fits with these parameters."""
+    fixes = {
+        "--kernel rbf": any(params.get("kernel", "rbf") != "rbf" for params in failed),
+        "--gamma scale": any(not isinstance(params.get("gamma", ""), str) for params in failed),
+        "a lower --C": any("C" in params for params in failed),
+    }
+    return [fix for fix, helps in fixes.items() if helps]

@@ -11,13 +11,14 @@ import numpy as np
 from sklearn.base import clone, is_classifier, is_regressor
 
 from pcabench.arrays import Cells, State
-from pcabench.errors import InputError
+from pcabench.messages import InputError, quoted
 from pcabench.models.base import Fit, Grid, Model, Params, Predictor, Resources, Trial
-from pcabench.notes import quoted
-from pcabench.steps.twin import Twin
+from pcabench.steps.base import SklearnSpec
 
 
 class Custom(Model):
+    """It is cloned for each fit, and never saved."""
+
     def __init__(self, name: str, estimator: Any, seed: int, class_names: Sequence[str]) -> None:
         self.name = self.words = name
         # It sees the labels, not their codes: settings such as class_weight name them.
@@ -32,14 +33,11 @@ class Custom(Model):
                 "instance of one, such as RandomForestClassifier()."
             ) from None
         # An estimator without a seed would give other scores in each run.
-        unseeded = [
-            key
-            for key, value in self._estimator.get_params().items()
-            if key.endswith("random_state") and value is None
-        ]
+        unset = (key for key, value in self._estimator.get_params().items() if value is None)
+        unseeded = [key for key in unset if key.endswith("random_state")]
         self._estimator.set_params(**dict.fromkeys(unseeded, seed))
 
-    def twin(self, params: Params) -> Twin:
+    def sklearn_spec(self, params: Params) -> SklearnSpec:
         raise InputError(f"{quoted(self.name)} is your own estimator, which cannot be written out.")
 
     def estimator(self, params: Params) -> Any:
@@ -51,9 +49,8 @@ class Custom(Model):
     @cached_property
     def _fingerprint(self) -> str:
         try:
-            return hashlib.sha256(
-                pickle.dumps((self._estimator, self._labels.tolist()))
-            ).hexdigest()
+            pickled = pickle.dumps((self._estimator, self._labels.tolist()))
+            return hashlib.sha256(pickled).hexdigest()
         except (pickle.PicklingError, AttributeError, TypeError):
             raise InputError(
                 f"cache: the model {quoted(self.name)} cannot be pickled, so its fits cannot be "

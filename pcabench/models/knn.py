@@ -4,9 +4,9 @@ from abc import abstractmethod
 
 import numpy as np
 
-from pcabench.arrays import Cells, Floats, Ints, State
+from pcabench.arrays import Cells, Floats, Ints, State, row_blocks
 from pcabench.models.base import Fit, Grid, Model, Params, Predictor, Resources, Trial
-from pcabench.steps.twin import Twin
+from pcabench.steps.base import SklearnSpec
 
 # A block of distances stays in the processor's cache.
 _CELLS_PER_BLOCK = 100_000
@@ -20,17 +20,18 @@ def _nearest(train: Floats, test: Floats, count: int, resources: Resources) -> I
     right = np.vstack([-2 * train.T, np.vecdot(train, train)])
     left = np.column_stack([test - centre, np.ones(len(test))])
     found = np.empty((len(test), count), np.int64)
-    step = max(32, _CELLS_PER_BLOCK // len(train))
-    for top in range(0, len(test), step):
+    for rows, block in row_blocks(left, max(32, _CELLS_PER_BLOCK // len(train))):
         resources.check_stop()
-        ranks = left[top : top + step] @ right
+        ranks = block @ right
         for place in range(count):
-            nearest = found[top : top + step, place] = ranks.argmin(axis=1)
+            nearest = found[rows, place] = ranks.argmin(axis=1)
             ranks[np.arange(len(ranks)), nearest] = np.inf
     return found
 
 
 class _Knn(Model):
+    """What the classifier and the regressor share: the search."""
+
     name = "knn"
     words = "kNN"
     options = ("neighbors",)
@@ -38,6 +39,11 @@ class _Knn(Model):
     @abstractmethod
     def combine(self, neighbours: Cells) -> Cells:
         """From rows x the neighbours' targets, to a prediction for each row."""
+
+    def sklearn_spec(self, params: Params) -> SklearnSpec:
+        kind = "Classifier" if self.task == "classify" else "Regressor"
+        arguments = {"n_neighbors": params["neighbors"]}
+        return SklearnSpec(f"sklearn.neighbors.KNeighbors{kind}", arguments)
 
     def least_rows(self, params: Params) -> int:
         return int(params["neighbors"])
@@ -56,10 +62,9 @@ class _Knn(Model):
 
 
 class KnnClassifier(_Knn):
-    task = "classify"
+    """The neighbours vote."""
 
-    def twin(self, params: Params) -> Twin:
-        return Twin("sklearn.neighbors.KNeighborsClassifier", {"n_neighbors": params["neighbors"]})
+    task = "classify"
 
     def combine(self, neighbours: Cells) -> Cells:
         rows, classes = len(neighbours), int(neighbours.max(initial=0)) + 1
@@ -69,10 +74,9 @@ class KnnClassifier(_Knn):
 
 
 class KnnRegressor(_Knn):
-    task = "regress"
+    """The neighbours' targets are averaged."""
 
-    def twin(self, params: Params) -> Twin:
-        return Twin("sklearn.neighbors.KNeighborsRegressor", {"n_neighbors": params["neighbors"]})
+    task = "regress"
 
     def combine(self, neighbours: Cells) -> Cells:
         return np.asarray(neighbours.mean(axis=1))

@@ -5,20 +5,22 @@ from collections.abc import Sequence
 import numpy as np
 
 from pcabench.models.base import Fit, Grid, Model, Params, Resources, Trial
-from pcabench.steps.twin import Twin
+from pcabench.steps.base import SklearnSpec
 
 
 class Pls(Model):
+    """Partial least squares regression."""
+
     name = "pls"
     words = "PLS"
     task = "regress"
     is_slow = False
-    is_offered = False
+    elsewhere = "PLSRegression({k}, scale=False)"
     shares_ks = True
     finds_components = True
 
-    def twin(self, params: Params) -> Twin:
-        return Twin("sklearn.cross_decomposition.PLSRegression", {**params, "scale": False})
+    def sklearn_spec(self, params: Params) -> SklearnSpec:
+        return SklearnSpec("sklearn.cross_decomposition.PLSRegression", {**params, "scale": False})
 
     def predict_path(
         self, trial: Trial, ks: Sequence[int], grid: Grid, resources: Resources
@@ -26,7 +28,7 @@ class Pls(Model):
         train, targets, test = trial
         centre = train.mean(axis=0)
         train, test, left = train - centre, test - centre, targets - targets.mean()
-        # Each direction gives its score straight from the rows, so they need no deflating.
+        # Each direction gives its component straight from the rows, so they need no deflating.
         directions, loadings = np.zeros((2, max(ks), train.shape[1]))
         running, first_pull = [np.full(len(test), targets.mean())], np.abs(left @ train).max()
         for done in range(max(ks)):
@@ -35,8 +37,9 @@ class Pls(Model):
                 break
             weights /= pull
             directions[done] = weights - (loadings[:done] @ weights) @ directions[:done]
-            score = train @ directions[done]
-            loadings[done], slope = score @ train / (score @ score), score @ left / (score @ score)
-            left = left - slope * score
+            latent = train @ directions[done]
+            squares = latent @ latent
+            loadings[done], slope = latent @ train / squares, latent @ left / squares
+            left = left - slope * latent
             running.append(running[-1] + slope * (test @ directions[done]))
         return [[Fit(running[min(k, len(running) - 1)])] for k in ks]

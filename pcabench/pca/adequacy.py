@@ -1,40 +1,52 @@
 """Whether PCA suits a table: the Kaiser-Meyer-Olkin measure and Bartlett's test."""
 
+from collections.abc import Mapping
 from dataclasses import dataclass
 
 import numpy as np
 import scipy
 
-from pcabench.pca.decomposition import Decomposition
-from pcabench.pca.rules import Undefined
+from pcabench.arrays import Floats, extremes, varies
+from pcabench.messages import Note
+from pcabench.pca.basis import Basis
+from pcabench.pca.decomposition import Decomposition, decompose
+from pcabench.steps.recipe import NO_STEPS, parse_recipe
 
 _AFFORDABLE_COLUMNS = 2000
+_LEVEL, _WEAK_CORRELATION = 0.05, 0.3
 
 
 @dataclass(frozen=True)
-class Sphericity:
-    kmo: float | None
+class Bartlett:
+    """The test of sphericity: that no two columns are correlated."""
+
     chisq: float
     df: int
     p: float
-    strongest_correlation: float
 
 
-def require_testable(rows: int, columns: int) -> None:
-    """`columns` counts those that vary."""
+@dataclass(frozen=True)
+class Adequacy:
+    """Both measures, or why they are undefined."""
+
+    kmo: float | None = None
+    bartlett: Bartlett | None = None
+    undefined: str | None = None
+
+
+def judge_adequacy(training: Floats, bases: Mapping[str, Basis]) -> tuple[Adequacy, list[Note]]:
+    rows, columns = len(training), int(varies(extremes(training)).sum())
     if columns < 2:
-        raise Undefined("they need 2 columns that vary")
+        return Adequacy(undefined="they need 2 columns that vary"), []
     if columns >= rows:
-        raise Undefined("they need more rows than columns")
+        return Adequacy(undefined="they need more rows than columns"), []
     if columns > _AFFORDABLE_COLUMNS:
-        raise Undefined(f"they are too slow beyond {_AFFORDABLE_COLUMNS:,} columns")
-
-
-def assess(standardised: Decomposition) -> Sphericity:
-    rows, columns = standardised.rows, standardised.varying_columns
+        return Adequacy(undefined=f"they are too slow beyond {_AFFORDABLE_COLUMNS:,} columns"), []
+    standardised = _standardised(training, bases)
+    columns = standardised.varying_columns
     eigenvalues, axes = standardised.eigenvalues, standardised.components[:, standardised.varying]
     if standardised.rank < columns or eigenvalues[-1] <= 1e-13 * eigenvalues[0]:
-        raise Undefined("the matrix is singular: some columns follow from others")
+        return Adequacy(undefined="the matrix is singular: some columns follow from others"), []
 
     correlations, precision = axes.T * eigenvalues @ axes, axes.T / eigenvalues @ axes
     partials = precision / np.sqrt(np.outer(np.diag(precision), np.diag(precision)))
@@ -43,10 +55,22 @@ def assess(standardised: Decomposition) -> Sphericity:
 
     chisq = max(0.0, -(rows - 1 - (2 * columns + 5) / 6) * float(np.log(eigenvalues).sum()))
     df = columns * (columns - 1) // 2
-    return Sphericity(
-        kmo=shared / (shared + unique) if shared > 1e-24 else None,
-        chisq=chisq,
-        df=df,
-        p=float(scipy.special.chdtrc(df, chisq)),
-        strongest_correlation=float(np.abs(correlations[pairs]).max()),
-    )
+    test = Bartlett(chisq, df, float(scipy.special.chdtrc(df, chisq)))
+    strongest, notes = float(np.abs(correlations[pairs]).max()), []
+    if test.p > _LEVEL or strongest < _WEAK_CORRELATION:
+        message = (
+            f"The columns are barely correlated (strongest r = {strongest:.2f}), so PCA has "
+            "little to compress: each component that you drop loses information."
+        )
+        notes.append(Note("weak-correlation", message, "warning"))
+    return Adequacy(shared / (shared + unique) if shared > 1e-24 else None, test), notes
+
+
+def _standardised(training: Floats, bases: Mapping[str, Basis]) -> Decomposition:
+    if "column" in bases:
+        return bases["column"].pca
+    if NO_STEPS in bases and (derived := bases[NO_STEPS].pca.standardised()):
+        return derived
+    has_gaps = bool(np.isnan(training.sum()))
+    recipe, scaled = parse_recipe("column", impute=has_gaps).fit_transform(training)
+    return decompose(scaled, recipe.removed_offsets)

@@ -1,12 +1,11 @@
 """One exact decomposition, cut at its numerical rank, from which every k is a slice."""
 
-from collections.abc import Iterator
 from dataclasses import dataclass
 from itertools import pairwise
 
 import numpy as np
 
-from pcabench.arrays import EPSILON, Bools, Floats, varies
+from pcabench.arrays import EPSILON, Bools, Floats, row_blocks, varies
 
 # A scatter matrix squares the condition number; above this floor an eigenvalue keeps ten digits.
 _TRUSTED = 1e-6
@@ -16,6 +15,8 @@ _ROWS_PER_BLOCK = 1024
 
 @dataclass(frozen=True)
 class Decomposition:
+    """The PCA of some scaled rows. Each row of `components` is an eigenvector."""
+
     rows: int
     mean: Floats
     varying: Bools
@@ -55,25 +56,21 @@ class Decomposition:
         edges = [0, _FIRST_BLOCK]
         while edges[-1] < k:
             edges.append(2 * edges[-1])
-        scores = np.empty((len(scaled), min(k, self.rank)))
-        for rows, centred in self._centred(scaled):
+        coordinates = np.empty((len(scaled), min(k, self.rank)))
+        for rows, block in row_blocks(scaled, _ROWS_PER_BLOCK):
+            centred = block - self.mean
             blocks = [centred @ self.components[start:end].T for start, end in pairwise(edges)]
-            scores[rows] = np.hstack(blocks)[:, :k]
-        return scores
+            coordinates[rows] = np.hstack(blocks)[:, :k]
+        return coordinates
 
-    def held_out_errors(self, scaled: Floats, scores: Floats) -> Floats:
-        """Reconstruction error per cell of new rows, for each k up to the width of `scores`."""
-        errors = _sums_beyond(np.square(scores).sum(axis=0))
-        for rows, residual in self._centred(scaled):
-            residual -= scores[rows] @ self.components[: scores.shape[1]]
+    def held_out_errors(self, scaled: Floats, coordinates: Floats) -> Floats:
+        """Reconstruction error per cell of new rows, for each k that has `coordinates`."""
+        errors = _sums_beyond(np.square(coordinates).sum(axis=0))
+        for rows, block in row_blocks(scaled, _ROWS_PER_BLOCK):
+            residual = block - self.mean
+            residual -= coordinates[rows] @ self.components[: coordinates.shape[1]]
             errors += np.vdot(residual, residual)
         return errors / scaled.size
-
-    def _centred(self, scaled: Floats) -> Iterator[tuple[slice, Floats]]:
-        """A few rows at a time, which spares a copy of the whole table."""
-        for start in range(0, len(scaled), _ROWS_PER_BLOCK):
-            rows = slice(start, start + _ROWS_PER_BLOCK)
-            yield rows, scaled[rows] - self.mean
 
 
 def decompose(scaled: Floats, removed_offsets: Floats | float = 0.0) -> Decomposition:

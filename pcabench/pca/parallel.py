@@ -29,6 +29,8 @@ Mapper = Callable[..., Iterator[Floats]]
 
 @dataclass(frozen=True)
 class NullPlan:
+    """How the eigenvalues of uncorrelated columns are drawn, and whether unasked."""
+
     method: Literal["shuffle", "wishart"]
     draws: int
     affordable: bool
@@ -43,19 +45,12 @@ def plan_null(rows: int, columns: int, recipes: int) -> NullPlan:
     if wishart:
         cost = side**3 + eigenvalue_cost
     few = FEW_DRAWS if recipes <= _FEW_RECIPES else FEWEST_DRAWS
-    return NullPlan(
-        "wishart" if wishart else "shuffle",
-        FULL_DRAWS if cost <= _COSTLY_DRAW else few,
-        affordable=cost <= _TOO_COSTLY_DRAW,
-    )
+    draws = FULL_DRAWS if cost <= _COSTLY_DRAW else few
+    return NullPlan("wishart" if wishart else "shuffle", draws, affordable=cost <= _TOO_COSTLY_DRAW)
 
 
 def null_eigenvalues(
-    pca: Decomposition,
-    scaled: Callable[[], Floats],
-    plan: NullPlan,
-    seed: int,
-    mapper: Mapper = map,
+    pca: Decomposition, scaled: Callable[[], Floats], plan: NullPlan, seed: int, mapper: Mapper
 ) -> Floats:
     """The 95th percentile of each eigenvalue. `scaled` gives the rows that `pca` decomposed."""
     random = default_rng(seed)

@@ -19,7 +19,7 @@ class Undefined(Exception):
 
 
 def apply_rule(
-    name: str, pca: Decomposition, *, threshold: float, null: Floats | None, asked_for: bool
+    name: str, pca: Decomposition, threshold: float, null: Floats | None, *, asked_for: bool
 ) -> int:
     if name in _AFFORDABLE_COLUMNS:
         _require_full_rank(pca)
@@ -84,9 +84,8 @@ def _elbow(pca: Decomposition) -> int:
 
 def _minimum_average_partial(pca: Decomposition) -> int:
     """Velicer (1976), searched over k = 1 to p - 1 as R's psych does."""
-    loadings = (
-        pca.components[:, pca.varying] * np.sqrt(pca.eigenvalues / pca.eigenvalues[0])[:, None]
-    )
+    spreads = np.sqrt(pca.eigenvalues / pca.eigenvalues[0])
+    loadings = pca.components[:, pca.varying] * spreads[:, None]
     averages = np.full(pca.rank, np.inf)
     residual = np.zeros((pca.rank, pca.rank))
     # Built up from the last component: subtracting from the covariance would cancel digits.
@@ -112,9 +111,8 @@ def _minka(pca: Decomposition) -> int:
     for k in range(1, width):
         half, newest, noise = (width - k + 1) / 2, values[k - 1], values[k:].mean()
         prior += math.lgamma(half) - half * math.log(math.pi) - math.log(2)
-        hessian += (
-            np.log(newest - values[k:]).sum() + np.log(1 / newest - 1 / values[: k - 1]).sum()
-        )
+        against_dropped = np.log(newest - values[k:]).sum()
+        hessian += against_dropped + np.log(1 / newest - 1 / values[: k - 1]).sum()
         against_noise = (width - k) * np.log(1 / noise - 1 / values[:k]).sum()
         free = width * k - k * (k + 1) / 2
         likelihood = -rows / 2 * (np.log(values[:k]).sum() + (width - k) * math.log(noise))

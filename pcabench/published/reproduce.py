@@ -1,26 +1,39 @@
-"""The published results, recomputed as ordinary experiments."""
+"""`pcabench reproduce`: recomputes the published results as ordinary experiments."""
 
+import json
+import tomllib
 from collections.abc import Callable, Iterator, Mapping
-from dataclasses import dataclass
+from dataclasses import asdict, astuple, dataclass
 from functools import cache
-from itertools import accumulate
+from itertools import accumulate, groupby
+from pathlib import Path
 
 import numpy as np
+import pandas as pd
+from rich.console import Console
 
 from pcabench.arrays import Bools
-from pcabench.evaluation.inference import ALPHA, mcnemar_p
-from pcabench.published import figures as published
-from pcabench.record import Record
+from pcabench.render.csv import to_csv
+from pcabench.render.grid import Column, Grid, plain_row
+from pcabench.render.markdown import escape, grid_markdown
+from pcabench.render.terminal import print_grid, print_paragraph
+from pcabench.render.words import number_format, percent
+from pcabench.search.inference import ALPHA, mcnemar_p
 from pcabench.settings.experiment import Experiment
 from pcabench.settings.files import preset
+from pcabench.study.record import Record
 
+PUBLISHED = tomllib.loads(Path(__file__).with_name("figures.toml").read_text(encoding="utf-8"))
 # The originals used a randomised solver.
 IMAGES_ALLOWED = 2
 MSE_ALLOWED = 0.001
+_QUIRKS_TITLE = "The published digits figures come out only under three quirks"
 
 
 @dataclass(frozen=True)
 class Check:
+    """One published figure, beside ours."""
+
     section: str
     figure: str
     published: str
@@ -41,6 +54,8 @@ class PlainFigures:
 
 @dataclass(frozen=True)
 class Reproduction:
+    """Its fields are the keys of the command's JSON."""
+
     checks: list[Check]
     quirks: list[str]
     without_quirks: list[PlainFigures]
@@ -55,10 +70,9 @@ def reproduce(conduct: Callable[[Experiment], Record], flags: Mapping[str, objec
         return conduct(preset(name).with_settings({**flags, "baselines": False, **changes}))
 
     def correct(scaling: str, k: int) -> Bools:
-        outcome = run("digits", scaling=scaling, sweep=k).outcome
-        assert outcome is not None
-        assert outcome.held_out is not None
-        return np.asarray(np.equal(outcome.held_out.actual, outcome.held_out.predicted))
+        selection = run("digits", scaling=scaling, sweep=k).selection
+        assert selection is not None
+        return np.asarray(selection.cv.losses(selection.chosen) == 0)
 
     checks = [
         *_iris_checks(run("published-iris")),
@@ -68,45 +82,43 @@ def reproduce(conduct: Callable[[Experiment], Record], flags: Mapping[str, objec
         *_plain_checks(plain := run("digits"), cache(correct)),
     ]
     figures = [_plain_figures(plain, name) for name in plain.scalings]
-    return Reproduction(checks, list(published.QUIRKS), figures)
+    return Reproduction(checks, PUBLISHED["quirks"], figures)
 
 
 def _accuracies(record: Record, scaling: str) -> dict[int, float]:
-    assert record.outcome is not None
-    return {k: each.score for k, each in record.outcome.curve(scaling).items()}
+    assert record.selection is not None
+    return {k: each.score for k, each in record.selection.curve(scaling).items()}
 
 
 def _mse(record: Record, scaling: str, k: int) -> float:
     return next(each.mse for each in record.scalings[scaling].reconstruction if each.k == k)
 
 
-def _to_printed_digits(
-    section: str, figure: str, printed: str, ours: float, decimals: int
-) -> Check:
+def _as_printed(section: str, figure: str, printed: str, ours: float, decimals: int) -> Check:
     agrees = bool(abs(ours - float(printed)) <= 0.51 * 10.0**-decimals)
     return Check(section, figure, printed, f"{ours:z.{decimals}f}", agrees)
 
 
 def _iris_checks(record: Record) -> Iterator[Check]:
-    section, column = "Iris", record.scalings["column"]
+    section, column, iris = "Iris", record.scalings["column"], PUBLISHED["iris"]
     exact = [100 * share for share in column.shares]
     # The recipe rounds each share before adding them up.
     rounded = [round(share, 1) for share in exact]
     for name, printed, ours, decimals in (
-        ("eigenvalue", published.IRIS_EIGENVALUES, column.eigenvalues, 8),
-        ("variance %, rounded", published.IRIS_ROUNDED_SHARES, rounded, 2),
-        ("cumulative %, rounded", published.IRIS_CUMULATIVE_SHARES, list(accumulate(rounded)), 2),
-        ("variance %, exact", published.IRIS_EXACT_SHARES, exact, 2),
+        ("eigenvalue", iris["eigenvalues"], column.eigenvalues, 8),
+        ("variance %, rounded", iris["rounded_shares"], rounded, 2),
+        ("cumulative %, rounded", iris["cumulative_shares"], list(accumulate(rounded)), 2),
+        ("variance %, exact", iris["exact_shares"], exact, 2),
     ):
         for number, pair in enumerate(zip(printed, ours, strict=True), start=1):
-            yield _to_printed_digits(section, f"PC{number} {name}", *pair, decimals)
-    for number, printed in enumerate(published.IRIS_EIGENVECTORS):
+            yield _as_printed(section, f"PC{number} {name}", *pair, decimals)
+    for number, printed in enumerate(iris["eigenvectors"]):
         vector = column.components[number]
         vector = vector * np.sign(vector @ np.array(printed, dtype=float))
         for feature, value, loading in zip(record.data.feature_names, printed, vector, strict=True):
             figure = f"PC{number + 1} {feature} (up to sign)"
-            yield _to_printed_digits(section, figure, value, loading, 8)
-    for rule, k in published.IRIS_RULES.items():
+            yield _as_printed(section, figure, value, loading, 8)
+    for rule, k in iris["rules"].items():
         ours_k = column.criteria[rule]
         yield Check(section, f"k by the {rule} rule", str(k), str(ours_k), ours_k == k)
 
@@ -118,9 +130,8 @@ def _images(record: Record, accuracy: float) -> int:
 def _accuracy_check(section: str, record: Record, scaling: str, k: int, percent: float) -> Check:
     ours = _accuracies(record, scaling)[k]
     agrees = abs(_images(record, ours) - _images(record, percent / 100)) <= IMAGES_ALLOWED
-    return Check(
-        section, f"{scaling}: accuracy at k = {k}", f"{percent:.2f}%", f"{ours:.2%}", agrees
-    )
+    figure = f"{scaling}: accuracy at k = {k}"
+    return Check(section, figure, f"{percent:.2f}%", f"{ours:.2%}", agrees)
 
 
 def _best_k_check(section: str, record: Record, scaling: str, k: int) -> Check:
@@ -133,40 +144,30 @@ def _best_k_check(section: str, record: Record, scaling: str, k: int) -> Check:
 def _digits_checks(record: Record) -> Iterator[Check]:
     section = "Digits, with the quirks"
     for name in record.scalings:
-        figures = published.DIGITS[name]
-        yield _accuracy_check(section, record, name, 2, figures.percent_at_2)
-        yield _best_k_check(section, record, name, figures.best_k)
-        yield _accuracy_check(section, record, name, figures.best_k, figures.best_percent)
-        mse = _mse(record, name, figures.best_k) * figures.mse_factor
-        agrees = abs(mse / figures.mse - 1) <= MSE_ALLOWED
-        yield Check(section, f'{name}: "MSE"', f"{figures.mse:g}", f"{mse:.4g}", agrees)
+        figures = PUBLISHED["digits"][name]
+        yield _accuracy_check(section, record, name, 2, figures["percent_at_2"])
+        yield _best_k_check(section, record, name, figures["best_k"])
+        yield _accuracy_check(section, record, name, figures["best_k"], figures["best_percent"])
+        mse = _mse(record, name, figures["best_k"]) * figures["mse_factor"]
+        agrees = abs(mse / figures["mse"] - 1) <= MSE_ALLOWED
+        yield Check(section, f'{name}: "MSE"', f"{figures['mse']:g}", f"{mse:.4g}", agrees)
 
 
 def _picture_checks(record: Record) -> Iterator[Check]:
-    section, sample, width = "The article's picture", record.sample, len(published.PIXEL_ROW)
+    section, sample, picture = "The article's picture", record.sample, PUBLISHED["picture"]
     assert sample is not None  # Every image experiment keeps its first row.
-    pixels = " ".join(map(str, published.PIXEL_ROW))
+    pixels, width = " ".join(map(str, picture["pixels"])), len(picture["pixels"])
     # The article's deviation has the divisor n, and ours n - 1.
-    by_column = np.array(sample.scaled["column"]) * np.sqrt(
-        record.data.rows / (record.data.rows - 1)
-    )
-    for side, start, printed in (
-        ("top", 0, published.COLUMN_SCALED_TOP),
-        ("bottom", len(sample.values) - width, published.COLUMN_SCALED_BOTTOM),
-    ):
-        for figure, values, factor in (
-            (f"{side} pixels", sample.values, 1),
-            (
-                f"{side}, row-scaled x {published.PIXEL_SUM}",
-                sample.scaled["row"],
-                published.PIXEL_SUM,
-            ),
-        ):
-            ours = " ".join(f"{value * factor:g}" for value in values[start : start + width])
+    rows, by_row = record.data.rows, np.array(sample.scaled["row"]) * picture["sum"]
+    by_column = np.array(sample.scaled["column"]) * np.sqrt(rows / (rows - 1))
+    for side, start in (("top", 0), ("bottom", len(sample.values) - width)):
+        scaled = f"{side}, row-scaled x {picture['sum']}"
+        for figure, values in ((f"{side} pixels", sample.values), (scaled, by_row.tolist())):
+            ours = " ".join(f"{value:g}" for value in values[start : start + width])
             yield Check(section, figure, pixels, ours, ours == pixels)
-        for at, value in enumerate(printed):
+        for at, value in enumerate(picture["column_scaled"][side]):
             figure = f"{side}, column-scaled {at + 1}"
-            yield _to_printed_digits(section, figure, value, by_column[start + at], 8)
+            yield _as_printed(section, figure, value, by_column[start + at], 8)
     count = sample.becomes["column"]
     figure = f"values that column gives {sample.commonest_value:g}"
     yield Check(section, figure, "many", str(count), count > 2 and sample.commonest_value == 0)
@@ -174,24 +175,74 @@ def _picture_checks(record: Record) -> Iterator[Check]:
 
 def _plain_checks(record: Record, correct: Callable[[str, int], Bools]) -> Iterator[Check]:
     section = "Digits, without the quirks"
-    for (scaling, k), percent in published.PLAIN_PERCENTS.items():
-        yield _accuracy_check(section, record, scaling, k, percent)
-    yield _best_k_check(section, record, "column", published.PLAIN_BEST_COLUMN_K)
-    for pair in published.PLAIN_PAIRS:
-        a, b = correct(*pair.a), correct(*pair.b)
+    for scaling, k, published in PUBLISHED["plain"]["percents"]:
+        yield _accuracy_check(section, record, scaling, k, published)
+    yield _best_k_check(section, record, "column", PUBLISHED["plain"]["best_column_k"])
+    for pair in PUBLISHED["plain"]["pairs"]:
+        a, b = correct(*pair["a"]), correct(*pair["b"])
         only_a, only_b = int(np.sum(a & ~b)), int(np.sum(~a & b))
         p = mcnemar_p(only_a, only_b)
-        close = abs(only_a - pair.only_a) <= IMAGES_ALLOWED >= abs(only_b - pair.only_b)
-        yield Check(
-            section,
-            "{} {} vs {} {}: images, p".format(*pair.a, *pair.b),
-            f"{pair.only_a}:{pair.only_b}, {pair.p:.2g}",
-            f"{only_a}:{only_b}, {p:.2g}",
-            close and (p < ALPHA) == (pair.p < ALPHA),
-        )
+        close = abs(only_a - pair["only_a"]) <= IMAGES_ALLOWED >= abs(only_b - pair["only_b"])
+        agrees = close and (p < ALPHA) == (pair["p"] < ALPHA)
+        figure = "{} {} vs {} {}: images, p".format(*pair["a"], *pair["b"])
+        printed = f"{pair['only_a']}:{pair['only_b']}, {pair['p']:.2g}"
+        yield Check(section, figure, printed, f"{only_a}:{only_b}, {p:.2g}", agrees)
 
 
 def _plain_figures(record: Record, name: str) -> PlainFigures:
     scores = _accuracies(record, name)
     k = max(scores, key=scores.__getitem__)
     return PlainFigures(name, scores[2], k, scores[k], _mse(record, name, k))
+
+
+def print_reproduction(console: Console, reproduction: Reproduction) -> None:
+    print_paragraph(console, _summary(reproduction), "bold")
+    for grid in _check_grids(reproduction):
+        console.print()
+        print_grid(console, grid)
+    console.print()
+    print_paragraph(console, _QUIRKS_TITLE, "bold")
+    for number, quirk in enumerate(reproduction.quirks, start=1):
+        print_paragraph(console, f"{number}. {quirk}", indent="   ")
+    console.print()
+    print_grid(console, _plain_grid(reproduction))
+
+
+def reproduction_text(reproduction: Reproduction, format_name: str) -> str:
+    if format_name == "json":
+        return json.dumps({"agrees": reproduction.agrees, **asdict(reproduction)}, indent=2) + "\n"
+    if format_name == "csv":
+        return to_csv(pd.DataFrame(map(asdict, reproduction.checks)))
+    blocks = [
+        escape(_summary(reproduction)),
+        *map(grid_markdown, _check_grids(reproduction)),
+        f"### {_QUIRKS_TITLE}",
+        "\n".join(f"1. {escape(quirk)}" for quirk in reproduction.quirks),
+        grid_markdown(_plain_grid(reproduction)),
+    ]
+    return "\n\n".join(blocks) + "\n"
+
+
+def _summary(reproduction: Reproduction) -> str:
+    total, failed = len(reproduction.checks), sum(not each.agrees for each in reproduction.checks)
+    outcome = f"MISMATCH in {failed} of {total}" if failed else f"pcabench agrees with all {total}"
+    allowed = f"{IMAGES_ALLOWED} test images on an accuracy and {MSE_ALLOWED:.1%} on an MSE"
+    return f"{outcome} published figures, allowing {allowed}."
+
+
+def _check_grids(reproduction: Reproduction) -> Iterator[Grid]:
+    columns = [Column("figure", is_text=True), Column("published"), Column("ours"), Column("agree")]
+    for section, part in groupby(reproduction.checks, lambda check: check.section):
+        rows = [plain_row(c.figure, c.published, c.ours, "yes" if c.agrees else "NO") for c in part]
+        yield Grid(section, columns, rows)
+
+
+def _plain_grid(reproduction: Reproduction) -> Grid:
+    headings = ("accuracy at k = 2", "best k", "accuracy", "MSE per cell")
+    error = number_format(each.mse for each in reproduction.without_quirks)
+    rows = [
+        plain_row(scaling, percent(at_2), best_k, percent(at_best), error(mse))
+        for scaling, at_2, best_k, at_best, mse in map(astuple, reproduction.without_quirks)
+    ]
+    columns = [Column("scaling", is_text=True), *map(Column, headings)]
+    return Grid("The figures without the quirks, as `pcabench digits` gives them", columns, rows)

@@ -7,16 +7,16 @@ import pandas as pd
 from rich.console import Console
 from rich.text import Text
 
-from pcabench.evaluation.metrics import METRICS
-from pcabench.notes import counted, listed, printable, shortened
-from pcabench.record import SCHEMA
-from pcabench.render.frames import to_csv
+from pcabench.messages import counted, listed, printable, shortened
+from pcabench.render.csv import to_csv
 from pcabench.render.grid import Column, Grid, plain_row
 from pcabench.render.markdown import escape, grid_markdown
-from pcabench.render.terminal_table import print_grid
+from pcabench.render.terminal import print_grid
 from pcabench.render.words import p_value
+from pcabench.search.metrics import METRICS
 from pcabench.study.changes import Change, Changes, Estimate
 
+_SCHEMA = 1
 _PARTS = ("data", "settings", "choice", "versions")
 _VERDICTS = {
     "better": "NEW is really better than OLD",
@@ -29,7 +29,7 @@ _REASONS = {
     "task": "one predicts classes and the other a number",
     "target": "they predict different targets",
     "metric": "they use different metrics",
-    "not-stored": "a result of release 0.1 stores no held-out predictions",
+    "not-stored": "one result is too old to hold its held-out predictions",
     "other-rows": "the two did not hold out the same rows with the same true values",
 }
 
@@ -44,7 +44,7 @@ def print_changes(console: Console, changes: Changes) -> None:
 
 def changes_text(changes: Changes, format: str) -> str:
     if format == "json":
-        return json.dumps({"schema": SCHEMA} | asdict(changes), indent=2) + "\n"
+        return json.dumps({"schema": _SCHEMA} | asdict(changes), indent=2) + "\n"
     if format == "csv":
         return to_csv(pd.DataFrame(_rows(changes), columns=["part", "name", "old", "new"]))
     first, *others = map(escape, _sentences(changes))
@@ -57,15 +57,12 @@ def changes_text(changes: Changes, format: str) -> str:
 def _sentences(changes: Changes) -> list[str]:
     same = [f"the {part}" for part in _PARTS[:3] if not getattr(changes, part)]
     remarks = [f"New warning: {printable(each.message)}" for each in changes.new_warnings]
-    remarks += [f"No change in {listed(same, joiner='or')}."] * bool(same)
+    remarks += [f"No change in {listed(same, joiner='or')}."] if same else []
     old, new, reason = changes.old, changes.new, _REASONS.get(changes.reason or "")
     if not (old and new and changes.interval and changes.difference is not None):
         return [f"The scores can't be compared: {reason}.", *remarks]
     metric = METRICS[new.metric]
-    headline = (
-        f"{_VERDICTS[changes.verdict]}: {metric.words} {metric.show(new.score)} against "
-        f"{metric.show(old.score)}."
-    )
+    scores = f"{metric.words} {metric.show(new.score)} against {metric.show(old.score)}"
     if changes.p is None:
         method = (
             f"Judged from the two 95% intervals, {_range(new)} against {_range(old)}, and not by "
@@ -81,7 +78,7 @@ def _sentences(changes: Changes) -> list[str]:
         )
     else:
         method = "Paired on the same held-out rows, every prediction is the same."
-    return [headline, method, *remarks]
+    return [f"{_VERDICTS[changes.verdict]}: {scores}.", method, *remarks]
 
 
 def _signed(difference: float, beside: Estimate) -> str:
@@ -97,8 +94,8 @@ def _range(estimate: Estimate) -> str:
 def _grid(changes: Changes) -> Grid:
     columns = [Column(heading, is_text=True) for heading in ("Part", "What", "OLD", "NEW")]
     has_names = any(isinstance(each.old, list) for each in changes.data)
-    captions = ["A list of names shows only those that the other result lacks."] * has_names
-    return Grid("What changed", columns, [plain_row(*row) for row in _rows(changes)], captions)
+    key = ["A list of names shows only those that the other result lacks."] if has_names else []
+    return Grid("What changed", columns, [plain_row(*row) for row in _rows(changes)], key)
 
 
 def _rows(changes: Changes) -> list[list[str]]:
@@ -107,7 +104,7 @@ def _rows(changes: Changes) -> list[list[str]]:
         f"{METRICS[each.metric].show(each.score)} {METRICS[each.metric].words}" if each else "-"
         for each in (changes.old, changes.new)
     ]
-    return rows + [["choice", "score", *scores]] * (scores[0] != scores[1])
+    return rows if scores[0] == scores[1] else [*rows, ["choice", "score", *scores]]
 
 
 def _cells(change: Change) -> list[str]:

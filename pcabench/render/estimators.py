@@ -1,3 +1,3 @@
-"""Pickles of release 0.1's pipelines look for `SampleScaler` and `snv` in this module."""
+"""The oldest pickled pipelines look for `SampleScaler` and `snv` here."""
 
-from pcabench.steps.twin import __getattr__ as __getattr__
+from pcabench.steps.estimators import *  # noqa: F403

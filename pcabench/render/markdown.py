@@ -2,14 +2,13 @@
 
 import re
 
-from pcabench.notes import printable
-from pcabench.record import Record
-from pcabench.render.grid import Grid
-from pcabench.render.pixels import draw_sample, value_sentence
-from pcabench.render.reading import reading_lines
-from pcabench.render.tables import result_tables, sample_table, sample_title
+from pcabench.messages import printable
+from pcabench.render.grid import Grid, Picture
+from pcabench.render.tables import result_tables, sample_view
 from pcabench.render.verdict import verdict_lines
+from pcabench.render.words import what_was_read
 from pcabench.settings.study import Output
+from pcabench.study.record import Record
 
 _ENTITIES = {"<": "&lt;", ">": "&gt;", "&": "&amp;"}
 
@@ -23,19 +22,16 @@ def result_markdown(record: Record, view: Output) -> str:
     blocks = [
         "## Verdict",
         "\n".join(f"- {escape(line)}" for line in verdict_lines(record)),
-        escape(" ".join(reading_lines(record))),
+        escape(what_was_read(record)),
         "\n".join(f"- **{note.level.title()}:** {escape(note.message)}" for note in record.notes),
     ]
-    if view.show_sample and record.sample:
-        if shape := record.settings.image_shape:
-            picture = "\n".join(draw_sample(record.sample, shape, 80, unicode=False))
-            title = escape(sample_title(record.sample))
-            blocks += [f"### {title}", f"```text\n{picture}\n```", value_sentence(record.sample)]
-        else:
-            blocks.append(grid_markdown(sample_table(record, record.sample)))
-    blocks += map(
-        grid_markdown, result_tables(record, loadings=view.loadings, confusion=view.confusion)
-    )
+    sample = sample_view(record, 80, unicode=False) if view.show_sample else None
+    if isinstance(sample, Picture):
+        fenced = "\n".join(["```text", *sample.lines, "```"])
+        blocks += [f"### {escape(sample.title)}", fenced, sample.caption]
+    elif sample:
+        blocks.append(grid_markdown(sample))
+    blocks += map(grid_markdown, result_tables(record, view))
     return "\n\n".join(filter(None, blocks)) + "\n"
 
 
@@ -46,6 +42,5 @@ def grid_markdown(grid: Grid) -> str:
         *([escape(cell.text + cell.mark) for cell in row] for row in grid.rows),
     ]
     table = "\n".join(f"| {' | '.join(row)} |" for row in rows)
-    return "\n\n".join(
-        filter(None, [f"### {escape(grid.title)}", table, escape(" ".join(grid.captions))])
-    )
+    blocks = [f"### {escape(grid.title)}", table, escape(" ".join(grid.captions))]
+    return "\n\n".join(filter(None, blocks))

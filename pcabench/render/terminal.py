@@ -1,28 +1,27 @@
 """The default output. Everything goes through rich's Text, so nothing is read as markup."""
 
-from rich.console import Console
+import textwrap
+from collections.abc import Iterator
+from itertools import chain, groupby
+
+from rich import box
+from rich.cells import cell_len
+from rich.console import Console, RenderableType
+from rich.progress_bar import ProgressBar
+from rich.table import Table
 from rich.text import Text
 
-from pcabench.record import Record
-from pcabench.render.pixels import draw_sample, value_sentence
-from pcabench.render.reading import reading_lines
-from pcabench.render.tables import result_tables, sample_table, sample_title
-from pcabench.render.terminal_table import is_fancy, print_grid, print_paragraph
+from pcabench.messages import printable
+from pcabench.render.grid import Cell, Grid, Picture
+from pcabench.render.tables import result_tables, sample_view
 from pcabench.render.verdict import verdict_lines
+from pcabench.render.words import what_was_read
 from pcabench.settings.study import Output
+from pcabench.study.record import Record
 
-# These ask nothing of the user, or repeat the verdict or the line that says what was read.
-_DETAILS = {
-    "approximate-p",
-    "rank",
-    "parallel-null",
-    "pooled-scores",
-    "task-evident",
-    "constant-columns",
-    "text-columns",
-    "empty-columns",
-    "missing-rows",
-}
+_PLAIN_BOX = box.Box("    \n    \n -- \n" + "    \n" * 5, ascii=True)
+_SHORTEST_BAR, _LONGEST_BAR = 5, 16
+_NARROWEST_TEXT = 14
 
 
 def print_result(console: Console, record: Record, view: Output) -> None:
@@ -34,25 +33,121 @@ def print_result(console: Console, record: Record, view: Output) -> None:
             console.print(Text(line), soft_wrap=True)
     console.print()
     print_context(console, record, details=view.details)
-    if view.show_sample and record.sample:
+    sample = view.show_sample and sample_view(record, console.width, unicode=is_fancy(console))
+    if isinstance(sample, Picture):
         console.print()
-        if shape := record.settings.image_shape:
-            print_paragraph(console, sample_title(record.sample), "bold")
-            for line in draw_sample(record.sample, shape, console.width, unicode=is_fancy(console)):
-                console.print(Text(line), soft_wrap=True)
-            print_paragraph(console, value_sentence(record.sample))
-        else:
-            print_grid(console, sample_table(record, record.sample))
-    for grid in result_tables(
-        record, loadings=view.loadings, confusion=view.confusion, details=view.details
-    ):
+        print_paragraph(console, sample.title, "bold")
+        console.print(Text("\n".join(sample.lines)), soft_wrap=True)
+        print_paragraph(console, sample.caption)
+    tables = result_tables(record, view, details=view.details)
+    for grid in [sample, *tables] if isinstance(sample, Grid) else tables:
         console.print()
         print_grid(console, grid)
 
 
 def print_context(console: Console, record: Record, *, details: bool = True) -> None:
-    print_paragraph(console, " ".join(reading_lines(record)))
+    print_paragraph(console, what_was_read(record))
     for note in sorted(record.notes, key=lambda note: note.level != "warning"):
-        if details or note.level == "warning" or note.code not in _DETAILS:
+        if details or note.level == "warning" or not note.effect.asks_nothing:
             style = "yellow" if note.level == "warning" else ""
             print_paragraph(console, f"{note.level.title()}: {note.message}", style, indent="  ")
+
+
+def print_paragraph(console: Console, text: str, style: str = "", indent: str = "") -> None:
+    lines = textwrap.wrap(
+        printable(text), max(console.width, 20), subsequent_indent=indent, break_on_hyphens=False
+    )
+    console.print(Text("\n".join(lines), style), soft_wrap=True)
+
+
+def print_grid(console: Console, grid: Grid) -> None:
+    print_paragraph(console, grid.title, "bold")
+    widths = [_width(grid, at) for at in range(len(grid.columns))]
+    has_bars = False
+    for number, panel in enumerate(_panels(grid, widths, console.width)):
+        if number:
+            console.print()
+        table = _table(grid, panel, widths, console)
+        has_bars |= len(table.columns) > len(panel)
+        for segments in console.render_lines(table, pad=False):
+            line = Text.assemble(*((each.text, each.style or "") for each in segments))
+            line.rstrip()
+            console.print(line, soft_wrap=True)
+    if captions := " ".join([*grid.captions, grid.bar_caption if has_bars else ""]).strip():
+        print_paragraph(console, captions, "dim")
+
+
+def is_fancy(console: Console) -> bool:
+    return console.is_terminal and console.encoding.startswith("utf")
+
+
+def _width(grid: Grid, at: int) -> int:
+    column = grid.columns[at]
+    cells = max((cell_len(row[at].text) for row in grid.rows), default=0) + grid.mark_width(at)
+    return max(cells, cell_len(column.heading), cell_len(_group_heading(grid, at)))
+
+
+def _least_width(grid: Grid, at: int, width: int) -> int:
+    """Words wrap, and numbers never do."""
+    return min(width, _NARROWEST_TEXT) if grid.columns[at].is_text else width
+
+
+def _group_heading(grid: Grid, at: int) -> str:
+    group = grid.columns[at].group
+    return group if at == 0 or grid.columns[at - 1].group != group else ""
+
+
+def _panels(grid: Grid, widths: list[int], room: int) -> Iterator[list[int]]:
+    """Split a table that is too wide into several, each with the first column."""
+    needs = [_least_width(grid, at, width) for at, width in enumerate(widths)]
+    panel, used = [0], needs[0]
+    for _, grouped in groupby(range(1, len(widths)), lambda at: grid.columns[at].group or at):
+        group = list(grouped)
+        needed = sum(needs[at] + 1 for at in group) + bool(grid.columns[group[0]].group)
+        if len(panel) > 1 and used + needed > room:
+            yield panel
+            panel, used = [0], needs[0]
+        panel, used = panel + group, used + needed
+    yield panel
+
+
+def _table(grid: Grid, panel: list[int], widths: list[int], console: Console) -> Table:
+    fancy = is_fancy(console)
+    groups = [at for at in panel if _group_heading(grid, at)]
+    spare = console.width - sum(widths[at] + 1 for at in panel) + 1 - len(groups)
+    wrappable = sum(widths[at] - _least_width(grid, at, widths[at]) for at in panel)
+    gap = int(spare + wrappable // 2 >= len(panel))
+    barred = [at for at in panel if fancy and any(row[at].bar is not None for row in grid.rows)]
+    bar = min(_LONGEST_BAR, (spare - gap * len(panel)) // max(len(barred), 1) - 1 - gap)
+    barred = barred if bar >= _SHORTEST_BAR else []
+
+    rules, padding = box.SIMPLE_HEAD if fancy else _PLAIN_BOX, (0, 0, 0, gap)
+    table = Table(box=rules, show_edge=False, pad_edge=False, padding=padding, border_style="dim")
+    # Numbers come aligned, with their marks hanging to the right so that digits stay in line.
+    sizes = {at: 0 if grid.columns[at].is_text else widths[at] + (at in groups) for at in panel}
+    marks = {at: grid.mark_width(at) for at in panel}
+    for at in panel:
+        lines = [*([_group_heading(grid, at)] if groups else []), grid.columns[at].heading]
+        heading = Text("\n".join(_aligned(line, sizes[at]) for line in lines))
+        table.add_column(heading, overflow="fold", no_wrap=bool(sizes[at]), width=sizes[at] or None)
+        if at in barred:
+            table.add_column(width=bar)
+    for row in grid.rows:
+        if len(panel) < len(row) and not any(row[at].text for at in panel[1:]):
+            continue
+        parts = (_parts(row[at], sizes[at] - marks[at], at in barred) for at in panel)
+        table.add_row(*chain.from_iterable(parts))
+    return table
+
+
+def _aligned(text: str, width: int) -> str:
+    return " " * (width - cell_len(text)) + text
+
+
+def _parts(cell: Cell, width: int, with_bar: bool) -> Iterator[RenderableType]:
+    style = "bold green" if "*" in cell.mark else "bold" if "+" in cell.mark else ""
+    yield Text(_aligned(cell.text, width) + cell.mark, style)
+    if with_bar and cell.bar is not None:
+        yield ProgressBar(1, cell.bar, complete_style="cyan", finished_style="cyan")
+    elif with_bar:
+        yield ""

@@ -1,241 +1,190 @@
-"""The answer in plain words, in at most eight lines."""
+"""The findings in plain words, a line each."""
 
-from pcabench.notes import listed, quoted
-from pcabench.record import Outcome, Record, Scored
-from pcabench.render.opinions import opinion_lines
-from pcabench.render.sentences import Line, Wording, best_k_flag, components, ranking_words
-from pcabench.render.words import (
-    model_phrase,
-    scaling_phrase,
-    target_name,
-    variance_share,
-    varied_params,
-)
-from pcabench.settings.study import SCORE_CRITERIA
+from collections.abc import Callable
 
-MOST_LINES = 8
-# Each warning that makes the score too good, and what to do about it.
-_DOUBTS = {
-    "target-in-features": "a feature gives the target away, so try --ignore",
-    "repeated-id": "an identifier repeats, so try --group",
-    "near-duplicates": "many rows are near-duplicates of others",
-    "drift": "the rows drift, which flatters shuffled folds",
-    "duplicates": "many rows are duplicates of others",
-    "shared-groups": "the test file shares groups with training",
+from pcabench.messages import counted, listed, quoted
+from pcabench.render import words
+from pcabench.render.words import components, model_name, model_phrase, scaling_phrase
+from pcabench.search.inference import Comparison
+from pcabench.search.selection import Ranking, Selection
+from pcabench.study.findings import Finding, findings
+from pcabench.study.record import Record
+
+_RULES = {
+    "variance": "Keeping {percent:g}% of the variance takes",
+    "kaiser": "Kaiser's rule (keep those with at least {times}average variance) keeps",
+    "parallel": "Parallel analysis (keep what beats shuffled data) keeps",
+    "broken-stick": "The broken-stick rule (keep what beats a random share) keeps",
+    "elbow": "The elbow rule (stop at the bend of the variance curve) keeps",
+    "map": "Velicer's MAP (leave the least correlation behind) keeps",
+    "mle": "Minka's rule (the likeliest number of dimensions) keeps",
+    "gavish-donoho": "The Gavish-Donoho rule (keep what stands out from noise) keeps",
 }
-_RULE_MEANINGS = {
-    "parallel": "Parallel analysis (keep what beats shuffled data)",
-    "broken-stick": "The broken-stick rule (keep what beats a random share)",
-    "elbow": "The elbow rule (stop at the bend of the variance curve)",
-    "map": "Velicer's MAP (leave the least correlation behind)",
-    "mle": "Minka's rule (the likeliest number of dimensions)",
-    "gavish-donoho": "The Gavish-Donoho rule (keep what stands out from noise)",
+# By claim. A name in braces is a fact of the finding, or a phrase from the functions below.
+_SENTENCES = {
+    "choice-may-guess": "This choice does not clearly beat {guessing}.",
+    "sweep-may-guess": "No setting of the sweep clearly beats {guessing}.",
+    "groups-may-guess": "The groups are too few to show that this beats {guessing}.",
+    "use": "Use {choice}.",
+    "with": "With {choice}.",
+    "expect": "{expect} {interval}{luck}.",
+    "expect-at-best": "{expect} at best: {doubt}.",
+    "expect-or-more": "{expect} or more: a held-out class was never trained on; see --group.",
+    "expect-unsure": "{expect}, but too few {units} were held out to say how surely.",
+    "expect-from-one-row": "{expect}, but one row makes most of it: see the warning.",
+    "expect-missed-class": "{expect} {interval}, but it never finds {missed}.",
+    "more-components": "{more}.",
+    "none-better": "No other setting of the sweep does better.",
+    "best": "The sweep's best is {score} ({change}): {relation}.",
+    "best-is-better": "The sweep's best is {score} ({change}): {relation}; try {advice}.",
+    "tolerated": "That gap is within --tolerance ({tolerance}); to take the best, give {advice}.",
+    "models": "Models{where}: {ranked}.",
+    "scalings": "Scalings{where}: {ranked}.{depends}",
+    "stability": "90% of resamples of the rows pick {picked}.",
+    "same-model-without-pca": "No PCA ({columns}) {scores}: {relation}.",
+    "same-model-failed": "Without PCA the model did not converge.",
+    "pca-untested": "Without PCA no model converged.",
+    "pca-helps": "PCA helps: the best without it, {rival}, {scores}{end}",
+    "pca-costs-nothing": "PCA costs nothing: the best without it, {rival}, {scores}{end}",
+    "pca-may-help": "PCA may help: the best without it, {rival}, {scores}; {relation}{end}",
+    "pca-unclear": "Unclear whether PCA helps: {rival} without it {scores}{end}",
+    "pca-no-gain": "No gain from PCA: {rival} without it {scores}{end}",
+    "pca-hurts": "PCA hurts here: {rival} without it {scores}, {relation}{end}",
+    "pca-model-matters": "The model matters, not PCA: {rival} without it {scores}, {relation}{end}",
+    "own-components-better": "{model} would do better{own}{end}",
+    "own-components-may-be-better": "{model} may do better{own}{end}",
+    "own-components-no-better": "{model} does no better here{own}{end}",
+    "other-model": "{Model} on these components {scores}: {relation}{end}",
+    "no-other-model": "On these components, no other {others} that was tried is really better.",
+    "other-whitening": "{whitening}, {scaling} at k={k} {scores}: {relation}{end}",
+    "whitening-agrees": "{whitening}, the verdict on the scalings is the same.",
+    "whitening-differs": "{whitening}{same_k}: {ranked}.",
 }
 
 
 def verdict_lines(record: Record) -> list[str]:
-    outcome = record.outcome
-    if outcome is None:
-        return _unlabelled(record)
-    words = Wording(outcome, record.settings.tolerance or 0.0)
-    fixed = record.choice.criterion not in SCORE_CRITERIA
-    best, opinions = (
-        _against_best(outcome, words, record.choice.criterion),
-        opinion_lines(record, outcome, words),
-    )
-    leads = [line for line in opinions if line.advice]
-    doubt = _doubt(record)
-    is_advice = (
-        not (fixed or doubt or _warnings(record) & {"few-groups", "dominant-row"})
-        and outcome.evaluation.choice_beats_guessing
-    )
-    is_advice &= not any(line.overrules for line in leads)
-    expectation = [Line(_expectation(record, outcome, words, doubt))]
-    lines = [
-        *_guessing(outcome, words, has_few_groups="few-groups" in _warnings(record)),
-        *(Line(text, 1) for text in _rule_sentence(record)),
-        Line(_choice(record, outcome, "Use" if is_advice else "With")),
-        *(expectation if doubt else []),
-        *sorted(leads, key=lambda line: not line.overrules),
-        *(_neighbours(record, outcome, words) if fixed else []),
-        *best,
-        *(line for line in opinions if not line.advice and not line.follows_scalings),
-        *_rankings(record, outcome, words, fixed),
-        *(line for line in opinions if line.follows_scalings),
-        *([] if doubt else expectation),
-        *_stability(record, outcome, fixed),
-    ]
-    kept = sorted(lines, key=lambda line: line.rank)[:MOST_LINES]
-    shown = [line for line in lines if line in kept]
-    first_to_advise = {line.advice: line for line in reversed(shown) if line.advice}.values()
-    return [line.text + f" {line.advice}" * (line in first_to_advise) for line in shown]
+    return [_sentence(finding, record) for finding in findings(record)]
 
 
-def _rule_sentence(record: Record) -> list[str]:
-    criterion, threshold = record.choice.criterion, record.settings.threshold
-    k = record.chosen.criteria.get(criterion)
-    if k is None:
-        return []
-    if criterion == "variance":
-        return [f"Keeping {(threshold or 0) * 100:g}% of the variance takes {components(k)}."]
-    size = "at least average" if threshold == 1 else f"at least {threshold or 0:g} x average"
-    rule = _RULE_MEANINGS.get(criterion, f"Kaiser's rule (keep those with {size} variance)")
-    return [f"{rule} keeps {components(k)}" + (": no structure." if k == 0 else ".")]
+def _sentence(finding: Finding, record: Record) -> str:
+    choice, facts, selection = record.choice, finding.facts, record.selection
+    if finding.claim == "rule":
+        cut = record.settings.threshold or 0
+        rule = _RULES.get(choice.criterion, _RULES["kaiser"])
+        rule = rule.format(percent=100 * cut, times="" if cut == 1 else f"{cut:g} x ")
+        return f"{rule} {components(facts['k'])}{'' if facts['k'] else ': no structure'}."
+    if finding.claim == "rules-differ":
+        return f"The rules below range from {facts['ks'][0]} to {components(facts['ks'][1])}."
+    if selection is None:
+        return (
+            f"With {scaling_phrase(choice.scaling)}, {components(choice.k)} of "
+            f"{len(record.pca.eigenvalues):,} {'keeps' if choice.k == 1 else 'keep'} "
+            f"{words.variance_share(choice.cumulative_variance)} of the variance."
+        )
+    phrases = _of_the_choice(record, selection) | _of_the_facts(finding, record, selection)
+    phrases |= _of_a_test(finding, finding.test, record, selection) if finding.test else {}
+    return _SENTENCES[finding.claim].format(**facts, **phrases, advice=finding.advice)
 
 
-def _choice(record: Record, outcome: Outcome, opening: str) -> str:
-    choice, chosen, metric = record.choice, outcome.chosen, outcome.metric
+def _shown(selection: Selection, score: float) -> str:
+    return selection.metric.show(score, like=selection.chosen.score)
+
+
+def _of_the_choice(record: Record, selection: Selection) -> dict[str, str]:
+    choice, chosen, metric = record.choice, selection.chosen, selection.metric
     parts = [scaling_phrase(choice.scaling), components(choice.k)]
-    if len(outcome.models) > 1:
-        setting = listed([model_phrase(outcome, chosen), *parts])
-    else:
-        params = varied_params(outcome, chosen)
-        setting = ", ".join(parts + params) if params else listed(parts)
-    score = metric.show(chosen.score)
-    if outcome.evaluation.task == "classify":
-        kept = variance_share(choice.cumulative_variance)
-        return f"{opening} {setting}: {score} {metric.words}, {kept} of variance kept."
-    r2 = (
-        "" if outcome.r2 is None else f", R2 {min(outcome.r2, 0.999) if outcome.r2 < 1 else 1:z.3f}"
-    )
-    return f"{opening} {setting}: prediction error {score} ({metric.words}){r2}."
+    params = words.varied_params(selection, chosen)
+    setting = ", ".join(parts + params) if params else listed(parts)
+    if len(selection.models) > 1:
+        setting = listed([model_phrase(selection, chosen), *parts])
+    expected, score = _shown(selection, selection.corrected_score), metric.show(chosen.score)
+    kept = words.variance_share(choice.cumulative_variance)
+    result = f"{score} {metric.words}, {kept} of variance kept"
+    if metric.task == "regress":
+        expected, r2 = f"an error of {expected} in {words.target_name(record)}", selection.r2
+        result = f"prediction error {score} ({metric.words})"
+        result += "" if r2 is None else f", R2 {min(r2, 0.999) if r2 < 1 else 1:z.3f}"
+    picked, guessing = "", _shown(selection, selection.cv.scoring.guessing_score)
+    if stability := selection.stability:
+        (low, high), share = stability.k, stability.scalings.get(choice.scaling, 0)
+        picked = components(low) if low == high else f"{low} to {high} components"
+        picked += f"; {share:.0%} pick {parts[0]}" if len(record.scalings) > 1 else ""
+    return {
+        "choice": f"{setting}: {result}",
+        "guessing": f"guessing {metric.guess_words} ({guessing})",
+        "expect": f"On new data expect {expected}",
+        "interval": f"(95% sure: {' to '.join(_shown(selection, x) for x in selection.interval)})",
+        "luck": ", allowing for lucky picks" if metric.higher_is_better else "",
+        "tolerance": f"{100 * (record.settings.tolerance or 0):g}%",
+        "picked": picked,
+    }
 
 
-def _guessing(outcome: Outcome, words: Wording, *, has_few_groups: bool) -> list[Line]:
-    evaluation = outcome.evaluation
-    if evaluation.choice_beats_guessing:
-        return []
-    guess = outcome.metric.guess_words
-    who = "This choice does not clearly beat"
-    if not evaluation.beats_guessing:
-        who = "No setting of the sweep clearly beats"
-    if has_few_groups:
-        who = "The groups are too few to show that this beats"
-    return [Line(f"{who} guessing {guess} ({words.show(evaluation.guessing_score)}).")]
-
-
-def _neighbours(record: Record, outcome: Outcome, words: Wording) -> list[Line]:
-    """What one more component, and all of them, would score: the cost of obeying a rule."""
-    curve, rank = outcome.curve(record.choice.scaling), len(record.chosen.eigenvalues)
-    larger = [k for k, each in curve.items() if k > record.choice.k and each.converged]
-    if not larger:
-        return []
-    verb = "would score" if outcome.metric.higher_is_better else "would give"
-    line = f"{components(larger[0])} {verb} {words.show(curve[larger[0]].score)}"
-    if len(larger) > 1:
-        last = f"all {rank}" if larger[-1] == rank else str(larger[-1])
-        line += f", and {last} {verb} {words.show(curve[larger[-1]].score)}"
-    return [Line(line + ".", 5)]
-
-
-def _against_best(outcome: Outcome, words: Wording, criterion: str) -> list[Line]:
-    chosen, best = outcome.chosen, outcome.best
-    found = outcome.comparison(chosen, best)
-    if found is None:
-        is_alone = len(outcome.with_pca()) == 1
-        return [] if is_alone else [Line("No other setting of the sweep does better.", 6)]
-    line = f"The sweep's best is {words.show(best.score)} ({_difference(outcome, best)}): "
-    if found.verdict != "worse":
-        return [
-            Line(line + f"{words.relation(found.verdict, found.difference, mirrored=True)}.", 3)
-        ]
-    if words.is_negligible(found.difference) and criterion in SCORE_CRITERIA:
-        why = f"That gap is within --tolerance ({words.tolerance_words}); to take the best,"
-        return [Line(line + "really better.", 1), Line(f"{why} give --criterion best.", 1)]
-    return [Line(line + f"really better; try {best_k_flag(criterion)}.", 1)]
-
-
-def _difference(outcome: Outcome, other: Scored) -> str:
-    chosen = outcome.chosen
-    parts = [outcome.model_words(other.model)] * (other.model != chosen.model)
-    parts += [scaling_phrase(other.scaling)] * (other.scaling != chosen.scaling)
-    parts += [f"k={other.k}" if parts else components(other.k)]
-    return ", ".join(parts + varied_params(outcome, other) * (other.params != chosen.params))
-
-
-def _rankings(record: Record, outcome: Outcome, words: Wording, fixed: bool) -> list[Line]:
-    if not outcome.evaluation.beats_guessing:
-        return []
-
+def _of_the_facts(finding: Finding, record: Record, selection: Selection) -> dict[str, str]:
     def with_score(model: str) -> str:
-        top = outcome.top(outcome.with_pca(model=model)) or outcome.best
-        return f"{outcome.model_words(model)} ({words.show(top.score)})"
+        top = selection.with_pca(model=model).top()
+        return f"{model_name(selection, model)} ({_shown(selection, top.score)})"
 
-    lines, models, scalings = [], outcome.ranking("model"), outcome.ranking("scaling")
-    # The choice may come from a side that loses at its best k, by needing fewer components.
-    if len(models.level + models.worse) > 1:
-        where = " at their best k" * (fixed or outcome.chosen.model in models.worse)
-        lines.append(Line(f"Models{where}: {ranking_words(models, with_score)}.", 1))
-    if len(scalings.level + scalings.worse) > 1:
-        where = " at their best k" * (fixed or outcome.chosen.scaling in scalings.worse)
-        depends = any(note.code == "ranking-depends-on-C" for note in record.notes)
-        line = (
-            f"Scalings{where}: {ranking_words(scalings)}." + " Their order depends on C." * depends
-        )
-        lines.append(Line(line, 2))
-    return lines
-
-
-def _warnings(record: Record) -> set[str]:
-    return {note.code for note in record.notes if note.level == "warning"}
-
-
-def _doubt(record: Record) -> str | None:
-    return next((why for code, why in _DOUBTS.items() if code in _warnings(record)), None)
+    facts, more = finding.facts, list[str]()
+    for each in facts.get("candidates", ()):
+        count = f"all {each.k}" if each.k == len(record.pca.eigenvalues) else each.k
+        would = "would score" if selection.metric.higher_is_better else "would give"
+        more += [f"{count if more else components(each.k)} {would} {_shown(selection, each.score)}"]
+    classes, ranking = facts.get("classes", ()), facts.get("ranking")
+    missed = listed(map(quoted, classes), joiner="or") if len(classes) <= 3 else "several classes"
+    spell = with_score if finding.claim == "models" else str
+    return {
+        "more": ", and ".join(more),
+        "missed": f"{missed}: try {finding.advice}" if finding.advice else missed,
+        "ranked": _ranked(ranking, spell) if ranking else "",
+        "where": " at their best k" if facts.get("at_best_k") else "",
+        "depends": f" Their order depends on {on}." if (on := facts.get("depends_on")) else "",
+        "others": f"model or {facts['option']}" if facts.get("option") else "model",
+    }
 
 
-def _expectation(record: Record, outcome: Outcome, words: Wording, doubt: str | None) -> str:
-    warnings = _warnings(record)
-    expected, (low, high) = words.show(outcome.corrected_score), map(words.show, outcome.interval)
-    if outcome.evaluation.task == "regress":
-        expected = f"an error of {expected} in {target_name(record)}"
-    opening = f"On new data expect {expected}"
-    if doubt:
-        return f"{opening} at best: {doubt}."
-    if "classes-are-groups" in warnings:
-        return f"{opening} or more: a held-out class was never trained on; see --group."
-    if "few-groups" in warnings or outcome.interval[1] >= 1e300:
-        units = "groups" if "few-groups" in warnings else "rows"
-        return f"{opening}, but too few {units} were held out to say how surely."
-    if "dominant-row" in warnings:
-        return f"{opening}, but one row makes most of it: see the warning."
-    opening += f" (95% sure: {low} to {high})"
-    if "class-never-found" in warnings:
-        counts = outcome.confusion or []
-        unfound = sorted(
-            (at for at, row in enumerate(counts) if sum(row) and not row[at]),
-            key=lambda at: -sum(counts[at]),
-        )
-        names = listed((quoted(record.data.class_names[at]) for at in unfound), joiner="or")
-        names = names if len(unfound) <= 3 else "several classes"
-        advice = "" if outcome.metric.balanced else ": try --metric balanced"
-        if any(note.code == "task-guessed" for note in record.notes):
-            advice = ": try --task regress"
-        return f"{opening}, but it never finds {names}{advice}."
-    return opening + (", allowing for lucky picks." if outcome.metric.higher_is_better else ".")
+def _ranked(ranking: Ranking, spell: Callable[[str], str]) -> str:
+    level, worse = (list(map(spell, names)) for names in (ranking.level, ranking.worse))
+    line = f"{listed(level)} can't be told apart" if len(level) > 1 else f"{level[0]} is best"
+    verb = "is" if len(worse) == 1 else "are"
+    return f"{line}; {listed(worse)} {verb} really worse" if worse else line
 
 
-def _stability(record: Record, outcome: Outcome, fixed: bool) -> list[Line]:
-    stability, scaling = outcome.stability, record.choice.scaling
-    if stability is None or (len(record.scalings) == 1 and (fixed or len(outcome.curve()) == 1)):
-        return []
-    low, high = stability.k
-    counts = components(low) if low == high else f"{low} to {high} components"
-    line = f"90% of resamples of the rows pick {counts}"
-    if len(record.scalings) > 1:
-        line += f"; {stability.scalings.get(scaling, 0):.0%} pick {scaling_phrase(scaling)}"
-    return [Line(line + ".", 7)]
-
-
-def _unlabelled(record: Record) -> list[str]:
-    choice = record.choice
-    lines = [
-        *_rule_sentence(record),
-        f"With {scaling_phrase(choice.scaling)}, {components(choice.k)} of "
-        f"{len(record.chosen.eigenvalues):,} {'keeps' if choice.k == 1 else 'keep'} "
-        f"{variance_share(choice.cumulative_variance)} of the variance.",
-    ]
-    answers = [k for k in record.chosen.criteria.values() if k is not None]
-    if answers and min(answers) < max(answers):
-        lines.append(f"The rules below range from {min(answers)} to {components(max(answers))}.")
-    return lines
+def _of_a_test(
+    finding: Finding, test: Comparison, record: Record, selection: Selection
+) -> dict[str, str]:
+    """These are about the side that is not the choice."""
+    chosen, other = selection.chosen, test.b if test.a == selection.chosen else test.a
+    relation = "the gap may be luck" if test.difference else "no different here"
+    if test.verdict in ("better", "worse"):
+        is_better = (test.verdict == "better") == (other is test.a)
+        relation = "really better" if is_better else "really worse"
+    elif test.verdict == "equivalent":
+        relation = "practically the same"
+    name, model = model_name(selection, other.model), model_phrase(selection, other)
+    change = [name] if other.model != chosen.model else []
+    change += [scaling_phrase(other.scaling)] if other.scaling != chosen.scaling else []
+    change += [f"k={other.k}" if change else components(other.k)]
+    change += words.varied_params(selection, other) if other.params != chosen.params else []
+    columns, score = counted(record.data.features, "column"), _shown(selection, other.score)
+    scores = f"scores {score}" if selection.metric.higher_is_better else f"errs by {score}"
+    is_small = test.verdict == "better" and selection.is_negligible(test)
+    own = f": with {components(other.k)} of its own, it {scores}"
+    return {
+        "score": score,
+        "scores": scores,
+        "relation": relation,
+        "change": ", ".join(change),
+        "columns": f"{columns}, {model}" if finding.facts.get("is_other_model") else columns,
+        "model": name,
+        "Model": words.sentence_case(model),
+        "rival": f"{model} (k={other.k})" if other.k else model,
+        "own": "" if finding.facts.get("is_said") else own,
+        "scaling": scaling_phrase(other.scaling),
+        "k": str(other.k),
+        "whitening": "With whitening" if other.whiten else "Without whitening",
+        # Whitening magnifies the last components, so a smaller k might well have done better.
+        "same_k": " at the same k" if other.whiten else "",
+        "end": (", but within --tolerance." if is_small else ".")
+        + (f" Try {finding.advice}." if finding.advice else ""),
+    }

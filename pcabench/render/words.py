@@ -1,10 +1,14 @@
-"""How numbers and settings are spelled, in every format."""
+"""How numbers, settings and what was read are put into words, in every format."""
 
 import math
 from collections.abc import Callable, Iterable
 
-from pcabench.notes import printable, shortened
-from pcabench.record import Outcome, Record, Scored
+from pcabench.messages import counted, listed, printable, quoted, shortened
+from pcabench.models import models_for
+from pcabench.search.results import Candidate
+from pcabench.search.selection import Selection
+from pcabench.settings.study import LEAVE_ONE_OUT
+from pcabench.study.record import Record
 
 
 def percent(share: float | None, decimals: int = 2) -> str:
@@ -27,8 +31,10 @@ def number_format(values: Iterable[float | None]) -> Callable[[float | None], st
     return lambda value: "-" if value is None else format(value, spec)
 
 
-def score_format(outcome: Outcome, scores: Iterable[float | None]) -> Callable[[float | None], str]:
-    return percent if outcome.evaluation.task == "classify" else number_format(scores)
+def score_format(
+    selection: Selection, scores: Iterable[float | None]
+) -> Callable[[float | None], str]:
+    return percent if selection.metric.is_share else number_format(scores)
 
 
 def p_value(p: float) -> str:
@@ -43,26 +49,68 @@ def spelled(value: str | float) -> str:
     return value if isinstance(value, str) else f"{value:g}"
 
 
-def varied_params(outcome: Outcome, candidate: Scored) -> list[str]:
-    """Such as C=10: the parameters that tell this candidate from others of its model."""
-    swept = [each.params for each in outcome.with_pca(model=candidate.model)] or [{"C": 1.0}]
-    return [
-        f"{name}={spelled(value)}"
-        for name, value in candidate.params.items()
-        # A gamma of "scale" is what every fit without PCA or whitening gets.
-        if len({each.get(name, value) for each in swept} | {value} - {"scale"}) > 1
-    ]
+def components(k: int | None) -> str:
+    return counted(k or 0, "component")
 
 
-def model_phrase(outcome: Outcome, candidate: Scored) -> str:
-    params = ", ".join(varied_params(outcome, candidate))
-    return outcome.model_words(candidate.model) + f" at {params}" * bool(params)
+def component_title(record: Record, at: int) -> str:
+    share = record.pca.shares[at]
+    return f"PC{at + 1} ({f'{share:.1%}' if share >= 0.0005 else 'under 0.1%'} of the variance)"
+
+
+def varied_params(selection: Selection, candidate: Candidate) -> list[str]:
+    params = selection.cv.varied_params(candidate)
+    return [f"{name}={spelled(value)}" for name, value in params.items()]
+
+
+def model_name(selection: Selection, name: str) -> str:
+    known = models_for(selection.metric.task).get(name)
+    return known.words if known else printable(name)
+
+
+def model_phrase(selection: Selection, candidate: Candidate) -> str:
+    params = ", ".join(varied_params(selection, candidate))
+    return model_name(selection, candidate.model) + (f" at {params}" if params else "")
 
 
 def sentence_case(text: str) -> str:
-    """Leaves a name such as kNN as it is."""
+    """Leaves a name whose second letter is a capital as it is."""
     return text if text[1:2].isupper() else text[:1].upper() + text[1:]
 
 
 def target_name(record: Record) -> str:
     return shortened(printable(record.data.target or "the target"), 30)
+
+
+def what_was_read(record: Record) -> str:
+    data = record.data
+    found = [counted(data.rows, "row"), counted(data.features, "feature")]
+    if data.classes is not None:
+        found.append(counted(data.classes, "class"))
+    first = f"Read {printable(data.inputs[0].name)}: {', '.join(found)}"
+    if data.target is not None:
+        first += f" ({'label' if data.class_names else 'target'}: {target_name(record)})"
+    left_out = [counted(data.left_out_rows, "row")] if data.left_out_rows else []
+    if data.left_out_columns:
+        names = listed(map(quoted, data.left_out_columns), most=3)
+        left_out.append(f"{counted(len(data.left_out_columns), 'column')} ({names})")
+    first += f". Left out {listed(left_out)}." if left_out else "."
+    return first + _scoring(record)
+
+
+def _scoring(record: Record) -> str:
+    data, settings = record.data, record.settings
+    scoring = record.selection.cv.scoring if record.selection else None
+    if data.test_rows:
+        how = f"on {printable(data.inputs[1].name)} ({counted(data.test_rows, 'row')})"
+    elif scoring is None:
+        return ""
+    elif scoring.method == "holdout":
+        how = f"on {scoring.held_out_rows:,} held-out rows"
+    elif settings.folds == LEAVE_ONE_OUT:
+        how = f"by leaving one {'group' if settings.group else 'row'} out at a time"
+    else:
+        how = f"by {settings.folds}-fold cross-validation"
+        how += f", {settings.repeats} times over" if settings.repeats != 1 else ""
+    how += f", keeping each {quoted(settings.group)} together" if settings.group and scoring else ""
+    return f" {'Scored' if scoring else 'Test error measured'} {how}."

@@ -8,25 +8,23 @@ from typing import Any
 import numpy as np
 
 from pcabench.arrays import Bools, Cells, Floats, Ints
-from pcabench.errors import InputError
-from pcabench.notes import Note, listed, quoted
+from pcabench.messages import InputError, Note, counted, listed, quoted
 from pcabench.schema import labels as labelling
-from pcabench.schema.dataset import Dataset
+from pcabench.schema.dataset import UNLABELLED, Dataset, Input, Schema, Task
 from pcabench.schema.doubts import doubts_about_features
-from pcabench.schema.features import infer_schema
+from pcabench.schema.features import apply_schema, cell_notes, infer_schema, numbers_in
+from pcabench.schema.labels import doubtful_gaps, filled_down, groups_in, labels_in
 from pcabench.schema.lookup import axis_of, spelling
-from pcabench.schema.matching import match_columns
+from pcabench.schema.matching import Places, match_columns, scale_notes
 from pcabench.schema.roles import Roles, assign_roles
-from pcabench.schema.samples import samples_of, with_label_gaps
-from pcabench.schema.schema import Task
 from pcabench.schema.target import is_measured, why_not_classes
-from pcabench.schema.units import scale_notes
 from pcabench.settings.data import Columns
 from pcabench.tables import limits
-from pcabench.tables.numbers import distinct_cells
+from pcabench.tables.cells import distinct_cells
 from pcabench.tables.table import Table
 
 _INDEX_NAME = "id"
+_MANY_MISSING = 0.1
 
 
 def build_dataset(train: Table, test: Table | None, options: Columns) -> Dataset:
@@ -42,11 +40,10 @@ def build_dataset(train: Table, test: Table | None, options: Columns) -> Dataset
         notes += test.notes + more
         tables.append((test, places))
 
-    measured, guesses = (
-        (False, []) if roles.target is None else is_measured(train, roles.target, options)
-    )
-    parts = [samples_of(schema, *each, group, options, measured=measured) for each in tables]
-    parts = with_label_gaps(parts, options)
+    measured, guesses = is_measured(train, roles.target, options)
+    task: Task = "regress" if measured else "classify"
+    parts = [Samples(replace(schema, task=task), *each, group, options) for each in tables]
+    _mark_label_gaps(parts, options)
     kept, about_rows = zip(*(part.complete_rows(options) for part in parts), strict=True)
     notes += chain(guesses, *about_rows)
     train_rows = int(kept[0].sum())
@@ -67,7 +64,6 @@ def build_dataset(train: Table, test: Table | None, options: Columns) -> Dataset
     groups = np.empty(0, object) if group is None else joined(part.groups for part in parts)
     group_names = labelling.in_class_order(groups)
 
-    task: Task = "regress" if measured else "classify"
     has_ids = roles.id is not None or train.row_names is not None
     schema = replace(
         schema,
@@ -102,7 +98,7 @@ def build_dataset(train: Table, test: Table | None, options: Columns) -> Dataset
         identifiers=_identifiers(train, roles, kept[0]),
         axis=axis_of(schema.feature_names),
         schema=schema,
-        sources=[(table.source, table.sha256) for table, _ in tables],
+        inputs=[Input(table.source, table.sha256) for table, _ in tables],
         left_out_columns=[train.names[at] for at in roles.left_out],
         left_out_rows=sum(int(np.sum(~rows)) for rows in kept),
         notes=list(dict.fromkeys(notes)),
@@ -119,8 +115,8 @@ def _colors(table: Table, column: int | None, options: Columns) -> Cells:
     if column is None:
         return np.full(table.rows, "", object)
     # Among words, None is one more kind.
-    keep = [*options.keep_labels, *["none"] * table.parsed(column).is_text]
-    return labelling.names_in(table, column, keep)
+    kinds = ["none"] if table.parsed(column).is_text else []
+    return labelling.names_in(table, column, [*options.keep_labels, *kinds])
 
 
 def _identifiers(table: Table, roles: Roles, kept: Bools) -> dict[str, Ints]:
@@ -171,3 +167,102 @@ def _classes(
         message = f"Only the test file has the class {listed(map(quoted, unseen))}"
         notes.append(Note("unseen-classes", f"{message}, so those rows count as wrong.", "warning"))
     return classes + unseen, notes + labelling.spelling_notes(table, column, classes + unseen)
+
+
+class Samples:
+    """One table's features, targets and groups, before any row is left out."""
+
+    def __init__(
+        self, schema: Schema, table: Table, places: Places, group: str | None, options: Columns
+    ) -> None:
+        self.table, keep = table, options.keep_labels
+        self.features, self.origins, _ = apply_schema(schema, table, places, strict=True)
+        self.target, self.group = places.get(schema.target or ""), places.get(group or "")
+        self.notes = cell_notes(schema, table, places)
+        self.labels: Cells | None = None
+        self.values: Floats | None = None
+        self.groups: Cells | None = None
+        if (at := self.target) is not None and schema.task == "regress":
+            advice = " If it holds classes, give --task classify." if options.classify else ""
+            self.values = numbers_in(schema, table, places, at, advice)
+        elif at is not None:
+            self.labels, filling = filled_down(table, at, labels_in(table, at, keep))
+            self.notes += filling
+        if (at := self.group) is not None:
+            self.groups, filling = filled_down(table, at, groups_in(table, at, keep))
+            self.notes += filling
+
+    def complete_rows(self, options: Columns) -> tuple[Bools, list[Note]]:
+        table, gaps, notes = self.table, self._feature_gaps(), list(self.notes)
+        if gaps and options.missing == "impute":
+            cells = counted(sum(int(each.sum()) for each in gaps.values()), "missing cell")
+            message = f"Filled {cells} of {table.source} with the training median of each split."
+            notes.append(Note("imputed", message))
+            gaps = {}
+        if self.target is not None and options.classify:
+            absent = np.asarray(self.labels == "" if self.values is None else np.isnan(self.values))
+            if absent.all():
+                raise InputError(
+                    f"The label column {table.label(self.target)} of {table.source} is empty. "
+                    "Fill it, or choose another --target."
+                )
+            gaps[self.target] = absent
+        if self.group is not None:
+            gaps[self.group] = np.asarray(self.groups == "")
+        gaps = {at: absent for at, absent in gaps.items() if absent.any()}
+        if not gaps:
+            return np.ones(table.rows, dtype=bool), notes
+        kept, dropping = _rows_to_keep(table, gaps, options)
+        notes.append(dropping)
+        labels = self.labels
+        if labels is not None and (lost := set(labels) - set(labels[kept]) - {"", UNLABELLED}):
+            message = (
+                f"Every row of class {listed(map(quoted, sorted(lost)), most=4)} in {table.source} "
+                "has a missing cell, so the class is gone. Try --missing impute, or --ignore."
+            )
+            notes.append(Note("class-lost", message, "warning"))
+        return kept, notes
+
+    def _feature_gaps(self) -> dict[int, Bools]:
+        # NaN spreads into the maximum, which is quicker to take than a mask.
+        gappy = np.flatnonzero(np.isnan(self.features.max(axis=0)))
+        masks = np.isnan(self.features[:, gappy]).T
+        return dict(zip(self.origins[gappy].tolist(), masks, strict=True))
+
+
+def _mark_label_gaps(parts: list[Samples], options: Columns) -> None:
+    """Whether a label such as NA is a gap is decided once, for all the tables."""
+    if not (columns := [part.labels for part in parts if part.labels is not None]):
+        return
+    gaps, notes = doubtful_gaps(np.concatenate(columns), options.keep_labels)
+    blank = np.array("" if options.classify else UNLABELLED, object)
+    for part, labels in zip(parts, columns, strict=True):
+        part.labels = np.where(np.isin(labels, ["", *gaps]), blank, labels)
+        part.notes += notes
+
+
+def _rows_to_keep(table: Table, gaps: dict[int, Bools], options: Columns) -> tuple[Bools, Note]:
+    incomplete: Bools = np.any(list(gaps.values()), axis=0)
+    if options.missing == "error":
+        row = int(np.argmax(incomplete))
+        column = next(at for at, absent in gaps.items() if absent[row])
+        raise InputError(
+            f"{table.place(row, column)}: the cell is missing, and --missing is error. Fill it, "
+            "or give --missing drop or --missing impute."
+        )
+    counts = {at: np.count_nonzero(absent) for at, absent in gaps.items()}
+    worst = sorted(gaps, key=lambda at: -counts[at])
+    where = listed((f"{table.label(at)} ({counts[at]:,})" for at in worst), most=4)
+    advice = "" if options.missing == "impute" else " Try --missing impute, or --ignore a column."
+    dropped = int(incomplete.sum())
+    if table.rows - dropped < min(2, table.rows):
+        raise InputError(
+            f"{table.source} has too few complete rows: cells are missing in column "
+            f"{where}.{advice}"
+        )
+    many = dropped > _MANY_MISSING * table.rows
+    message = (
+        f"Left out {dropped:,} of {table.rows:,} rows of {table.source} for missing cells, in "
+        f"column {where}." + (f" That many can bias the result.{advice}" if many else "")
+    )
+    return ~incomplete, Note("missing-rows", message, "warning" if many else "note")

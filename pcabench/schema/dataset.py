@@ -1,14 +1,95 @@
-"""The Dataset: the validated arrays that the analysis runs on."""
+"""The Dataset that a study runs on, and the Schema that holds other tables to its columns."""
 
-from dataclasses import dataclass, replace
+from dataclasses import dataclass, field
+from typing import Literal
 
 import numpy as np
 
-from pcabench.arrays import Floats, Ints
-from pcabench.notes import Note
-from pcabench.schema.schema import Schema, Task
+from pcabench.arrays import Floats, Ints, extremes, varies
+from pcabench.messages import Note
 
+Task = Literal["classify", "regress"]
 UNLABELLED = "(no label)"
+
+
+@dataclass(frozen=True)
+class Schema:
+    """Plain values only, since saved models store it as JSON."""
+
+    feature_names: list[str]
+    columns: list[str]
+    """The training table's own columns, in order."""
+    inputs: list[int]
+    """Which of them give the features, from 0."""
+    named: bool
+    """False where the columns had no names of their own, and so match by position."""
+    had_header: bool = True
+    """False where any names were typed, and not in the table."""
+    target: str | None = None
+    task: Task | None = None
+    class_names: list[str] = field(default_factory=list)
+    id_name: str | None = None
+    levels: dict[str, list[str]] = field(default_factory=dict)
+    """The values of each text column. Each gives a feature, but for the first of only two."""
+    dates: list[str] = field(default_factory=list)
+    units: dict[str, str] = field(default_factory=dict)
+    lows: list[float] = field(default_factory=list)
+    highs: list[float] = field(default_factory=list)
+    """Each feature's range in training."""
+    impute: bool = False
+    missing_words: list[str] = field(default_factory=list)
+    below_limit: Literal["error", "half", "zero", "missing"] = "error"
+    decimal: Literal[".", ","] = "."
+    transpose: bool = False
+
+    def __post_init__(self) -> None:
+        """msgspec reports this error for a damaged file."""
+        if not 0 <= min(self.inputs, default=-1) <= max(self.inputs) < len(self.columns):
+            raise ValueError("the schema's inputs are not among its columns")
+        names = set(self.input_names)
+        if len(names) < len(self.inputs) or not names.issuperset([*self.levels, *self.dates]):
+            raise ValueError("the schema's inputs repeat, or lack a column of text")
+        count = len(self.inputs) + sum(len(encoded(each)) - 1 for each in self.levels.values())
+        if count != len(self.feature_names) or {len(self.lows), len(self.highs)} - {0, count}:
+            raise ValueError("the schema's columns do not give its features")
+
+    @property
+    def input_names(self) -> list[str]:
+        return [self.columns[at] for at in self.inputs]
+
+
+def encoded(levels: list[str]) -> list[str]:
+    """The levels that each get a feature of 0 and 1."""
+    return levels[1:] if len(levels) == 2 else levels
+
+
+@dataclass(frozen=True)
+class Input:
+    """A table that was read."""
+
+    name: str
+    sha256: str
+
+
+@dataclass(frozen=True)
+class DataSummary:
+    """What a result keeps of its Dataset."""
+
+    rows: int
+    test_rows: int | None
+    features: int
+    classes: int | None
+    target: str | None
+    feature_names: list[str]
+    class_names: list[str]
+    inputs: list[Input]
+    """The training table, then the test table and the --labels file, if any."""
+    left_out_rows: int
+    left_out_columns: list[str]
+    id_name: str | None = None
+    color_name: str | None = None
+    smallest_spread: float | None = None
+    """The smallest range of any feature that varies."""
 
 
 @dataclass(frozen=True)
@@ -38,8 +119,7 @@ class Dataset:
     axis: Floats | None
     """The feature names as numbers, where they are wavelengths or the like."""
     schema: Schema
-    sources: list[tuple[str, str]]
-    """The name and the SHA-256 of the training table, the test table and the labels file."""
+    inputs: list[Input]
     left_out_columns: list[str]
     left_out_rows: int
     notes: list[Note]
@@ -56,21 +136,20 @@ class Dataset:
     def targets(self) -> Ints | Floats | None:
         return self.values if self.labels is None else self.labels
 
-    def take(self, rows: Ints, train_rows: int) -> "Dataset":
-        """These rows, of which the first `train_rows` are for training."""
-        unknown = np.full(self.test_rows, -1)
-        return replace(
-            self,
-            features=self.features[rows],
-            train_rows=train_rows,
-            row_numbers=self.row_numbers[rows],
-            labels=None if self.labels is None else self.labels[rows],
-            values=None if self.values is None else self.values[rows],
-            groups=None if self.groups is None else self.groups[rows],
-            ids=None if self.ids is None else [self.ids[row] for row in rows],
-            colors=None if self.colors is None else [self.colors[row] for row in rows],
-            identifiers={
-                name: np.append(codes, unknown)[rows[:train_rows]]
-                for name, codes in self.identifiers.items()
-            },
+    def summary(self) -> DataSummary:
+        labels, ends = self.labels if self.task else None, extremes(self.training)
+        return DataSummary(
+            rows=self.train_rows,
+            test_rows=self.test_rows or None,
+            features=len(self.feature_names),
+            classes=None if labels is None else len(np.unique(labels[: self.train_rows])),
+            target=self.target,
+            feature_names=self.feature_names,
+            class_names=self.class_names,
+            inputs=self.inputs,
+            left_out_rows=self.left_out_rows,
+            left_out_columns=self.left_out_columns,
+            id_name=self.id_name,
+            color_name=self.color_name,
+            smallest_spread=float(np.ptp(ends[:, varies(ends)], axis=0).min()),
         )

@@ -5,10 +5,9 @@ import re
 import numpy as np
 
 from pcabench.arrays import Floats
-from pcabench.notes import Note, listed, quoted
-from pcabench.schema.identifiers import counts_rows
-from pcabench.schema.roles import Roles
-from pcabench.schema.schema import Schema
+from pcabench.messages import Note, listed, quoted
+from pcabench.schema.dataset import Schema
+from pcabench.schema.roles import Roles, counts_rows
 from pcabench.settings.data import Columns
 from pcabench.tables.cells import UNIT, any_number, spelled
 from pcabench.tables.table import Table

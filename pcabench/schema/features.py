@@ -7,15 +7,12 @@ from typing import Any
 
 import numpy as np
 
-from pcabench.arrays import Cells, Floats, Ints
-from pcabench.deferred import pd
-from pcabench.errors import InputError
-from pcabench.notes import Note, counted, listed, quoted
+from pcabench.arrays import Cells, Floats, Ints, pd, row_blocks
+from pcabench.messages import InputError, Note, counted, listed, quoted
+from pcabench.schema.dataset import Schema, encoded
 from pcabench.schema.labels import labels_in
-from pcabench.schema.matching import Places, unpadded_width
+from pcabench.schema.matching import Places, check_units, units_in, unpadded_width
 from pcabench.schema.roles import Roles
-from pcabench.schema.schema import Schema, encoded
-from pcabench.schema.units import check_units, units_in
 from pcabench.settings.data import Columns
 from pcabench.tables import limits
 from pcabench.tables.cells import USUALLY_MISSING, any_number
@@ -128,9 +125,8 @@ def _gather(values: Floats, columns: Ints, *, in_place: bool) -> Floats:
         return np.take(values, columns, axis=1)
     # Each block is written no further on than where it was read.
     gathered = values.reshape(-1)[: rows * len(columns)].reshape(rows, -1)
-    step = max(1, _CELLS_PER_BLOCK // width)
-    for top in range(0, rows, step):
-        gathered[top : top + step] = np.take(values[top : top + step], columns, axis=1)
+    for place, block in row_blocks(values, _CELLS_PER_BLOCK // width):
+        gathered[place] = np.take(block, columns, axis=1)
     return gathered
 
 
@@ -158,6 +154,13 @@ def _words(table: Table, column: int) -> Cells:
 
 def _as_dates(words: Cells) -> pd.DatetimeIndex:
     return pd.to_datetime(words, format="ISO8601", errors="coerce", utc=True)
+
+
+def numbers_in(schema: Schema, table: Table, places: Places, column: int, advice: str) -> Floats:
+    """A fault is an error, which ends in `advice`."""
+    if (rows := number_faults(table, [column]).get(column)) is not None:
+        raise InputError(" ".join(describe_fault(schema, table, places, column, rows)) + advice)
+    return table.values[:, column].copy()
 
 
 def number_faults(table: Table, columns: Sequence[int]) -> Faults:
@@ -202,13 +205,9 @@ def describe_fault(
 
 
 def cell_notes(schema: Schema, table: Table, places: Places) -> list[Note]:
-    columns, notes = (
-        [at for name in schema.input_names if (at := places[name]) in table.written],
-        [],
-    )
-    units = {at: table.parsed(at).unit for at in columns}
-    dropped = listed(f"{table.label(at)} ({unit})" for at, unit in units.items() if unit)
-    if dropped:
+    columns = [at for name in schema.input_names if (at := places[name]) in table.written]
+    units, notes = {at: table.parsed(at).unit for at in columns}, []
+    if dropped := listed(f"{table.label(at)} ({unit})" for at, unit in units.items() if unit):
         message = f"Read the numbers without their unit in column {dropped}."
         notes.append(Note("units-in-cells", message))
     if below := sum(len(table.parsed(at).below_limit) for at in columns):

@@ -4,17 +4,14 @@ from dataclasses import replace
 
 import numpy as np
 
-from pcabench.arrays import Cells
-from pcabench.deferred import pd
-from pcabench.errors import InputError
-from pcabench.notes import Note, counted, listed, quoted
-from pcabench.schema.identifiers import is_id_name, is_identifier
+from pcabench.arrays import Cells, pd
+from pcabench.messages import InputError, Note, counted, listed, quoted
 from pcabench.schema.labels import groups_in
 from pcabench.schema.lookup import find
+from pcabench.schema.roles import is_id_name, is_identifier
 from pcabench.settings.data import Inputs, Reading
-from pcabench.tables.hints import Hints
 from pcabench.tables.reader import read_table
-from pcabench.tables.table import Table
+from pcabench.tables.table import Hints, Table
 
 _COLUMNS_TO_TRY = 20
 
@@ -76,15 +73,11 @@ def _best_pair(
 ) -> tuple[int | None, Cells, int]:
     """The table's column of names, those names, and the labels' column that shares most of them."""
     edge = range(min(table.width, _COLUMNS_TO_TRY))
-    own = dict.fromkeys(
-        at
-        for at in (*edge, *list(table.written)[:_COLUMNS_TO_TRY])
-        if at == 0
-        or table.parsed(at).is_text
-        or is_id_name(table.headings[at])
-        or is_identifier(table, at)
-    )
-    offered: dict[int | None, Cells] = {at: groups_in(table, at) for at in own}
+    offered: dict[int | None, Cells] = {}
+    for at in dict.fromkeys([*edge, *list(table.written)[:_COLUMNS_TO_TRY]]):
+        is_worded = table.parsed(at).is_text or is_id_name(table.headings[at])
+        if at == 0 or is_worded or is_identifier(table, at):
+            offered[at] = groups_in(table, at)
     if table.row_names is not None:
         offered[None] = table.row_names
     if inputs.id is not None and (table.matches(inputs.id) or not labels.matches(inputs.id)):
@@ -97,18 +90,15 @@ def _best_pair(
         mine, theirs = pair
         shared = len(keys[theirs].intersection(offered[mine]))
         # Two row counters agree fully and mean nothing, so words and like names come first.
-        real = (
-            shared > min(len(keys[theirs]), table.rows) / 2 and len(keys[theirs]) > labels.rows / 2
-        )
+        count = len(keys[theirs])
+        real = shared > min(count, table.rows) / 2 and count > labels.rows / 2
         heading = "" if mine is None else table.headings[mine].casefold()
         alike = bool(heading) and heading == labels.headings[theirs].casefold()
         return real and labels.parsed(theirs).is_text, real and alike, shared
 
     best = max(((mine, theirs) for mine in offered for theirs in keys), key=merit)
     if not merit(best)[-1]:
-        examples = [
-            listed(map(quoted, names[:3]), most=3) for names in (offered[best[0]], labels.text(0))
-        ]
+        examples = [listed(map(quoted, names[:3])) for names in (offered[best[0]], labels.text(0))]
         raise InputError(
             f"--labels: {table.source} ({examples[0]}) and {labels.source} ({examples[1]}) share "
             "no sample name. Spell them alike, name the column with --id, or give --transpose if "

@@ -1,16 +1,15 @@
 """Columns of labels, groups and names, to text and to codes."""
 
 import re
-import unicodedata
 from collections import Counter
 from collections.abc import Callable, Collection, Iterable
+from unicodedata import normalize
 
 import numpy as np
 
 from pcabench.arrays import Cells, Ints
-from pcabench.notes import Note, counted, listed, quoted
-from pcabench.tables.cells import ALWAYS_MISSING, USUALLY_MISSING, parse_number, spelled
-from pcabench.tables.numbers import distinct_cells
+from pcabench.messages import Note, counted, listed, quoted
+from pcabench.tables.cells import MISSING, USUALLY_MISSING, distinct_cells, parse_number, spelled
 from pcabench.tables.table import Table
 
 _WHOLE = re.compile(r"-?[0-9]{1,100}")
@@ -20,26 +19,23 @@ _NUMERAL = re.compile(r"[-+0-9.,eE]+")
 def labels_in(table: Table, column: int, keep: Collection[str] = ()) -> Cells:
     """Each row's label, with one spelling per number, and "" for a certain gap."""
     codes, distinct = distinct_cells(table.cells(column))
-    missing = _missing_words(table, ALWAYS_MISSING, keep)
+    missing = _missing_words(table, MISSING - USUALLY_MISSING, keep)
     labels = [_one_spelling(cell, table.decimal) for cell in distinct]
     return np.array(["" if each.lower() in missing else each for each in labels], object)[codes]
 
 
 def names_in(table: Table, column: int, keep: Collection[str] = ()) -> Cells:
     """Each row's cell as written, so that 1.1 is not 1.10, and "" for a gap."""
-    missing = _missing_words(table, ALWAYS_MISSING | USUALLY_MISSING, keep)
+    missing = _missing_words(table, MISSING, keep)
     missing |= {f"{word}.0" for word in missing if _WHOLE.fullmatch(word)}
-    return np.array(
-        ["" if cell.lower() in missing else cell for cell in table.text(column)], object
-    )
+    return np.array(["" if c.lower() in missing else c for c in table.text(column)], object)
 
 
 def groups_in(table: Table, column: int, keep: Collection[str] = ()) -> Cells:
     """Like `names_in`, but 7.0 is 7, as it becomes when pandas saves a column with a gap."""
     codes, distinct = distinct_cells(names_in(table, column, keep))
-    return np.array(
-        [c[:-2] if c[-2:] == ".0" and _WHOLE.fullmatch(c[:-2]) else c for c in distinct], object
-    )[codes]
+    names = [c[:-2] if c[-2:] == ".0" and _WHOLE.fullmatch(c[:-2]) else c for c in distinct]
+    return np.array(names, object)[codes]
 
 
 def _missing_words(table: Table, usual: frozenset[str], keep: Collection[str]) -> set[str]:
@@ -117,19 +113,15 @@ def spelling_notes(table: Table, column: int, classes: list[str]) -> list[Note]:
     written = distinct_cells(table.written[column])[1] if column in table.written else []
     spellings = Counter(cell.strip() for cell in written if isinstance(cell, str))
     if merged := [label for label, count in spellings.items() if label and count > 1]:
-        message = (
-            f"Labels that differ only in outer spaces are one class: {listed(map(quoted, merged))}."
-        )
-        notes.append(Note("label-spaces", message))
+        message = "Labels that differ only in outer spaces are one class"
+        notes.append(Note("label-spaces", f"{message}: {listed(map(quoted, merged))}."))
     if pairs := _alike(spellings, lambda label: _one_spelling(label, table.decimal)):
         message = (
             f"Labels that are the same number are one class: {pairs}. If they differ, put a "
             "letter before each."
         )
         notes.append(Note("label-numbers", message, "warning"))
-    if pairs := _alike(
-        classes, lambda label: "".join(unicodedata.normalize("NFKC", label).casefold().split())
-    ):
+    if pairs := _alike(classes, lambda label: "".join(normalize("NFKC", label).casefold().split())):
         message = (
             f"Labels that differ only in case or spaces count as different classes: {pairs}. "
             "If they are the same, spell them alike."

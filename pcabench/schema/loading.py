@@ -6,26 +6,20 @@ from typing import Any
 
 import numpy as np
 
-from pcabench.arrays import Bools, Floats
-from pcabench.deferred import pd
-from pcabench.errors import InputError
-from pcabench.notes import Note, counted
+from pcabench.arrays import Bools, Floats, pd
+from pcabench.messages import InputError, Note, counted
 from pcabench.schema.building import build_dataset, ids_in
-from pcabench.schema.dataset import UNLABELLED, Dataset
+from pcabench.schema.dataset import UNLABELLED, Dataset, Input, Schema
 from pcabench.schema.doubts import sideways_advice
 from pcabench.schema.features import apply_schema, cell_notes, describe_fault
-from pcabench.schema.joining import join_labels
 from pcabench.schema.labels import labels_in
-from pcabench.schema.matching import match_columns
-from pcabench.schema.schema import Schema
+from pcabench.schema.matching import match_columns, scale_notes
 from pcabench.schema.target import is_label_name
-from pcabench.schema.units import scale_notes
 from pcabench.settings.data import Inputs, Reading
 from pcabench.tables.cells import USUALLY_MISSING
 from pcabench.tables.frames import fingerprint, with_column
-from pcabench.tables.hints import Hints
 from pcabench.tables.reader import read_memory, read_table
-from pcabench.tables.table import Table
+from pcabench.tables.table import Hints, Table
 
 
 @dataclass(frozen=True)
@@ -82,6 +76,8 @@ def load_dataset(
 def _joined_and_built(tables: list[Table], inputs: Inputs) -> Dataset:
     rows_read, labels = sum(table.rows for table in tables), None
     if inputs.labels is not None:
+        from pcabench.schema.joining import join_labels
+
         tables, labels = join_labels(inputs.labels, tables, inputs)
     train = tables[0]
     try:
@@ -98,7 +94,7 @@ def _joined_and_built(tables: list[Table], inputs: Inputs) -> Dataset:
     return replace(
         dataset,
         notes=[Note("sideways", advice, "warning"), *dataset.notes] if advice else dataset.notes,
-        sources=dataset.sources + ([(labels.source, labels.sha256)] if labels else []),
+        inputs=dataset.inputs + ([Input(labels.source, labels.sha256)] if labels else []),
         left_out_rows=rows_read - len(dataset.features),
     )
 

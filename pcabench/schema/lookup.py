@@ -7,8 +7,7 @@ from contextlib import suppress
 import numpy as np
 
 from pcabench.arrays import Floats
-from pcabench.errors import InputError
-from pcabench.notes import counted, listed, quoted, suggestion
+from pcabench.messages import InputError, counted, listed, quoted, suggestion
 from pcabench.tables.cells import any_number
 from pcabench.tables.table import Table
 
@@ -31,13 +30,10 @@ def find(table: Table, name: str, flag: str) -> int:
         return found[0]
     if name.isascii() and name.isdigit() and 1 <= float(name) <= table.width:
         return int(float(name)) - 1
-    named = any(table.headings)
-    known = (
-        f"Its columns are {listed(map(quoted, table.names), most=12)}."
-        if named
-        else f"It has {counted(table.width, 'column')} and no header; give a position."
-    )
-    hint = suggestion(name, table.names[:2000]) if named else ""
+    hint, known = "", f"It has {counted(table.width, 'column')} and no header; give a position."
+    if any(table.headings):
+        hint = suggestion(name, table.names[:2000])
+        known = f"Its columns are {listed(map(quoted, table.names), most=12)}."
     raise InputError(f"{flag}: {table.source} has no column {quoted(name)}.{hint} {known}")
 
 

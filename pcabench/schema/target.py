@@ -5,8 +5,7 @@ import re
 import numpy as np
 
 from pcabench.arrays import Floats, Ints
-from pcabench.errors import InputError
-from pcabench.notes import Note, counted
+from pcabench.messages import InputError, Note, counted
 from pcabench.schema.labels import labels_in
 from pcabench.settings.data import Columns
 from pcabench.tables import limits
@@ -25,10 +24,10 @@ def is_label_name(heading: str) -> bool:
     return bool(_LABEL_NAMES.fullmatch(heading))
 
 
-def is_measured(table: Table, column: int, options: Columns) -> tuple[bool, list[Note]]:
+def is_measured(table: Table, column: int | None, options: Columns) -> tuple[bool, list[Note]]:
     """Whether the target is a measurement, and not classes."""
-    if options.task is not None:
-        return options.task == "regress", []
+    if column is None or options.task is not None:
+        return column is not None and options.task == "regress", []
     values = table.values[:, column]
     distinct, counts = np.unique(values[~np.isnan(values)], return_counts=True)
     if table.parsed(column).is_text or not len(distinct):
@@ -40,11 +39,9 @@ def is_measured(table: Table, column: int, options: Columns) -> tuple[bool, list
         is_clean = np.isfinite(distinct).all() and not len(table.parsed(column).bad_rows)
         return bool(measured and is_clean), []
     took = f"Took {table.label(column) if table.headings[column] else 'the target'}"
-    message = (
-        f"{took} as a number to predict; --task classify makes classes of it."
-        if measured
-        else f"{took} as {counted(len(distinct), 'class')}; --task regress predicts a number."
-    )
+    message = f"{took} as {counted(len(distinct), 'class')}; --task regress predicts a number."
+    if measured:
+        message = f"{took} as a number to predict; --task classify makes classes of it."
     return bool(measured), [Note("task-guessed" if many else "task-evident", message)]
 
 

@@ -3,7 +3,7 @@
 from dataclasses import dataclass
 
 from pcabench.settings import values
-from pcabench.settings.spec import setting, switch
+from pcabench.settings.spec import choice, path, setting, switch
 
 _names = values.list_of(values.text, may_be_empty=True)
 
@@ -13,13 +13,13 @@ class Reading:
     """How bytes become a table."""
 
     na: tuple[str, ...] = setting(
-        (), _names, "LIST", "More cell values that mean missing, such as -999.", "list"
+        (), _names, "LIST", "More cell values that mean missing, such as -999."
     )
-    below_limit: str = setting(
+    below_limit: str = choice(
         "error",
-        values.one_of(("error", "half", "zero", "missing")),
-        "HOW",
+        "error half zero missing",
         "What a cell such as <0.01 becomes: error (default), half, zero or missing.",
+        "HOW",
     )
     transpose: bool = switch(False, "The samples are in columns.")
     sheet: str | None = setting(
@@ -38,7 +38,6 @@ class Reading:
         values.list_of(values.text, may_be_empty=True, distinct=False),
         "LIST",
         "Names for the columns, in order.",
-        "list",
     )
 
 
@@ -49,11 +48,8 @@ class Columns:
     target: str | None = setting(
         None, values.text, "COL", "The column to predict: a name, else a position from 1."
     )
-    task: str | None = setting(
-        None,
-        values.one_of(("classify", "regress")),
-        "NAME",
-        "classify or regress (default: guessed from the target).",
+    task: str | None = choice(
+        None, "classify regress", "classify or regress (default: guessed from the target)."
     )
     classify: bool = switch(True, "--no-classify runs PCA alone, with no target.")
     group: str | None = setting(
@@ -64,18 +60,18 @@ class Columns:
     )
     id: str | None = setting(None, values.text, "COL", "The column that names the rows.")
     color: str | None = setting(None, values.text, "COL", "The column that colours the plots.")
-    ignore: tuple[str, ...] = setting((), _names, "COLS", "Columns to leave out.", "list")
+    ignore: tuple[str, ...] = setting((), _names, "COLS", "Columns to leave out.")
     features: tuple[str, ...] = setting(
-        (), _names, "COLS", "Use exactly these columns, even ids and text.", "list"
+        (), _names, "COLS", "Use exactly these columns, even ids and text."
     )
-    missing: str = setting(
+    missing: str = choice(
         "drop",
-        values.one_of(("drop", "impute", "error")),
-        "HOW",
+        "drop impute error",
         "Rows with missing cells: drop (default), impute or error.",
+        "HOW",
     )
     keep_labels: tuple[str, ...] = setting(
-        (), _names, "LIST", "Labels such as NA that are real classes.", "list"
+        (), _names, "LIST", "Labels such as NA that are real classes."
     )
     image: str | None = setting(
         None, values.image_shape, "HxW", "Each row is an image of this shape: 8x8."
@@ -93,14 +89,6 @@ class Columns:
 class Inputs(Reading, Columns):
     """The files, and how to read them."""
 
-    data: str | None = setting(None, values.path, "FILE", "The table.", "path")
-    test: str | None = setting(
-        None, values.path, "FILE", "Score on this file, not on folds.", "path"
-    )
-    labels: str | None = setting(
-        None,
-        values.path,
-        "FILE",
-        "A second table with a row for each sample, joined by name.",
-        "path",
-    )
+    data: str | None = path("FILE", "The table.")
+    test: str | None = path("FILE", "Score on this file, not on folds.")
+    labels: str | None = path("FILE", "A second table with a row for each sample, joined by name.")

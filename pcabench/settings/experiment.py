@@ -4,29 +4,21 @@ The flags, the TOML keys and the keywords of ``pcabench.run`` all come from thes
 below the front ends ask for a group, never for the whole.
 """
 
-from collections.abc import Mapping
+from collections.abc import Iterator, Mapping
 from dataclasses import dataclass, fields, replace
 from typing import Any
 
-from pcabench.errors import InputError
-from pcabench.notes import quoted, suggestion
+from pcabench.messages import InputError, quoted, suggestion
+from pcabench.settings import study
 from pcabench.settings.data import Inputs
 from pcabench.settings.spec import Spec, flag
-from pcabench.settings.study import (
-    DEFAULT_THRESHOLDS,
-    LEAVE_ONE_OUT,
-    SCORE_CRITERIA,
-    Components,
-    Evaluation,
-    Execution,
-    Models,
-    Output,
-    Protocol,
-)
+from pcabench.settings.study import DEFAULT_THRESHOLDS, SCORE_CRITERIA, Execution, Output
 
 
 @dataclass(frozen=True)
-class Experiment(Execution, Output, Protocol, Evaluation, Models, Components, Inputs):
+class Experiment(
+    Execution, Output, study.Protocol, study.Evaluation, study.Models, study.Components, Inputs
+):
     """None means "decide from the data"; a result records what was decided."""
 
     def with_settings(self, given: Mapping[str, object], source: str | None = None) -> "Experiment":
@@ -56,60 +48,39 @@ class Experiment(Execution, Output, Protocol, Evaluation, Models, Components, In
             cleared += ["components"] + (["threshold"] if self.criterion else [])
         if changes.get("classify") is False:
             cleared += ["fail_under", "fail_over", "confusion", "task"]
-            cleared += ["criterion"] * (self.criterion in SCORE_CRITERIA)
+            cleared += ["criterion"] if self.criterion in SCORE_CRITERIA else []
         if changes.get("task", self.task) != self.task and self.task:
             cleared += ["model", "metric", "tolerance"]
-        if changes.get("folds") == LEAVE_ONE_OUT:
+        if changes.get("folds") == study.LEAVE_ONE_OUT:
             cleared += ["repeats"]
         return {name: getattr(Experiment, name) for name in cleared}
 
     def checked(self) -> "Experiment":
         """Check the settings against each other."""
-        for broken, message in self._conflicts():
-            if broken:
-                raise InputError(message)
+        if conflict := next(self._conflicts(), None):
+            raise InputError(conflict)
         return self
 
-    def _conflicts(self) -> list[tuple[object, str]]:
-        return [
-            (
-                self.components and self.criterion,
-                "--components and --criterion both choose k. Give one of them.",
-            ),
-            (
-                self.threshold and self.criterion not in DEFAULT_THRESHOLDS,
-                "--threshold needs --criterion kaiser or --criterion variance.",
-            ),
-            (
-                self.criterion == "variance" and (self.threshold or 0) > 1,
-                "--threshold for variance is a share up to 1, such as 0.95 or 95%.",
-            ),
-            (
-                self.test and (self.folds or self.repeats),
-                "--test replaces cross-validation. Leave out --test, or --folds and --repeats.",
-            ),
-            (
-                self.data == self.test == "-",
-                "Standard input can be read only once. Give --test a file.",
-            ),
-            (
-                not self.classify and self.criterion in SCORE_CRITERIA,
-                f"--criterion {self.criterion} needs a classifier. With --no-classify, "
-                "use a rule such as parallel or variance.",
-            ),
-            (
-                not self.classify and (self.fail_under is not None or self.confusion),
-                "--fail-under and --confusion need a classifier. Leave out --no-classify.",
-            ),
-            (
-                not self.classify and (self.fail_over is not None or self.task),
-                "--fail-over and --task need a target to predict. Leave out --no-classify.",
-            ),
-            (
-                self.folds == LEAVE_ONE_OUT and (self.repeats or 1) > 1,
-                "--folds loo gives the same splits every time. Leave out --repeats.",
-            ),
-        ]
+    def _conflicts(self) -> Iterator[str]:
+        if self.components and self.criterion:
+            yield "--components and --criterion both choose k. Give one of them."
+        if self.threshold and self.criterion not in DEFAULT_THRESHOLDS:
+            yield "--threshold needs --criterion kaiser or --criterion variance."
+        if self.criterion == "variance" and (self.threshold or 0) > 1:
+            yield "--threshold for variance is a share up to 1, such as 0.95 or 95%."
+        if self.test and (self.folds or self.repeats):
+            yield "--test replaces cross-validation. Leave out --test, or --folds and --repeats."
+        if self.data == self.test == "-":
+            yield "Standard input can be read only once. Give --test a file."
+        if not self.classify and self.criterion in SCORE_CRITERIA:
+            fix = "With --no-classify, use a rule such as parallel or variance."
+            yield f"--criterion {self.criterion} needs a classifier. {fix}"
+        if not self.classify and (self.fail_under is not None or self.confusion):
+            yield "--fail-under and --confusion need a classifier. Leave out --no-classify."
+        if not self.classify and (self.fail_over is not None or self.task):
+            yield "--fail-over and --task need a target to predict. Leave out --no-classify."
+        if self.folds == study.LEAVE_ONE_OUT and (self.repeats or 1) > 1:
+            yield "--folds loo gives the same splits every time. Leave out --repeats."
 
     def recorded(self) -> dict[str, Any]:
         """The settings that decide the numbers: what a result and its rerun file hold."""

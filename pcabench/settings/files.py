@@ -12,8 +12,7 @@ from urllib.parse import quote, unquote_to_bytes
 import tomli_w
 
 from pcabench import bundled
-from pcabench.errors import InputError
-from pcabench.notes import quoted, shortened
+from pcabench.messages import InputError, quoted, shortened
 from pcabench.settings.experiment import SPECS, Experiment
 
 SCHEMA = 1
@@ -65,7 +64,7 @@ def read_experiment(path: Path) -> Experiment:
 
 
 def _task_of(experiment: Experiment) -> str | None:
-    """Files of release 0.1 name no task. They classify, whatever the target looks like."""
+    """The oldest files name a metric and no task. They classify, whatever the target looks like."""
     if experiment.task or experiment.model or not experiment.classify:
         return experiment.task
     if experiment.metric is not None:

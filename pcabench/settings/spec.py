@@ -7,25 +7,48 @@ from pcabench.settings import values
 
 T = TypeVar("T")
 Kind = Literal["value", "list", "switch", "path"]
+_KINDS: dict[str, Kind] = {
+    "": "switch",
+    "LIST": "list",
+    "COLS": "list",
+    "FILE": "path",
+    "DIR": "path",
+}
 
 
 @dataclass(frozen=True)
 class Spec:
+    """How one setting is parsed and described."""
+
     parse: values.Parser[Any]
     metavar: str
     help: str
     """`{steps}`, `{models}`, `{metrics}` and `{criteria}` stand for the registered names."""
-    kind: Kind
+
+    @property
+    def kind(self) -> Kind:
+        return _KINDS.get(self.metavar, "value")
 
 
-def setting(
-    default: T, parse: values.Parser[Any], metavar: str, help: str, kind: Kind = "value"
-) -> T:
-    return field(default=default, metadata={"spec": Spec(parse, metavar, help, kind)})
+def setting(default: T, parse: values.Parser[Any], metavar: str, help: str) -> T:
+    return field(default=default, metadata={"spec": Spec(parse, metavar, help)})
+
+
+def choice(default: T, names: str, help: str, metavar: str = "NAME") -> T:
+    """One of `names`, which are separated by spaces."""
+    return setting(default, values.one_of(names.split()), metavar, help)
+
+
+def several(default: T, parse_item: values.Parser[Any], help: str) -> T:
+    return setting(default, values.list_of(parse_item), "LIST", help)
+
+
+def path(metavar: str, help: str) -> Any:
+    return setting(None, values.path, metavar, help)
 
 
 def switch(default: T, help: str) -> T:
-    return setting(default, values.boolean, "", help, "switch")
+    return setting(default, values.boolean, "", help)
 
 
 def flag(name: str) -> str:

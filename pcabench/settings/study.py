@@ -3,7 +3,7 @@
 from dataclasses import dataclass
 
 from pcabench.settings import values
-from pcabench.settings.spec import setting, switch
+from pcabench.settings.spec import choice, path, setting, several, switch
 
 DEFAULT_FOLDS = 5
 DEFAULT_THRESHOLDS = {"kaiser": 1.0, "variance": 0.95}
@@ -13,15 +13,15 @@ LEAVE_ONE_OUT = "loo"
 
 @dataclass(frozen=True)
 class Components:
-    scaling: tuple[str, ...] = setting(
+    """What is swept, and how k is chosen."""
+
+    scaling: tuple[str, ...] = several(
         ("none", "column", "row"),
-        values.list_of(values.word),
-        "LIST",
+        values.word,
         "Scalings to compare: {steps}. Chain steps with +, as in snv+deriv1:15.",
-        "list",
     )
     sweep: str | None = setting(
-        None, values.sweep, "LIST", "Component counts to try: 2, 1-32, 1,2,5 or 4-64:4.", "list"
+        None, values.sweep, "LIST", "Component counts to try: 2, 1-32, 1,2,5 or 4-64:4."
     )
     criterion: str | None = setting(
         None, values.word, "NAME", "How to choose k: {criteria} (default: accuracy)."
@@ -43,35 +43,22 @@ class Components:
 
 @dataclass(frozen=True)
 class Models:
+    """What predicts from the components."""
+
     model: tuple[str, ...] = setting(
-        (), values.list_of(values.text, may_be_empty=True), "LIST", "{models}. Or all.", "list"
+        (), values.list_of(values.text, may_be_empty=True), "LIST", "{models}. Or all."
     )
-    kernel: str = setting(
-        "rbf",
-        values.one_of(("rbf", "linear", "poly")),
-        "NAME",
-        "The kernel of svc and svr: rbf (default), linear or poly.",
+    kernel: str = choice(
+        "rbf", "rbf linear poly", "The kernel of svc and svr: rbf (default), linear or poly."
     )
-    C: tuple[float, ...] = setting(
-        (1.0,),
-        values.list_of(values.positive),
-        "LIST",
-        "C of svc, svr and logistic (default 1). Several values are swept.",
-        "list",
+    C: tuple[float, ...] = several(
+        (1.0,), values.positive, "C of svc, svr and logistic (default 1). Several values are swept."
     )
-    gamma: tuple[str | float, ...] = setting(
-        (),
-        values.list_of(values.gamma),
-        "LIST",
-        "auto, scale or numbers (default: auto when whitened, else scale).",
-        "list",
+    gamma: tuple[str | float, ...] = several(
+        (), values.gamma, "auto, scale or numbers (default: auto when whitened, else scale)."
     )
-    neighbors: tuple[int, ...] = setting(
-        (5,),
-        values.list_of(values.whole_number(1)),
-        "LIST",
-        "The neighbours of knn (default 5).",
-        "list",
+    neighbors: tuple[int, ...] = several(
+        (5,), values.whole_number(1), "The neighbours of knn (default 5)."
     )
     baselines: bool = switch(True, "Get a second opinion from other models (default: on).")
     max_train_rows: int = setting(
@@ -84,6 +71,8 @@ class Models:
 
 @dataclass(frozen=True)
 class Evaluation:
+    """How rows are held out and scored."""
+
     folds: int | str | None = setting(
         None,
         values.folds,
@@ -109,21 +98,17 @@ class Protocol:
         values.list_of(values.word, may_be_empty=True),
         "LIST",
         "Flaws of a published protocol to repeat.",
-        "list",
     )
 
 
 @dataclass(frozen=True)
 class Output:
-    format: str = setting(
-        "table",
-        values.one_of(("table", "json", "csv", "markdown")),
-        "NAME",
-        "table (default), json, csv or markdown.",
+    """What is shown and written. Only `show_sample` reaches the result."""
+
+    format: str = choice(
+        "table", "table json csv markdown", "table (default), json, csv or markdown."
     )
-    out: str | None = setting(
-        None, values.path, "DIR", "Write the report, the model, figures and tables here.", "path"
-    )
+    out: str | None = path("DIR", "Write the report, the model, figures and tables here.")
     details: bool = switch(False, "Print every table and note.")
     loadings: bool = switch(False, "Show what each component is made of.")
     confusion: bool = switch(False, "Show the confusion matrix of the choice.")
@@ -141,18 +126,15 @@ class Output:
 
 @dataclass(frozen=True)
 class Execution:
-    solver: str = setting(
-        "auto",
-        values.one_of(("auto", "native", "sklearn")),
-        "NAME",
-        "Who fits the SVC: auto (default), native or sklearn.",
+    """Where and how the fits run."""
+
+    solver: str = choice(
+        "auto", "auto native sklearn", "Who fits the SVC: auto (default), native or sklearn."
     )
     jobs: int | None = setting(
         None, values.whole_number(1, 4096), "N", "Threads (default: every core)."
     )
-    cache: str | None = setting(
-        None, values.path, "DIR", "Keep finished fits here, and reuse them.", "path"
-    )
+    cache: str | None = path("DIR", "Keep finished fits here, and reuse them.")
     scheduler: str | None = setting(
         None, values.text, "ADDRESS", "Run the fits on Dask: tcp://HOST:8786."
     )

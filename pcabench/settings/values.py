@@ -9,7 +9,7 @@ from collections.abc import Callable, Iterable, Sequence
 from numbers import Integral, Real
 from typing import TypeVar
 
-from pcabench.notes import listed, quoted, suggestion
+from pcabench.messages import listed, quoted, suggestion
 
 T = TypeVar("T")
 Parser = Callable[[object], T]

@@ -1,8 +1,6 @@
 """Preprocessing. To add a step, write its class and list it here."""
 
-# Imported so that unpickling an exported pipeline finds its definitions.
-from pcabench.steps import cleaning as cleaning
-from pcabench.steps import columns, logarithms, rows, spectral
+from pcabench.steps import columns, rows, spectral
 from pcabench.steps.base import Step
 
 STEPS: dict[str, type[Step]] = {
@@ -15,8 +13,8 @@ STEPS: dict[str, type[Step]] = {
         columns.Pareto,
         columns.Robust,
         columns.Range,
-        logarithms.Log,
-        logarithms.Log1p,
+        rows.Log,
+        rows.Log1p,
         columns.Top,
         spectral.Msc,
         spectral.Smooth,

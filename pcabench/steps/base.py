@@ -1,11 +1,36 @@
-"""What every preprocessing step offers."""
+"""What every preprocessing step offers, and how steps and models name their scikit-learn peers."""
 
+import pkgutil
 from abc import ABC, abstractmethod
-from dataclasses import dataclass
-from typing import ClassVar
+from collections.abc import Mapping
+from dataclasses import dataclass, field
+from typing import Any, ClassVar
 
 from pcabench.arrays import Bools, Floats, Ints, State
-from pcabench.steps.twin import Twin
+
+ESTIMATORS = "pcabench.steps.estimators"
+
+
+@dataclass(frozen=True)
+class SklearnSpec:
+    """A call that can be made or written out as source. Describing it imports nothing."""
+
+    path: str
+    """Of a class or a function, such as sklearn.svm.SVC."""
+    arguments: Mapping[str, object] | None = field(default_factory=dict)
+    """Literals or other specs. None stands for the function itself, not called."""
+
+    def build(self) -> Any:
+        named = pkgutil.resolve_name(":".join(self.path.rsplit(".", 1)))
+        if self.arguments is None:
+            return named
+        inner = {k: v.build() for k, v in self.arguments.items() if isinstance(v, SklearnSpec)}
+        return named(**{**self.arguments, **inner})
+
+
+def function_spec(path: str, **arguments: object) -> SklearnSpec:
+    options = {"func": SklearnSpec(path, None), **({"kw_args": arguments} if arguments else {})}
+    return SklearnSpec("sklearn.preprocessing.FunctionTransformer", options)
 
 
 class Refusal(Exception):
@@ -18,6 +43,8 @@ class Refusal(Exception):
 
 @dataclass(frozen=True)
 class Step(ABC):
+    """One link of a recipe. It may learn a state from the training rows."""
+
     name: ClassVar[str]
     meaning: ClassVar[str]
     """A few words for a caption. `{}` stands for the argument."""
@@ -41,11 +68,11 @@ class Step(ABC):
         """Never changes `rows`. Each row's result depends on that row and the state alone."""
 
     @abstractmethod
-    def twin(self) -> Twin: ...
+    def sklearn_spec(self) -> SklearnSpec: ...
 
-    def proportional_twin(self) -> Twin:
-        """A plainer twin, for where a constant factor on the result does not matter."""
-        return self.twin()
+    def proportional_spec(self) -> SklearnSpec:
+        """A plainer one, for where a constant factor on the result does not matter."""
+        return self.sklearn_spec()
 
     def check(self, rows: Floats) -> None:
         """Raise Refusal if the step cannot apply to these rows."""

@@ -6,8 +6,7 @@ from dataclasses import dataclass
 import numpy as np
 
 from pcabench.arrays import Floats, Ints, State, varies
-from pcabench.steps.base import Refusal, Step
-from pcabench.steps.twin import Twin, define
+from pcabench.steps.base import ESTIMATORS, Refusal, SklearnSpec, Step
 
 
 class ColumnScaling(Step):
@@ -34,66 +33,38 @@ class ColumnScaling(Step):
         return np.asarray((earlier + np.abs(state["centres"])) * state["factors"])
 
 
-_SAMPLE_SCALER = define(
-    "SampleScaler",
-    '''
-    import numpy as np
-    from sklearn.preprocessing import StandardScaler
-
-    class SampleScaler(StandardScaler):
-        """Divides by the sample deviation (n - 1), which matters when scores are not whitened."""
-
-        def fit(self, X, y=None):
-            super().fit(X)
-            self.scale_ *= np.sqrt(len(X) / (len(X) - 1))
-            return self
-    ''',
-)
-
-
 class Standardise(ColumnScaling):
+    """z-scores, by the sample deviation."""
+
     name = "column"
     meaning = "each column standardised"
 
     def centre_and_spread(self, rows: Floats) -> tuple[Floats, Floats]:
         return rows.mean(axis=0), rows.std(axis=0, ddof=1)
 
-    def twin(self) -> Twin:
-        return Twin(_SAMPLE_SCALER)
+    def sklearn_spec(self) -> SklearnSpec:
+        return SklearnSpec(f"{ESTIMATORS}.SampleScaler")
 
-    def proportional_twin(self) -> Twin:
-        return Twin("sklearn.preprocessing.StandardScaler")
-
-
-_PARETO_SCALER = define(
-    "ParetoScaler",
-    '''
-    import numpy as np
-    from sklearn.preprocessing import StandardScaler
-
-    class ParetoScaler(StandardScaler):
-        """Divides by the square root of the sample deviation (n - 1)."""
-
-        def fit(self, X, y=None):
-            super().fit(X)
-            self.scale_ = np.sqrt(self.scale_ * np.sqrt(len(X) / (len(X) - 1)))
-            return self
-    ''',
-)
+    def proportional_spec(self) -> SklearnSpec:
+        return SklearnSpec("sklearn.preprocessing.StandardScaler")
 
 
 class Pareto(ColumnScaling):
+    """Halfway between no scaling and z-scores, as in metabolomics."""
+
     name = "pareto"
     meaning = "each column over the root of its deviation"
 
     def centre_and_spread(self, rows: Floats) -> tuple[Floats, Floats]:
         return rows.mean(axis=0), np.sqrt(rows.std(axis=0, ddof=1))
 
-    def twin(self) -> Twin:
-        return Twin(_PARETO_SCALER)
+    def sklearn_spec(self) -> SklearnSpec:
+        return SklearnSpec(f"{ESTIMATORS}.ParetoScaler")
 
 
 class Robust(ColumnScaling):
+    """Like z-scores, but outliers do not set the scale."""
+
     name = "robust"
     meaning = "each column by its median and quartiles"
 
@@ -102,46 +73,31 @@ class Robust(ColumnScaling):
         # As in scikit-learn, a column with equal quartiles is only centred.
         return middle, np.where(varies(np.array([low, high])), high - low, 1.0)
 
-    def twin(self) -> Twin:
-        return Twin("sklearn.preprocessing.RobustScaler")
+    def sklearn_spec(self) -> SklearnSpec:
+        return SklearnSpec("sklearn.preprocessing.RobustScaler")
 
 
 class Range(ColumnScaling):
+    """Min-max scaling."""
+
     name = "range"
     meaning = "each column from 0 to 1"
 
     def centre_and_spread(self, rows: Floats) -> tuple[Floats, Floats]:
         return rows.min(axis=0), np.ptp(rows, axis=0)
 
-    def twin(self) -> Twin:
-        return Twin("sklearn.preprocessing.MinMaxScaler")
+    def sklearn_spec(self) -> SklearnSpec:
+        return SklearnSpec("sklearn.preprocessing.MinMaxScaler")
 
 
-_TOP_VARIANCE = define(
-    "TopVariance",
-    '''
-    import numpy as np
-    from sklearn.base import BaseEstimator, TransformerMixin
-
-    class TopVariance(TransformerMixin, BaseEstimator):
-        """Keeps the columns of highest variance."""
-
-        def __init__(self, count):
-            self.count = count
-
-        def fit(self, X, y=None):
-            variances = np.asarray(X, dtype=float).var(axis=0)
-            self.columns_ = np.sort(np.argsort(-variances, kind="stable")[: self.count])
-            return self
-
-        def transform(self, X):
-            return np.asarray(X, dtype=float)[:, self.columns_]
-    ''',
-)
+def top_columns(rows: Floats, count: int) -> Ints:
+    return np.sort(np.argsort(-rows.var(axis=0), kind="stable")[:count])
 
 
 @dataclass(frozen=True)
 class Top(Step):
+    """Feature selection by variance."""
+
     name = "top"
     meaning = "the {} columns that vary most"
     argument_name = "N"
@@ -157,8 +113,7 @@ class Top(Step):
             raise Refusal(f"top has only {width:,} columns to keep. Give top:{width} or fewer.")
 
     def fit(self, rows: Floats) -> State:
-        ranked = np.argsort(-rows.var(axis=0), kind="stable")
-        return {"columns": np.sort(ranked[: int(self.argument)])}
+        return {"columns": top_columns(rows, int(self.argument))}
 
     def transform(self, rows: Floats, state: State) -> Floats:
         return rows.take(state["columns"], axis=1)
@@ -166,8 +121,8 @@ class Top(Step):
     def kept_columns(self, state: State) -> Ints:
         return state["columns"]
 
-    def twin(self) -> Twin:
-        return Twin(_TOP_VARIANCE, {"count": int(self.argument)})
+    def sklearn_spec(self) -> SklearnSpec:
+        return SklearnSpec(f"{ESTIMATORS}.TopVariance", {"count": int(self.argument)})
 
 
 class Impute(Step):
@@ -185,6 +140,6 @@ class Impute(Step):
     def transform(self, rows: Floats, state: State) -> Floats:
         return np.where(np.isnan(rows), state["medians"], rows)
 
-    def twin(self) -> Twin:
+    def sklearn_spec(self) -> SklearnSpec:
         arguments = {"strategy": "median", "keep_empty_features": True}
-        return Twin("sklearn.impute.SimpleImputer", arguments)
+        return SklearnSpec("sklearn.impute.SimpleImputer", arguments)

@@ -7,8 +7,7 @@ from dataclasses import dataclass
 import numpy as np
 
 from pcabench.arrays import Floats, Ints, State
-from pcabench.errors import InputError
-from pcabench.notes import listed, quoted, suggestion
+from pcabench.messages import InputError, listed, quoted, suggestion
 from pcabench.steps import SHORTHANDS, STEPS
 from pcabench.steps.base import Refusal, Step
 from pcabench.steps.columns import ColumnScaling, Impute
@@ -19,6 +18,8 @@ _MOST_STEPS = 12
 
 @dataclass(frozen=True)
 class Recipe:
+    """A chain of steps: one value of --scaling."""
+
     name: str
     steps: tuple[Step, ...]
 
@@ -47,6 +48,8 @@ class Recipe:
 
 @dataclass(frozen=True)
 class FittedRecipe:
+    """A recipe with what each step learned from the training rows."""
+
     recipe: Recipe
     states: tuple[State, ...]
     width: int
@@ -102,9 +105,7 @@ class FittedRecipe:
 
 
 def spellings() -> list[str]:
-    named = [
-        name + f":{kind.argument_name}" * bool(kind.argument_name) for name, kind in STEPS.items()
-    ]
+    named = [f"{name}:{kind.argument_name}".rstrip(":") for name, kind in STEPS.items()]
     return [NO_STEPS, *named, *SHORTHANDS]
 
 
@@ -128,7 +129,7 @@ def parse_recipe(text: str, *, impute: bool = False) -> Recipe:
         steps = tuple(map(_parse_step, parts))
     except Refusal as refusal:
         raise InputError(f"--scaling {quoted(text)}: {refusal}") from None
-    return Recipe("+".join(parts) or NO_STEPS, (Impute(),) * impute + steps)
+    return Recipe("+".join(parts) or NO_STEPS, (Impute(), *steps) if impute else steps)
 
 
 def _parse_step(text: str) -> Step:

@@ -1,12 +1,11 @@
-"""Steps that give every row the same size."""
+"""Steps that learn nothing: they resize each row, or take logarithms."""
 
 from dataclasses import dataclass
 
 import numpy as np
 
 from pcabench.arrays import Bools, Floats, State, varies
-from pcabench.steps.base import Step
-from pcabench.steps.twin import Twin, define, function_twin
+from pcabench.steps.base import ESTIMATORS, Refusal, SklearnSpec, Step, function_spec
 
 
 def divided(rows: Floats, sizes: Floats) -> Floats:
@@ -22,6 +21,8 @@ def centred(rows: Floats) -> Floats:
 
 
 class Length(Step):
+    """L2 normalisation."""
+
     name = "l2"
     meaning = "each row to unit length"
     flattening = "of zeros stay zero when rows are scaled"
@@ -32,24 +33,14 @@ class Length(Step):
     def flat_rows(self, rows: Floats) -> Bools:
         return np.asarray(~rows.any(axis=1))
 
-    def twin(self) -> Twin:
-        return Twin("sklearn.preprocessing.Normalizer", {"norm": "l2"})
-
-
-_TO_TOTAL = define(
-    "to_total",
-    '''
-    from sklearn.preprocessing import normalize
-
-    def to_total(X, total):
-        """Make each row's absolute values add up to the total."""
-        return total * normalize(X, norm="l1")
-    ''',
-)
+    def sklearn_spec(self) -> SklearnSpec:
+        return SklearnSpec("sklearn.preprocessing.Normalizer", {"norm": "l2"})
 
 
 @dataclass(frozen=True)
 class Sum(Length):
+    """L1 normalisation, to a total that may be given."""
+
     name = "row"
     meaning = "each row over its sum"
     argument_name = "TOTAL"
@@ -63,39 +54,66 @@ class Sum(Length):
     def transform(self, rows: Floats, state: State) -> Floats:
         return divided(rows, np.linalg.norm(rows, ord=1, axis=1) / self.argument)
 
-    def twin(self) -> Twin:
+    def sklearn_spec(self) -> SklearnSpec:
         if self.argument == 1:
-            return Twin("sklearn.preprocessing.Normalizer", {"norm": "l1"})
-        return function_twin(_TO_TOTAL, total=self.argument)
+            return SklearnSpec("sklearn.preprocessing.Normalizer", {"norm": "l1"})
+        return function_spec(f"{ESTIMATORS}.to_total", total=self.argument)
 
 
-_SNV = define(
-    "snv",
-    '''
-    import numpy as np
-
-    def snv(X):
-        """Give each row mean 0 and standard deviation 1."""
-        rows = np.asarray(X, dtype=float)
-        flat = np.ptp(rows, axis=1) <= 1e-14 * np.abs(rows).max(axis=1)
-        deviations = np.where(flat, np.inf, rows.std(axis=1, ddof=1))
-        return (rows - rows.mean(axis=1, keepdims=True)) / deviations[:, None]
-    ''',
-)
+def standardised_rows(rows: Floats) -> Floats:
+    """Give each row mean 0 and standard deviation 1."""
+    moved = centred(rows)
+    deviations = np.linalg.norm(moved, axis=1) / np.sqrt(max(rows.shape[1] - 1, 1))
+    return divided(moved, np.where(varies(rows, axis=1), deviations, 0.0))
 
 
 class Snv(Step):
+    """The standard normal variate."""
+
     name = "snv"
     meaning = "each row standardised"
     flattening = "of one repeated value become zeros under snv"
 
     def transform(self, rows: Floats, state: State) -> Floats:
-        moved = centred(rows)
-        deviations = np.linalg.norm(moved, axis=1) / np.sqrt(max(rows.shape[1] - 1, 1))
-        return divided(moved, np.where(self.flat_rows(rows), 0.0, deviations))
+        return standardised_rows(rows)
 
     def flat_rows(self, rows: Floats) -> Bools:
         return ~varies(rows, axis=1)
 
-    def twin(self) -> Twin:
-        return function_twin(_SNV)
+    def sklearn_spec(self) -> SklearnSpec:
+        return function_spec(f"{ESTIMATORS}.snv")
+
+
+class Log(Step):
+    """For concentrations and other positive amounts."""
+
+    name = "log"
+    meaning = "natural logarithms"
+    floor = 0
+
+    def check(self, rows: Floats) -> None:
+        if not (outside := rows <= self.floor).any():
+            return
+        row, column = map(int, np.unravel_index(outside.argmax(), outside.shape))
+        way_out = "Put it first in the chain, use a step such as pareto, or --ignore the column"
+        if rows.min() == 0:
+            way_out = "Use log1p, which takes zeros"
+        problem = f"{self.name} needs values above {self.floor}, and gets {rows[row, column]:.6g}"
+        raise Refusal(f"{problem}. {way_out}.", (row, column))
+
+    def transform(self, rows: Floats, state: State) -> Floats:
+        return np.log(rows)
+
+    def sklearn_spec(self) -> SklearnSpec:
+        return function_spec(f"numpy.{self.name}")
+
+
+class Log1p(Log):
+    """For counts, which may be 0."""
+
+    name = "log1p"
+    meaning = "logarithms of 1 + x"
+    floor = -1
+
+    def transform(self, rows: Floats, state: State) -> Floats:
+        return np.log1p(rows)

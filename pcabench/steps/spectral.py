@@ -8,31 +8,15 @@ import numpy as np
 from numpy.lib.stride_tricks import sliding_window_view
 
 from pcabench.arrays import Bools, Floats, State, varies
-from pcabench.steps.base import Refusal, Step
+from pcabench.steps.base import ESTIMATORS, Refusal, SklearnSpec, Step, function_spec
 from pcabench.steps.rows import centred, divided
-from pcabench.steps.twin import Twin, define, function_twin
 
-_SCATTER_CORRECTION = define(
-    "ScatterCorrection",
-    '''
-    import numpy as np
-    from sklearn.base import BaseEstimator, TransformerMixin
 
-    class ScatterCorrection(TransformerMixin, BaseEstimator):
-        """Regresses each row on the mean row, and removes the intercept and the slope."""
-
-        def fit(self, X, y=None):
-            self.reference_ = np.asarray(X, dtype=float).mean(axis=0)
-            return self
-
-        def transform(self, X):
-            rows = np.asarray(X, dtype=float)
-            slopes, intercepts = np.polyfit(self.reference_, rows.T, 1)
-            slopes[np.ptp(rows, axis=1) == 0] = np.inf
-            corrected = (rows - intercepts[:, None]) / slopes[:, None]
-            return np.where(np.isinf(slopes)[:, None], self.reference_.mean(), corrected)
-    ''',
-)
+def scatter_corrected(rows: Floats, reference: Floats) -> Floats:
+    """Regress each row on the reference, and remove the intercept and the slope."""
+    shape, moved = reference - reference.mean(), centred(rows)
+    slopes = np.where(varies(rows, axis=1), np.vecdot(moved, shape) / (shape @ shape), 0.0)
+    return np.asarray(divided(moved, slopes) + reference.mean())
 
 
 class Msc(Step):
@@ -49,19 +33,13 @@ class Msc(Step):
         return {"reference": reference}
 
     def transform(self, rows: Floats, state: State) -> Floats:
-        level = state["reference"].mean()
-        shape, moved = state["reference"] - level, centred(rows)
-        slopes = np.vecdot(moved, shape) / (shape @ shape)
-        return np.asarray(divided(moved, np.where(self.flat_rows(rows), 0.0, slopes)) + level)
+        return scatter_corrected(rows, state["reference"])
 
     def flat_rows(self, rows: Floats) -> Bools:
         return ~varies(rows, axis=1)
 
-    def twin(self) -> Twin:
-        return Twin(_SCATTER_CORRECTION)
-
-
-_SAVGOL = define("savgol_filter", "from scipy.signal import savgol_filter")
+    def sklearn_spec(self) -> SklearnSpec:
+        return SklearnSpec(f"{ESTIMATORS}.ScatterCorrection")
 
 
 @dataclass(frozen=True)
@@ -81,46 +59,45 @@ class Smooth(Step):
 
     def check(self, rows: Floats) -> None:
         if self.argument > (width := rows.shape[1]):
-            fix = f"Give {self.name}:{width - 1 + width % 2} or less, or leave" * (width > 2)
+            widest = width - 1 + width % 2
+            fix = f"Give {self.name}:{widest} or less, or leave" if width > 2 else "Leave"
             raise Refusal(
                 f"{self.name}'s window of {self.argument:g} is wider than the {width:,} columns. "
-                f"{fix or 'Leave'} it out."
+                f"{fix} it out."
             )
 
     def transform(self, rows: Floats, state: State) -> Floats:
         window, half = int(self.argument), int(self.argument) // 2
         positions = np.arange(-half, half + 1.0)
         to_parabola = np.linalg.pinv(np.vander(positions, 3, increasing=True))
-        from_parabola = np.column_stack(
-            [
-                math.perm(power, self.derivative) * positions ** max(power - self.derivative, 0)
-                for power in range(3)
-            ]
-        )
+        order = self.derivative
+        terms = [math.perm(power, order) * positions ** max(power - order, 0) for power in range(3)]
+        from_parabola = np.column_stack(terms)
         # A derivative is blind to a row's level, whose rounding error would pass for variance.
         rows = centred(rows) if self.derivative else rows
         windows = sliding_window_view(rows, window, axis=1)
         # Each end takes the parabola of its nearest whole window.
-        return np.hstack(
-            [
-                windows[:, 0] @ to_parabola.T @ from_parabola[:half].T,
-                np.einsum("rcw,w->rc", windows, from_parabola[half] @ to_parabola),
-                windows[:, -1] @ to_parabola.T @ from_parabola[half + 1 :].T,
-            ]
-        )
+        left = windows[:, 0] @ to_parabola.T @ from_parabola[:half].T
+        right = windows[:, -1] @ to_parabola.T @ from_parabola[half + 1 :].T
+        middle = np.einsum("rcw,w->rc", windows, from_parabola[half] @ to_parabola)
+        return np.hstack([left, middle, right])
 
-    def twin(self) -> Twin:
-        window = int(self.argument)
-        return function_twin(_SAVGOL, window_length=window, polyorder=2, deriv=self.derivative)
+    def sklearn_spec(self) -> SklearnSpec:
+        options = {"window_length": int(self.argument), "polyorder": 2, "deriv": self.derivative}
+        return function_spec("scipy.signal.savgol_filter", **options)
 
 
 class FirstDerivative(Smooth):
+    """Removes a constant baseline."""
+
     name = "deriv1"
     meaning = "first derivative over {} columns"
     derivative = 1
 
 
 class SecondDerivative(Smooth):
+    """Removes a sloping baseline too."""
+
     name = "deriv2"
     meaning = "second derivative over {} columns"
     derivative = 2

@@ -1,1 +1,1 @@
-"""A Dataset and a Design in, a Record out. `run.py` tells the whole story."""
+"""A Dataset and a SearchSpace in, a Record out. `run.py` tells the whole story."""

@@ -6,22 +6,19 @@ from typing import Any, Literal
 
 import numpy as np
 
-from pcabench.evaluation.held_out import HeldOut
-from pcabench.evaluation.inference import Interval, Verdict, compare_family
-from pcabench.evaluation.metrics import Metric
-from pcabench.notes import Note
-from pcabench.record import HeldOutRows, Outcome, Record
-from pcabench.settings.experiment import Experiment
+from pcabench.messages import Note
+from pcabench.search.inference import Interval, Verdict, compare
+from pcabench.search.selection import Selection
+from pcabench.study.record import NOT_THE_METHOD, Record
 
 Obstacle = Literal["no-target", "task", "target", "metric"]
 Unpaired = Literal["not-stored", "other-rows"]
 
-# The files count by their content, wherever they are.
-_NO_PART_OF_THE_METHOD = ("data", "test", "labels", "show_sample")
-
 
 @dataclass(frozen=True)
 class Change:
+    """One thing that differs."""
+
     name: str
     old: Any
     new: Any
@@ -29,6 +26,8 @@ class Change:
 
 @dataclass(frozen=True)
 class Estimate:
+    """A choice's score, and the interval to expect on new data."""
+
     metric: str
     score: float
     interval: Interval
@@ -36,6 +35,8 @@ class Estimate:
 
 @dataclass(frozen=True)
 class Changes:
+    """What `compare` found. Its fields are the keys of that command's JSON."""
+
     data: list[Change]
     settings: list[Change]
     choice: list[Change]
@@ -61,16 +62,14 @@ def changes_between(old: Record, new: Record) -> Changes:
         _differing(_settings(old), _settings(new)),
         _differing(_choice(old), _choice(new)),
         [each for each in _differing(old.versions, new.versions) if each.old and each.new],
-        _estimate(old.outcome),
-        _estimate(new.outcome),
-        new_warnings=[
-            each for each in new.notes if each.level == "warning" and each.code not in warned
-        ],
+        _estimate(old.selection),
+        _estimate(new.selection),
+        new_warnings=[n for n in new.notes if n.level == "warning" and n.code not in warned],
     )
-    before, after = old.outcome, new.outcome
+    before, after = old.selection, new.selection
     if before is None or after is None:
         return replace(changes, reason="no-target")
-    if before.evaluation.task != after.evaluation.task:
+    if before.metric.task != after.metric.task:
         return replace(changes, reason="task")
     if old.data.target != new.data.target:
         return replace(changes, reason="target")
@@ -80,61 +79,35 @@ def changes_between(old: Record, new: Record) -> Changes:
     metric, tolerance = after.metric, new.settings.tolerance
     tolerance = metric.default_tolerance if tolerance is None else tolerance
     negligible = metric.negligible(tolerance, before.chosen.score)
-    if before.held_out is None or after.held_out is None:
+    was, now = before.cv.held_out, after.cv.held_out
+    if not (len(was.rows) and len(now.rows)):
         return _from_intervals(replace(changes, reason="not-stored"), before, after, negligible)
-    old_slots = _recoded(before.held_out, old.data.class_names, new.data.class_names)
-    if not _are_paired(old_slots, after.held_out):
+    truth, predictions = was.truth, before.chosen.predictions
+    if names := old.data.class_names:
+        codes = {name: at for at, name in enumerate(dict.fromkeys(new.data.class_names + names))}
+        recoded = np.array([codes[name] for name in names])
+        truth, predictions = recoded[truth], recoded[predictions]
+    pairs = [(was.sizes, now.sizes), (was.rows, now.rows), (truth, now.truth)]
+    pairs += [(was.units, now.units)] if was.grouped and now.grouped else []
+    if not all(np.array_equal(*pair) for pair in pairs):
         return _from_intervals(replace(changes, reason="other-rows"), before, after, negligible)
-    return _paired(changes, old_slots, after.held_out, metric, negligible)
 
-
-def rebuilt(slots: HeldOutRows, metric: Metric) -> HeldOut:
-    rows = np.array(slots.rows)
-    units = np.unique(slots.units or rows, return_inverse=True)[1]
-    truth = np.array(slots.actual, np.int64 if metric.task == "classify" else np.float64)
-    sizes = np.array(slots.split_sizes)
-    return HeldOut(metric, rows, truth, units, sizes, slots.training_rows, bool(slots.units))
-
-
-def _recoded(slots: HeldOutRows, own: list[str], other: list[str]) -> HeldOutRows:
-    """With the class codes of the other result."""
-    if not own:
-        return slots
-    codes = {name: code for code, name in enumerate(dict.fromkeys([*other, *own]))}
-    return replace(
-        slots,
-        actual=[codes[own[int(each)]] for each in slots.actual],
-        predicted=[codes[own[int(each)]] for each in slots.predicted],
-    )
-
-
-def _are_paired(old: HeldOutRows, new: HeldOutRows) -> bool:
-    same_groups = old.units == new.units or None in (old.units, new.units)
-    return same_groups and all(
-        getattr(old, name) == getattr(new, name) for name in ("split_sizes", "rows", "actual")
-    )
-
-
-def _paired(
-    changes: Changes, old: HeldOutRows, new: HeldOutRows, metric: Metric, negligible: float
-) -> Changes:
-    held_out = rebuilt(new if new.units else old, metric)
-    after, before = np.array(new.predicted), np.array(old.predicted)
-    pair = held_out.losses(after), held_out.losses(before)
-    [finding] = compare_family(held_out, [pair], negligible)
-    changed = int(np.sum(after != before))
+    held_out = now if now.grouped else replace(was, truth=truth)
+    pair = after.chosen, replace(before.chosen, predictions=predictions)
+    [found] = compare(held_out, [pair], negligible)
+    changed = int(np.sum(after.chosen.predictions != predictions))
     return replace(
         changes,
-        verdict=finding.verdict if changed else "equivalent",
+        verdict=found.verdict if changed else "equivalent",
         method="paired",
-        difference=finding.difference,
-        interval=finding.adjusted_interval if changed else (0.0, 0.0),
-        p=finding.p,
+        difference=found.difference,
+        interval=found.adjusted_interval if changed else (0.0, 0.0),
+        p=found.p,
         changed_predictions=changed,
     )
 
 
-def _from_intervals(changes: Changes, old: Outcome, new: Outcome, negligible: float) -> Changes:
+def _from_intervals(changes: Changes, old: Selection, new: Selection, negligible: float) -> Changes:
     """How the two errors are related is unknown, so only intervals that do not overlap count."""
     low, high = new.interval[0] - old.interval[1], new.interval[1] - old.interval[0]
     difference = new.chosen.score - old.chosen.score
@@ -146,10 +119,8 @@ def _from_intervals(changes: Changes, old: Outcome, new: Outcome, negligible: fl
     )
 
 
-def _estimate(outcome: Outcome | None) -> Estimate | None:
-    if outcome is None:
-        return None
-    return Estimate(outcome.metric.name, outcome.chosen.score, outcome.interval)
+def _estimate(found: Selection | None) -> Estimate | None:
+    return Estimate(found.metric.name, found.chosen.score, found.interval) if found else None
 
 
 def _differing(old: Mapping[str, Any], new: Mapping[str, Any]) -> list[Change]:
@@ -163,29 +134,29 @@ def _data_changes(old: Record, new: Record) -> list[Change]:
         before, after = getattr(old.data, name), getattr(new.data, name)
         if shared := set(before) & set(after):
             before, after = ([x for x in each if x not in shared] for each in (before, after))
-        changes += [Change(name, before, after)] * bool(before or after)
+        changes += [Change(name, before, after)] if before or after else []
     return changes
 
 
 def _data(record: Record) -> dict[str, Any]:
     data = record.data
-    roles = ["table", *["test_table"] * bool(data.test_rows), "labels_table"]
+    roles = ["table", *(["test_table"] if data.test_rows else []), "labels_table"]
     hashes = {f"{role}_sha256": each.sha256 for role, each in zip(roles, data.inputs, strict=False)}
     sizes = ("rows", "test_rows", "left_out_rows", "features", "classes", "target")
     return hashes | {name: getattr(data, name) for name in sizes}
 
 
 def _settings(record: Record) -> dict[str, Any]:
-    settings: Experiment = record.settings
-    # Results of release 0.1 leave these to be understood.
-    if outcome := record.outcome:
-        settings = replace(settings, task=outcome.evaluation.task, model=tuple(outcome.models))
+    settings = record.settings
+    # The oldest stored results name neither.
+    if selection := record.selection:
+        settings = replace(settings, task=selection.metric.task, model=tuple(selection.models))
     recorded = settings.recorded()
-    return {name: recorded[name] for name in recorded if name not in _NO_PART_OF_THE_METHOD}
+    return {name: recorded[name] for name in recorded if name not in NOT_THE_METHOD}
 
 
 def _choice(record: Record) -> dict[str, Any]:
     choice: dict[str, Any] = {"scaling": record.choice.scaling, "k": record.choice.k}
-    if record.outcome:
-        choice |= {"model": record.outcome.chosen.model, **record.outcome.chosen.params}
+    if record.selection:
+        choice |= {"model": record.selection.chosen.model, **record.selection.chosen.params}
     return choice

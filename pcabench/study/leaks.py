@@ -4,11 +4,9 @@ from math import lgamma
 
 import numpy as np
 
-from pcabench.arrays import Bools, Cells, Floats, Ints
-from pcabench.notes import Note, listed, quoted
+from pcabench.arrays import Bools, Cells, Floats, Ints, row_blocks
+from pcabench.messages import Note, counted, listed, quoted
 from pcabench.schema.dataset import Dataset
-from pcabench.study.copies import duplicates, shared_groups
-from pcabench.study.neighbours import drift_ratio, near_duplicate_share
 
 _LEAST_REPEATED_SHARE = 0.1
 # Rows that share an identifier differ in their target at most this much of what any two rows do.
@@ -17,6 +15,12 @@ _LEAST_NEAR_DUPLICATES = 0.15
 _MOST_DRIFT_RATIO = 1 / 3
 _FIRST_LOOK = 200
 _COPY_CORRELATION, _MOST_COPIES = 0.99995, 3
+_QUERIES = 200
+_NEIGHBOURS, _REACH = 10, 60
+_LEAP = 8
+_LEAST_NEIGHBOURS = 3
+_ROWS_PER_BLOCK = 2048
+_MOST_DRIFT_ROWS, _MOST_DRIFT_COLUMNS = 20_000, 100
 
 
 def find_leaks(dataset: Dataset) -> list[Note]:
@@ -25,7 +29,7 @@ def find_leaks(dataset: Dataset) -> list[Note]:
     targets = dataset.targets[: dataset.train_rows]
     # Replicates look like near-duplicates and like drift too, so only the plainest cause is named.
     related = _repeated_identifier(dataset, targets) or _near_duplicates(dataset) or _drift(dataset)
-    copies = duplicates(dataset) + shared_groups(dataset)
+    copies = _duplicates(dataset) + _shared_groups(dataset)
     return copies + _target_among_features(dataset, targets) + related
 
 
@@ -34,13 +38,10 @@ def _repeated_identifier(dataset: Dataset, targets: Cells) -> list[Note]:
     # A test file leaks only by rows that bear the names of training rows.
     ids, cut = dataset.ids or [], dataset.train_rows
     known = set(ids[:cut]) - {""}
-    is_shared = (
-        sum(name in known for name in ids[cut:]) >= _LEAST_REPEATED_SHARE * dataset.test_rows
-    )
+    is_shared = sum(each in known for each in ids[cut:]) >= _LEAST_REPEATED_SHARE * len(ids[cut:])
+    can_leak = dataset.id_name if is_shared and ids and dataset.groups is None else None
     for name, codes in dataset.identifiers.items():
-        if dataset.test_rows and not (
-            is_shared and name == dataset.id_name and dataset.groups is None
-        ):
+        if dataset.test_rows and name != can_leak:
             continue
         sizes = np.bincount(codes + 1)
         rows = np.flatnonzero((codes >= 0) & (sizes[codes + 1] > 1))
@@ -59,7 +60,7 @@ def _repeated_identifier(dataset: Dataset, targets: Cells) -> list[Note]:
         # So many pairs would not agree by chance.
         is_evident = len(first) * min(overall, 0.5) >= 4 or dataset.task == "regress"
         if within <= _MOST_DISAGREEMENT * overall and is_evident:
-            fix = f"Give --group {quoted(name)}{', and no --test' * bool(dataset.test_rows)}."
+            fix = f"Give --group {quoted(name)}{', and no --test' if dataset.test_rows else ''}."
             shared = "class" if dataset.task == "classify" else "target"
             message = (
                 f"Rows with the same {quoted(name)} share their {shared}, and land on both sides "
@@ -90,10 +91,10 @@ def _drift(dataset: Dataset) -> list[Note]:
     independent = dataset.train_rows - len(dataset.class_names)
     if drift_ratio(dataset) > min(_MOST_DRIFT_RATIO, 1 - 4.5 / np.sqrt(max(independent, 1))):
         return []
+    where = " within each class" if dataset.task == "classify" else ""
     message = (
-        f"The rows drift in file order{' within each class' * (dataset.task == 'classify')}: "
-        "neighbours are alike, so shuffled folds flatter the score. Give --group a column of "
-        "sessions or blocks, or --test a file of later rows."
+        f"The rows drift in file order{where}: neighbours are alike, so shuffled folds flatter the "
+        "score. Give --group a column of sessions or blocks, or --test a file of later rows."
     )
     return [Note("drift", message, "warning")]
 
@@ -124,9 +125,8 @@ def _follows_classes(columns: Floats, labels: Ints) -> Bools:
     """Constant within each class. A code of all the classes may have a typo in a hundred rows."""
     parts = np.split(columns, np.flatnonzero(np.diff(labels)) + 1)
     usual = np.array([np.sort(part, axis=0)[(len(part) - 1) // 2] for part in parts])
-    strays = sum(
-        (np.abs(part - own) > 0).sum(axis=0) for part, own in zip(parts, usual, strict=True)
-    )
+    pairs = zip(parts, usual, strict=True)
+    strays = sum((np.abs(part - own) > 0).sum(axis=0) for part, own in pairs)
     codes_all = (np.diff(np.sort(usual, axis=0), axis=0) > 0).all(axis=0)
     return np.asarray(strays <= codes_all * len(labels) / 100)
 
@@ -147,3 +147,139 @@ def _log_arrangements(column: Floats) -> float:
     """Of its values. With few of them, a column could follow the target by chance."""
     counts: Ints = np.unique_counts(column[~np.isnan(column)]).counts
     return lgamma(counts.sum() + 1) - sum(map(lgamma, counts + 1))
+
+
+def _duplicates(dataset: Dataset) -> list[Note]:
+    """Copies on both sides of a split reward memory, so they lift the score."""
+    # Adding 0.0 makes -0.0 equal to 0.0.
+    keys = [hash((row + 0.0).tobytes()) for row in dataset.features]
+    training = set(keys[: dataset.train_rows])
+    if dataset.test_rows:
+        among = dataset.test_rows
+        copies = sum(key in training for key in keys[dataset.train_rows :])
+        message = f"{copies:,} of the test rows also stand in the training file"
+        message += ", which lifts scores."
+    else:
+        owners = keys if dataset.groups is None else zip(keys, dataset.groups.tolist(), strict=True)
+        copies = (len(keys) if dataset.groups is None else len(set(owners))) - len(training)
+        among = len(keys)
+        advice = " If they are replicates, name their specimen's column with --group."
+        message = (
+            f"Exact duplicates of other rows: {copies:,} of {among:,}. Copies in different folds "
+            f"lift scores.{advice if dataset.groups is None else ''}"
+        )
+    many = copies > among / 10 and copies / among > 2 * _copies_by_chance(dataset)
+    return [Note("duplicates", message, "warning" if many else "note")] if copies else []
+
+
+def _copies_by_chance(dataset: Dataset) -> float:
+    """Their share once each column is shuffled within each class. Discrete data has many."""
+    classes, random = _classes(dataset), np.random.default_rng(0)
+    distinct = {
+        hash((row + 0.0).tobytes())
+        for label in np.unique(classes)
+        for row in random.permuted(dataset.features[classes == label], axis=0)
+    }
+    return 1 - len(distinct) / len(classes)
+
+
+def _shared_groups(dataset: Dataset) -> list[Note]:
+    if dataset.groups is None:
+        return []
+    training, test = np.split(dataset.groups, [dataset.train_rows])
+    shared = len(np.intersect1d(training, test))
+    message = f"The test file shares {counted(shared, 'group')} with the training file"
+    return [Note("shared-groups", f"{message}, which lifts scores.", "warning")] if shared else []
+
+
+def near_duplicate_share(dataset: Dataset) -> float:
+    """The share of rows with a neighbour far nearer than the density around them explains."""
+    rows = len(dataset.features)
+    held_out = np.arange(dataset.train_rows if dataset.test_rows else 0, rows)
+    queries = np.random.default_rng(0).permutation(held_out)[:_QUERIES]
+    distances = _nearest_of_own_class(dataset, queries)
+    # Many replicates fill the neighbourhood, but a leap in distance shows where they end.
+    inner, outer, beyond = (distances[:, at : at + _REACH - 15] for at in (4, 5, 14))
+    # A leap to a class's last few rows is only its tail.
+    in_clump = ((outer > _LEAP * inner) & np.isfinite(beyond) & (inner > 1e-5 * outer)).any(axis=1)
+    # A small class has fewer neighbours to judge by.
+    counts = np.minimum(np.isfinite(distances).sum(axis=1) // 2, _NEIGHBOURS)
+    distances, counts = distances[counts >= _LEAST_NEIGHBOURS], counts[counts >= _LEAST_NEIGHBOURS]
+    every = np.arange(len(counts))
+    nearest, middle, far = (distances[every, at] for at in (0, counts - 1, 2 * counts - 1))
+    # Exact copies have a note of their own.
+    distinct = nearest > 1e-6 * far
+    if not distinct.any():
+        return 0.0
+    ratios = nearest[distinct] / middle[distinct]
+    dimension = np.log(2) / max(np.median(np.log(far[distinct] / middle[distinct])), 1e-3)
+    # In that many dimensions, so many rows are expected within the nearest one's distance.
+    expected = counts[distinct] * ratios**dimension
+    return float(max(np.sum((ratios < 0.5) & (expected < 0.01)), in_clump.sum()) / len(queries))
+
+
+def _nearest_of_own_class(dataset: Dataset, queries: Ints) -> Floats:
+    """Distances to training rows of other groups, ascending, between standardised columns."""
+    features, classes = dataset.features, _classes(dataset)
+    units = np.arange(len(features)) if dataset.groups is None else dataset.groups
+    glance = _filled(dataset.training[:: max(1, dataset.train_rows // _ROWS_PER_BLOCK)])
+    low, centre, high = np.quantile(glance, [0.1, 0.5, 0.9], axis=0)
+    spreads = np.where(high > low, high - low, 2 * glance.std(axis=0)) / 2
+    spreads[spreads <= 1e-14 * np.abs(centre)] = np.inf
+
+    def standardised(rows: Ints) -> Floats:
+        scaled: Floats = (features[rows] - centre) / spreads
+        # Long tails would make all ordinary rows look like neighbours.
+        return np.asarray(np.arcsinh(np.nan_to_num(scaled, copy=False)))
+
+    nearest = np.full((len(queries), _REACH), np.inf)
+    for label in np.unique(classes[queries]):
+        asking = np.flatnonzero(classes[queries] == label)
+        points = standardised(queries[asking])
+        members = np.flatnonzero(classes[: dataset.train_rows] == label)
+        for _, rows in row_blocks(members, _ROWS_PER_BLOCK):
+            others = standardised(rows)
+            squares = np.vecdot(points, points)[:, None] + np.vecdot(others, others)
+            squares -= 2 * points @ others.T
+            squares[units[queries[asking], None] == units[rows]] = np.inf
+            nearest[asking] = np.sort(np.hstack([nearest[asking], squares]))[:, :_REACH]
+    return np.asarray(np.sqrt(nearest.clip(0)))
+
+
+def drift_ratio(dataset: Dataset) -> float:
+    """Von Neumann's: how much consecutive rows of a class differ, against any two of it.
+
+    It is the lower quartile over the columns, since a few that drift are enough to flatter.
+    """
+    rows = np.argsort(_classes(dataset)[:_MOST_DRIFT_ROWS], kind="stable")
+    step = -(-dataset.features.shape[1] // _MOST_DRIFT_COLUMNS)
+    table = _filled(dataset.features[rows, ::step])
+    if dataset.values is not None:
+        table = np.column_stack([dataset.values[rows], table])
+    starts = np.flatnonzero(np.diff(_classes(dataset)[rows])) + 1
+    parts = [part - part.mean(axis=0) for part in np.split(table, starts)]
+    spread, moves = np.vstack(parts), np.vstack([np.diff(part, axis=0) for part in parts])
+    totals = np.square(spread).sum(axis=0)
+    usable = totals > (1e-14 * np.abs(table).max(axis=0)) ** 2 * len(table)
+    if not usable.any() or (dataset.values is not None and moves[:, 0] @ moves[:, 0] > totals[0]):
+        return 1.0
+
+    # A table that was sorted by a column is no time series: take that column's part out.
+    is_sorted = usable & ((moves >= 0).all(axis=0) | (moves <= 0).all(axis=0))
+    if is_sorted.any():
+        key = int(is_sorted.argmax())
+        slopes = spread[:, key] @ spread / totals[key]
+        spread, moves = (each - np.outer(each[:, key], slopes) for each in (spread, moves))
+        usable &= ~is_sorted & (np.square(spread).sum(axis=0) > 1e-12 * totals)
+    ratios = np.square(moves[:, usable]).mean(axis=0) / np.square(spread[:, usable]).mean(axis=0)
+    return float(np.quantile(ratios / 2, 0.25)) if usable.any() else 1.0
+
+
+def _classes(dataset: Dataset) -> Ints:
+    return np.zeros(len(dataset.features), np.int64) if dataset.labels is None else dataset.labels
+
+
+def _filled(table: Floats) -> Floats:
+    gaps = np.isnan(table)
+    means = np.nansum(table, axis=0) / np.maximum((~gaps).sum(axis=0), 1)
+    return np.where(gaps, means, table)

@@ -1,51 +1,193 @@
 """The whole method, from a Dataset to a Record."""
 
-from pcabench.execution.runner import open_machinery
-from pcabench.observer import Observer
+from collections.abc import Mapping
+from dataclasses import dataclass, replace
+from pathlib import Path
+from typing import Any
+
+import numpy as np
+
+from pcabench.messages import Note, Observer, listed
+from pcabench.models import models_for
+from pcabench.models.base import LinearRule, Resources
+from pcabench.pca.adequacy import judge_adequacy
+from pcabench.pca.basis import Basis
+from pcabench.pca.fitted import FittedPCA, fit_bases
 from pcabench.schema.dataset import Dataset
-from pcabench.study.assembly import Study, assemble
-from pcabench.study.checks import check_rows
-from pcabench.study.conclusion import with_target, without_target
-from pcabench.study.contest import Contest
-from pcabench.study.design import Design
-from pcabench.study.judgement import judge
+from pcabench.search.evaluate import Evaluator
+from pcabench.search.execution import Executor, open_executor, versions
+from pcabench.search.folds import Fold, fit_folds, folds_without_pca
+from pcabench.search.resampling import Resampling, plan_resampling
+from pcabench.search.results import CVResults
+from pcabench.search.selection import Selection, select
+from pcabench.settings.files import is_file_path
+from pcabench.steps.recipe import parse_recipe
+from pcabench.study import diagnostics, second_opinion
+from pcabench.study.examples import describe_curves, describe_sample
 from pcabench.study.leaks import find_leaks
-from pcabench.study.placement import place_rows
-from pcabench.study.plan import plan_splits
-from pcabench.study.second_opinion import foreseen, second_opinion
-from pcabench.study.spaces import plan_folds
-from pcabench.study.structure import find_structure
-from pcabench.study.suitability import judge_adequacy
-from pcabench.study.sweep import prepare_sweep
+from pcabench.study.outliers import RowDiagnostics, diagnose_rows, outlier_notes
+from pcabench.study.record import Choice, Record
+from pcabench.study.space import SearchSpace, default_sweep
+
+# About ten seconds of libsvm, in fits times training rows squared.
+_LONG_RUN = 3e8
 
 
-def run_study(dataset: Dataset, design: Design, observer: Observer) -> Study:
-    settings, models, seed = design.settings, design.models, design.settings.seed
-    # Whatever can be refused is refused before the work starts.
-    notes = design.notes + check_rows(dataset, design.recipes.values(), settings.show_sample)
-    plan = plan_splits(dataset, settings)
-    folds, sampling = plan_folds(plan.splits, dataset.labels, models, settings, seed)
+@dataclass(frozen=True)
+class Study:
+    """A Record, with what it takes to refit its choice."""
 
-    with open_machinery(settings, observer, fits=bool(models)) as machinery:
-        pool = machinery.pool
+    record: Record
+    dataset: Dataset
+    space: SearchSpace
+    basis: Basis
+
+
+def run_study(dataset: Dataset, space: SearchSpace, observer: Observer) -> Study:
+    settings, models = space.settings, space.models
+    notes = dataset.notes + diagnostics.check_input(dataset, space)
+    resampling = plan_resampling(dataset, settings, models)
+    with open_executor(settings, observer, fits=bool(models)) as executor:
+        pool = executor.pool
         leaks = pool.submit(find_leaks, dataset)
         # PCA once for each recipe, and once more in each split. Every k is a slice of those.
-        structure = find_structure(dataset, design.recipes, settings, seed, pool)
-        suitability = pool.submit(judge_adequacy, dataset.training, structure.spectra)
-        sweep = prepare_sweep(dataset, structure.spectra, folds, settings, models.values(), pool)
+        bases, pcas, about_bases = fit_bases(dataset, space.recipes, settings, pool)
+        suitability = pool.submit(judge_adequacy, dataset.training, bases)
+        widths = {name: space.widest(pca, resampling.slow_rows) for name, pca in pcas.items()}
+        wants_all = any(model.sees_only_the_span for model in models.values())
+        folds = fit_folds(dataset, resampling, bases, widths, pool, wants_all=wants_all)
+        space, about_ks = space.with_ks(pcas, folds, len(dataset.feature_names))
+        bases, folds = {n: bases[n] for n in space.ks}, {n: folds[n] for n in space.ks}
 
-        if design.metric is None:
-            found = without_target(sweep, design.criterion)
+        if space.metric is None:
+            selection, (scaling, k, about_choice) = None, _choose_by_rule(space.fixed_ks or {})
         else:
-            contest = Contest(dataset, design, design.metric, sweep, machinery)
-            board = contest.score(contest.candidates(), ahead=foreseen(contest, settings))
-            judgement = judge(board, sweep.dictated, design.criterion, design.tolerance, seed)
-            opinion = second_opinion(board, judgement, contest, settings)
-            rules = contest.score_rules(board, judgement.chosen)
-            contest.runner.report_cache_use()
-            found = with_target(dataset, plan, sweep, board, judgement, opinion, rules)
+            selection, about_choice = _search(dataset, space, resampling, pcas, folds, executor)
+            scaling, k = selection.chosen.scaling, selection.chosen.k or 0
+        rows, outliers = diagnose_rows(dataset, resampling, bases[scaling], k, settings.seed, pool)
 
-        placed = place_rows(dataset, structure.spectra, found.choice, seed, pool)
-        adequacy, weakness = suitability.result()
-        notes += leaks.result() + sampling + weakness + structure.notes
-        return assemble(dataset, design, plan, adequacy, sweep, found, placed, notes)
+        adequacy, about_adequacy = suitability.result()
+        notes += [*leaks.result(), *diagnostics.sampling_notes(dataset, space, resampling)]
+        notes += [*about_adequacy, *about_bases, *resampling.notes, *about_ks, *about_choice]
+        notes += outlier_notes(outliers, dataset) if outliers else []
+        record = Record(
+            choice=Choice(scaling, k, space.criterion, pcas[scaling].variance_kept(k)),
+            selection=selection,
+            data=dataset.summary(),
+            experiment=_decided_settings(dataset, space, resampling),
+            versions=dict(versions(executor.solver)),
+            notes=list(dict.fromkeys(notes)),
+            adequacy=adequacy,
+            scalings={
+                name: pcas[name].swept(bases[name], ks, [fold.test_errors for fold in folds[name]])
+                for name, ks in space.ks.items()
+            },
+            sample=describe_sample(dataset, settings, bases, scaling, k),
+            rows=rows,
+            outliers=outliers,
+            curves=describe_curves(dataset, bases[scaling].recipe),
+            coefficients=_coefficients(selection, space, bases[scaling], rows),
+        )
+    return Study(record, dataset, space, bases[scaling])
+
+
+def _choose_by_rule(ks: Mapping[str, int]) -> tuple[str, int, list[Note]]:
+    name = "column" if "column" in ks else next(iter(ks))
+    message = f"With no score to choose a scaling by, took {name}; --scaling picks another."
+    return name, ks[name], [Note("scaling-assumed", message)] if len(ks) > 1 else []
+
+
+def _search(
+    dataset: Dataset,
+    space: SearchSpace,
+    resampling: Resampling,
+    pcas: Mapping[str, FittedPCA],
+    folds: dict[str, list[Fold]],
+    executor: Executor,
+) -> tuple[Selection, list[Note]]:
+    """Sweep, choose, get a second opinion, and score the rules. All goes into one table."""
+    assert space.metric is not None
+    settings, slow_rows, swept = space.settings, resampling.slow_rows, space.swept
+    if settings.baselines and (name := second_opinion.STANDARDISED) not in folds:
+        recipe = parse_recipe(name, impute=settings.missing == "impute")
+        folds = folds | {name: folds_without_pca(dataset, resampling, recipe)}
+    models = models_for(space.metric.task) | space.models
+    evaluator = Evaluator(dataset, resampling, folds, models, space.metric, executor)
+    executor.observer.stage("Fitting")
+    work = len(resampling.splits) * len(swept) * max(slow_rows, 500) ** 2
+    lacks_native = (settings.solver, executor.solver) == ("auto", "sklearn")
+    if lacks_native and "svc" in space.models and work > _LONG_RUN:
+        executor.observer.status(
+            "This run uses scikit-learn's SVC. For a much faster solver, install a C++ compiler, "
+            "and then pcabench again."
+        )
+
+    cv = evaluator.evaluate(swept, also=second_opinion.certain_rivals(settings, slow_rows))
+    notes = diagnostics.check_fits(cv, space)
+    selection = select(cv, space.criterion, space.fixed_ks, settings.tolerance or 0, settings.seed)
+    notes += diagnostics.selection_notes(selection, space)
+    if settings.baselines:
+        rivals = evaluator.evaluate(second_opinion.rivals(selection, settings, models, slow_rows))
+        selection = second_opinion.with_second_opinion(selection, rivals)
+        notes += second_opinion.skipped_rivals(selection, slow_rows)
+    selection, unscored = _with_rules(selection, space, pcas, evaluator, slow_rows)
+    if evaluator.cache:
+        evaluator.cache.report(executor.observer)
+    predictions, classes = selection.chosen.predictions, len(dataset.class_names)
+    confusion = cv.held_out.confusion(predictions, classes).tolist() if classes else None
+    r2 = None if classes else cv.held_out.r2(predictions)
+    selection = replace(selection, confusion=confusion, r2=r2)
+    notes += [*diagnostics.choice_notes(selection, dataset, resampling), *unscored]
+    # A record has no dataset, so it names the held-out rows by their numbers in the file.
+    held_out = replace(cv.held_out, rows=dataset.row_numbers[cv.held_out.rows])
+    return replace(selection, cv=CVResults(list(selection.cv), held_out, cv.scoring)), notes
+
+
+def _with_rules(
+    selection: Selection,
+    space: SearchSpace,
+    pcas: Mapping[str, FittedPCA],
+    evaluator: Evaluator,
+    slow_rows: int,
+) -> tuple[Selection, list[Note]]:
+    """With the best candidate at each label-free rule's k, under the chosen scaling."""
+    name, notes = selection.chosen.scaling, []
+    answers = {rule: max(k, 1) for rule, k in pcas[name].criteria.items() if k is not None}
+    ks = {k for k in answers.values() if k <= space.ranks[name]}
+    if (outside := sorted(ks - set(space.ks[name]))) and not space.scores_every_rule(slow_rows):
+        message = (
+            f"The rules' k = {listed(map(str, outside))} lie outside --sweep, and are not "
+            "scored: fits are slow at this size. Add them to --sweep."
+        )
+        ks, notes = ks - set(outside), [Note("rules-unscored", message)]
+    scored = evaluator.evaluate(space.candidates(name, sorted(ks), "rule"))
+    tops = scored.best_by("k")
+    picks = selection.picks | {rule: tops[k] for rule, k in answers.items() if k in tops}
+    return replace(selection, cv=selection.cv + scored, picks=picks), notes
+
+
+def _decided_settings(dataset: Dataset, space: SearchSpace, plan: Resampling) -> dict[str, Any]:
+    decided = replace(
+        space.settings,
+        sweep=space.settings.sweep or default_sweep(max(space.ranks.values())),
+        folds=plan.folds,
+        repeats=plan.repeats,
+        target=space.settings.target or dataset.target,
+    ).recorded()
+    paths = (key for key in ("data", "test", "labels") if is_file_path(decided[key]))
+    return decided | {key: str(Path(decided[key]).resolve()) for key in paths}
+
+
+def _coefficients(
+    selection: Selection | None, space: SearchSpace, basis: Basis, rows: RowDiagnostics
+) -> list[float] | None:
+    """Of a linear regression, on the features after the recipe."""
+    model = space.models[selection.chosen.model] if selection else None
+    if not (selection and rows.values and isinstance(model, LinearRule)):
+        return None
+    chosen, pca = selection.chosen, basis.first(selection.chosen.k or 0).pca
+    spreads = np.sqrt(pca.eigenvalues) if chosen.whiten else 1.0
+    points, targets = rows.coordinates[: pca.rows, : pca.rank], np.array(rows.values[: pca.rows])
+    state = model.fit(points / spreads, targets, chosen.params, Resources("sklearn", 0))
+    slopes = (state["weights"] / spreads)[None] @ pca.components
+    return list(basis.recipe.widened(slopes)[0].tolist())

@@ -1,137 +1,97 @@
 """Tries the choice against other models, with and without PCA. It never changes the choice."""
 
-from collections.abc import Iterable
-from dataclasses import dataclass, field, replace
+from collections.abc import Iterator, Mapping
+from dataclasses import replace
 
-import numpy as np
-
-from pcabench.models.candidate import Candidate, for_any_spread
-from pcabench.notes import Note
-from pcabench.record import Baseline, Ranking, SecondOpinion
-from pcabench.record.outcome import PcaEffect, Role, strongest
+from pcabench.messages import Note
+from pcabench.models.base import Model, for_any_spread
+from pcabench.search.inference import compare
+from pcabench.search.results import Candidate, CVResults
+from pcabench.search.selection import PcaEffect, Ranking, SecondOpinion, Selection
 from pcabench.settings.study import Models
-from pcabench.study.board import Board
-from pcabench.study.contest import STANDARDISED, Contest
-from pcabench.study.judgement import Judgement
 
+STANDARDISED = "column"
+"""The second opinion tries this scaling, whether or not it is swept."""
 _COSTS = (1.0, 10.0, 100.0)
-_MOST_ROWS_FOR_EVERY_COST = 20_000
+_MOST_ROWS_FOR_SVCS = 20_000
 
 
-@dataclass(frozen=True)
-class Opinion:
-    baselines: list[Baseline] = field(default_factory=list)
-    summary: SecondOpinion | None = None
-    notes: list[Note] = field(default_factory=list)
+def _svcs(settings: Models, slow_rows: int, gamma: str | float) -> list[dict[str, str | float]]:
+    costs = () if slow_rows > _MOST_ROWS_FOR_SVCS else _COSTS
+    return [{"kernel": settings.kernel, "C": cost, "gamma": gamma} for cost in costs]
 
 
-def foreseen(contest: Contest, settings: Models) -> list[Candidate]:
-    """The rivals that any choice will get, and that share a kernel with a fit of the sweep."""
-    if not settings.baselines or "svc" not in settings.model:
-        return []
-    params = ({"kernel": settings.kernel, "C": cost, "gamma": "scale"} for cost in _costs(contest))
-    return [Candidate.without_pca(STANDARDISED, "svc", each) for each in params]
+def certain_rivals(settings: Models, slow_rows: int) -> list[Candidate]:
+    """Those that any choice will get, and that share a kernel with a fit of the sweep."""
+    grid = _svcs(settings, slow_rows, "scale") if "svc" in settings.model else []
+    return [Candidate.without_pca(STANDARDISED, "svc", each) for each in grid if settings.baselines]
 
 
-def _costs(contest: Contest) -> tuple[float, ...]:
-    return () if contest.slow_rows > _MOST_ROWS_FOR_EVERY_COST else _COSTS
-
-
-def second_opinion(
-    board: Board, judgement: Judgement, contest: Contest, settings: Models
-) -> Opinion:
-    if not settings.baselines:
-        return Opinion()
-    kernel, slow_rows = settings.kernel, contest.slow_rows
-    chosen, notes = board.candidates[judgement.chosen], []
-    if board.held_out.metric.task == "classify":
-        plain, on_components = _for_classes(chosen, kernel, _costs(contest))
-        if not _costs(contest):
-            message = f"The second opinion skips other SVCs, as {slow_rows:,} rows make them slow."
-            notes.append(
-                Note("baselines-skipped", f"{message} Lower --max-train-rows to get them.")
-            )
+def rivals(
+    selection: Selection, settings: Models, models: Mapping[str, Model], slow_rows: int
+) -> list[Candidate]:
+    chosen, scalings = selection.chosen, (STANDARDISED, selection.chosen.scaling)
+    if selection.metric.task == "classify":
+        gamma = chosen.params.get("gamma", "auto" if chosen.whiten else "scale")
+        others = [*(("svc", params) for params in _svcs(settings, slow_rows, gamma)), ("lda", {})]
+        plain = [Candidate.without_pca(name, *other) for name in scalings for other in others]
     else:
-        plain, on_components = _for_numbers(chosen), [replace(chosen, model="linear", params={})]
-    if (top := board.best_without_pca()) is not None:
-        plain.append(board.candidates[top])
-    switched = [
-        replace(each, params=for_any_spread(each.params), whiten=not each.whiten)
-        for each in (board.candidates[at] for at in board.best_of_each("scaling").values())
-    ]
-    if not any(contest.models[each.model].minds_whitening for each in switched):
-        switched = []
+        others, counts = [("linear", {})], range(1, (chosen.k or 0) + 1)
+        plain = [Candidate.without_pca(name, "ridge", {}) for name in scalings]
+        plain += [Candidate(chosen.scaling, k, "pls", {}, whiten=False) for k in counts]
+    plain += filter(None, [selection.swept.where(k=None).best()])
+    found = [replace(each, role="without-pca") for each in plain]
+    for model, params in others:
+        other = replace(chosen, model=model, params=params, role="on-components")
+        # What the sweep has tried has been judged already.
+        found += [] if other in selection.swept else [other]
+    tops = selection.with_pca().best_by("scaling").values()
+    if any(models[top.model].minds_whitening for top in tops):
+        found += [
+            replace(top, params=for_any_spread(top.params), whiten=not top.whiten, role="whitening")
+            for top in tops
+        ]
+    return list(dict.fromkeys(found))
 
-    roles: dict[Candidate, Role] = dict.fromkeys(plain, "without-pca")
-    # What the sweep has tried has been judged already.
-    roles |= {each: "on-components" for each in on_components if each not in board.candidates}
-    roles |= dict.fromkeys(switched, "whitening")
-    rivals = contest.score([chosen, *roles])
-    # Each is set against the choice, which is number 0.
-    numbers = range(1, len(rivals.candidates))
+
+def skipped_rivals(selection: Selection, slow_rows: int) -> Iterator[Note]:
+    if selection.metric.task == "classify" and slow_rows > _MOST_ROWS_FOR_SVCS:
+        message = f"The second opinion skips other SVCs, as {slow_rows:,} rows make them slow."
+        yield Note("baselines-skipped", f"{message} Lower --max-train-rows to get them.")
+
+
+def with_second_opinion(selection: Selection, rivals: CVResults) -> Selection:
     # Where nothing beats guessing, the choice is only the luckiest of the sweep.
-    picked_from = 1 if judgement.beats_guessing else len(board.candidates)
-    findings = rivals.compare([(at, 0) for at in numbers], judgement.negligible, picked_from)
-    baselines = [
-        Baseline(
-            **vars(rivals.scored(at)),
-            role=role,
-            difference=found.difference,
-            interval=found.adjusted_interval,
-            p_adjusted=found.p_adjusted,
-            verdict=found.verdict,
-        )
-        for at, role, found in zip(numbers, roles.values(), findings, strict=True)
-    ]
-    among = np.array([each in switched for each in rivals.candidates])
-    summary = SecondOpinion(
-        _effect_of_pca(baselines, board.held_out.metric.sign, judgement.negligible),
-        _ranking(rivals, rivals.best_of_each("scaling", among), judgement.negligible),
-    )
-    return Opinion(baselines, summary, notes)
+    picked_from = 1 if selection.beats_guessing else len(selection.swept)
+    pairs = [(each, selection.chosen) for each in rivals]
+    tested = compare(rivals.held_out, pairs, selection.negligible, picked_from)
+    wider = replace(selection, cv=selection.cv + rivals, comparisons=selection.comparisons + tested)
+    ranking = _other_whitening(selection, rivals)
+    return replace(wider, second_opinion=SecondOpinion(_effect_of_pca(wider), ranking))
 
 
-def _for_classes(
-    chosen: Candidate, kernel: str, costs: Iterable[float]
-) -> tuple[list[Candidate], list[Candidate]]:
-    gamma = chosen.params.get("gamma", "auto" if chosen.whiten else "scale")
-    others = [("svc", {"kernel": kernel, "C": cost, "gamma": gamma}) for cost in costs]
-    plain = [
-        Candidate.without_pca(scaling, *other)
-        for scaling in (STANDARDISED, chosen.scaling)
-        for other in [*others, ("lda", {})]
-    ]
-    return plain, [
-        replace(chosen, model=name, params=params) for name, params in [*others, ("lda", {})]
-    ]
-
-
-def _for_numbers(chosen: Candidate) -> list[Candidate]:
-    ridges = [Candidate.without_pca(each, "ridge", {}) for each in (STANDARDISED, chosen.scaling)]
-    counts = range(1, (chosen.k or 0) + 1)
-    return ridges + [Candidate(chosen.scaling, k, "pls", {}, whiten=False) for k in counts]
-
-
-def _effect_of_pca(baselines: list[Baseline], sign: int, negligible: float) -> PcaEffect:
-    rival = strongest((each for each in baselines if each.role == "without-pca"), sign)
-    if rival is None:
+def _effect_of_pca(selection: Selection) -> PcaEffect:
+    sign, negligible = selection.metric.sign, selection.negligible
+    if (plain := selection.strongest("without-pca")) is None:
         return "untested"
-    if rival.verdict == "worse":
+    if plain.verdict == "worse":
         return "helps"
-    if rival.verdict == "better":
-        match = strongest((each for each in baselines if each.role == "on-components"), sign)
-        is_matched = (
-            match and sign * (rival.score - match.score) <= negligible < sign * rival.difference
-        )
-        return "model-matters" if is_matched else "hurts"
-    largest_gain = max(sign * end for end in rival.interval)
+    if plain.verdict == "better":
+        other = selection.strongest("on-components")
+        is_matched = other and sign * (plain.a.score - other.a.score) <= negligible
+        return "model-matters" if is_matched and sign * plain.difference > negligible else "hurts"
+    largest_gain = max(sign * end for end in plain.adjusted_interval or plain.interval)
     return "costs-nothing" if largest_gain <= negligible else "unclear"
 
 
-def _ranking(board: Board, tops: dict[str, int], negligible: float) -> Ranking | None:
-    if len(tops) < 2:
+def _other_whitening(selection: Selection, cv: CVResults) -> Ranking | None:
+    switched = cv.where(role="whitening").best_by("scaling")
+    # A tie goes to the choice's scaling.
+    names = dict.fromkeys(each.scaling for each in (selection.chosen, *cv))
+    if len(tops := [switched[name] for name in names if name in switched]) < 2:
         return None
-    leader, *others = sorted(tops, key=lambda name: board.means[tops[name]])
-    findings = board.compare([(tops[name], tops[leader]) for name in others], negligible)
-    worse = [name for name, found in zip(others, findings, strict=True) if found.verdict == "worse"]
-    return Ranking([leader, *(name for name in others if name not in worse)], worse)
+    leader, *others = sorted(tops, key=lambda top: float(cv.held_out.mean_loss(cv.losses(top))))
+    tested = compare(cv.held_out, [(each, leader) for each in others], selection.negligible)
+    level = [each.a.scaling for each in tested if each.verdict != "worse"]
+    worse = [each.a.scaling for each in tested if each.verdict == "worse"]
+    return Ranking([leader.scaling, *level], worse)

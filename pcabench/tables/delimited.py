@@ -1,28 +1,32 @@
-"""Records, to a Table: finds the layout, then lets pandas parse the body."""
+"""Records, to a Table: finds the layout, then parses the data rows."""
 
+import io
 import re
-from collections.abc import Iterable, Sequence
+from collections.abc import Collection, Iterable, Sequence
 from contextlib import suppress
 from itertools import islice
+from typing import Any
 
 import numpy as np
 
-from pcabench.arrays import Ints
-from pcabench.errors import InputError
-from pcabench.notes import Note, counted, listed, quoted
+from pcabench.arrays import Cells, Floats, Ints, pd, row_blocks
+from pcabench.messages import InputError, Note, counted, listed, quoted
 from pcabench.settings.data import Reading
-from pcabench.tables.body import parse_body
-from pcabench.tables.cells import detect_decimal
-from pcabench.tables.hints import Hints
-from pcabench.tables.layout import Layout, find_layout
-from pcabench.tables.profile import Profile
-from pcabench.tables.records import Records, spread
-from pcabench.tables.second_table import check_for_second_table
-from pcabench.tables.sideways import turned_records
-from pcabench.tables.summaries import computed_rows
-from pcabench.tables.table import Table
+from pcabench.tables.cells import detect_decimal, plain_numbers
+from pcabench.tables.layout import Layout, check_for_second_table, find_layout
+from pcabench.tables.profile import Profile, computed_rows
+from pcabench.tables.records import Records, join_cells, split_cells, spread
+from pcabench.tables.table import Hints, Table
+from pcabench.threads import thread_pool
 
 _MOST_LABELS = 20
+_CELLS_PER_CHUNK = 1_000_000
+_CELLS_TO_REPAY_PANDAS = 1_000_000
+# Only a shortcut: a column with any other spelling of a gap is read cell by cell.
+_COMMON_GAPS = frozenset(["", "?", "NA", "N/A", "NaN", "nan", "#N/A"])
+
+Parts = tuple[Floats, dict[int, Cells]]
+"""The numbers, and the cells of the columns that hold anything else."""
 
 
 def table_from_records(
@@ -30,9 +34,10 @@ def table_from_records(
 ) -> Table:
     """`decimal` is the mark that the records are known to be written with."""
     profile, notes, from_sheet = Profile(records.sample(), reading), [], records.origin == "sheet"
-    if reading.transpose or hints.is_turned(
-        map(records.cells, range(len(records))[:50]), len(records)
-    ):
+    top_rows = map(records.cells, range(len(records))[:50])
+    if reading.transpose or hints.is_turned(top_rows, len(records)):
+        from pcabench.tables.sideways import turned_records
+
         turned, skipped = turned_records(records, profile)
         notes += _skipped_notes(records, skipped)
         records, profile = turned, Profile(turned.sample(), reading)
@@ -148,3 +153,80 @@ def _skipped_notes(records: Records, skipped: list[int]) -> list[Note]:
         f"in {records.source}: {listed(examples, most=4)}."
     )
     return [Note("skipped-lines", message)] if examples else []
+
+
+def parse_body(
+    records: Records,
+    width: int,
+    body: Ints,
+    decimal: str,
+    as_text: Collection[int],
+    jobs: int | None = None,
+) -> Parts:
+    step = max(1, _CELLS_PER_CHUNK // width)
+    values = np.empty((len(body), width))
+    # pandas spends as long on each column as on some hundreds of cells.
+    is_tall = width <= min(step, len(body)) and values.size > _CELLS_TO_REPAY_PANDAS
+    parse = parse_by_column if is_tall else parse_by_row
+
+    def parse_chunk(place: slice, rows: Ints) -> dict[int, Cells]:
+        lines = [records.lines[row] for row in rows.tolist()]
+        for at in np.flatnonzero(records.widths[rows] != width).tolist():
+            lines[at] = join_cells((records.cells(rows[at]) + [""] * width)[:width], records.sep)
+        try:
+            values[place], written = parse(lines, records.sep, width, decimal, as_text)
+        except ValueError:
+            raise InputError(
+                f"{records.place(rows[0])} or a later one has quotes that do not pair up. "
+                'Put a whole cell in quotes, and double any quote inside it ("").'
+            ) from None
+        return written
+
+    places, blocks = zip(*row_blocks(body, step), strict=True)
+    with thread_pool(jobs) as pool:
+        chunks = list(pool.map(parse_chunk, places, blocks))
+    written = {at: np.empty(len(body), object) for at in sorted(set().union(*chunks))}
+    for place, chunk in zip(places, chunks, strict=True):
+        for at, cells in written.items():
+            cells[place] = chunk.get(at, values[place, at])
+    return values, written
+
+
+def parse_by_column(
+    lines: list[str], sep: str, width: int, decimal: str, as_text: Collection[int]
+) -> Parts:
+    text = "\n".join([*lines, ""]).encode(errors="replace")
+    # Gaps are looked for among numbers only, so that a class named NA survives.
+    gaps: Any = {at: sorted(_COMMON_GAPS) for at in range(width) if at not in as_text}
+    frame = pd.read_csv(
+        io.BytesIO(text),
+        sep=sep,
+        header=None,
+        decimal=decimal if decimal != sep else "\x01",
+        keep_default_na=False,
+        na_values=gaps,
+        dtype=dict.fromkeys(as_text, object),
+        skipinitialspace=b'"' in text and b' "' in text,
+        skip_blank_lines=False,
+        low_memory=False,
+    )
+    if frame.shape != (len(lines), width):
+        raise ValueError("pandas split the lines differently")
+    written = {}
+    for at in [at for at, dtype in enumerate(frame.dtypes) if dtype.kind not in "iuf"]:
+        column = frame[at] if at in as_text else frame[at].map(str, na_action="ignore")
+        written[at], frame[at] = column.to_numpy(object, copy=True), np.nan
+    return frame.to_numpy(np.float64), written
+
+
+def parse_by_row(
+    lines: list[str], sep: str, width: int, decimal: str, as_text: Collection[int]
+) -> Parts:
+    cells = [cell for line in lines for cell in split_cells(line, sep)]
+    written = {at: np.array(cells[at::width], object) for at in as_text}
+    for at in as_text:
+        cells[at::width] = ["0"] * len(lines)
+    values = plain_numbers(cells, decimal).reshape(len(lines), width)
+    unread = np.flatnonzero(np.isnan(values)).tolist()
+    odd = {at % width for at in unread if cells[at] not in _COMMON_GAPS}
+    return values, written | {at: np.array(cells[at::width], object) for at in odd}

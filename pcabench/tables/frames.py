@@ -9,9 +9,8 @@ from typing import Any
 
 import numpy as np
 
-from pcabench.arrays import Cells, Floats
-from pcabench.deferred import pd
-from pcabench.errors import InputError
+from pcabench.arrays import Cells, Floats, pd
+from pcabench.messages import InputError
 from pcabench.settings.data import Reading
 from pcabench.tables import limits
 from pcabench.tables.cells import spelled
@@ -135,9 +134,7 @@ def cells_of(source: str, column: pd.Series[Any] | Cells) -> Cells:
     if column.dtype.kind == "f":
         return column.to_numpy(np.float64, na_value=np.nan)
     pairs = zip(column.tolist(), column.isna().tolist(), strict=True)
-    cells = [
-        None if gap else cell if isinstance(cell, float) else as_text(cell) for cell, gap in pairs
-    ]
+    cells = [None if gap else c if isinstance(c, float) else as_text(c) for c, gap in pairs]
     return np.array(cells, dtype=object)
 
 

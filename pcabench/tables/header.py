@@ -5,11 +5,11 @@ from dataclasses import dataclass
 import numpy as np
 
 from pcabench.arrays import Bools, Floats
-from pcabench.errors import InputError
-from pcabench.tables.cells import UNIT, Kind, any_number, kind_of
-from pcabench.tables.hints import Hints
+from pcabench.messages import InputError
+from pcabench.tables.cells import UNIT, Kind, any_number, has_digit, kind_of
 from pcabench.tables.profile import Profile
 from pcabench.tables.records import COMMENT_MARKS, Records
+from pcabench.tables.table import Hints
 
 _ROWS_TO_COMPARE = 40
 _CELLS_TO_SEARCH = 20_000
@@ -17,6 +17,8 @@ _CELLS_TO_SEARCH = 20_000
 
 @dataclass(frozen=True)
 class Header:
+    """The record that names the columns."""
+
     index: int
     cells: list[str]
     numeric: bool = False
@@ -33,11 +35,8 @@ def find_header(
     if worded and not _is_comment(records.cells(worded.index)):
         cells = records.cells(first_data)
         typed_here = _holds_name(cells, wanted) and not _holds_name(worded.cells, wanted)
-        return (
-            Header(first_data, cells, numeric=True)
-            if typed_here and not profile.tally(cells).familiar
-            else worded
-        )
+        is_header = typed_here and not profile.tally(cells).familiar
+        return Header(first_data, cells, numeric=True) if is_header else worded
     if first_data > 0 and profile.is_broken_data(above := records.cells(first_data - 1)):
         if profile.is_one_short(above) and (required or _is_ordered(_values(above[:200]))):
             return Header(first_data - 1, above, numeric=True)
@@ -53,16 +52,14 @@ def known_header(records: Records, profile: Profile, hints: Hints) -> Header | N
     within = _CELLS_TO_SEARCH // profile.width + 10
     for index in range(min(len(records), within) if hints.known else 0):
         if hints.recognises(cells := _uncommented(records.cells(index), profile)):
-            return (
-                Header(index, cells) if profile.fits(cells) or profile.is_one_short(cells) else None
-            )
+            fits = profile.fits(cells) or profile.is_one_short(cells)
+            return Header(index, cells) if fits else None
     return None
 
 
 def _holds_name(cells: list[str], wanted: frozenset[str]) -> bool:
-    return bool(wanted) and any(
-        cell.casefold() in wanted and kind_of(cell) is Kind.TEXT for cell in cells
-    )
+    named = (cell for cell in cells if cell.casefold() in wanted)
+    return bool(wanted) and any(kind_of(cell) is Kind.TEXT for cell in named)
 
 
 def _is_comment(cells: list[str]) -> bool:
@@ -163,19 +160,14 @@ def _could_number_samples(values: Floats, body: Floats, odd_name: bool) -> bool:
     unbroken = serial & (spans == (len(values) - 1) / 2)
     if not serial[0] or unbroken[1:].any():
         return False
-    return bool(
-        unbroken[0] or (odd_name and (spans[0] < spans[1:].min() / 5 or not serial[1:].any()))
-    )
+    stands_out = spans[0] < spans[1:].min() / 5 or not serial[1:].any()
+    return bool(unbroken[0] or (odd_name and stands_out))
 
 
 def _has_odd_name(profile: Profile, cells: list[str], others: list[list[str]]) -> bool:
     """A plain word, where every other row has a name with a digit in it."""
-    return any(
-        not any(map(str.isdigit, cells[at]))
-        and all(any(map(str.isdigit, row[at])) for row in others)
-        for at in profile.recurring
-        if at < len(cells)
-    )
+    plain = (at for at in profile.recurring if at < len(cells) and not has_digit(cells[at]))
+    return any(all(has_digit(row[at]) for row in others) for at in plain)
 
 
 def describes_columns(
@@ -202,11 +194,8 @@ def describes_columns(
     )
     if strictly:
         return bool((ordered and far.mean() > 0.5) or (even and len(values) >= 8))
-    return bool(
-        (ordered and len(values) >= 8)
-        or (out_of_place and (_is_ordered(values) or consecutive or odd_word))
-        or (even and odd_word)
-    )
+    stands_out = out_of_place and (_is_ordered(values) or consecutive or odd_word)
+    return bool((ordered and len(values) >= 8) or stands_out or (even and odd_word))
 
 
 def _other_rows(profile: Profile, *these: list[str]) -> list[list[str]]:
@@ -231,9 +220,8 @@ def _far_outside(values: Floats, body: Floats) -> Bools:
 
 def _whole_among_fractions(values: Floats, body: Floats) -> Bools:
     with np.errstate(invalid="ignore"):
-        return np.asarray(
-            (values % 1 == 0) & (np.mean(body % 1 == 0, axis=0) < 0.25) & (len(body) >= 5)
-        )
+        are_fractions = np.mean(body % 1 == 0, axis=0) < 0.25
+        return np.asarray((values % 1 == 0) & are_fractions & (len(body) >= 5))
 
 
 def _refuse_misfit_header(records: Records, profile: Profile, first_data: int) -> None:

@@ -1,4 +1,4 @@
-"""Separates a table's rows from the titles, units, comments and totals around them."""
+"""Separates a table's rows from the titles, units, totals and other tables around them."""
 
 from collections.abc import Collection
 from dataclasses import dataclass
@@ -7,21 +7,22 @@ from itertools import chain, takewhile
 import numpy as np
 
 from pcabench.arrays import Ints
-from pcabench.errors import InputError
-from pcabench.notes import counted
+from pcabench.messages import InputError, Note, counted
 from pcabench.tables.cells import UNIT, Kind, count_numbers, kind_of
 from pcabench.tables.header import Header, describes_columns, find_header, known_header
-from pcabench.tables.hints import Hints
-from pcabench.tables.profile import Profile
+from pcabench.tables.profile import Profile, summary_word
 from pcabench.tables.records import Records
-from pcabench.tables.summaries import summary_word
+from pcabench.tables.table import Hints, Table
 
 _LONGEST_PREAMBLE = 2000
 _PREAMBLE_ROWS_WITH_NUMBERS = 10
+_MOST_SUSPECTS = 20
 
 
 @dataclass(frozen=True)
 class Layout:
+    """Which records are the header and the data, by index."""
+
     header: Header | None
     body: Ints
     skipped: list[int]
@@ -90,9 +91,8 @@ def _all_but_prose(
         if header is None or index > header.index + 2 or index + 1 == len(records):
             return False
         units = sum(bool(UNIT.fullmatch(word)) for word in words)
-        return (
-            units >= max(len(words) / 2, 1) and count_numbers(records.cells(index + 1)) >= units / 2
-        )
+        numbers_below = count_numbers(records.cells(index + 1))
+        return units >= max(len(words) / 2, 1) and numbers_below >= units / 2
 
     rows = range(header.index + 1 if header else 0, len(records))
     start = next((at for at in rows if not (is_prose(at) or is_subheading(at))), len(records))
@@ -100,11 +100,9 @@ def _all_but_prose(
 
 
 def _wrong_length(records: Records, index: int, found: int, expected: int) -> InputError:
-    fix = (
-        "Complete the row (write NA for a missing cell), or remove it."
-        if found < expected
-        else "Quote any cell that holds the separator, or set --sep."
-    )
+    fix = "Quote any cell that holds the separator, or set --sep."
+    if found < expected:
+        fix = "Complete the row (write NA for a missing cell), or remove it."
     if not count_numbers(records.cells(index)):
         fix += " If a second table starts here, save it to its own file."
     return InputError(
@@ -126,15 +124,8 @@ def _find_top(
 
     def belongs(index: int) -> bool:
         cells = records.cells(index)
-        broken = profile.is_broken_data(cells)
-        return profile.could_be_row(cells) or (
-            broken
-            and (
-                header is not None
-                or len(cells) >= profile.filled_width / 2
-                or index == first - 1 == 0
-            )
-        )
+        is_near = bool(header) or len(cells) >= profile.filled_width / 2 or index == first - 1 == 0
+        return profile.could_be_row(cells) or (is_near and profile.is_broken_data(cells))
 
     if header is None:
         while first > 0 and belongs(first - 1):
@@ -161,9 +152,7 @@ def _past_numeric_preamble(
             len(set(names)) == len(names)
             and (set_apart or any(name in wanted for name in names))
             and all(records.lines[at] != records.lines[above] for above in range(first))
-            and not any(
-                profile.tally(records.cells(above)).familiar for above in range(first, at + 1)
-            )
+            and not any(profile.tally(records.cells(row)).familiar for row in range(first, at + 1))
         ):
             return at + 1
     return first
@@ -189,3 +178,43 @@ def _find_bottom(records: Records, profile: Profile, start: int) -> int:
 def _prose_at_the_end(records: Records, profile: Profile, start: int) -> int:
     rows = map(records.cells, range(len(records) - 1, start, -1))
     return len(list(takewhile(lambda cells: not profile.could_be_row(cells), rows)))
+
+
+def check_for_second_table(
+    records: Records, profile: Profile, layout: Layout, table: Table, hints: Hints
+) -> list[Note]:
+    """Refuses another header among the rows, and warns where it cannot be sure."""
+    body = layout.body
+    bad_rows = {row for at in profile.numeric[:3] for row in table.parsed(at).bad_rows[:50]}
+    for index in (int(body[row]) for row in sorted(bad_rows) if 0 < row < len(body) - 1):
+        cells = records.cells(index)
+        tally, names = profile.tally(cells), [cell for cell in cells if cell]
+        worded = not (tally.numbers or tally.familiar) and len(set(names)) == len(names)
+        if hints.recognises(cells) if hints.every_row else worded and tally.texts > 1:
+            raise _second_table(records, index)
+    after_gaps = np.flatnonzero(np.diff(records.line_numbers) > 1) + 1
+    after_gaps = after_gaps[(after_gaps > body[0]) & (after_gaps < body[-1])]
+    notes = []
+    for index in after_gaps.tolist() if len(after_gaps) <= _MOST_SUSPECTS else []:
+        if layout.header and records.lines[index] == records.lines[layout.header.index]:
+            message = (
+                f"{records.place(index)} repeats the header, and the rows below it were joined to "
+                "those above. If they are a second table, save it to its own file."
+            )
+            notes = [Note("second-table", message, "warning")]
+        elif index in body and describes_columns(records, profile, index, strictly=True):
+            raise _second_table(records, index)
+
+    rows = ((at, records.cells(at)) for at in layout.skipped[:2000] if at < body[0])
+    block = [at for at, cells in rows if profile.is_broken_data(cells) and count_numbers(cells) > 2]
+    if len(block) >= 5:
+        message = f"Skipped what looks like another table, from {records.place(block[0])}"
+        notes.append(Note("second-table", f"{message}. Save each to its own file.", "warning"))
+    return notes
+
+
+def _second_table(records: Records, index: int) -> InputError:
+    return InputError(
+        f"{records.place(index)} looks like the header of a second table. Save each table to its "
+        "own file, or remove the line."
+    )

@@ -4,7 +4,7 @@ from collections.abc import Callable, Iterator
 
 import numpy as np
 
-from pcabench.errors import InputError
+from pcabench.messages import InputError
 
 MAX_BYTES = 4 * 2**30
 MAX_CELLS = 500_000_000

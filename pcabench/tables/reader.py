@@ -11,29 +11,18 @@ from contextlib import contextmanager
 from functools import partial
 from typing import Any
 
-from pcabench.errors import InputError
-from pcabench.notes import Note, counted, listed, quoted
+from pcabench.messages import InputError, Note, counted, listed, quoted
 from pcabench.settings.data import Reading
-from pcabench.tables import limits
-from pcabench.tables.arff import is_arff, read_arff
+from pcabench.tables import limits, toolkits
 from pcabench.tables.delimited import table_from_records
-from pcabench.tables.dialect import split_records
-from pcabench.tables.foreign import refuse_foreign_format
+from pcabench.tables.files import Source, open_source, refuse_foreign_format
 from pcabench.tables.frames import table_from_data
-from pcabench.tables.hints import Hints
-from pcabench.tables.libsvm import is_libsvm, read_libsvm
-from pcabench.tables.matlab import read_mat
-from pcabench.tables.npz import read_npy, read_npz
-from pcabench.tables.orange import has_orange_header, read_orange
-from pcabench.tables.parquet import read_parquet
-from pcabench.tables.sideways import turned_table
-from pcabench.tables.source import Source, open_source
-from pcabench.tables.table import Table
-from pcabench.tables.workbook import read_workbook
+from pcabench.tables.records import split_records
+from pcabench.tables.table import Hints, Table
 from pcabench.threads import thread_pool
 
 _COMPRESSIONS = {"gzip": rb"\x1f\x8b", "bz2": rb"BZh\d1AY&SY", "lzma": rb"\xfd7zXZ\0"}
-_ZIP = b"PK\x03\x04"
+_ZIP, _XLS, _NPY, _MAT = b"PK\x03\x04", b"\xd0\xcf\x11\xe0", b"\x93NUMPY", b"MATLAB 5.0"
 _WORKBOOK_PARTS = {"xl/workbook.xml", "xl/workbook.bin", "content.xml"}
 _NO_TABLE = re.compile(
     r"(.*/)?(|\..*|(read_?me|licen[cs]e|index)(\.\w+)?|.*\.(md|names|pdf))|__MACOSX/.*",
@@ -47,8 +36,9 @@ def read_table(location: str, reading: Reading, hints: Hints, *, hashed: bool = 
         # Of the bytes as stored, so that it equals `sha256sum FILE`.
         digest = pool.submit(hashlib.sha256, source.content) if hashed else None
         _unpack(source)
-        table = _read_binary(source, reading, hints)
-        if table is None:
+        if _is_binary(source.content):
+            table = _read_binary(source, reading, hints)
+        else:
             refuse_foreign_format(source.name, source.content)
             table = _read_text(source, reading, hints)
         table.sha256 = digest.result().hexdigest() if digest else ""
@@ -102,41 +92,42 @@ def _only_table(source: str, members: list[str]) -> str:
     return tables[0]
 
 
-def _read_binary(source: Source, reading: Reading, hints: Hints) -> Table | None:
+def _is_binary(content: bytes) -> bool:
+    is_parquet = content.startswith(b"PAR1") and b"\0" in content
+    return is_parquet or content.startswith((_ZIP, _XLS, _NPY, _MAT))
+
+
+def _read_binary(source: Source, reading: Reading, hints: Hints) -> Table:
+    from pcabench.tables import binary, workbook
+
     name, content = source.name, source.content
     if content.startswith(_ZIP):
         with _damage_reported(source, "xlsx, npz or zip"):
             archive = _archive(source)
             if (kind := _kind_of_zip(archive)) == "npz":
-                return read_npz(name, archive, reading)
+                return binary.read_npz(name, archive, reading)
             if kind == "zip":
                 raise InputError(f"{name} holds another zip archive. Unpack it.")
-            return read_workbook(name, content, archive, reading, hints)
-    if content.startswith(b"\xd0\xcf\x11\xe0"):
+            return workbook.read_workbook(name, content, archive, reading, hints)
+    if content.startswith(_XLS):
         with _damage_reported(source, "or password-protected xls"):
-            return read_workbook(name, content, None, reading, hints)
-    if content.startswith(b"PAR1") and b"\0" in content:
-        with _damage_reported(source, "Parquet"):
-            return read_parquet(name, content, reading)
-    if content.startswith(b"\x93NUMPY"):
-        with _damage_reported(source, "npy"):
-            return read_npy(name, io.BytesIO(content), reading)
-    if content.startswith(b"MATLAB 5.0"):
-        with _damage_reported(source, "MATLAB"):
-            return read_mat(name, content, reading)
-    return None
+            return workbook.read_workbook(name, content, None, reading, hints)
+    readers = {_NPY: ("npy", binary.read_npy), _MAT[:6]: ("MATLAB", binary.read_mat)}
+    kind, read = readers.get(content[:6], ("Parquet", binary.read_parquet))
+    with _damage_reported(source, kind):
+        return read(name, content, reading)
 
 
 def _read_text(source: Source, reading: Reading, hints: Hints) -> Table:
     lines, notes = source.take_lines(reading.encoding)
-    if is_arff(lines):
-        table = read_arff(source.name, lines, reading)
-    elif reading.sep is None and is_libsvm(lines):
-        table = read_libsvm(source.name, lines, reading, hints)
+    if toolkits.is_arff(lines):
+        table = toolkits.read_arff(source.name, lines, reading)
+    elif reading.sep is None and toolkits.is_libsvm(lines):
+        table = toolkits.read_libsvm(source.name, lines, reading, hints)
     else:
         records = split_records(source.name, lines, reading.sep, keep_empty=hints.every_row)
-        if has_orange_header(records) and reading.header is not False:
-            table = read_orange(records, reading, hints)
+        if toolkits.has_orange_header(records) and reading.header is not False:
+            table = toolkits.read_orange(records, reading, hints)
         else:
             table = table_from_records(records, reading, hints)
     table.notes[:0] = notes
@@ -147,6 +138,8 @@ def _finished(table: Table, hints: Hints) -> Table:
     names = table.reading.names
     as_in_training = hints.is_turned([table.headings], table.rows)
     if not table.sideways and (table.reading.transpose or as_in_training):
+        from pcabench.tables.sideways import turned_table
+
         table = turned_table(table)
     if names:
         if len(names) not in (table.own_width, table.width):

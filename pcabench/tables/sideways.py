@@ -1,19 +1,20 @@
-"""Turns a table whose samples are in columns."""
+"""Turns a table whose samples are in columns.
+
+Text is turned as records, since its header and its types can be told only afterwards.
+"""
 
 from dataclasses import replace
 from itertools import chain
 
 import numpy as np
 
-from pcabench.arrays import Cells
-from pcabench.errors import InputError
-from pcabench.notes import Note, counted
+from pcabench.arrays import Cells, row_blocks
+from pcabench.messages import InputError, Note, counted
 from pcabench.tables import limits
 from pcabench.tables.cells import count_numbers
 from pcabench.tables.frames import typed_table
-from pcabench.tables.profile import Profile
+from pcabench.tables.profile import Profile, is_total
 from pcabench.tables.records import Records, join_cells, records_of
-from pcabench.tables.summaries import is_total
 from pcabench.tables.table import Table
 
 _CELLS_PER_BLOCK = 1_000_000
@@ -45,10 +46,9 @@ def turned_records(records: Records, profile: Profile) -> tuple[Records, list[in
         raise InputError(f"{records.source} has no rows to transpose. Check --sep.")
     limits.check_shape(records.source, width, len(rows))
     # In blocks, so that the cells are never all in memory as strings.
-    step, pieces = max(1, _CELLS_PER_BLOCK // width), []
-    for top in range(0, len(rows), step):
-        block = (records.split(at)[:width] for at in rows[top : top + step])
-        cells = list(chain.from_iterable(block))
+    pieces = []
+    for _, block in row_blocks(np.array(rows), _CELLS_PER_BLOCK // width):
+        cells = list(chain.from_iterable(records.split(at)[:width] for at in block))
         pieces.append([join_cells(cells[column::width], records.sep) for column in range(width)])
     lines = list(map(records.sep.join, zip(*pieces, strict=True)))
     filled = [at for at, line in enumerate(lines) if line.strip(f'{records.sep} "')]
@@ -90,6 +90,5 @@ def _column_of_names(table: Table) -> int | None:
     if worded := [at for at in table.written if table.parsed(at).is_text]:
         return worded[0]
     in_order = np.abs(np.sign(np.diff(table.values[:, :3], axis=0)).sum(axis=0)) == table.rows - 1
-    return (
-        0 if table.rows >= 8 and table.width > 1 and in_order[0] and in_order.sum() == 1 else None
-    )
+    is_axis = table.rows >= 8 and table.width > 1 and in_order[0] and in_order.sum() == 1
+    return 0 if is_axis else None

@@ -1,25 +1,66 @@
-"""A table as it was read: named columns that have no role yet."""
+"""A table as it was read, with columns that have no role yet, and the hints for reading it."""
 
 from collections import Counter
-from collections.abc import Sequence
+from collections.abc import Callable, Iterable, Sequence
 from copy import copy
 from dataclasses import dataclass, field
-from math import isnan
+from functools import cached_property
 
 import numpy as np
 
 from pcabench.arrays import Bools, Cells, Floats, Ints
-from pcabench.errors import InputError
-from pcabench.notes import Note, quoted
+from pcabench.messages import InputError, Note, quoted
 from pcabench.settings.data import Reading
-from pcabench.tables.cells import any_number, spelled
-from pcabench.tables.numbers import Parsed, parse_columns
+from pcabench.tables.cells import Parsed, any_number, name_key, parse_columns, spelled
 
 _PLAIN = Parsed(np.empty(0, np.int64))
 
 
+@dataclass(frozen=True)
+class Hints:
+    """What the settings, or the training table, already say about a table."""
+
+    target: str | None = None
+    aside: tuple[str, ...] = ()
+    """Other columns that hold no measurements, by name or position."""
+    ignored: tuple[str, ...] = ()
+    features: tuple[str, ...] = ()
+    is_label: Callable[[str], bool] = lambda heading: False
+    """Whether a column of this name must be kept as written, even if it holds numbers."""
+    known: tuple[str, ...] = ()
+    """The names of the training table's feature columns."""
+    decimal: str | None = None
+    """The training table's mark, for cells that could have either."""
+    sideways_features: int = 0
+    """Their number, if the training table had its samples in columns: this one may have too."""
+    every_row: bool = False
+    """No row is a total: each needs an answer."""
+    jobs: int | None = None
+
+    @cached_property
+    def typed(self) -> frozenset[str]:
+        names = self.target, *self.aside, *self.ignored, *self.features
+        return frozenset(name.casefold() for name in names if name)
+
+    @cached_property
+    def _known_keys(self) -> frozenset[str]:
+        return frozenset(map(name_key, self.known))
+
+    def recognises(self, cells: Iterable[str]) -> bool:
+        """Whether these are the training table's names. Data can equal some numeric names."""
+        shared = self._known_keys.intersection(map(name_key, cells)) if self.known else ()
+        worded = any(any_number(key) is None for key in shared)
+        return len(shared) > len(self._known_keys) * (0.5 if worded else 0.8)
+
+    def is_turned(self, top_rows: Iterable[list[str]], rows: int) -> bool:
+        """Whether this table has its samples in columns, as the training table had."""
+        return 0 < self.sideways_features <= rows and not any(map(self.recognises, top_rows))
+
+
 @dataclass
 class Table:
+    """Named columns of numbers and text, with where each row stood in its source."""
+
     source: str
     headings: list[str]
     """As written; empty where a column has no name."""
@@ -116,9 +157,8 @@ class Table:
         return self._parsed.get(column, _PLAIN)
 
     def is_blank(self, column: int) -> bool:
-        return not len(self.parsed(column).bad_rows) and bool(
-            np.isnan(self.values[:, column]).all()
-        )
+        is_clean = not len(self.parsed(column).bad_rows)
+        return is_clean and bool(np.isnan(self.values[:, column]).all())
 
     def cells(self, column: int) -> Cells:
         """Text where there was text, and otherwise floats."""
@@ -126,15 +166,8 @@ class Table:
 
     def text(self, column: int) -> Cells:
         """Each cell as written, without outer spaces."""
-        texts = [
-            cell.strip()
-            if isinstance(cell, str)
-            else ""
-            if cell is None or isnan(cell)
-            else spelled(cell)
-            for cell in self.cells(column).tolist()
-        ]
-        return np.array(texts, object)
+        cells = ("" if c is None or c != c else c for c in self.cells(column).tolist())
+        return np.array([c.strip() if isinstance(c, str) else spelled(c) for c in cells], object)
 
     def place(self, row: int, column: int) -> str:
         line, across = ("column", "row") if self.sideways else (self.line_word, "column")

@@ -1,25 +1,32 @@
 """A workbook (.xlsx, .xls, .xlsb or .ods), through calamine."""
 
-import io
-import zipfile
-from typing import TYPE_CHECKING, Any
+from __future__ import annotations
 
-from pcabench.errors import InputError
-from pcabench.notes import Note, counted, listed, quoted
+import io
+import re
+import zipfile
+from functools import reduce
+from typing import TYPE_CHECKING, Any, NamedTuple
+from xml.etree import ElementTree
+
+from pcabench.messages import InputError, Note, counted, listed, quoted
 from pcabench.settings.data import Reading
 from pcabench.tables import limits
 from pcabench.tables.cells import count_numbers, detect_decimal
 from pcabench.tables.delimited import columns_named, table_from_records
 from pcabench.tables.frames import as_text
-from pcabench.tables.hints import Hints
 from pcabench.tables.records import join_cells, records_of
-from pcabench.tables.table import Table
-from pcabench.tables.xlsx import Markup, read_markup
+from pcabench.tables.table import Hints, Table
 
 if TYPE_CHECKING:
     from python_calamine import CalamineSheet, CalamineWorkbook
 
 _ROWS_TO_JUDGE_A_SHEET = 200
+_HIDDEN_ROW = re.compile(rb'<(?:\w+:)?row (?=[^<>]*hidden="(?:1|true)")[^<>]*?\br="(\d+)"')
+_FORMULA = re.compile(
+    rb'<(?:\w+:)?c (?=[^<>]*?\br="([A-Z]+)(\d+)")([^<>]*)>\s*'
+    rb"<(?:\w+:)?f\b[^<>]*?(?:/>|>[^<]*</[\w:]+>)\s*(?:<(?:\w+:)?v\b[^<>/]*>([^<]*))?"
+)
 
 
 def read_workbook(
@@ -72,7 +79,7 @@ def _spelled(cell: object, decimal: str) -> str:
     return as_text(cell).replace(".", decimal) if isinstance(cell, float) else as_text(cell)
 
 
-def _fill_merged(grid: list[list[Any]], sheet: "CalamineSheet", *, across: bool) -> list[Note]:
+def _fill_merged(grid: list[list[Any]], sheet: CalamineSheet, *, across: bool) -> list[Note]:
     """Only along the samples: a title that is merged across the columns is no row of names."""
     (top, left), filled = sheet.start or (0, 0), 0
     for (first_row, first_column), (last_row, last_column) in sheet.merged_cell_ranges or []:
@@ -92,17 +99,23 @@ def _refuse_unsaved(source: str, markup: Markup, table: Table | None, hints: Hin
     unsaved = markup.unsaved_formulas
     if unsaved and table is not None and not table.sideways:
         ignored, last = columns_named(table.headings, hints.ignored), table.line_numbers[-1]
-        unsaved = [cell for cell in unsaved if cell.row <= last and cell.column not in ignored]
+        unsaved = [(at, row) for at, row in unsaved if row <= last and _position(at) not in ignored]
     if unsaved:
+        letters, row = unsaved[0]
         raise InputError(
-            f"{source}, cell {unsaved[0].name}: the formula has no saved value. Open the workbook "
+            f"{source}, cell {letters}{row}: the formula has no saved value. Open the workbook "
             "in Excel or LibreOffice and save it again, or --ignore the column."
         )
 
 
+def _position(letters: str) -> int:
+    """Of a column such as AB, from 0."""
+    return reduce(lambda total, letter: 26 * total + ord(letter) - 64, letters, 0) - 1
+
+
 def _choose_sheet(
-    source: str, book: "CalamineWorkbook", name: str | None
-) -> tuple["CalamineSheet", list[Note]]:
+    source: str, book: CalamineWorkbook, name: str | None
+) -> tuple[CalamineSheet, list[Note]]:
     from python_calamine import SheetTypeEnum, SheetVisibleEnum
 
     tabs = book.sheets_metadata
@@ -129,6 +142,36 @@ def _choose_sheet(
     return tables[0], [Note("sheet", message, "warning" if len(tables) > 1 else "note")]
 
 
-def _count_numbers(sheet: "CalamineSheet") -> int:
+def _count_numbers(sheet: CalamineSheet) -> int:
     rows = sheet.to_python(nrows=_ROWS_TO_JUDGE_A_SHEET)
     return sum(count_numbers([as_text(cell).strip() for cell in row[:200]]) for row in rows)
+
+
+class Markup(NamedTuple):
+    """What a sheet's XML says, and calamine does not."""
+
+    hidden_rows: list[int]
+    unsaved_formulas: list[tuple[str, int]]
+    """The column's letters and the row's number."""
+
+
+def read_markup(archive: zipfile.ZipFile | None, sheet: str) -> Markup:
+    if archive is None or "xl/workbook.xml" not in archive.namelist():
+        return Markup([], [])
+    book = archive.read("xl/workbook.xml")
+    tabs = ElementTree.fromstring(book).iterfind(".//{*}sheet")
+    attributes = next(tab.attrib for tab in tabs if tab.get("name") == sheet)
+    link = next(value for key, value in attributes.items() if key.endswith("}id"))
+    links = ElementTree.fromstring(archive.read("xl/_rels/workbook.xml.rels"))
+    target = next(each.attrib["Target"] for each in links if each.get("Id") == link)
+    content = archive.read(target[1:] if target.startswith("/") else f"xl/{target}")
+
+    formulas = _FORMULA.findall(content) if re.search(rb"[<:]f[ >/]", content) else []
+    # A formula may well give empty text.
+    unsaved = [each for each in formulas if not each[3] and b't="str"' not in each[2]]
+    # XlsxWriter, and so pandas, saves 0 for every formula and asks Excel to calculate.
+    if b'fullCalcOnLoad="1"' in book and all(each[3] == b"0" for each in formulas):
+        unsaved = formulas
+    cells = [(letters.decode(), int(row)) for letters, row, *_ in unsaved]
+    hidden = _HIDDEN_ROW.findall(content) if b"hidden=" in content else []
+    return Markup(list(map(int, hidden)), cells)

@@ -1,4 +1,4 @@
-"""Every registered model, against its scikit-learn twin."""
+"""Every registered model, against its scikit-learn equivalent."""
 
 import numpy as np
 import pytest
@@ -8,7 +8,7 @@ from sklearn.decomposition import PCA
 
 from pcabench.models import MODELS
 from pcabench.models.base import Resources, Trial
-from pcabench.models.svm import resolve_solver
+from pcabench.models.svm.solvers import resolve_solver
 from pcabench.settings.study import Models
 
 RESOURCES = Resources(resolve_solver("auto"), 2**20)
@@ -37,7 +37,7 @@ def assert_agrees(model, ours, expected):
 @each_model
 @settings(max_examples=6)
 @given(seed=st.integers(0, 1000), classes=st.integers(2, 6), whiten=st.booleans())
-def test_the_path_over_k_equals_the_twin(model, seed, classes, whiten):
+def test_the_path_over_k_equals_scikit_learn(model, seed, classes, whiten):
     train, targets, test = table(model, seed, 70, 8, classes)
     pca = PCA(whiten=whiten).fit(train)
     train, test, grid, ks = (
@@ -51,14 +51,14 @@ def test_the_path_over_k_equals_the_twin(model, seed, classes, whiten):
     ):
         for params, fit in zip(grid, fits, strict=True):
             width, own = (8, {"n_components": k}) if model.finds_components else (k, {})
-            twin = model.estimator(params | own).fit(train[:, :width], targets)
+            plain = model.estimator(params | own).fit(train[:, :width], targets)
             assert fit.converged
-            assert_agrees(model, fit.predictions, twin.predict(test[:, :width]))
+            assert_agrees(model, fit.predictions, plain.predict(test[:, :width]))
 
 
 @each_model
 @pytest.mark.parametrize(("rows", "columns"), [(70, 5), (24, 90)])
-def test_a_fit_is_plain_arrays_and_equals_the_twin_without_pca(model, rows, columns):
+def test_a_fit_is_plain_arrays_and_equals_scikit_learn_without_pca(model, rows, columns):
     train, targets, test = table(model, 0, rows, columns)
     train[:, -1] = 1.0
     for params in model.grid(SETTINGS):

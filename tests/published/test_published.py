@@ -5,12 +5,13 @@ from functools import cache
 
 import numpy as np
 import pytest
-from support import IRIS_EIGENVALUES, ROOT, cli, cli_json, one_line, reference
+from support import IRIS, IRIS_EIGENVALUES, QUICK, ROOT, cli, cli_json, one_line, reference
 
+import pcabench
 from pcabench import launch
 from pcabench.cli import actions
-from pcabench.observer import Observer
-from pcabench.published import figures as published
+from pcabench.messages import Observer
+from pcabench.published.reproduce import PUBLISHED
 
 SHA256 = {
     "optdigits.tra": "e1b683cc211604fe8fd8c4417e6a69f31380e0c61d4af22e93cc21e9257ffedd",
@@ -73,10 +74,20 @@ def test_reproduce_agrees_or_exits_1_and_names_each_mismatch(fit_cache, monkeypa
     assert "three quirks" in result.stdout
     assert max(map(len, result.stdout.splitlines())) <= 80
 
-    wrong = published.DIGITS["row"]._replace(best_percent=99.2, mse=0.0863)
-    monkeypatch.setitem(published.DIGITS, "row", wrong)
-    monkeypatch.setitem(published.IRIS_RULES, "kaiser", 2)
+    wrong = PUBLISHED["digits"]["row"] | {"best_percent": 99.2, "mse": 0.0863}
+    monkeypatch.setitem(PUBLISHED["digits"], "row", wrong)
+    monkeypatch.setitem(PUBLISHED["iris"]["rules"], "kaiser", 2)
     result = cli("reproduce", "--cache", fit_cache, "--format", "json")
     assert result.exit_code == 1
     failed = [each["figure"] for each in json.loads(result.stdout)["checks"] if not each["agrees"]]
     assert failed == ["k by the kaiser rule", "row: accuracy at k = 24", 'row: "MSE"']
+
+
+def test_the_image_that_a_quirk_repeats_keeps_its_name_label_and_colour():
+    table = IRIS.assign(name=[f"plant {at}" for at in range(150)], plot=np.arange(150) % 10)
+    options = {"image": "2x2", "id": "name", "group": "plot", "color": "species", **QUICK}
+    result = pcabench.run(table, target="species", quirks="edited-first-image", **options)
+    rows = result.to_dict()["scores"]
+    assert (rows["rows"][:3], rows["ids"][:3]) == ([1, 1, 2], ["plant 0", "plant 0", "plant 1"])
+    assert (rows["groups"][:3], rows["labels"][50:52]) == (["0", "0", "1"], [0, 1])
+    assert rows["colors"][50:52] == ["Iris-setosa", "Iris-versicolor"]

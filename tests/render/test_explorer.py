@@ -9,11 +9,11 @@ from playwright.sync_api import expect, sync_playwright
 from support import IRIS, QUICK
 
 from pcabench.launch import conduct
-from pcabench.observer import Observer
+from pcabench.messages import Observer
 from pcabench.render.figures import Drawing
 from pcabench.render.html import report_html
 from pcabench.settings.experiment import Experiment
-from pcabench.study.design import check_settings
+from pcabench.study.space import check_settings
 
 CHROMIUM = shutil.which("chromium")
 pytestmark = pytest.mark.skipif(CHROMIUM is None, reason="needs chromium")
@@ -110,13 +110,13 @@ def test_hover_names_the_row_and_its_text_stays_text(page):
 def test_the_menus_pick_any_two_components(page, record):
     page.locator("#explorer-x").select_option("PC3")
     page.locator("#explorer-y").select_option("PC1")
-    expect(page.locator(".xtitle")).to_contain_text(f"PC3 ({record.chosen.shares[2]:.1%}")
+    expect(page.locator(".xtitle")).to_contain_text(f"PC3 ({record.pca.shares[2]:.1%}")
     expect(page.locator(".ytitle")).to_contain_text("PC1")
     drawn = page.locator(DOTS).evaluate_all(
         "dots => dots.map(dot => dot.getBoundingClientRect()).map(box => [box.x, -box.y])"
     )
     for pixels, component in zip(np.transpose(drawn[:150]), (2, 0), strict=True):
-        assert np.corrcoef(pixels, record.scores.coordinates[:, component])[0, 1] > 0.9999
+        assert np.corrcoef(pixels, record.rows.coordinates[:, component])[0, 1] > 0.9999
 
 
 def test_the_colour_follows_the_color_column_the_target_or_the_group(page):
@@ -159,7 +159,7 @@ def test_without_scripts_the_figures_remain(browse, record):
 
 def test_one_component_of_100000_rows_in_many_groups_draws_a_sample(browse, record):
     count = 100_000
-    scores = type(record.scores)(
+    rows = type(record.rows)(
         complete=True,
         rows=list(range(1, count + 1)),
         in_test_file=[False] * count,
@@ -167,7 +167,7 @@ def test_one_component_of_100000_rows_in_many_groups_draws_a_sample(browse, reco
         coordinates=np.random.default_rng(0).normal(size=(count, 1)),
         groups=[f"bed {row % 5000}" for row in range(count)],
     )
-    page = browse(replace(record, scores=scores, data=replace(record.data, rows=count)))
+    page = browse(replace(record, rows=rows, data=replace(record.data, rows=count)))
     expect(page.locator(DOTS)).to_have_count(3000)
     expect(page.locator(".scatterlayer .trace")).to_have_count(1)
     expect(page.locator(".ytitle")).to_have_text("Row in the file")

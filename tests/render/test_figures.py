@@ -12,14 +12,13 @@ from matplotlib.text import Text
 from support import IRIS, QUICK, ROOT
 
 from pcabench.launch import conduct
-from pcabench.observer import Observer
-from pcabench.record import Curves
-from pcabench.record.storage import read_record, to_json
-from pcabench.render import figures
-from pcabench.render.figure_names import FIGURES
-from pcabench.render.figures.spectra import along_axis
+from pcabench.messages import Observer
+from pcabench.render import FIGURES, figures
+from pcabench.render.figures.features import along_axis
 from pcabench.settings.experiment import Experiment
-from pcabench.study.design import check_settings
+from pcabench.store.result_json import read_record, to_json
+from pcabench.study.examples import Curves
+from pcabench.study.space import check_settings
 
 RECIPES = [
     f"smooth:{window}+snv+{step}:15+pareto+robust"
@@ -55,7 +54,7 @@ def draw(record, *names, observer=None):
         return assert_readable(figure)
 
     with pytest.MonkeyPatch.context() as patch:
-        patch.setattr(figures, "FIGURES", names or FIGURES)
+        patch.setattr(figures, "FIGURES", {name: FIGURES[name] for name in names or FIGURES})
         patch.setattr(Figure, "savefig", save_or_measure)
         return {each.name: each for each in figures.draw_figures(record, observer or Observer())}
 
@@ -127,8 +126,8 @@ def test_eight_long_recipes_are_named_in_full_beside_pls(spectra_figures):
 
 
 def test_the_largest_miss_is_named(spectra, spectra_figures):
-    slots = spectra.outcome.held_out
-    worst = slots.rows[np.abs(np.subtract(slots.actual, slots.predicted)).argmax()]
+    slots, predicted = spectra.selection.cv.held_out, spectra.selection.chosen.predictions
+    worst = slots.rows[np.abs(slots.truth - predicted).argmax()]
     for name in ("predicted", "residuals"):
         assert {f"fuel-{worst - 1}", "Predicted octane"} <= set(texts(spectra_figures[name]))
 
@@ -160,11 +159,10 @@ def test_a_stored_result_draws_the_same_bytes(spectra, spectra_figures, saved):
 
 
 def test_each_model_shows_its_best_score_with_and_without_pca(flowers):
-    outcome, shown = flowers.outcome, texts(draw(flowers, "models")["models"])
+    cv, shown = flowers.selection.cv, texts(draw(flowers, "models")["models"])
     assert {"SVC", "LDA", "kNN", "logistic regression", "With PCA", "Without PCA"} <= set(shown)
     assert sum("%   " in text for text in shown) == 8
-    plain = [each for each in outcome.baselines if each.role == "without-pca"]
-    top = max(each.score for each in [*plain, outcome.without_pca()])
+    top = max(each.score for each in cv if each.k is None)
     assert any(text.startswith(f"{top:.1%}   column") for text in shown)
 
 
@@ -177,7 +175,7 @@ def test_the_confusion_matrix_counts_each_row_once(flowers):
 
 def test_color_comes_before_the_classes_whose_names_stay_text(flowers):
     assert "depth" in texts(draw(flowers, "scatter")["scatter"])
-    plain = replace(flowers, scores=replace(flowers.scores, colors=None))
+    plain = replace(flowers, rows=replace(flowers.rows, colors=None))
     shown = texts(draw(plain, "scatter")["scatter"])
     # Once as a class, and once as a feature's arrow.
     assert [shown.count(name) for name in NASTY] == [2, 2, 2]

@@ -12,15 +12,15 @@ from bs4 import BeautifulSoup
 from support import IRIS, QUICK
 
 from pcabench.launch import conduct
-from pcabench.observer import Observer
-from pcabench.record.storage import read_record, to_json
-from pcabench.render.explorer_points import Amounts, Levels, Points
+from pcabench.messages import Observer
 from pcabench.render.figures import Drawing
 from pcabench.render.html import notebook_html, report_html
+from pcabench.render.points import Amounts, Levels, Points
 from pcabench.settings.experiment import Experiment
 from pcabench.settings.files import experiment_toml
 from pcabench.settings.study import Output
-from pcabench.study.design import check_settings
+from pcabench.store.result_json import read_record, to_json
+from pcabench.study.space import check_settings
 
 NASTY = ["</script><script>", "<!--", "<a href=x>&amp;", "a\"'\\"]
 DRAWINGS = [Drawing("scree", 'A "caption" <b>', b"", b"<svg/>")]
@@ -137,5 +137,5 @@ def test_a_small_table_is_not_called_a_sample(page):
     ],
 )
 def test_only_many_numbers_get_a_colour_scale(record, cells, expected):
-    scores = replace(record.scores, complete=False, colors=cells)
-    assert Points.of(replace(record, scores=scores)).colourings[0] == expected
+    rows = replace(record.rows, complete=False, colors=cells)
+    assert Points.of(replace(record, rows=rows)).colourings[0] == expected

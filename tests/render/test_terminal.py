@@ -8,10 +8,10 @@ from rich.console import Console
 from support import IRIS, QUICK, cli, one_line, spectra
 
 import pcabench
-from pcabench.record.storage import read_record
 from pcabench.render.terminal import print_result
 from pcabench.render.words import number_format
 from pcabench.settings.study import Output
+from pcabench.store.result_json import read_record
 
 RECIPES = "none,column,snv,msc,snv+deriv1:15,log+smooth:5+pareto,deriv2,row:1e6+log1p"
 

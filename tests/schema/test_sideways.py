@@ -37,7 +37,7 @@ def test_a_count_table_is_turned_and_joined_by_name(saved, content):
     assert (dataset.ids, labels_of(dataset)) == (SAMPLES, KINDS)
     assert dataset.feature_names == list(COUNTS.index)
     assert dataset.groups.tolist() == [0, 0, 1, 1] * 2
-    assert [name for name, _ in dataset.sources] == ["table.csv", "labels.csv"]
+    assert [each.name for each in dataset.inputs] == ["table.csv", "labels.csv"]
 
 
 def test_label_rows_are_read_in_every_form(saved):

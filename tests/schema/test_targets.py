@@ -7,7 +7,7 @@ import pytest
 from reading import IRIS, ROOT, X, Y, from_memory, labels_of, notes_of, read
 
 from pcabench import InputError
-from pcabench.schema.schema import Schema
+from pcabench.schema.dataset import Schema
 
 PRICES = np.random.default_rng(0).normal(20, 3, 150).round(2)
 NAMES = [f"plant {n}" for n in range(150)]
@@ -103,16 +103,6 @@ def test_groups_stay_apart_as_written(saved, names):
 def test_long_whole_groups_in_a_frame_stay_apart():
     plots = pd.array([None, *(10**17 + n % 10 for n in range(149))], "Int64")
     assert len(from_memory(IRIS.assign(plot=plots), group="plot").group_names) == 10
-
-
-def test_take_reindexes_every_field_of_a_row():
-    frame = IRIS.assign(name=NAMES, plot=np.arange(150) // 10)
-    dataset = from_memory(frame, target="species", group="plot", color="sl")
-    taken = dataset.take(np.array([149, 0, 60]), 2)
-    np.testing.assert_array_equal(taken.training, X[[149, 0], 1:])
-    assert (taken.row_numbers.tolist(), taken.labels.tolist()) == ([150, 1, 61], [2, 0, 1])
-    assert (taken.ids[0], taken.colors[1], taken.groups[2]) == ("plant 149", "5.1", 6)
-    assert taken.identifiers["name"].tolist() == [149, 0]
 
 
 @pytest.mark.parametrize("axis", [np.arange(1100, 1140, 4), np.arange(1136, 1096, -4)])

@@ -1,4 +1,4 @@
-"""Every registered step, against its scikit-learn twin and its definition."""
+"""Every registered step, against its scikit-learn equivalent and its definition."""
 
 import pickle
 
@@ -16,19 +16,21 @@ from pcabench.steps import STEPS
 from pcabench.steps.recipe import parse_recipe, parse_recipes
 
 # An odd 7 suits every kind of argument.
-SPELLINGS = [name + ":7" * bool(kind.argument_name) for name, kind in STEPS.items()] + ["row"]
+SPELLINGS = [name + (":7" if kind.argument_name else "") for name, kind in STEPS.items()] + ["row"]
 TRAIN, TEST = spectra(30, 20)[0], spectra(9, 20, seed=1)[0]
 
 
 @pytest.mark.parametrize("spelling", SPELLINGS)
 @settings(max_examples=8)
 @given(seed=st.integers(0, 1000), columns=st.integers(7, 30), unit=st.sampled_from([1e-4, 1, 1e6]))
-def test_a_step_equals_its_twin_on_new_rows(spelling, seed, columns, unit):
+def test_a_step_equals_its_sklearn_spec_on_new_rows(spelling, seed, columns, unit):
     train, test = np.split(unit * spectra(25, columns, seed)[0], [18])
     fitted, scaled = parse_recipe(spelling).fit_transform(train)
-    twin = pickle.loads(pickle.dumps(clone(fitted.recipe.steps[0].twin().build()).fit(train)))
+    plain = pickle.loads(
+        pickle.dumps(clone(fitted.recipe.steps[0].sklearn_spec().build()).fit(train))
+    )
     for ours, rows in ((scaled, train), (fitted.transform(test), test)):
-        np.testing.assert_allclose(ours, twin.transform(rows), atol=1e-9 * np.abs(ours).max())
+        np.testing.assert_allclose(ours, plain.transform(rows), atol=1e-9 * np.abs(ours).max())
 
 
 @pytest.mark.parametrize("spelling", SPELLINGS)
@@ -47,8 +49,8 @@ def test_a_step_treats_rows_apart_keeps_its_input_and_has_plain_state(spelling):
 @pytest.mark.parametrize("spelling", SPELLINGS)
 def test_a_step_runs_without_a_target(spelling):
     result = pcabench.run(TRAIN, classify=False, scaling=spelling, components=2)
-    twin = parse_recipe(spelling).steps[0].twin().build()
-    expected = PCA(2).fit(twin.fit_transform(TRAIN)).explained_variance_
+    plain = parse_recipe(spelling).steps[0].sklearn_spec().build()
+    expected = PCA(2).fit(plain.fit_transform(TRAIN)).explained_variance_
     np.testing.assert_allclose(result.spectrum["eigenvalue"][:2], expected, rtol=1e-7)
     assert result.loadings.shape[0] == 20
 

@@ -50,16 +50,18 @@ def differences(old, new, close, where=""):
 @every_run
 def test_a_run_still_has_every_key_and_value(folder, number, monkeypatch):
     monkeypatch.chdir(folder)
-    old, new = released(folder, number), cli_json(*RUNS[folder, number])
+    # The first release fitted with libsvm, and among so many digits the two solvers differ on one.
+    is_digits = (folder, number) == (FIRST, 13)
+    flags = ["--solver", "sklearn", "--no-baselines"] if is_digits else []
+    old, new = released(folder, number), cli_json(*RUNS[folder, number], *flags)
     assert {each["code"] for each in old.pop("notes")} <= {each["code"] for each in new["notes"]}
     assert old.pop("versions").keys() <= new["versions"].keys()
     for key in ("data", "test"):
         name = str(old["experiment"].pop(key)).removeprefix("..")
         assert str(new["experiment"][key]).endswith(name)
     found = list(differences(old, new, lambda value: pytest.approx(value, 1e-6, 1e-9)))
-    if (folder, number) == (FIRST, 13) and found:
-        # Under one rule's k, one of the 1,797 digits lies within the solvers' tolerance of a
-        # boundary. No interval or p-value rests on that score.
+    if is_digits and found:
+        # Rounding moves one digit at one rule's k. No interval or p-value rests on that score.
         where, was, now = found.pop()
         assert (where, now) == (".rules.accuracy", pytest.approx(was, abs=1.01 / 1797))
     assert found == []

@@ -1,38 +1,49 @@
-"""The worked example of docs/code.md: a step, a model and a metric, each in one place."""
+"""What docs/code.md promises: its worked examples, and that each seam holds."""
 
+import ast
+import importlib
 import re
 import runpy
+import sys
+from dataclasses import dataclass
 
 import numpy as np
 import pandas as pd
 import pytest
+from scipy import sparse
+from sklearn.datasets import load_breast_cancer
 from sklearn.model_selection import RepeatedStratifiedKFold, cross_val_score
 from support import IRIS, QUICK, ROOT, X, Y, spectra
 
 import pcabench
-from pcabench.evaluation.metrics import METRICS
+from pcabench.arrays import row_blocks
+from pcabench.messages import EFFECTS
 from pcabench.models import MODELS
+from pcabench.search.metrics import METRICS, Share
 from pcabench.steps import STEPS
-from pcabench.steps.twin import Twin, define, function_twin
-from pcabench.study.design import help_words
+from pcabench.steps.base import SklearnSpec, function_spec
+from pcabench.study.space import help_words
 
 
 @pytest.fixture
-def example():
-    names = {"__name__": __name__}
-    for block in re.findall(r"```py\n(.*?)```", (ROOT / "docs/code.md").read_text(), re.DOTALL):
-        exec(block, names)
-    STEPS["sqrt"], METRICS["excess"] = names["Root"], names["EXCESS"]
-    MODELS.append(names["Bayes"]())
+def example(tmp_path_factory, monkeypatch):
+    blocks = re.findall(r"```py\n(.*?)```", (ROOT / "docs/code.md").read_text(), re.DOTALL)
+    (folder := tmp_path_factory.mktemp("example")).joinpath("example.py").write_text(
+        "".join(blocks)
+    )
+    monkeypatch.syspath_prepend(folder)
+    module = importlib.import_module("example")
+    STEPS["sqrt"], METRICS["excess"] = module.Root, module.EXCESS
+    MODELS.append(module.Bayes())
     yield
-    del STEPS["sqrt"], METRICS["excess"], MODELS[-1]
+    del STEPS["sqrt"], METRICS["excess"], MODELS[-1], sys.modules["example"]
 
 
 @pytest.mark.usefixtures("example")
 def test_a_new_step_and_model_reach_help_the_words_the_figures_and_the_exports(
     tmp_path, monkeypatch
 ):
-    monkeypatch.setattr("pcabench.render.figures.FIGURES", ["models"])
+    monkeypatch.setattr("pcabench.render.figures.FIGURES", {"models": "Each model."})
     assert "sqrt" in help_words()["steps"]
     assert "bayes" in help_words()["models"]
     options = {"scaling": "sqrt+column", "sweep": "3-4", "cache": tmp_path / "cache", **QUICK}
@@ -70,10 +81,10 @@ def test_the_cache_follows_a_change_to_a_step_or_a_model(tmp_path, monkeypatch):
 
     first = scores(cache=tmp_path)
     monkeypatch.setattr(STEPS["sqrt"], "transform", lambda _, rows, __: np.cos(rows))
-    twin = function_twin(define("cos", "from numpy import cos"))
-    monkeypatch.setattr(STEPS["sqrt"], "twin", lambda _: twin)
+    monkeypatch.setattr(STEPS["sqrt"], "sklearn_spec", lambda _: function_spec("numpy.cos"))
     assert first != (second := scores(cache=tmp_path)) == scores()
-    monkeypatch.setattr(MODELS[-1], "twin", lambda _: Twin("sklearn.dummy.DummyClassifier"))
+    dummy = SklearnSpec("sklearn.dummy.DummyClassifier")
+    monkeypatch.setattr(MODELS[-1], "sklearn_spec", lambda _: dummy)
     assert second != scores(cache=tmp_path) == scores()
 
 
@@ -82,3 +93,97 @@ def test_a_step_without_a_default_asks_for_its_argument(monkeypatch):
     monkeypatch.setattr(STEPS["sqrt"], "argument_name", "N")
     with pytest.raises(pcabench.InputError, match="sqrt:N needs a number"):
         pcabench.run(IRIS, scaling="sqrt")
+
+
+@dataclass(frozen=True)
+class Auc(Share):
+    """A row's loss is the share of its split's other class that it is misranked against."""
+
+    response = "margins"
+    zero_one = False
+
+    def losses(self, truth, predictions, split_sizes):
+        cuts, found = np.cumsum(split_sizes)[:-1], []
+        for labels, margins in zip(np.split(truth, cuts), np.split(predictions, cuts), strict=True):
+            sides = labels[:, None] - labels
+            misranked = (1 - np.sign(sides * (margins[:, None] - margins))) / 2
+            found.append(np.average(misranked, axis=1, weights=sides != 0))
+        return np.concatenate(found)
+
+
+@pytest.mark.parametrize("model", ["svc", "lda", "knn"])
+def test_a_metric_of_margins_needs_only_its_own_class(model, monkeypatch, tmp_path):
+    auc = Auc("auc", "AUC", np.not_equal, "sklearn.metrics.roc_auc_score", balanced=True)
+    monkeypatch.setitem(METRICS, "auc", auc)
+    data = load_breast_cancer(return_X_y=True)
+    options = {"metric": "auc", "model": model, "scaling": "column", "sweep": "1-2", **QUICK}
+    result = pcabench.run(*data, cache=tmp_path, **options)
+    folds = RepeatedStratifiedKFold(n_splits=3, n_repeats=1, random_state=0)
+    expected = cross_val_score(result.pipeline(), *data, cv=folds, scoring="roc_auc").mean()
+    assert result.choice.score == pytest.approx(expected, abs=1e-4)
+    assert result.choice.interval[0] < expected < result.choice.interval[1]
+    assert f"{result.choice.score:.1%} AUC" in result.verdict
+    assert pcabench.run(*data, cache=tmp_path, **options).to_dict() == result.to_dict()
+
+
+def test_an_array_a_file_and_a_sparse_matrix_are_walked_alike(tmp_path):
+    np.save(tmp_path / "table.npy", X)
+    for matrix in (X, np.load(tmp_path / "table.npy", mmap_mode="r"), sparse.csr_array(X)):
+        products = np.full(len(X), np.nan)
+        for rows, block in row_blocks(matrix, 64):
+            assert block.shape[0] <= 64
+            products[rows] = block @ np.arange(4)
+        np.testing.assert_allclose(products, X @ np.arange(4))
+
+
+SOURCES = {
+    path.relative_to(ROOT / "pcabench").as_posix(): ast.parse(path.read_bytes())
+    for path in (ROOT / "pcabench").rglob("*.py")
+}
+
+
+def strings_in(node):
+    constants = (each.value for each in ast.walk(node) if isinstance(each, ast.Constant))
+    return {each for each in constants if isinstance(each, str)}
+
+
+@pytest.mark.parametrize(
+    "name",
+    [
+        *(f"search/{each}.py" for each in ("results", "selection", "inference", "held_out")),
+        *("study/findings.py", "render/verdict.py", "render/words.py"),
+    ],
+)
+def test_the_choice_and_the_words_name_no_model_or_metric(name):
+    # "accuracy" is also the default criterion.
+    names = {*METRICS, *(model.name for model in MODELS)} - {"accuracy"}
+    words = {model.words for model in MODELS} | {metric.words for metric in METRICS.values()}
+    options = {option for model in MODELS for option in model.options}
+    texts = strings_in(SOURCES[name])
+    assert not texts & (names | options)
+    assert not [word for word in words - {"accuracy"} if any(word in text for text in texts)]
+
+
+def test_every_note_has_its_effect_listed_and_every_listed_code_is_used():
+    calls = (node for tree in SOURCES.values() for node in ast.walk(tree))
+    made = [c.args[0] for c in calls if isinstance(c, ast.Call) and ast.unparse(c.func) == "Note"]
+    codes = set().union(*map(strings_in, made))
+    # One code is put together from the reason for leaving a column out.
+    reasons = {f"{reason}-columns" for reason in ("identifier", "text", "meta", "empty")}
+    assert (codes - {"-columns"}) | reasons == set(EFFECTS)
+
+
+def test_each_class_has_a_docstring_and_a_name_of_its_own():
+    nodes = (node for tree in SOURCES.values() for node in ast.walk(tree))
+    classes = [node for node in nodes if isinstance(node, ast.ClassDef)]
+    assert [each.name for each in classes if not ast.get_docstring(each)] == []
+    assert len({each.name for each in classes}) == len(classes)
+
+
+def test_the_map_of_the_code_names_real_files_and_types():
+    page = (ROOT / "docs/code.md").read_text()
+    assert set(re.findall(r"`((?!tests|pcabench)\w+/[\w/]+\.py)`", page)) <= SOURCES.keys()
+    pairs = re.findall(r"`(\w+)`(?: \| | in )`([\w/]+\.py)`", page)
+    assert len(pairs) > 30
+    for name, file in pairs:
+        assert re.search(rf"(class |def )?\b{name}\b(\(|:| =)", ast.unparse(SOURCES[file])), name

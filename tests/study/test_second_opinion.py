@@ -85,12 +85,18 @@ def test_a_ranking_that_depends_on_whitening_is_said():
     assert "Without whitening: column is best; none is really worse." in verdict
 
 
-def test_what_a_large_table_skips_is_said(monkeypatch):
-    monkeypatch.setattr("pcabench.study.second_opinion._MOST_ROWS_FOR_EVERY_COST", 50)
+def test_the_second_opinion_says_that_it_trains_on_a_sample():
     result = pcabench.run(*WINE, scaling="column", sweep=2, max_train_rows=60, **QUICK)
-    assert "baselines-skipped" in notes_of(result)
     assert "the second opinion on a stratified sample of 60" in notes_of(result)["subsampled"]
-    assert {params.get("C", 1) for params in result.baselines["params"]} == {1}
+    assert "baselines-skipped" not in notes_of(result)
+
+
+def test_what_a_large_table_skips_is_said():
+    labels = np.arange(26_000) % 2
+    table = np.random.default_rng(0).normal(size=(26_000, 2)) + labels[:, None]
+    result = pcabench.run(table, labels, model="lda", scaling="column", max_train_rows=0)
+    assert "20,800 rows make them slow" in notes_of(result)["baselines-skipped"]
+    assert set(result.baselines["model"]) == {"lda"}
 
 
 def test_on_noise_the_luckiest_of_the_sweep_is_not_called_better_than_its_rivals():

@@ -24,10 +24,13 @@ from sklearn.neighbors import KNeighborsClassifier
 from sklearn.pipeline import make_pipeline
 from sklearn.preprocessing import FunctionTransformer, Normalizer, StandardScaler, scale
 from sklearn.svm import SVC
-from support import QUICK, X, Y, cli, notes_of, process
+from support import QUICK, X, Y, notes_of, process
 
 import pcabench
-from pcabench.models import svm
+from pcabench.launch import conduct
+from pcabench.messages import Observer
+from pcabench.models.svm import solvers
+from pcabench.settings.files import preset
 
 WINE = load_wine(return_X_y=True)
 FOLDS = RepeatedStratifiedKFold(n_splits=3, n_repeats=1, random_state=0)
@@ -134,13 +137,13 @@ def test_the_path_beyond_the_memory_budget_gives_the_same_result(classes, kernel
 
 
 def test_one_kernel_serves_every_value_of_c_and_nothing_is_fitted_twice(monkeypatch):
-    calls, fit = [], svm.fit_and_predict
+    calls, fit = [], solvers.fit_and_predict
 
     def counted(*arguments):
         calls.append(arguments[-2])
         return fit(*arguments)
 
-    monkeypatch.setattr(svm, "fit_and_predict", counted)
+    monkeypatch.setattr(solvers, "fit_and_predict", counted)
     pcabench.run(X, Y, scaling="column", C="1,10,100", **QUICK)
     # Four counts and no PCA, then the second opinion's one fit without whitening, in three folds.
     assert sorted(map(len, calls)) == [1] * 3 + [3] * (4 + 1) * 3
@@ -150,25 +153,37 @@ def test_both_solvers_agree_and_are_named():
     native, plain = (pcabench.run(*WINE, solver=each, **QUICK) for each in ("auto", "sklearn"))
     np.testing.assert_allclose(native.candidates["score"], plain.candidates["score"], atol=2 / 178)
     assert plain.to_dict()["versions"]["solver"] == "sklearn"
-    assert native.to_dict()["versions"]["solver"] == svm.resolve_solver("auto")
+    assert native.to_dict()["versions"]["solver"] == solvers.resolve_solver("auto")
 
 
-def test_a_long_run_without_the_native_solver_says_how_to_get_it(monkeypatch):
-    monkeypatch.setattr("pcabench.execution.runner.resolve_solver", lambda _: "sklearn")
-    monkeypatch.setattr("pcabench.study.contest._LONG_RUN", 1e7)
-    assert "C++ compiler" in cli("iris", "--no-baselines").stderr
-    assert (
-        cli("iris", "--no-baselines", "--solver", "sklearn").stderr
-        == cli("iris", "--repeats", 1).stderr
-        == ""
-    )
+@pytest.mark.parametrize(
+    ("settings", "is_told"),
+    [({"repeats": 50}, True), ({"repeats": 50, "solver": "sklearn"}, False), ({}, False)],
+)
+def test_a_long_run_without_the_native_solver_says_how_to_get_it(monkeypatch, settings, is_told):
+    said = []
+
+    class UntilTheFirstFit(Observer):
+        status = said.append
+
+        def fits(self, done, total):
+            raise KeyboardInterrupt
+
+    monkeypatch.setattr(solvers, "WIDTHS", [])
+    with pytest.raises(KeyboardInterrupt):
+        conduct(preset("iris").with_settings(settings), UntilTheFirstFit())
+    assert ["C++ compiler" in each for each in said] == ([True] if is_told else [])
 
 
-def test_the_default_path_imports_no_slow_library():
+def test_the_default_path_imports_no_slow_library_and_no_module_for_other_jobs():
     imports = process("iris", env=os.environ | {"PYTHONPROFILEIMPORTTIME": "1"}).stderr.decode()
     assert "scipy.special" in imports
-    slow = {"matplotlib", "python_calamine", "polars"}
-    if svm.resolve_solver("auto") == "native":
+    slow = {"matplotlib", "python_calamine", "polars", "msgspec", "bs4", "distributed"}
+    others = """api store published study.model study.changes search.cache search.cluster
+    render.html render.figures render.markdown render.csv tables.binary tables.workbook
+    tables.sideways schema.joining models.custom steps.estimators"""
+    slow |= {f"pcabench.{name}" for name in others.split()}
+    if solvers.resolve_solver("auto") == "native":
         slow |= {"sklearn", "pandas", "scipy.stats", "scipy.optimize"}
     assert not any(re.search(rf"\| +{name}\b", imports) for name in slow)
 

@@ -1,12 +1,107 @@
-"""Support vector classification, by the native solver or by scikit-learn's SVC."""
+"""The support vector models: a classifier, and a regression on a standardised target."""
 
-from pcabench.models.svm.machine import Machine
-from pcabench.models.svm.solvers import (
-    fit,
-    fit_and_predict,
-    predict,
-    resolve_solver,
-    solver_description,
-)
+import numpy as np
 
-__all__ = ["Machine", "fit", "fit_and_predict", "predict", "resolve_solver", "solver_description"]
+from pcabench.arrays import Cells, Floats, State, row_blocks
+from pcabench.models.base import ArrayModel, Fit, Grid, Model, Params, Predictor, Resources, Trial
+from pcabench.models.svm import solvers
+from pcabench.models.svm.machine import Machine, most_iterations
+from pcabench.steps.base import SklearnSpec
+
+_CELLS_PER_BLOCK = 1_000_000
+
+
+def gamma_value(gamma: str | float, points: Floats) -> float:
+    if gamma == "auto":
+        return 1 / int(points.shape[1])
+    if gamma == "scale":
+        variance = float(np.ascontiguousarray(points).var())
+        return 1 / (int(points.shape[1]) * variance) if variance else 1.0
+    return float(gamma)
+
+
+class Svc(Model):
+    """Support vector classification, one class against one."""
+
+    name = "svc"
+    words = "SVC"
+    task = "classify"
+    options = ("kernel", "C", "gamma")
+    regulariser = "C"
+
+    def sklearn_spec(self, params: Params) -> SklearnSpec:
+        return SklearnSpec("sklearn.svm.SVC", params)
+
+    def predict_grid(self, trial: Trial, grid: Grid, resources: Resources) -> list[Fit]:
+        """One kernel serves every value of C."""
+        by_kernel: dict[tuple[str, str | float], list[int]] = {}
+        for at, params in enumerate(grid):
+            by_kernel.setdefault((params["kernel"], params["gamma"]), []).append(at)
+        fits: dict[int, Fit] = {}
+        for (kernel, given), places in by_kernel.items():
+            gamma, costs = gamma_value(given, trial.train), [grid[at]["C"] for at in places]
+            found = solvers.fit_and_predict(trial, kernel, gamma, costs, resources)
+            fits.update(zip(places, found, strict=True))
+        return [fits[at] for at in range(len(grid))]
+
+    def fit(self, points: Floats, targets: Cells, params: Params, resources: Resources) -> State:
+        gamma = gamma_value(params["gamma"], points)
+        [machine] = solvers.fit(points, targets, params["kernel"], gamma, [params["C"]], resources)
+        return machine.arrays()
+
+    def predictor(self, state: State, params: Params, resources: Resources) -> Predictor:
+        machine = Machine.from_arrays(state)
+        return lambda points: solvers.predict([machine], points, resources)[0]
+
+
+class Svr(ArrayModel):
+    """Support vector regression, fitted by scikit-learn and kept as plain arrays."""
+
+    name = "svr"
+    words = "SVR"
+    task = "regress"
+    options = ("kernel", "C", "gamma")
+    regulariser = "C"
+
+    def sklearn_spec(self, params: Params) -> SklearnSpec:
+        arguments = {
+            "regressor": SklearnSpec("sklearn.svm.SVR", params),
+            "transformer": SklearnSpec("sklearn.preprocessing.StandardScaler"),
+        }
+        return SklearnSpec("sklearn.compose.TransformedTargetRegressor", arguments)
+
+    def fit(self, points: Floats, targets: Cells, params: Params, resources: Resources) -> State:
+        gamma, spread = gamma_value(params["gamma"], points), targets.std() or 1.0
+        # A shift changes only the poly kernel, and centring keeps the others accurate.
+        centre = np.zeros(points.shape[1]) if params["kernel"] == "poly" else points.mean(axis=0)
+        arguments = {**params, "gamma": gamma, "max_iter": most_iterations(len(points))}
+        machine = SklearnSpec("sklearn.svm.SVR", arguments).build()
+        state = {"centre": centre, "gamma": np.array(gamma)}
+        try:
+            machine.fit(points - centre, (targets - targets.mean()) / spread)
+        except ValueError:  # The kernel overflowed.
+            nothing = {"supports": points[:0], "weights": np.empty(0), "intercept": targets.mean()}
+            return state | nothing | {"converged": np.array(False)}
+        return state | {
+            "supports": machine.support_vectors_,
+            "weights": spread * machine.dual_coef_[0],
+            "intercept": spread * machine.intercept_[0] + targets.mean(),
+            "converged": np.array(machine.fit_status_ == 0),
+        }
+
+    def predictor(self, state: State, params: Params, resources: Resources) -> Predictor:
+        supports, gamma = state["supports"], state["gamma"]
+
+        def kernel(points: Floats) -> Floats:
+            products: Floats = points @ supports.T
+            if params["kernel"] == "rbf":
+                lengths = np.vecdot(points, points)[:, None] + np.vecdot(supports, supports)
+                return np.asarray(np.exp(-gamma * (lengths - 2 * products).clip(0)))
+            return (gamma * products) ** 3 if params["kernel"] == "poly" else products
+
+        def predict(points: Floats) -> Floats:
+            blocks = row_blocks(points - state["centre"], _CELLS_PER_BLOCK // (len(supports) or 1))
+            sums = np.concatenate([kernel(block) @ state["weights"] for _, block in blocks])
+            return np.asarray(sums + state["intercept"])
+
+        return predict

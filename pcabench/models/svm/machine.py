@@ -1,12 +1,13 @@
-"""A fitted support vector machine, as plain arrays."""
+"""A fitted support vector machine as plain arrays, and its prediction in numpy."""
 
 import math
+from collections.abc import Callable, Sequence
 from dataclasses import dataclass
 from typing import Any, NamedTuple, Self
 
 import numpy as np
 
-from pcabench.arrays import Floats, Ints, State
+from pcabench.arrays import Floats, Ints, State, row_blocks
 
 KERNELS = ("rbf", "linear", "poly")
 
@@ -24,6 +25,7 @@ _LAYOUT: dict[str, tuple[type[np.generic], int]] = {
     "intercepts": (np.float64, 1),
     "converged": (np.bool_, 0),
 }
+_BLOCK_CELLS = 1 << 18
 
 
 def most_iterations(rows: int) -> int:
@@ -54,6 +56,8 @@ class Terms(NamedTuple):
 
 @dataclass(frozen=True, eq=False)
 class Machine:
+    """A fitted classifier: its kernel, its training points and each pair's terms."""
+
     kernel: Kernel
     classes: Ints
     points: Floats
@@ -103,3 +107,50 @@ def _read(arrays: State, name: str) -> Any:
     if kind is np.float64 and not np.isfinite(array).all():
         raise ValueError(f"the SVM's {name!r} must be finite")
     return np.array(array, dtype=kind, order="C") if dimensions else array.item()
+
+
+def winners(
+    kernel: Kernel,
+    points: Floats,
+    classes: int,
+    machines: Sequence[Terms],
+    test: Floats,
+    check: Callable[[], None],
+) -> Ints:
+    """The position of the winning class, for each machine and test row."""
+    result = np.empty((len(machines), len(test)), dtype=np.int64)
+    widest = max(len(points), classes**2, *(len(terms.members) for terms in machines))
+    first, second = np.triu_indices(classes, 1)
+    with np.errstate(all="ignore"):
+        columns = np.ascontiguousarray((points - kernel.centre).T)
+        for rows, block in row_blocks(test, _BLOCK_CELLS // widest):
+            values = _kernel_values(kernel, block, columns, check)
+            for terms, out in zip(machines, result, strict=True):
+                votes = np.where(_margins(terms, values) > 0, first, second)
+                out[rows] = [np.bincount(row, minlength=classes).argmax() for row in votes]
+    return result
+
+
+def _kernel_values(
+    kernel: Kernel, rows: Floats, columns: Floats, check: Callable[[], None]
+) -> Floats:
+    # Column by column: a matrix product would round a row differently in a different block.
+    sums = np.zeros((len(rows), columns.shape[1]))
+    part = np.empty_like(sums)
+    for own, others in zip((rows - kernel.centre).T, columns, strict=True):
+        check()
+        if kernel.name == "rbf":
+            sums += np.square(np.subtract(own[:, None], others, out=part), out=part)
+        else:
+            sums += np.multiply(own[:, None], others, out=part)
+    if kernel.name == "rbf":
+        return np.exp(-kernel.gamma * sums)
+    return (kernel.gamma * sums) ** 3 if kernel.name == "poly" else sums
+
+
+def _margins(terms: Terms, values: Floats) -> Floats:
+    margins = np.tile(terms.intercepts, (len(values), 1))
+    filled = np.flatnonzero(np.diff(terms.starts))
+    products = values.take(terms.members, axis=1) * terms.coefficients
+    margins[:, filled] += np.add.reduceat(products, terms.starts[filled], axis=1)
+    return margins

@@ -1,15 +1,18 @@
-"""Fits and predicts with the chosen solver."""
+"""Fits and predicts with the native solver, or with scikit-learn's SVC, which is libsvm."""
 
+import math
 from collections.abc import Sequence
 from functools import partial
+from itertools import combinations, pairwise
+from typing import Any
 
 import numpy as np
 
 from pcabench.arrays import Floats, Ints
-from pcabench.errors import InputError
+from pcabench.messages import InputError
 from pcabench.models.base import Fit, Resources, Trial
-from pcabench.models.svm import svc, voting
-from pcabench.models.svm.machine import Kernel, Machine, Terms, most_iterations
+from pcabench.models.svm.machine import Kernel, Machine, Terms, most_iterations, winners
+from pcabench.steps.base import SklearnSpec
 
 try:
     import pcabench.models.svm._native as _native
@@ -49,8 +52,8 @@ def fit(
     resources.check_stop()
     if resolve_solver(resources.solver) == "sklearn":
         plain = Kernel(kernel, gamma, np.zeros(points.shape[1]))
-        models = (svc.fit(points, labels, kernel, gamma, cost, resources) for cost in costs)
-        return [svc.as_machine(model, plain, np.unique(labels), points) for model in models]
+        models = (_fit_libsvm(points, labels, kernel, gamma, cost, resources) for cost in costs)
+        return [_as_machine(model, plain, np.unique(labels), points) for model in models]
     limits = resources.kernel_bytes, most_iterations(len(points)), resources.check_stop
     centre, classes, fits = _native.fit(WIDTHS[0], kernel, gamma, points, labels, costs, *limits)
     centred = Kernel(kernel, gamma, centre)
@@ -67,7 +70,7 @@ def predict(machines: Sequence[Machine], test: Floats, resources: Resources) -> 
     if test.shape[1:] != first.points.shape[1:]:
         raise ValueError(f"the SVM was trained on rows of {first.points.shape[1]} columns")
     is_native = WIDTHS and resources.solver != "sklearn"
-    vote = partial(_native.predict, WIDTHS[0]) if is_native else voting.winners
+    vote = partial(_native.predict, WIDTHS[0]) if is_native else winners
     found = vote(first.kernel, first.points, len(first.classes), terms, test, resources.check_stop)
     return list(first.classes[found].reshape(len(machines), len(test)))
 
@@ -78,8 +81,65 @@ def fit_and_predict(
     """For each value of C. With the solver `sklearn`, SVC itself predicts."""
     points, labels, test = trial
     if resolve_solver(resources.solver) == "sklearn":
-        models = (svc.fit(points, labels, kernel, gamma, cost, resources) for cost in costs)
-        return [svc.predict(model, labels, test) for model in models]
+        models = (_fit_libsvm(points, labels, kernel, gamma, cost, resources) for cost in costs)
+        return [_predict_libsvm(model, labels, test) for model in models]
     machines = fit(points, labels, kernel, gamma, costs, resources)
     found = predict(machines, test, resources)
     return [Fit(each, machine.converged) for each, machine in zip(found, machines, strict=True)]
+
+
+def _fit_libsvm(
+    points: Floats, labels: Ints, kernel: str, gamma: float, cost: float, resources: Resources
+) -> Any:
+    """None for a single class, which SVC refuses, and where the kernel's values overflow."""
+    resources.check_stop()
+    if not np.ptp(labels):
+        return None
+    model = SklearnSpec("sklearn.svm.SVC", {"C": cost, "kernel": kernel, "gamma": gamma}).build()
+    model.set_params(
+        cache_size=max(1, resources.kernel_bytes >> 20),
+        max_iter=most_iterations(len(points)),
+        # SVC draws a seed that it does not use here, by default from numpy's global generator.
+        random_state=0,
+    )
+    try:
+        with np.errstate(all="ignore"):
+            return model.fit(points, labels)
+    except ValueError as error:
+        if "not finite" not in str(error):
+            raise
+        return None
+
+
+def _predict_libsvm(model: Any, labels: Ints, test: Floats) -> Fit:
+    if model is None:
+        return Fit(np.full(len(test), labels.min()), converged=not np.ptp(labels))
+    return Fit(model.predict(test), converged=not model.fit_status_)
+
+
+def _as_machine(model: Any, kernel: Kernel, classes: Ints, points: Floats) -> Machine:
+    if model is not None:
+        return Machine(kernel, classes, points, _terms(model, len(classes)), not model.fit_status_)
+    # Every pair votes for its first class.
+    pairs = math.comb(len(classes), 2)
+    terms = Terms(np.zeros(pairs + 1, np.int64), np.zeros(0, np.int64), np.zeros(0), np.ones(pairs))
+    return Machine(kernel, classes, points, terms, converged=not pairs)
+
+
+def _terms(model: Any, classes: int) -> Terms:
+    # scikit-learn flips the signs of a two-class model.
+    sign = -1.0 if classes == 2 else 1.0
+    spans = [slice(*ends) for ends in pairwise([0, *np.cumsum(model.n_support_)])]
+    members, coefficients = [], []
+    for first, second in combinations(range(classes), 2):
+        sides = (spans[first], second - 1), (spans[second], first)
+        weights = np.concatenate([model.dual_coef_[rival, span] for span, rival in sides])
+        rows = np.concatenate([model.support_[span] for span, _ in sides])
+        members.append(rows[weights != 0])
+        coefficients.append(weights[weights != 0])
+    return Terms(
+        np.cumsum([0, *map(len, members)]),
+        np.concatenate(members).astype(np.int64),
+        sign * np.concatenate(coefficients),
+        sign * model.intercept_,
+    )

@@ -1,16 +1,18 @@
 """The figures for tables whose rows are images."""
 
+from collections.abc import Sequence
+
 import numpy as np
 from matplotlib.axes import Axes
 from matplotlib.figure import Figure
 from matplotlib.image import AxesImage
-from numpy.typing import ArrayLike
 
-from pcabench.notes import counted
-from pcabench.record import Record
+from pcabench.arrays import Floats
+from pcabench.messages import counted
 from pcabench.render.figures.names import Names
 from pcabench.render.figures.style import WIDTH, heading, new_figure, wrapped
 from pcabench.render.words import scaling_phrase
+from pcabench.study.record import Record
 
 _MOST_COMPONENTS = 24
 _PER_ROW = 8
@@ -18,20 +20,12 @@ _RECIPES_PER_ROW = 4
 
 
 def _show(
-    axes: Axes,
-    values: ArrayLike,
-    shape: tuple[int, int],
-    title: str,
-    colours: str,
-    limits: tuple[float, float],
+    axes: Axes, picture: Floats, title: str, colours: str, ends: Sequence[float]
 ) -> AxesImage:
     axes.set(xticks=[], yticks=[])
     axes.set_title(title, loc="center", fontsize=8)
     axes.spines[:].set(visible=True, color="#BBBBBB")
-    picture = np.reshape(values, shape)
-    return axes.imshow(
-        picture, cmap=colours, vmin=limits[0], vmax=limits[1], interpolation="nearest"
-    )
+    return axes.imshow(picture, colours, vmin=ends[0], vmax=ends[1])
 
 
 def sample(record: Record, _: Names) -> Figure | None:
@@ -50,7 +44,7 @@ def sample(record: Record, _: Names) -> Figure | None:
         count = row.becomes.get(name, 1)
         becomes = f"{row.commonest_value:g} becomes {counted(count, 'value')}"
         title = f"{titles[name]}\n{becomes}"
-        image = _show(axes, values, shape, title, "Greys", (min(values), max(values)))
+        image = _show(axes, np.reshape(values, shape), title, "Greys", (min(values), max(values)))
         figure.colorbar(image, location="bottom", label="Pixel value", shrink=0.8, aspect=14)
     heading(figure, f"Image {row.row} under each scaling")
     return figure
@@ -60,16 +54,15 @@ def components(record: Record, _: Names) -> Figure | None:
     shape = record.settings.image_shape
     if shape is None:
         return None
-    k, shares = record.choice.k, record.chosen.shares
-    vectors = record.chosen.components[: min(-(-k // _PER_ROW) * _PER_ROW, _MOST_COMPONENTS)]
+    k, shares = record.choice.k, record.pca.shares
+    vectors = record.pca.components[: min(-(-k // _PER_ROW) * _PER_ROW, _MOST_COMPONENTS)]
     rows, reach = -(-len(vectors) // _PER_ROW), float(np.abs(vectors).max())
     figure = new_figure(1.2 * rows + 0.5)
     panels = figure.subplots(rows, _PER_ROW, squeeze=False)
     for at, axes in enumerate(panels.flat):
         if at < len(vectors):
-            image = _show(
-                axes, vectors[at], shape, f"PC{at + 1}\n{shares[at]:.1%}", "RdBu_r", (-reach, reach)
-            )
+            title = f"PC{at + 1}\n{shares[at]:.1%}"
+            image = _show(axes, vectors[at].reshape(shape), title, "RdBu_r", (-reach, reach))
         else:
             axes.set_visible(False)
     figure.colorbar(image, ax=panels, label="Loading", shrink=0.8, aspect=10 * rows, pad=0.02)
@@ -85,13 +78,15 @@ def reconstruction(record: Record, _: Names) -> Figure | None:
     scaling = record.choice.scaling
     original = row.values if record.recipe(scaling).can_undo else row.scaled[scaling]
     pictures = {
-        f"k = {k}" + "\n(chosen)" * (k == record.choice.k): values
+        f"k = {k}\n(chosen)" if k == record.choice.k else f"k = {k}": values
         for k, values in row.rebuilt.items()
     } | {"Original": original}
     figure = new_figure(1.6)
-    for axes, (title, values) in zip(
-        figure.subplots(1, len(pictures), squeeze=False)[0], pictures.items(), strict=True
-    ):
-        _show(axes, values, shape, title, "Greys", (min(original), max(original)))
+    panels = figure.subplots(1, len(pictures), squeeze=False)[0]
+    for axes, (title, values) in zip(panels, pictures.items(), strict=True):
+        _show(axes, np.reshape(values, shape), title, "Greys", (min(original), max(original)))
     heading(figure, f"Image {row.row}, rebuilt from k components ({scaling_phrase(scaling)})")
     return figure
+
+
+DRAWN = sample, components, reconstruction

@@ -8,9 +8,10 @@ from matplotlib import font_manager
 from matplotlib.ft2font import FT2Font
 from rich.cells import cell_len
 
-from pcabench.notes import printable, shortened
-from pcabench.record import Record
-from pcabench.render.explorer_points import Levels, Points, row_words, target_name
+from pcabench.messages import printable, shortened
+from pcabench.render.points import Levels, Points, named, row_words
+from pcabench.render.words import model_name
+from pcabench.study.record import Record
 
 _WIDTH = 26
 _DEFAULT_FAMILY = "DejaVu Sans"
@@ -18,31 +19,21 @@ _DEFAULT_FAMILY = "DejaVu Sans"
 
 def users_text(record: Record, points: Points) -> list[str]:
     """Every name of the user's that a figure may show."""
-    data, scores = record.data, points.scores
+    data, rows = record.data, points.rows
     titles = [data.target or "", *(each.title for each in points.colourings)]
-    models = record.outcome.models if record.outcome else []
-    cells = [*(scores.ids or ()), *(scores.colors or ()), *(scores.groups or ())]
+    models = record.selection.models if record.selection else []
+    cells = [*(rows.ids or ()), *(rows.colors or ()), *(rows.groups or ())]
     return [*data.feature_names, *data.class_names, *titles, *models, *cells]
 
 
 def find_fonts(names: Iterable[str]) -> tuple[list[str], set[str]]:
     """Installed font families that cover the names, and the characters that none has."""
-    lacking = {
-        char
-        for name in names
-        if not name.isascii()
-        for char in printable(name)
-        if unicodedata.category(char) != "Cf"
-    }
+    foreign = printable("".join(name for name in names if not name.isascii()))
+    lacking = {char for char in set(foreign) if unicodedata.category(char) != "Cf"}
     families = [_DEFAULT_FAMILY]
-    regular = [
-        font
-        for font in font_manager.fontManager.ttflist
-        if font.style == "normal" and font.weight == 400 and "Last Resort" not in font.name
-    ]
-    regular.sort(
-        key=lambda font: (font.name != _DEFAULT_FAMILY, "Sans" not in font.name, font.name)
-    )
+    fonts = (font for font in font_manager.fontManager.ttflist if "Last Resort" not in font.name)
+    regular = [font for font in fonts if font.style == "normal" and font.weight == 400]
+    regular.sort(key=lambda f: (f.name != _DEFAULT_FAMILY, "Sans" not in f.name, f.name))
     for font in regular:
         if not lacking:
             break
@@ -61,7 +52,7 @@ class Names:
     def __init__(self, record: Record, points: Points, undrawable: set[str]) -> None:
         self._record, self._undrawable = record, undrawable
         self.points = points
-        self.target = self.fitted(target_name(record, "target"), "target")
+        self.target = self.fitted(named(record.data.target, "target"), "target")
 
     def fitted(self, name: str, otherwise: str) -> str:
         name = printable(name)
@@ -81,12 +72,12 @@ class Names:
         return self._distinct(colouring.names, range(len(colouring.names)), kind)
 
     def model(self, name: str) -> str:
-        outcome = self._record.outcome
-        return self.fitted(outcome.model_words(name) if outcome else name, "your model")
+        selection = self._record.selection
+        return self.fitted(model_name(selection, name) if selection else name, "your model")
 
     def row(self, at: int) -> str:
         """The name of one of the points."""
-        ids, place = self.points.scores.ids, self.points.place(at)
+        ids, place = self.points.rows.ids, self.points.place(at)
         if not ids or (name := self.fitted(ids[at], "")) == "":
             return place
         return name if ids.count(ids[at]) == 1 else f"{name}, {place}"

@@ -1,19 +1,15 @@
 """What the choice predicted for held-out rows."""
 
-from dataclasses import dataclass
-
 import numpy as np
-from matplotlib.axes import Axes
 from matplotlib.figure import Figure
 
-from pcabench.arrays import Floats
-from pcabench.record import Outcome, Record
-from pcabench.render.figures.axes import name_ticks
-from pcabench.render.figures.dots import dot_area, name_dots
+from pcabench.arrays import Floats, Ints
+from pcabench.render.figures import style
 from pcabench.render.figures.names import Names
-from pcabench.render.figures.scoring import has_classes
-from pcabench.render.figures.style import BLUE, INK, heading, new_figure
-from pcabench.render.tables import confusion_counts
+from pcabench.render.figures.rows import dot_area, name_dots
+from pcabench.render.figures.style import BLUE, INK
+from pcabench.search.selection import Selection
+from pcabench.study.record import Record
 
 _MOST_CLASSES_WITH_COUNTS = 30
 _MOST_DOTS = 3000
@@ -21,82 +17,58 @@ _NAMED_MISSES = 4
 
 
 def confusion(record: Record, names: Names) -> Figure | None:
-    if record.outcome is None or record.outcome.confusion is None:
+    if record.selection is None or record.selection.confusion is None:
         return None
-    counts, repeats = confusion_counts(record)
+    counts, repeats = record.confusion_counts()
     classes = names.classes()
     shares = 100 * counts / np.maximum(counts.sum(axis=1, keepdims=True), 1)
     margin = 0.06 * max(map(len, classes))
     side = float(np.clip(0.4 * len(counts) + 1.4, 3.0, 6.0))
-    figure = new_figure(side + 0.6 * margin, width=side + margin + 1.3)
+    figure = style.new_figure(side + 0.6 * margin, width=side + margin + 1.3)
     axes = figure.subplots()
-    image = axes.imshow(
-        shares, cmap="Blues", vmin=0, vmax=100, aspect="auto", interpolation="nearest"
-    )
+    image = axes.imshow(shares, "Blues", vmin=0, vmax=100, aspect="auto")
     if len(counts) <= _MOST_CLASSES_WITH_COUNTS:
         size = float(np.clip(71 * side / len(counts) / (len(str(counts.max())) + 0.6), 4, 10))
         for true, said in zip(*np.nonzero(counts), strict=True):
-            axes.text(
-                said,
-                true,
-                str(counts[true, said]),
-                ha="center",
-                va="center",
-                color="white" if shares[true, said] > 55 else INK,
-                fontsize=size,
-                in_layout=False,
+            style.label_cell(
+                axes, (true, said), str(counts[true, said]), size, shares[true, said] > 55
             )
-    name_ticks(axes, "x", classes)
-    name_ticks(axes, "y", classes)
+    style.name_ticks(axes, "x", classes)
+    style.name_ticks(axes, "y", classes)
     axes.set(xlabel="Predicted class", ylabel="True class")
     figure.colorbar(image, label="Share of the true class (%)", aspect=30)
     counting = f"summed over {repeats} repeats" if repeats > 1 else "each row once"
-    heading(figure, f"Confusion at k = {record.choice.k}, {counting}")
+    style.heading(figure, f"Confusion at k = {record.choice.k}, {counting}")
     return figure
 
 
-@dataclass(frozen=True)
-class _Predictions:
-    """Each held-out row once."""
+def _held_out(selection: Selection) -> tuple[Ints, Floats, Floats]:
+    """Each held-out row once: its number, its target and its prediction. Classes get none."""
+    held_out = selection.cv.held_out
+    once = held_out.first_repeat if selection.metric.task == "regress" else slice(0)
+    return held_out.rows[once], held_out.truth[once], selection.chosen.predictions[once]
 
-    outcome: Outcome
-    rows: list[int]
-    measured: Floats
-    predicted: Floats
 
-    @classmethod
-    def of(cls, record: Record) -> "_Predictions | None":
-        outcome = record.outcome
-        if outcome is None or outcome.held_out is None or has_classes(outcome):
-            return None
-        slots, once = outcome.held_out, outcome.held_out.first_repeat
-        measured, predicted = np.array([slots.actual[once], slots.predicted[once]], float)
-        return cls(outcome, slots.rows[once], measured, predicted)
-
-    @property
-    def residuals(self) -> Floats:
-        return self.measured - self.predicted
-
-    def draw(self, figure: Figure, axes: Axes, xy: Floats, title: str, names: Names) -> None:
-        """The dots, with names on the largest misses. This fixes the layout."""
-        worst = np.argsort(-np.abs(self.residuals), kind="stable")[:_NAMED_MISSES]
-        shown = np.union1d(np.random.default_rng(0).permutation(len(xy))[:_MOST_DOTS], worst)
-        x, y = xy[shown].T
-        axes.scatter(x, y, s=dot_area(len(shown)), color=BLUE, alpha=0.7, linewidths=0)
-        if len(shown) < len(xy):
-            title += f" ({len(shown):,} of {len(xy):,} rows)"
-        heading(figure, title)
-        in_test_file = self.outcome.evaluation.method == "test-file"
-        labels = names.numbered_rows([self.rows[at] for at in worst], in_test_file=in_test_file)
-        places = np.searchsorted(shown, worst).tolist()
-        name_dots(figure, axes, xy[shown], dict(zip(places, labels, strict=True)))
+def _dots(figure: Figure, selection: Selection, xy: Floats, title: str, names: Names) -> None:
+    """With names on the largest misses. This fixes the layout."""
+    (rows, measured, predicted), axes = _held_out(selection), figure.axes[0]
+    worst = np.argsort(-np.abs(measured - predicted), kind="stable")[:_NAMED_MISSES]
+    shown = np.union1d(np.random.default_rng(0).permutation(len(xy))[:_MOST_DOTS], worst)
+    x, y = xy[shown].T
+    axes.scatter(x, y, s=dot_area(len(shown)), color=BLUE, alpha=0.7, linewidths=0)
+    sample = f" ({len(shown):,} of {len(xy):,} rows)" if len(shown) < len(xy) else ""
+    style.heading(figure, title + sample)
+    in_test_file = selection.cv.scoring.method == "test-file"
+    labels = names.numbered_rows(rows[worst].tolist(), in_test_file=in_test_file)
+    places = np.searchsorted(shown, worst).tolist()
+    name_dots(figure, axes, xy[shown], dict(zip(places, labels, strict=True)))
 
 
 def predicted(record: Record, names: Names) -> Figure | None:
-    if (found := _Predictions.of(record)) is None:
+    if not (selection := record.selection) or not len((found := _held_out(selection))[0]):
         return None
-    outcome, xy = found.outcome, np.column_stack([found.measured, found.predicted])
-    figure = new_figure(4.7, width=4.9)
+    xy = np.column_stack(found[1:])
+    figure = style.new_figure(4.7, width=4.9)
     axes = figure.subplots()
     margin = 0.06 * float(np.ptp(xy)) or 1
     limits = (xy.min() - margin, xy.max() + margin)
@@ -105,21 +77,21 @@ def predicted(record: Record, names: Names) -> Figure | None:
     axes.set(xlabel=f"Measured {names.target}", ylabel=f"Predicted {names.target}")
     axes.locator_params(nbins=6)
     title = f"Held-out rows at k = {record.choice.k}: "
-    title += f"{outcome.metric.words} {outcome.metric.show(outcome.chosen.score)}"
-    if outcome.r2 is not None:
-        title += f", R² {outcome.r2:z.3f}"
-    found.draw(figure, axes, xy, title, names)
+    title += f"{selection.metric.words} {selection.metric.show(selection.chosen.score)}"
+    if selection.r2 is not None:
+        title += f", R² {selection.r2:z.3f}"
+    _dots(figure, selection, xy, title, names)
     return figure
 
 
 def residuals(record: Record, names: Names) -> Figure | None:
-    if (found := _Predictions.of(record)) is None:
+    if not (selection := record.selection) or not len((found := _held_out(selection))[0]):
         return None
-    figure = new_figure(3.4)
+    figure, fitted, misses = style.new_figure(3.4), found[2], found[1] - found[2]
     axes, side = figure.subplots(1, 2, sharey=True, width_ratios=(5, 1))
-    reach = float(np.abs(found.residuals).max()) or 1
-    bins = int(np.clip(len(found.rows) ** 0.5, 5, 20)) * 2 + 1
-    counts, edges = np.histogram(found.residuals, bins, (-reach, reach))
+    reach = float(np.abs(misses).max()) or 1
+    bins = int(np.clip(len(misses) ** 0.5, 5, 20)) * 2 + 1
+    counts, edges = np.histogram(misses, bins, (-reach, reach))
     side.stairs(counts, edges, orientation="horizontal", fill=True, color=BLUE, alpha=0.5)
     side.set_xlabel("Rows")
     side.locator_params(axis="x", nbins=2, integer=True)
@@ -128,5 +100,8 @@ def residuals(record: Record, names: Names) -> Figure | None:
     axes.set(xlabel=f"Predicted {names.target}", ylabel="Measured minus predicted")
     axes.set_ylim(-1.12 * reach, 1.12 * reach)
     title = f"Residuals of {names.target} on held-out rows, at k = {record.choice.k}"
-    found.draw(figure, axes, np.column_stack([found.predicted, found.residuals]), title, names)
+    _dots(figure, selection, np.column_stack([fitted, misses]), title, names)
     return figure
+
+
+DRAWN = confusion, predicted, residuals

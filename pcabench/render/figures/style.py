@@ -1,14 +1,18 @@
-"""The look that all figures share, and their layout."""
+"""The look, the layout and the axes that all figures share."""
 
 import re
-from typing import Any
+from collections.abc import Mapping, Sequence
 
+import numpy as np
 from matplotlib.artist import Artist
+from matplotlib.axes import Axes
 from matplotlib.backends.backend_agg import FigureCanvasAgg
 from matplotlib.figure import Figure
+from matplotlib.lines import Line2D
+from matplotlib.ticker import FuncFormatter, LogLocator, MaxNLocator, NullLocator
 
-from pcabench.record import Record
-from pcabench.render.explorer_points import FEW_COLOURS, palette
+from pcabench.render.points import FEW_COLOURS, palette
+from pcabench.study.record import Record
 
 WIDTH = 7.2
 INK, GREY, PALE, ALARM = "#222222", "#777777", "#CCCCCC", "#B00020"
@@ -16,27 +20,8 @@ BLUE, ORANGE, RED = FEW_COLOURS[0], FEW_COLOURS[1], FEW_COLOURS[4]
 # Eleven markers against ten colours, so that no pair repeats.
 MARKERS = "os^DvP<X>*p"
 LABEL_BOX = {"facecolor": "white", "alpha": 0.7, "edgecolor": "none", "pad": 0.6}
-
-STYLE: dict[str, Any] = {
-    "text.parse_math": False,  # A name such as $x^$ is text.
-    "svg.fonttype": "none",
-    "svg.hashsalt": "pcabench",
-    "font.size": 9,
-    "figure.titlesize": 10,
-    "axes.titlesize": 10,
-    "axes.titlelocation": "left",
-    "axes.titley": 1.0,  # Finding the height would measure every tick at every draw.
-    "axes.spines.top": False,
-    "axes.spines.right": False,
-    "axes.axisbelow": True,
-    "axes.formatter.useoffset": False,
-    "grid.color": "#E6E6E6",
-    "legend.frameon": False,
-    "legend.fontsize": 8,
-    "legend.title_fontsize": 8,
-    "lines.linewidth": 1.4,
-    "lines.markersize": 3.5,
-}
+_MOST_MARKERS = 40
+_MOST_TICKS = 40
 
 
 def new_figure(height: float, width: float = WIDTH) -> Figure:
@@ -76,7 +61,7 @@ def heading(figure: Figure, text: str) -> None:
     figure.suptitle(title, x=0.01, ha="left")
 
 
-def legend_below(figure: Figure, key: dict[str, Artist], title: str | None = None) -> None:
+def legend_below(figure: Figure, key: Mapping[str, Artist], title: str | None = None) -> None:
     """In as many columns as fit. The figure grows to hold it."""
     labels = [wrapped(label, 46) for label in key]
     widths = [0.6 + 0.064 * max(map(len, label.split("\n"))) for label in labels]
@@ -87,3 +72,89 @@ def legend_below(figure: Figure, key: dict[str, Artist], title: str | None = Non
     lines = rows + sum(label.count("\n") for label in labels) / columns + bool(title)
     figure.set_figheight(figure.get_figheight() + 0.17 * lines)
     figure.legend(key.values(), labels, loc="outside lower center", ncols=columns, title=title)
+
+
+def _scientific(value: float) -> str:
+    if not value:
+        return "0"
+    return np.format_float_scientific(value, precision=4, trim="-", exp_digits=1).replace(".e", "e")
+
+
+def one_notation(smallest: float, largest: float) -> FuncFormatter:
+    if smallest >= 1e-4 and largest < 1e6:
+        return FuncFormatter(lambda value, _: f"{value:g}")
+    return FuncFormatter(lambda value, _: _scientific(value))
+
+
+def k_axis(axes: Axes, largest: int, label: str = "Number of components, k") -> None:
+    axes.set_xlabel(label)
+    axes.grid(axis="y")
+    if largest > 70:
+        axes.set_xscale("log")
+        axes.xaxis.set_major_locator(LogLocator(subs=(1, 3) if largest > 200 else (1, 2, 5)))
+        axes.xaxis.set_major_formatter(one_notation(1, largest))
+        axes.xaxis.set_minor_locator(NullLocator())
+    else:
+        whole = MaxNLocator("auto", integer=True, steps=[1, 2, 5, 10], min_n_ticks=1)
+        axes.xaxis.set_major_locator(whole)
+
+
+def is_towering(descending: Sequence[float]) -> bool:
+    """Whether the first value would flatten the rest onto a plain axis."""
+    return bool(descending[0] > 100 * np.median(descending) > 0)
+
+
+def value_axis(axes: Axes, descending: Sequence[float], *, logarithmic: bool) -> None:
+    if logarithmic and descending[0] > 0:
+        lowest = min(value for value in descending if value > 0)
+        axes.set_yscale("log")
+        # Over a decade, so that the axis has a tick.
+        axes.set_ylim(lowest / 4, max(descending[0] * 3, axes.dataLim.y1 * 1.5))
+        axes.yaxis.set_minor_locator(NullLocator())
+    else:
+        axes.set_ylim(0, 1.06 * axes.dataLim.y1 or 1)
+    whole_tick_labels(axes)
+
+
+def whole_tick_labels(axes: Axes) -> None:
+    """Up the y axis, once its limits are set. A shared exponent would stand in the title."""
+    bottom, top = axes.get_ylim()
+    largest = max(abs(bottom), abs(top))
+    smallest = bottom if axes.get_yscale() == "log" else largest / 10
+    axes.yaxis.set_major_formatter(one_notation(smallest, largest))
+
+
+def name_ticks(axes: Axes, axis: str, names: list[str]) -> None:
+    step = -(-len(names) // _MOST_TICKS)
+    positions, shown = range(0, len(names), step), names[::step]
+    size = 9 if len(shown) <= 20 else 7
+    if axis == "y":
+        axes.set_yticks(positions, shown, fontsize=size)
+    elif len(shown) * max(map(len, shown)) > 36 and max(map(len, shown)) > 2:
+        axes.set_xticks(
+            positions, shown, size=size, rotation=45, ha="right", rotation_mode="anchor"
+        )
+    else:
+        axes.set_xticks(positions, shown, fontsize=size)
+    axes.tick_params(length=0)
+    axes.spines[:].set_visible(False)
+
+
+def label_cell(axes: Axes, cell: tuple[int, ...], text: str, size: float, is_dark: bool) -> None:
+    (row, column), colour = cell, "white" if is_dark else INK
+    axes.text(column, row, text, ha="center", va="center", color=colour, size=size, in_layout=False)
+
+
+def mark_k(axes: Axes, k: int) -> Line2D:
+    return axes.axvline(k, color=INK, linewidth=0.8, linestyle=":")
+
+
+def ring(axes: Axes, x: float, y: float) -> Line2D:
+    (line,) = axes.plot(x, y, "o", markersize=10, markerfacecolor="none", color=INK, zorder=5)
+    # Whole even at the edge, where it must not push the axes about.
+    line.set(clip_on=False, in_layout=False)
+    return line
+
+
+def marker_if_few(marker: str, points: int) -> str:
+    return marker if points <= _MOST_MARKERS else ""

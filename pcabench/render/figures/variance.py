@@ -5,106 +5,83 @@ from matplotlib.artist import Artist
 from matplotlib.figure import Figure
 from matplotlib.lines import Line2D
 
-from pcabench.record import Record
-from pcabench.render.figures.axes import (
-    is_towering,
-    k_axis,
-    mark_k,
-    marker_if_few,
-    ring,
-    value_axis,
-)
+from pcabench.render.figures import style
 from pcabench.render.figures.names import Names
-from pcabench.render.figures.style import (
-    GREY,
-    INK,
-    RED,
-    heading,
-    legend_below,
-    new_figure,
-    recipe_styles,
-    wrapped,
-)
+from pcabench.render.figures.style import GREY, INK, RED
 from pcabench.render.words import scaling_phrase, variance_share
+from pcabench.study.record import Record
 
 
 def scree(record: Record, _: Names) -> Figure:
-    scaling, choice = record.chosen, record.choice
+    scaling, choice = record.pca, record.choice
     values, kept = np.array(scaling.eigenvalues), 100 * np.cumsum(scaling.shares)
     ks = np.arange(1, len(values) + 1)
-    colour, marker = recipe_styles(record)[choice.scaling]
-    marker = marker_if_few(marker, len(values))
-    figure = new_figure(3.2)
+    colour, marker = style.recipe_styles(record)[choice.scaling]
+    marker = style.marker_if_few(marker, len(values))
+    figure = style.new_figure(3.2)
     left, right = figure.subplots(1, 2)
 
     key: dict[str, Artist] = {"Eigenvalue": left.plot(ks, values, color=colour, marker=marker)[0]}
-    key[f"Kaiser (keeps {scaling.criteria['kaiser']})"] = left.axhline(
-        scaling.kaiser_line, color=RED, linestyle="--", linewidth=1
-    )
+    kaiser = left.axhline(scaling.kaiser_line, color=RED, linestyle="--", linewidth=1)
+    key[f"Kaiser (keeps {scaling.criteria['kaiser']})"] = kaiser
     if scaling.parallel_line:
-        key[f"Parallel analysis (keeps {scaling.criteria['parallel']})"] = left.plot(
-            ks, scaling.parallel_line, color=GREY, linestyle="-.", linewidth=1
-        )[0]
-    value_axis(left, scaling.eigenvalues, logarithmic=is_towering(scaling.eigenvalues))
+        [null] = left.plot(ks, scaling.parallel_line, color=GREY, linestyle="-.", linewidth=1)
+        key[f"Parallel analysis (keeps {scaling.criteria['parallel']})"] = null
+    style.value_axis(left, scaling.eigenvalues, logarithmic=style.is_towering(scaling.eigenvalues))
     left.set_ylabel("Eigenvalue")
     right.plot(ks, kept, color=colour, marker=marker)
     right.set(ylabel="Cumulative variance (%)", ylim=(0, 104))
-    for axes, curve, label in (
-        (left, values, "Component"),
-        (right, kept, "Number of components, k"),
-    ):
-        k_axis(axes, len(values), label)
-        key[f"Chosen: k = {choice.k}"] = mark_k(axes, choice.k)
-        ring(axes, choice.k, curve[choice.k - 1])
-    heading(
-        figure,
-        f"Scree, {scaling_phrase(choice.scaling)}: "
-        f"k = {choice.k} keeps {variance_share(choice.cumulative_variance)} of the variance",
-    )
-    legend_below(figure, key)
+    style.k_axis(left, len(values), "Component")
+    style.k_axis(right, len(values))
+    for axes, curve in ((left, values), (right, kept)):
+        key[f"Chosen: k = {choice.k}"] = style.mark_k(axes, choice.k)
+        style.ring(axes, choice.k, curve[choice.k - 1])
+    keeps = f"k = {choice.k} keeps {variance_share(choice.cumulative_variance)} of the variance"
+    style.heading(figure, f"Scree, {scaling_phrase(choice.scaling)}: {keeps}")
+    style.legend_below(figure, key)
     return figure
 
 
-def reconstruction_error(record: Record, _: Names) -> Figure:
+def mse(record: Record, _: Names) -> Figure:
     """A panel for each recipe, since their units differ, and one for the variance of all."""
-    count, styles = len(record.scalings) + 1, recipe_styles(record)
+    count, styles = len(record.scalings) + 1, style.recipe_styles(record)
     columns = 2 if count in (2, 4) else 3
     rows = -(-count // columns)
-    titles = {name: wrapped(scaling_phrase(name), 78 // columns) for name in record.scalings}
+    titles = {name: style.wrapped(scaling_phrase(name), 78 // columns) for name in record.scalings}
     title_lines = 1 + max(title.count("\n") for title in titles.values())
-    figure = new_figure(rows * (1.75 + 0.15 * title_lines) + 0.7)
+    figure = style.new_figure(rows * (1.75 + 0.15 * title_lines) + 0.7)
     *panels, shared = (figure.add_subplot(rows, columns, at + 1) for at in range(count))
     largest = max(each.reconstruction[-1].k for each in record.scalings.values())
     # One kind of axis for all, so that the curves' shapes can be compared.
-    logarithmic = any(
-        is_towering([point.mse for point in each.reconstruction])
-        for each in record.scalings.values()
-    )
+    curves = ([point.mse for point in each.reconstruction] for each in record.scalings.values())
+    logarithmic = any(map(style.is_towering, curves))
 
     key: dict[str, Artist] = {"Training rows": Line2D([], [], color=GREY)}
     for axes, (name, scaling) in zip(panels, record.scalings.items(), strict=True):
         points, (colour, marker) = scaling.reconstruction, styles[name]
         ks, errors = [each.k for each in points], [each.mse for each in points]
-        marker = marker_if_few(marker, 2 * len(ks))
+        marker = style.marker_if_few(marker, 2 * len(ks))
         axes.plot(ks, errors, color=colour, marker=marker)
         if points[0].test_mse is not None:
             held_out = np.array([each.test_mse for each in points], float)
-            key["Held-out rows"] = axes.plot(
-                ks, held_out, "--", color=INK, linewidth=0.9, marker="x" * (len(ks) == 1)
-            )[0]
-        value_axis(axes, errors, logarithmic=logarithmic)
+            dashed = "x--" if len(ks) == 1 else "--"
+            [key["Held-out rows"]] = axes.plot(ks, held_out, dashed, color=INK, linewidth=0.9)
+        style.value_axis(axes, errors, logarithmic=logarithmic)
         axes.set_title(titles[name], fontsize=9)
         kept = [100 * each.cumulative_variance for each in points]
         shared.plot(ks, kept, color=colour, marker=marker)
         if name == record.choice.scaling:
-            mark_k(axes, record.choice.k)
+            style.mark_k(axes, record.choice.k)
     for axes in panels[::columns]:
         axes.set_ylabel("MSE per cell")
     for at, axes in enumerate([*panels, shared]):
-        k_axis(axes, largest, "Number of components, k" * (at >= count - columns))
+        style.k_axis(axes, largest, "Number of components, k" if at >= count - columns else "")
     shared.set_ylim(0, 104)
     shared.set_title("Variance kept (%)", fontsize=9)
-    key[f"Chosen: k = {record.choice.k}"] = mark_k(shared, record.choice.k)
-    heading(figure, "Reconstruction error of the features, in each scaling's own units")
-    legend_below(figure, key)
+    key[f"Chosen: k = {record.choice.k}"] = style.mark_k(shared, record.choice.k)
+    style.heading(figure, "Reconstruction error of the features, in each scaling's own units")
+    style.legend_below(figure, key)
     return figure
+
+
+DRAWN = scree, mse

@@ -9,7 +9,6 @@ import pytest
 import sklearn.svm
 from threadpoolctl import threadpool_limits
 
-from pcabench.models import svm
 from pcabench.models.base import Resources, Trial
 from pcabench.models.svm import solvers
 
@@ -32,7 +31,7 @@ class Problem:
 
     def solve(self, solver):
         settings = self.kernel, self.gamma, self.costs, Resources(solver, 1 << 26)
-        return svm.fit_and_predict(Trial(self.points, self.labels, self.test), *settings)
+        return solvers.fit_and_predict(Trial(self.points, self.labels, self.test), *settings)
 
 
 def blobs(seed, *, rows=200, tests=300, columns=5, classes=3, apart=1.0, size=1.0, **changes):

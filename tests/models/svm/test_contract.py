@@ -10,10 +10,10 @@ from dataclasses import replace
 import numpy as np
 import pytest
 
-from pcabench.errors import InputError
-from pcabench.models import svm
+from pcabench.messages import InputError
 from pcabench.models.base import Resources, Stopped, Trial
 from pcabench.models.svm import solvers
+from pcabench.models.svm.machine import Machine
 
 # A study silences this, and reports the cap itself.
 pytestmark = pytest.mark.filterwarnings("ignore:Solver terminated early")
@@ -45,7 +45,7 @@ def options(solver="native", memory=1 << 26, stop=b"", **changes):
 
 
 def predict(machines, rows, solver, stop=b""):
-    return svm.predict(machines, rows, Resources(solver, 0, stop))
+    return solvers.predict(machines, rows, Resources(solver, 0, stop))
 
 
 def assert_same(one, other):
@@ -63,26 +63,28 @@ def run_python(code):
 def test_neither_memory_nor_other_costs_change_a_machine(width, kernel, columns, classes):
     points, labels, _ = sample(400, columns, classes, apart=0.4)
     cost, shape = 100 if kernel == "rbf" else 1, {"kernel": kernel, "gamma": 1 / columns}
-    (alone,) = svm.fit(points, labels, **options(costs=[cost], **shape))
+    (alone,) = solvers.fit(points, labels, **options(costs=[cost], **shape))
     for memory in (0, 100_000, 1 << 40):
-        _, shared = svm.fit(points, labels, **options(costs=[0.1, cost], memory=memory, **shape))
+        _, shared = solvers.fit(
+            points, labels, **options(costs=[0.1, cost], memory=memory, **shape)
+        )
         assert_same(shared, alone)
 
 
 @pytest.mark.parametrize("costs", [(1, 500, 1e3, 1e4), (1e4, 1e3, 500, 1), (1e3, 500, 0.1, 500)])
 def test_a_run_serves_another_cost_only_where_neither_binds(width, costs):
     points, labels, _ = sample(apart=2)
-    machines = svm.fit(points, labels, **options(costs=costs))
+    machines = solvers.fit(points, labels, **options(costs=costs))
     assert np.abs(machines[1].terms.coefficients).max() < 500
     for cost, shared in zip(costs, machines, strict=True):
-        assert_same(shared, *svm.fit(points, labels, **options(costs=[cost])))
+        assert_same(shared, *solvers.fit(points, labels, **options(costs=[cost])))
 
 
 def test_memory_layout_does_not_change_a_machine(width):
     points, labels, _ = sample()
-    (expected,) = svm.fit(points[:, :4].copy(), labels, **options())
+    (expected,) = solvers.fit(points[:, :4].copy(), labels, **options())
     for layout in (points, np.asfortranarray(points), points[::-1].copy()[::-1]):
-        assert_same(svm.fit(layout[:, :4], labels, **options())[0], expected)
+        assert_same(solvers.fit(layout[:, :4], labels, **options())[0], expected)
 
 
 @pytest.mark.parametrize("kernel", KERNELS)
@@ -91,9 +93,10 @@ def test_every_way_to_predict_agrees(solver, kernel, classes):
     points, labels, test = sample(classes=classes)
     settings = options(kernel=kernel, costs=[0.1, 10], solver=solver)
     expected = [
-        each.predictions for each in svm.fit_and_predict(Trial(points, labels, test), **settings)
+        each.predictions
+        for each in solvers.fit_and_predict(Trial(points, labels, test), **settings)
     ]
-    machines = svm.fit(points, labels, **settings)
+    machines = solvers.fit(points, labels, **settings)
     assert set(expected[1]) == set(classes)
     for predictor in ("auto", "sklearn"):
         np.testing.assert_array_equal(predict(machines, test, predictor), expected)
@@ -101,7 +104,7 @@ def test_every_way_to_predict_agrees(solver, kernel, classes):
 
 def test_a_row_on_the_boundary_is_predicted_alike_in_any_company(solver):
     points, labels, test = sample()
-    machines = svm.fit(points, labels, **options(costs=[1, 100], solver=solver))
+    machines = solvers.fit(points, labels, **options(costs=[1, 100], solver=solver))
 
     def last(rows):
         return predict(machines, rows, solver)[1]
@@ -120,8 +123,8 @@ def test_a_row_on_the_boundary_is_predicted_alike_in_any_company(solver):
 @pytest.mark.parametrize("kernel", ["rbf", "linear"])
 def test_a_huge_offset_changes_nothing(width, kernel):
     points, labels, test = sample()
-    near = svm.fit_and_predict(Trial(points, labels, test), **options(kernel=kernel))
-    far = svm.fit_and_predict(Trial(points + 1e9, labels, test + 1e9), **options(kernel=kernel))
+    near = solvers.fit_and_predict(Trial(points, labels, test), **options(kernel=kernel))
+    far = solvers.fit_and_predict(Trial(points + 1e9, labels, test + 1e9), **options(kernel=kernel))
     np.testing.assert_equal(vars(far[0]), vars(near[0]))
 
 
@@ -129,25 +132,25 @@ def test_a_huge_offset_changes_nothing(width, kernel):
 def test_the_cap_and_overflow_are_reported_quietly(solver, kernel, size):
     points, labels, test = sample(rows=40, columns=2, classes=(3, 8), apart=0.1)
     settings = options(kernel=kernel, solver=solver)
-    [fit] = svm.fit_and_predict(Trial(points * size, labels, test * size), **settings)
-    (machine,) = svm.fit(points * size, labels, **settings)
+    [fit] = solvers.fit_and_predict(Trial(points * size, labels, test * size), **settings)
+    (machine,) = solvers.fit(points * size, labels, **settings)
     assert not fit.converged
-    assert not svm.Machine.from_arrays(machine.arrays()).converged
+    assert not Machine.from_arrays(machine.arrays()).converged
     assert set(fit.predictions) <= {3, 8}
     assert set(predict([machine], test * size, "sklearn")[0]) <= {3, 8}
 
 
 def test_one_class_is_always_predicted(solver):
     points, labels, test = sample(classes=(7,))
-    [fit] = svm.fit_and_predict(Trial(points, labels, test), **options(solver=solver))
-    machines = svm.fit(points, labels, **options(solver=solver))
+    [fit] = solvers.fit_and_predict(Trial(points, labels, test), **options(solver=solver))
+    machines = solvers.fit(points, labels, **options(solver=solver))
     assert fit.converged
     assert set(fit.predictions) == set(predict(machines, test, solver)[0]) == {7}
 
 
 def test_no_rows_give_no_predictions(solver):
     points, labels, test = sample()
-    machines = svm.fit(points, labels, **options(solver=solver))
+    machines = solvers.fit(points, labels, **options(solver=solver))
     assert predict(machines, test[:0], solver)[0].shape == (0,)
     with pytest.raises(ValueError, match="6 columns"):
         predict(machines, test[:, :5], solver)
@@ -156,14 +159,14 @@ def test_no_rows_give_no_predictions(solver):
 @pytest.fixture
 def machine():
     points, labels, _ = sample()
-    return svm.fit(points, labels, **options(solver="auto"))[0]
+    return solvers.fit(points, labels, **options(solver="auto"))[0]
 
 
 def test_a_machine_survives_a_file_without_pickle(machine):
     file = io.BytesIO()
     np.savez(file, **machine.arrays())
     file.seek(0)
-    loaded = svm.Machine.from_arrays(dict(np.load(file, allow_pickle=False)))
+    loaded = Machine.from_arrays(dict(np.load(file, allow_pickle=False)))
     np.testing.assert_equal(
         loaded.points[loaded.terms.members], machine.points[machine.terms.members]
     )
@@ -193,10 +196,10 @@ def test_a_machine_survives_a_file_without_pickle(machine):
 def test_damaged_arrays_are_refused(machine, name, damage):
     arrays = machine.arrays()
     with pytest.raises(ValueError, match=name):
-        svm.Machine.from_arrays(arrays | {name: damage(arrays[name])})
+        Machine.from_arrays(arrays | {name: damage(arrays[name])})
     del arrays[name]
     with pytest.raises(ValueError, match=f"no '{name}'"):
-        svm.Machine.from_arrays(arrays)
+        Machine.from_arrays(arrays)
 
 
 @needs_native
@@ -210,19 +213,19 @@ def test_a_raised_flag_stops_the_work_before_it_starts(solver, machine):
     points, labels, test = sample()
     stop = b"now"
     with pytest.raises(Stopped):
-        svm.fit(points, labels, **options(solver=solver, stop=stop))
+        solvers.fit(points, labels, **options(solver=solver, stop=stop))
     with pytest.raises(Stopped):
         predict([machine], test, solver, stop=stop)
 
 
 def long_fit(stop):
     points, labels, _ = sample(rows=20_000, apart=0)
-    svm.fit(points, labels, **options(costs=[1e6], stop=stop))
+    solvers.fit(points, labels, **options(costs=[1e6], stop=stop))
 
 
 def long_prediction(stop):
     points, labels, test = sample(rows=1000, apart=0)
-    machines = svm.fit(points, labels, **options())
+    machines = solvers.fit(points, labels, **options())
     rows = np.broadcast_to(test[0], (200_000, 6))
     predict(machines * 50, rows, "native", stop=stop)
 
@@ -240,13 +243,13 @@ def test_another_thread_can_stop_the_work(work):
 def test_ctrl_c_stops_a_fit():
     code = f"""
 import os, signal, threading, numpy as np
-from pcabench.models import svm
+from pcabench.models.svm import solvers
 from pcabench.models.base import Resources
 points = np.random.default_rng(0).normal(size=(20_000, 6))
 signal.signal(signal.SIGINT, signal.default_int_handler)
 threading.Timer(0.2, os.kill, [os.getpid(), {signal.SIGINT:d}]).start()
 try:
-    svm.fit(points, np.arange(20_000) % 3, **{options(costs=[1e6] * 100)})
+    solvers.fit(points, np.arange(20_000) % 3, **{options(costs=[1e6] * 100)})
 except KeyboardInterrupt:
     print("stopped")
 """
@@ -259,13 +262,13 @@ def test_a_fit_keeps_to_its_memory():
     # Unbounded, the kernel rows of this fit take over 100 MB.
     code = f"""
 import pathlib, numpy as np
-from pcabench.models import svm
+from pcabench.models.svm import solvers
 from pcabench.models.base import Resources
 def peak():
     return int(pathlib.Path("/proc/self/status").read_text().split("VmHWM:")[1].split()[0])
 points = np.random.default_rng(0).normal(size=(9000, 6))
 before = peak()
-svm.fit(points, np.arange(9000) % 3, **{options(costs=[0.01], memory=8 << 20)})
+solvers.fit(points, np.arange(9000) % 3, **{options(costs=[0.01], memory=8 << 20)})
 print(peak() - before)
 """
     assert int(run_python(code)) < 20 * 1024
@@ -278,16 +281,16 @@ def test_importing_is_light():
 
 @needs_native
 def test_the_widest_native_build_is_the_default():
-    assert svm.resolve_solver("auto") == "native"
-    assert svm.resolve_solver("sklearn") == "sklearn"
-    assert svm.solver_description() == f"native ({solvers.WIDTHS[0]})"
+    assert solvers.resolve_solver("auto") == "native"
+    assert solvers.resolve_solver("sklearn") == "sklearn"
+    assert solvers.solver_description() == f"native ({solvers.WIDTHS[0]})"
 
 
 def test_without_the_native_solver_sklearn_stands_in(machine, monkeypatch):
     test = sample()[2]
     expected = predict([machine], test, "auto")
     monkeypatch.setattr(solvers, "WIDTHS", [])
-    assert svm.resolve_solver("auto") == svm.solver_description() == "sklearn"
+    assert solvers.resolve_solver("auto") == solvers.solver_description() == "sklearn"
     np.testing.assert_array_equal(predict([machine], test, "native"), expected)
     with pytest.raises(InputError, match=r"Install a C\+\+ compiler"):
-        svm.resolve_solver("native")
+        solvers.resolve_solver("native")

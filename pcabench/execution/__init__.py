@@ -1,1 +1,0 @@
-"""Runs the fits: on threads or a Dask cluster, with an optional cache."""

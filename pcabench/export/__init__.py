@@ -1,1 +1,0 @@
-"""What a study leaves behind: the folder of --out, pipeline.py, and long tables as CSV."""

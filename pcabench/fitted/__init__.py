@@ -1,1 +1,0 @@
-"""The choice, fitted: how it answers new rows, and how it is saved and loaded."""

@@ -1,0 +1,159 @@
+"""What a run tells its user: errors, notes and progress, and the wording that they share."""
+
+import difflib
+import re
+from collections.abc import Iterable
+from dataclasses import dataclass
+from typing import Literal, NamedTuple
+
+# Control codes, text-direction overrides, lone surrogates and non-characters.
+_UNPRINTABLE = re.compile(
+    r"[\x00-\x1f\x7f-\x9f\u2028-\u202e\u2066-\u2069\ud800-\udfff\ufffe\uffff]"
+)
+Caveat = Literal[
+    "untrained-class", "few-groups", "one-row", "missed-class", "other-task", "ranking"
+]
+
+
+class InputError(ValueError):
+    """Bad input or usage. The message names the cause and the fix."""
+
+
+class Effect(NamedTuple):
+    """What a note means for the rest of the answer."""
+
+    caveat: Caveat | None = None
+    """How it qualifies the verdict."""
+    doubt: str = ""
+    """If the note is a warning: why the score is too good."""
+    cleaning: str | None = None
+    """Set if it changes the data: what pipeline.py's user must do. Empty points to the note."""
+    asks_nothing: bool = False
+    """Unless it is a warning, only --details prints it."""
+
+
+def _alike(effect: Effect, codes: str) -> dict[str, Effect]:
+    return dict.fromkeys(codes.split(), effect)
+
+
+def _cleaned(how: str) -> Effect:
+    return Effect(cleaning=f"pcabench {how}; do the same first.")
+
+
+_GAPS = "Read the table so that every missing cell, such as ? or -, is NaN."
+# Every code, once. A stored note holds only its code, so its effect cannot stand where it is made.
+# Of several doubts, the verdict gives the first.
+EFFECTS = {
+    "target-in-features": Effect(doubt="a feature gives the target away, so try --ignore"),
+    "repeated-id": Effect(doubt="an identifier repeats, so try --group"),
+    "near-duplicates": Effect(doubt="many rows are near-duplicates of others"),
+    "drift": Effect(doubt="the rows drift, which flatters shuffled folds"),
+    "duplicates": Effect(doubt="many rows are duplicates of others"),
+    "shared-groups": Effect(doubt="the test file shares groups with training"),
+    "classes-are-groups": Effect("untrained-class"),
+    "few-groups": Effect("few-groups"),
+    "dominant-row": Effect("one-row"),
+    "class-never-found": Effect("missed-class"),
+    "task-guessed": Effect("other-task"),
+    "ranking-depends-on-C": Effect("ranking"),
+    "imputed": Effect(cleaning=_GAPS),
+    "missing-rows": Effect(
+        cleaning=f"pcabench left out the rows with missing cells, as usable_rows does. {_GAPS}",
+        asks_nothing=True,
+    ),
+    "encoded-column": _cleaned("turned text and date columns into numbers"),
+    "units-in-cells": _cleaned("dropped the units that stand in the cells"),
+    "skipped-lines": _cleaned("skipped lines that hold no sample"),
+    "below-limit": _cleaned("replaced cells such as <0.01"),
+    "filled-down": _cleaned("repeated labels down their blocks"),
+    "merged-cells": _cleaned("repeated merged cells down their rows"),
+    "label-spaces": _cleaned("stripped the spaces around labels"),
+    "decimal-comma": Effect(cleaning="The table has decimal commas; read it so."),
+    "not-converged": Effect(cleaning="pcabench caps a fit's iterations, and this does not."),
+    "quirk": Effect(cleaning="The experiment's quirks are not repeated here."),
+    **_alike(
+        Effect(cleaning=""),
+        """doubtful-label encoding hidden-rows label-numbers labels-missing names-column not-sample
+        repeated-names second-table sheet short-header test-by-position unreadable-rows""",
+    ),
+    **_alike(
+        Effect(asks_nothing=True),
+        """approximate-p constant-columns empty-columns parallel-null pooled-scores rank
+        task-evident text-columns""",
+    ),
+    **_alike(
+        Effect(),
+        """baselines-skipped class-lost criterion-undefined dominant-column estimator-warning
+        fewer-folds first-row-only identifier-columns label-guessed label-unused labels-unused
+        meta-columns missing-code no-better-than-guessing no-limits no-structure not-measurement
+        numeric-header option-unused other-scale outliers own-estimator repeats-alike rules-unscored
+        scaling-assumed scaling-skipped score sideways similar-groups similar-labels small-classes
+        subsampled sweep-capped sweep-extended test-extra-columns test-outliers try-spectra
+        unscored-rows unseen-classes weak-correlation zero-rows""",
+    ),
+}
+
+
+@dataclass(frozen=True)
+class Note:
+    """Something that was left out, capped or assumed."""
+
+    code: str
+    message: str
+    level: Literal["note", "warning"] = "note"
+
+    @property
+    def effect(self) -> Effect:
+        """A code from a later release may have changed the data."""
+        return EFFECTS.get(self.code, Effect(cleaning=""))
+
+
+def printable(text: str) -> str:
+    """Spell out the characters that a terminal or a page would act on."""
+    return _UNPRINTABLE.sub(lambda found: ascii(found[0])[1:-1], text)
+
+
+def shortened(text: str, width: int) -> str:
+    """Cut from the middle, since long names often differ only at one end."""
+    if len(text) <= width:
+        return text
+    tail = (width - 3) // 3
+    return f"{text[: width - 3 - tail]}...{text[len(text) - tail :]}"
+
+
+def quoted(text: object) -> str:
+    return f"'{shortened(printable(str(text)), 60)}'"
+
+
+def counted(number: int, noun: str) -> str:
+    ending = "" if number == 1 else "es" if noun.endswith("s") else "s"
+    return f"{number:,} {noun}{ending}"
+
+
+def listed(items: Iterable[str], most: int = 6, joiner: str = "and") -> str:
+    words = list(items)
+    if len(words) > most:
+        words = [*words[: most - 1], f"{len(words) - most + 1:,} more"]
+    if len(words) < 2:
+        return "".join(words)
+    return f"{', '.join(words[:-1])} {joiner} {words[-1]}"
+
+
+def suggestion(word: str, choices: Iterable[str], cutoff: float = 0.6) -> str:
+    """Return " Did you mean 'x'?", or nothing when no choice is close."""
+    by_folded = {choice.casefold(): choice for choice in choices}
+    nearest = difflib.get_close_matches(word.casefold(), by_folded, n=1, cutoff=cutoff)
+    return f" Did you mean {quoted(by_folded[nearest[0]])}?" if nearest else ""
+
+
+class Observer:
+    """Is told of a run's progress. This base class says nothing."""
+
+    def stage(self, description: str) -> None:
+        """Work of unknown length begins."""
+
+    def fits(self, done: int, total: int) -> None:
+        """Another fit has finished."""
+
+    def status(self, message: str) -> None:
+        """Something about this run that is no part of its result, such as cache use."""

@@ -1,0 +1,132 @@
+"""Each recipe's PCA of all training rows, and the k that each label-free rule gives it."""
+
+from collections.abc import Callable, Iterator, Mapping, Sequence
+from dataclasses import dataclass, replace
+from functools import partial
+
+import numpy as np
+
+from pcabench.arrays import Floats
+from pcabench.messages import InputError, Note, listed, quoted
+from pcabench.pca.basis import Basis, fit_basis
+from pcabench.pca.parallel import FULL_DRAWS, Mapper, NullPlan, null_eigenvalues, plan_null
+from pcabench.pca.rules import RULES, Undefined, apply_rule, kaiser_line
+from pcabench.schema.dataset import Dataset
+from pcabench.settings.experiment import Experiment
+from pcabench.settings.study import DEFAULT_THRESHOLDS
+from pcabench.steps.recipe import NO_STEPS, Recipe
+from pcabench.threads import Pool
+
+_DOMINANT_SHARE = 0.9
+_MOST_COLUMNS_FOR_ALL_COMPONENTS = 1000
+
+
+@dataclass(frozen=True)
+class Reconstruction:
+    """How well k components rebuild the scaled rows."""
+
+    k: int
+    mse: float
+    test_mse: float | None
+    cumulative_variance: float
+
+
+@dataclass(frozen=True)
+class FittedPCA:
+    """What a result says of one recipe, with or without a target."""
+
+    eigenvalues: list[float]
+    criteria: dict[str, int | None]
+    undefined: dict[str, str]
+    """Why each rule without a k has none."""
+    kaiser_line: float
+    parallel_line: list[float] | None
+    components: Floats
+    """Components x all features, with 0 for a column that the recipe drops."""
+    reconstruction: tuple[Reconstruction, ...] = ()
+    """One for each swept k, ascending."""
+
+    @property
+    def shares(self) -> list[float]:
+        total = sum(self.eigenvalues)
+        return [eigenvalue / total for eigenvalue in self.eigenvalues]
+
+    def variance_kept(self, k: int) -> float:
+        running = np.cumsum(self.eigenvalues)
+        return float(running[k - 1] / running[-1]) if k else 0.0
+
+    def swept(self, basis: Basis, ks: Sequence[int], test_errors: list[Floats]) -> "FittedPCA":
+        """With the errors at these ks. `test_errors` has those of each split."""
+        pca, top = basis.pca, ks[-1]
+        mse, kept = pca.training_errors().tolist(), pca.cumulative_variance().tolist()
+        cut = [errors[:top] for errors in test_errors]
+        test_mse = np.mean(cut, axis=0).tolist() if cut else [None] * top
+        errors = tuple(Reconstruction(k, mse[k - 1], test_mse[k - 1], kept[k - 1]) for k in ks)
+        is_wide = basis.recipe.width > min(pca.rows, _MOST_COLUMNS_FOR_ALL_COMPONENTS)
+        components = basis.recipe.widened(pca.components[: max(top, 2) if is_wide else None])
+        return replace(self, components=components, reconstruction=errors)
+
+
+def fit_bases(
+    dataset: Dataset, recipes: Mapping[str, Recipe], settings: Experiment, pool: Pool
+) -> tuple[dict[str, Basis], dict[str, FittedPCA], list[Note]]:
+    rows, is_alone = np.arange(dataset.train_rows), len(recipes) == 1
+    # In two rounds, so that a core that is done decomposing goes on to the rules.
+    fitted = pool.map(lambda recipe: fit_basis(recipe, dataset, rows)[0], recipes.values())
+    sharing = 1 if settings.criterion == "parallel" else len(recipes)
+    bases, plans, pending = {}, {}, dict[str, Callable[[], FittedPCA]]()
+    for name, basis in zip(recipes, fitted, strict=True):
+        if basis.pca.rank:
+            bases[name] = basis
+            plans[name] = plan_null(basis.pca.rows, basis.pca.varying_columns, sharing)
+            job = partial(_with_rules, dataset.training, basis, plans[name], settings)
+            # A lone recipe would leave the other cores idle, so its null draws go out to them.
+            pending[name] = partial(job, pool.map) if is_alone else pool.submit(job, map).result
+    notes = flat_scalings([name for name in recipes if name not in bases], bases, "the table")
+    pcas = {name: finish() for name, finish in pending.items()}
+    notes += _dominant_column(bases.get(NO_STEPS), dataset)
+    for plan in dict.fromkeys(plans[name] for name in pcas if pcas[name].parallel_line):
+        if plan.method == "wishart" or plan.draws < FULL_DRAWS:
+            kind = "Wishart draws" if plan.method == "wishart" else "shuffles"
+            message = f"Parallel analysis used {plan.draws} {kind}, since {FULL_DRAWS} shuffles"
+            notes.append(Note("parallel-null", f"{message} of so large a table would be slow."))
+    return bases, pcas, notes
+
+
+def flat_scalings(flat: list[str], others: Mapping[str, object], where: str) -> list[Note]:
+    """A scaling under which nothing varies, such as `row` on a single column, is left out."""
+    problem = f"Under the scaling {listed(flat)}, all rows of {where} are the same"
+    if not others:
+        raise InputError(f"{problem}. Try another --scaling, or add columns that vary.")
+    return [Note("scaling-skipped", f"{problem}, so it is left out.", "warning")] if flat else []
+
+
+def _with_rules(
+    training: Floats, basis: Basis, plan: NullPlan, settings: Experiment, mapper: Mapper
+) -> FittedPCA:
+    pca, asked, null = basis.pca, settings.criterion, None
+    if plan.affordable or asked == "parallel":
+        scaled = partial(basis.recipe.transform, training)
+        null = null_eigenvalues(pca, scaled, plan, settings.seed, mapper)
+    cut_offs = DEFAULT_THRESHOLDS | {asked: settings.threshold or 0.0}
+    ks, undefined = dict[str, int | None].fromkeys(RULES), {}
+    for rule in RULES:
+        try:
+            ks[rule] = apply_rule(rule, pca, cut_offs.get(rule, 0), null, asked_for=rule == asked)
+        except Undefined as reason:
+            undefined[rule] = str(reason)
+    lines = kaiser_line(pca, cut_offs["kaiser"]), None if null is None else null.tolist()
+    return FittedPCA(pca.eigenvalues.tolist(), ks, undefined, *lines, pca.components)
+
+
+def _dominant_column(unscaled: Basis | None, dataset: Dataset) -> Iterator[Note]:
+    if unscaled is None or unscaled.pca.varying_columns < 2:
+        return
+    shares = np.square(unscaled.pca.components[0])
+    if shares.max() > _DOMINANT_SHARE and unscaled.pca.cumulative_variance()[0] > 0.5:
+        message = (
+            f"Unscaled, {quoted(dataset.feature_names[int(shares.argmax())])} makes up nearly all "
+            "of the first component, only because its numbers spread widest. Column scaling "
+            "evens that out."
+        )
+        yield Note("dominant-column", message, "warning")

@@ -1,0 +1,241 @@
+"""The held-out score: against k, and for each model with and without PCA."""
+
+import numpy as np
+from matplotlib.artist import Artist
+from matplotlib.axes import Axes
+from matplotlib.figure import Figure
+from matplotlib.lines import Line2D
+
+from pcabench.messages import shortened
+from pcabench.render.figures import style
+from pcabench.render.figures.names import Names
+from pcabench.render.figures.style import BLUE, GREY, INK, ORANGE
+from pcabench.render.words import scaling_phrase, sentence_case, varied_params
+from pcabench.search.results import Candidate, CVResults
+from pcabench.search.selection import Selection
+from pcabench.study.record import Record
+
+# With more recipes than this, only the chosen one has a band and a line for no PCA.
+_MOST_BANDS = 3
+_SIDES = {"With PCA": (BLUE, "o"), "Without PCA": (ORANGE, "s")}
+_SPACING = 0.44
+_BESIDE_THE_AXES = ("axes fraction", "data")
+
+
+def accuracy(record: Record, names: Names) -> Figure | None:
+    selection = record.selection
+    return _sweep(record, selection, names) if selection and selection.metric.is_share else None
+
+
+def error(record: Record, names: Names) -> Figure | None:
+    selection = record.selection
+    return _sweep(record, selection, names) if selection and not selection.metric.is_share else None
+
+
+def _sweep(record: Record, selection: Selection, names: Names) -> Figure:
+    factor, chosen, best = _factor(selection), selection.chosen, selection.best
+    curves = {name: selection.curve(name) for name in record.scalings}
+    points = [each for curve in curves.values() for each in curve.values() if each.converged]
+    largest = max(max(curve) for curve in curves.values())
+    in_full = list(curves) if len(curves) <= _MOST_BANDS else [chosen.scaling]
+    plain = [each for each in (selection.without_pca(scaling=n) for n in in_full) if each.converged]
+    windows = _windows(selection, points, plain, may_zoom=largest > 5)
+
+    figure = style.new_figure(3.2)
+    panels = figure.subplots(1, len(windows), squeeze=False)[0]
+    styles = style.recipe_styles(record)
+    key: dict[str, Artist] = {}
+    for axes, (low, high) in zip(panels, windows, strict=True):
+        for name, curve in curves.items():
+            line = _curve(axes, curve, factor, styles[name], has_band=name in in_full)
+            line.set_zorder(3 if name == chosen.scaling else 2)
+            key[scaling_phrase(name)] = line
+        for at, each in enumerate(plain):
+            # Dashes out of step, so that two equal lines both show.
+            colour, dashes = styles[each.scaling][0], (2.5 * at, (4, 3))
+            axes.axhline(factor * each.score, color=colour, linestyle=dashes, linewidth=1)
+        if plain:
+            colour = GREY if len(plain) > 1 else styles[plain[0].scaling][0]
+            label = _no_pca_label(selection, plain, windows[0], names)
+            key[label] = Line2D([], [], color=colour, linestyle="--", linewidth=1)
+        key |= _rivals(axes, selection, plain, names)
+        style.k_axis(axes, largest)
+        style.mark_k(axes, record.choice.k)
+        key[f"Chosen: k = {chosen.k}"] = style.ring(axes, record.choice.k, factor * chosen.score)
+        [star] = axes.plot(best.k or 0, factor * best.score, "*", color=INK, markersize=7, zorder=6)
+        key[f"Best: k = {best.k}"] = star
+        axes.set_ylim(factor * low, factor * high)
+        style.whole_tick_labels(axes)
+
+    panels[0].set_ylabel(_label(selection, names))
+    what = selection.metric.words if selection.metric.is_share else "prediction error"
+    panels[0].set_title(f"{sentence_case(what)} on held-out rows")
+    if len(panels) > 1:
+        panels[1].set_title("Near the best, enlarged")
+    has_rivals = len(selection.with_pca()) > sum(map(len, curves.values()))
+    which = "model" if len(selection.models) > 1 else "setting"
+    title = f"The best {which} at each k. " if has_rivals else ""
+    style.legend_below(figure, key, f"{title}Bands: \u00b1 1 standard error")
+    return figure
+
+
+def _windows(
+    selection: Selection, points: list[Candidate], plain: list[Candidate], *, may_zoom: bool
+) -> list[tuple[float, float]]:
+    """Each panel's range of scores. A second zooms in, where small k would hide the plateau."""
+    metric, best = selection.metric, selection.best.score
+    sign, error = metric.sign, selection.best.standard_error or 0
+    step = metric.negligible(metric.default_tolerance, best)
+
+    def behind(each: Candidate) -> float:
+        return sign * (best - each.score)
+
+    def window(lag: float, lead: float) -> tuple[float, float]:
+        low, high = np.clip(sorted((best - sign * lag, best + sign * lead)), *metric.bounds)
+        margin = 0.05 * (high - low) or 0.01 * abs(best) or 0.01
+        return max(low - margin, -margin / 5), high + margin
+
+    lead = max([1.3 * error, *(-behind(each) for each in _without_pca(selection))])
+    lags = [behind(each) + (each.standard_error or 0) for each in points]
+    if metric.higher_is_better:
+        lag = max([*lags, *map(behind, plain)])
+    else:
+        # An error has no ceiling, and one wild fit would flatten every curve.
+        wild = 2 * max(selection.cv.scoring.guessing_score, selection.chosen.score) - best
+        lag = max([min(max(lags), wild), *(each for each in map(behind, plain) if each < wild)])
+
+    peaks = {each.scaling: behind(each) for each in sorted(points, key=behind, reverse=True)}
+    near = min(max(peaks.values()) + 2 * error + step, max(5 * step, 4 * error))
+    near = max(near, 1.3 * behind(selection.chosen))
+    zooms = may_zoom and lag + lead > 2 * (near + lead) > 0
+    return [window(lag, lead), window(near, lead)] if zooms else [window(lag, lead)]
+
+
+def _curve(
+    axes: Axes, curve: dict[int, Candidate], factor: int, look: tuple[str, str], *, has_band: bool
+) -> Line2D:
+    (colour, marker), ks, points = look, list(curve), curve.values()
+    scores = factor * np.array([each.score if each.converged else None for each in points], float)
+    spread = factor * np.array([each.standard_error for each in points], float)
+    if len(ks) == 1 and np.isfinite(scores + spread).all():
+        axes.errorbar(ks, scores, spread, color=colour, capsize=3)
+    elif has_band:
+        upper = np.minimum(scores + spread, 100 if factor == 100 else np.inf)
+        axes.fill_between(ks, scores - spread, upper, color=colour, alpha=0.16, linewidth=0)
+    marker, width = style.marker_if_few(marker, len(ks)), 1.4 if has_band else 1
+    return axes.plot(ks, scores, color=colour, marker=marker, markersize=2.8, linewidth=width)[0]
+
+
+def _no_pca_label(
+    selection: Selection, plain: list[Candidate], window: tuple[float, float], names: Names
+) -> str:
+    models = {each.model for each in plain}
+    label = f"{names.model(plain[0].model) if len(models) == 1 else 'best model'} without PCA"
+    hidden = sum(not window[0] <= each.score <= window[1] for each in plain)
+    if len(plain) > 1:
+        return f"{label} ({hidden} off the scale)" if hidden else label
+    score = selection.metric.show(plain[0].score) + (" (off the scale)" if hidden else "")
+    return f"{label}, {scaling_phrase(plain[0].scaling)}: {score}"
+
+
+def _rivals(
+    axes: Axes, selection: Selection, drawn: list[Candidate], names: Names
+) -> dict[str, Artist]:
+    """Models that count components of their own, and the best model without any."""
+    factor, key = _factor(selection), dict[str, Artist]()
+    rivals = _without_pca(selection)
+    for model, counted in rivals.where(has_k=True).split_by("model").items():
+        ks, scores = counted.column("k"), factor * counted.column("score")
+        [line] = axes.plot(ks, scores, "x-", color=INK, linewidth=0.9, markersize=4, zorder=4)
+        key[f"{names.model(model)}, with k of its own"] = line
+    if (top := (rivals.among(drawn) + rivals.where(k=None)).best()) and top not in drawn:
+        label = f"{names.model(top.model)} without PCA, at best: {selection.metric.show(top.score)}"
+        key[label] = axes.axhline(factor * top.score, color=INK, linestyle="-.", linewidth=0.9)
+    return key
+
+
+def models(record: Record, names: Names) -> Figure | None:
+    selection = record.selection
+    if selection is None or (len(selection.models) == 1 and not selection.rivals):
+        return None
+    tops = _tops(selection)
+    factor, chosen = _factor(selection), selection.chosen
+    shown = [each for sides in tops.values() for each in sides.values()]
+    extra_lines = max(_description(selection, each).count("\n") for each in shown)
+    figure = style.new_figure((0.55 + 0.3 * extra_lines) * len(tops) + 1.0)
+    axes = figure.subplots()
+    key: dict[str, Artist] = {
+        side: Line2D([], [], color=colour, marker=marker, markersize=5)
+        for side, (colour, marker) in _SIDES.items()
+    }
+    edge = _edge(selection, shown)
+    for row, sides in enumerate(tops.values()):
+        if row % 2 == 0:
+            axes.axhspan(row - 0.5, row + 0.5, color="#F5F7F8", zorder=0)
+        for at, (side, each) in enumerate(sides.items()):
+            height, (colour, marker) = row + _SPACING * (at - (len(sides) - 1) / 2), _SIDES[side]
+            if each.score > edge:
+                axes.plot(edge, height, ">", color=colour, markersize=6)
+            else:
+                score, error = factor * each.score, each.standard_error or 0
+                bar = np.clip([each.score - error, each.score + error], *selection.metric.bounds)
+                axes.plot(factor * bar, [height] * 2, color=colour)
+                axes.plot(score, height, marker, color=colour, markersize=5)
+            text = _description(selection, each) + (" (off the scale)" if each.score > edge else "")
+            axes.annotate(text, (1.02, height), xycoords=_BESIDE_THE_AXES, va="center", fontsize=8)
+            if each == chosen:
+                style.ring(axes, factor * each.score, height)
+    label = f"The choice (k = {chosen.k}): {selection.metric.show(chosen.score)}"
+    key[label] = axes.axvline(factor * chosen.score, color=INK, linewidth=0.8, linestyle=":")
+    axes.set_yticks(range(len(tops)), [names.model(model) for model in tops])
+    axes.tick_params(axis="y", length=0)
+    axes.locator_params(axis="x", nbins=5)
+    axes.grid(axis="x")
+    better = "higher" if selection.metric.higher_is_better else "lower"
+    axes.set(ylim=(len(tops) - 0.5, -0.5), xlabel=f"{_label(selection, names)}; {better} is better")
+    style.heading(figure, "Each model at its best, with and without PCA")
+    style.legend_below(figure, key, "Bars: \u00b1 1 standard error")
+    return figure
+
+
+def _tops(selection: Selection) -> dict[str, dict[str, Candidate]]:
+    """By model and then by side, the best model first."""
+    tops: dict[str, dict[str, Candidate]] = {}
+    with_pca = selection.with_pca() + selection.cv.where(role="on-components")
+    for side, cv in zip(_SIDES, (with_pca, _without_pca(selection)), strict=True):
+        for model, best in cv.best_by("model").items():
+            tops.setdefault(model, {})[side] = best
+    leaders = [selection.cv.among(list(sides.values())).top() for sides in tops.values()]
+    return {each.model: tops[each.model] for each in selection.cv.among(leaders).ranked()}
+
+
+def _edge(selection: Selection, shown: list[Candidate]) -> float:
+    """Where the axis ends. An error has no ceiling, and a wild one would squeeze the rest."""
+    if selection.metric.higher_is_better:
+        return selection.metric.bounds[1]
+    wild = 2 * max(selection.cv.scoring.guessing_score, selection.chosen.score)
+    return 1.25 * max(each.score for each in shown if each.score <= wild)
+
+
+def _description(selection: Selection, each: Candidate) -> str:
+    parts = ([f"k = {each.k}"] if each.k else []) + [shortened(scaling_phrase(each.scaling), 60)]
+    setting = ", ".join(parts + varied_params(selection, each))
+    return style.wrapped(f"{selection.metric.show(each.score)}   {setting}", 44)
+
+
+def _factor(selection: Selection) -> int:
+    return 100 if selection.metric.is_share else 1
+
+
+def _label(selection: Selection, names: Names) -> str:
+    words, is_share = selection.metric.words, selection.metric.is_share
+    return f"{sentence_case(words)} (%)" if is_share else f"{words} of {names.target}"
+
+
+def _without_pca(selection: Selection) -> CVResults:
+    """Those that converged. A k among them counts the model's own components."""
+    plain = selection.swept.where(k=None) + selection.cv.where(role="without-pca")
+    return plain.where(converged=True)
+
+
+DRAWN = accuracy, error, models

@@ -1,0 +1,124 @@
+"""The rows that plots show, with their names and colours. The explorer and the figures share it."""
+
+import math
+from collections import Counter
+from dataclasses import dataclass
+
+from pcabench.study.outliers import RowDiagnostics
+from pcabench.study.record import Record
+
+# Okabe and Ito's colours, and Paul Tol's muted set: both safe for colour-blind readers.
+FEW_COLOURS = ("#0072B2", "#E69F00", "#009E73", "#CC79A7", "#D55E00", "#56B4E9", "#000000")
+MANY_COLOURS = (
+    "#332288",
+    "#DDCC77",
+    "#117733",
+    "#CC6677",
+    "#88CCEE",
+    "#882255",
+    "#44AA99",
+    "#999933",
+    "#AA4499",
+    "#555555",
+)
+MOST_LEGEND_LEVELS = 30
+_EMPTY = "(empty)"
+
+
+def palette(count: int) -> list[str]:
+    colours = FEW_COLOURS if count <= len(FEW_COLOURS) else MANY_COLOURS
+    return [colours[at % len(colours)] for at in range(count)]
+
+
+@dataclass(frozen=True)
+class Levels:
+    """A column of categories."""
+
+    title: str
+    names: list[str]
+    codes: list[int]
+    """For each row, an index into the names."""
+
+    def commonest(self) -> list[int]:
+        """The codes that a legend has room for, in their order."""
+        return sorted(code for code, _ in Counter(self.codes).most_common(MOST_LEGEND_LEVELS))
+
+
+@dataclass(frozen=True)
+class Amounts:
+    """A column of numbers."""
+
+    title: str
+    values: list[float | None]
+
+
+@dataclass(frozen=True)
+class Points:
+    """The rows that are plotted, which may be a sample, and the ways to colour them."""
+
+    rows: RowDiagnostics
+    total: int
+    """The rows of which these may be a sample."""
+    colourings: list[Levels | Amounts]
+    """The first is the default."""
+
+    @classmethod
+    def of(cls, record: Record) -> "Points":
+        # Always thinned, so that a result draws the same before and after it is stored.
+        rows, data = record.rows.thinned(), record.data
+        colourings: list[Levels | Amounts] = []
+        if rows.colors:
+            colourings.append(_by_content(data.color_name or "Colour", rows.colors))
+        if rows.labels:
+            colourings.append(Levels(named(data.target, "Class"), data.class_names, rows.labels))
+        elif rows.values and any(each is not None for each in rows.values):
+            colourings.append(Amounts(named(data.target, "Target"), rows.values))
+        if rows.groups:
+            colourings.append(_levels(named(record.settings.group, "Group"), rows.groups))
+        return cls(rows, data.rows + (data.test_rows or 0), colourings)
+
+    @property
+    def is_sample(self) -> bool:
+        return len(self.rows.rows) < self.total
+
+    def place(self, at: int) -> str:
+        """Where the row stands in the user's files."""
+        return row_words(self.rows.rows[at], in_test_file=self.rows.in_test_file[at])
+
+    def positions(self, *, in_test_file: bool) -> dict[int, int]:
+        """Each shown row of one file: from its number there to its index here."""
+        files = self.rows.in_test_file
+        return {row: at for at, row in enumerate(self.rows.rows) if files[at] == in_test_file}
+
+
+def row_words(number: int, *, in_test_file: bool) -> str:
+    return f"test row {number:,}" if in_test_file else f"row {number:,}"
+
+
+def named(column: str | None, otherwise: str) -> str:
+    """A column known only by its position has no name to show."""
+    return column if column and not column.isdigit() else otherwise
+
+
+def _levels(title: str, cells: list[str]) -> Levels:
+    names = sorted(set(cells), key=lambda cell: (_number(cell) is None, _number(cell) or 0, cell))
+    codes = {name: code for code, name in enumerate(names)}
+    return Levels(title, [name or _EMPTY for name in names], [codes[cell] for cell in cells])
+
+
+def _by_content(title: str, cells: list[str]) -> Levels | Amounts:
+    """Numbers get a colour scale, unless they are as few as codes would be."""
+    numbers = {cell: _number(cell) for cell in set(cells)}
+    words = sum(number is None for number in numbers.values())
+    # One word among the numbers stands for the missing cells.
+    if words <= 1 and len(numbers) - words > len(MANY_COLOURS):
+        return Amounts(title, [numbers[cell] for cell in cells])
+    return _levels(title, cells)
+
+
+def _number(cell: str) -> float | None:
+    try:
+        number = float(cell)
+    except ValueError:
+        return None
+    return number if math.isfinite(number) else None

@@ -1,0 +1,186 @@
+"""Which tables a result shows, and those about features and rows."""
+
+import numpy as np
+
+from pcabench.messages import counted, listed, printable, shortened
+from pcabench.render.grid import Column, Grid, Picture, plain_row
+from pcabench.render.tables import candidates
+from pcabench.render.tables.components import spectrum_table, sweep_table
+from pcabench.render.words import number_format, scaling_phrase
+from pcabench.settings.study import Output
+from pcabench.study.examples import Sample
+from pcabench.study.outliers import Outliers
+from pcabench.study.record import Record
+
+_NAME_WIDTH = 30
+_MOST_FEATURES = 70
+_MOST_COMPONENTS = 8
+_MOST_CLASSES = 30
+_TOP_FEATURES = 5
+_ASCII_SHADES = " .:-=+*#%@"
+_BLOCK_SHADES = " \u2591\u2592\u2593\u2588"
+
+
+def result_tables(
+    record: Record, view: Output, *, details: bool = True, roomy: bool = False
+) -> list[Grid]:
+    """`roomy` is for a page, where a long table costs less than in a terminal."""
+    selection = record.selection
+    tables: list[Grid | None] = [
+        spectrum_table(record, 20 if roomy else 10, details=details),
+        sweep_table(record, 64 if roomy else 40, details=details),
+    ]
+    if selection:
+        options = dict.fromkeys(name for each in selection.swept for name in each.params)
+        tables += [candidates.parameter_table(record, selection, option) for option in options]
+        tables += [candidates.models_table(selection)] if len(selection.models) > 1 else []
+    tables.append(candidates.rules_table(record, details=details))
+    if selection and details:
+        tables.append(candidates.comparisons_table(selection))
+        tables += [candidates.baselines_table(selection)] if selection.rivals else []
+    if details and record.outliers and record.outliers.worst:
+        tables.append(_outliers_table(record.outliers))
+    if view.loadings:
+        tables += [_contributions_table(record), _loadings_table(record)]
+    if view.confusion and selection and selection.confusion is not None:
+        tables.append(_confusion_table(record))
+    return [table for table in tables if table]
+
+
+def _name(text: str, width: int = _NAME_WIDTH) -> str:
+    return shortened(printable(text), width)
+
+
+def _outliers_table(outliers: Outliers) -> Grid:
+    t2 = number_format([outliers.t2_limit, *(each.t2 for each in outliers.worst)])
+    q = number_format([outliers.q_limit, *(each.q for each in outliers.worst)])
+    rows = []
+    for each in outliers.worst:
+        row = f"{each.row:,} {_name(each.name)}" if each.name else f"{each.row:,}"
+        rows.append(plain_row(row, t2(each.t2), q(each.q), ", ".join(map(_name, each.columns))))
+    columns = [Column("row", is_text=True), Column("T2"), Column("Q")]
+    caption = (
+        f"The worst {len(rows)} of {len(outliers.rows):,}. T2 is the distance along the components "
+        f"(limit {t2(outliers.t2_limit)}), and Q away from them (limit {q(outliers.q_limit)})."
+    )
+    return Grid("Outliers", [*columns, Column("mostly from", is_text=True)], rows, [caption])
+
+
+def _shown_components(record: Record) -> int:
+    return min(len(record.pca.components), max(record.choice.k, 4), _MOST_COMPONENTS)
+
+
+def _contributions_table(record: Record) -> Grid:
+    rows = []
+    for at, vector in enumerate(record.pca.components[: _shown_components(record)]):
+        shares = np.square(vector)
+        top = np.argsort(-shares, kind="stable")[:_TOP_FEATURES]
+        # As FactoMineR does, count a feature that adds more than an equal share.
+        top = top[shares[top] >= (1 - 1e-9) / len(shares)]
+        decimals = 0 if shares[top].min() >= 0.05 else 1 if shares[top].min() >= 0.005 else 3
+        parts = (
+            f"{_name(record.data.feature_names[each])} ({'-' if vector[each] < 0 else '+'}) "
+            f"{shares[each]:.{decimals}%}"
+            for each in top
+        )
+        rows.append(plain_row(f"PC{at + 1}", f"{record.pca.shares[at]:.1%}", ", ".join(parts)))
+    columns = [Column(""), Column("variance"), Column("top features", is_text=True)]
+    caption = (
+        "A feature's share is its squared loading; an equal one is "
+        f"{100 / record.data.features:.3g}%. (+) rises with the component, and (-) falls."
+    )
+    return Grid("What each component is made of", columns, rows, [caption])
+
+
+def _loadings_table(record: Record) -> Grid:
+    vectors, count = record.pca.components, _shown_components(record)
+    features = record.data.features
+    heaviest = np.argsort(-np.abs(vectors[:count]).max(axis=0), kind="stable")
+    shown = np.sort(heaviest if features <= _MOST_FEATURES else heaviest[:30])
+    rows = [
+        plain_row(_name(record.data.feature_names[at]), *(f"{v:z.4f}" for v in vectors[:count, at]))
+        for at in shown
+    ]
+    columns = [Column("feature", is_text=True)] + [Column(f"PC{at + 1}") for at in range(count)]
+    captions = []
+    if count < len(record.pca.eigenvalues) or len(shown) < features:
+        which = f"the {len(shown)} heaviest of {features:,} features on "
+        which = which if len(shown) < features else ""
+        captions.append(f"Showing {which}the first {count} components; see loadings.csv.")
+    title = f"Loadings (eigenvectors) under {scaling_phrase(record.choice.scaling)}"
+    return Grid(title, columns, rows, captions)
+
+
+def _confusion_table(record: Record) -> Grid:
+    counts, repeats = record.confusion_counts()
+    names = [_name(name) for name in record.data.class_names]
+    title = f"Confusion matrix at k = {record.choice.k}"
+    captions = []
+    if repeats > 1:
+        captions.append(f"Each row is counted once in each of the {repeats} repeats.")
+    if repeats < (record.settings.repeats or 1):
+        captions.append("Each row is counted once, as the first repeat predicted it.")
+    if len(names) > _MOST_CLASSES:
+        mistakes = counts - np.diag(np.diag(counts))
+        worst = np.argsort(-mistakes, axis=None, kind="stable")[:20]
+        pairs = [divmod(at, len(names)) for at in worst if mistakes.flat[at]]
+        rows = [plain_row(names[true], names[said], counts[true, said]) for true, said in pairs]
+        columns = [Column("true", is_text=True), Column("predicted", is_text=True), Column("rows")]
+        cut = f"The commonest mistakes among {len(names)} classes; --format json has all."
+        return Grid(title, columns, rows, [*captions, cut])
+    headings = names
+    if sum(len(name) + 2 for name in names) > 60 and max(map(len, names)) > 5:
+        headings = [f"({at + 1})" for at in range(len(names))]
+        names = [f"{heading} {name}" for heading, name in zip(headings, names, strict=True)]
+    columns = [Column("true \\ predicted", is_text=True), *map(Column, headings)]
+    rows = [plain_row(name, *row) for name, row in zip(names, counts.tolist(), strict=True)]
+    return Grid(title, columns, rows, captions)
+
+
+def sample_view(record: Record, width: int, *, unicode: bool) -> Grid | Picture | None:
+    """The row of --show-sample under each scaling: an image as a picture, any other as a table."""
+    if (sample := record.sample) is None:
+        return None
+    label = "" if sample.label is None else f" (class {_name(sample.label)})"
+    title, features = f"Row {sample.row:,}{label} under each scaling", record.data.features
+    if shape := record.settings.image_shape:
+        shades = _BLOCK_SHADES if unicode else _ASCII_SHADES
+        return Picture(title, _drawn(sample, shape, width, shades), _value_sentence(sample))
+    names = record.data.feature_names[:_MOST_FEATURES]
+    shown = [each[:_MOST_FEATURES] for each in (sample.values, *sample.scaled.values())]
+    cells = [list(map(number_format(values), values)) for values in shown]
+    rows = [plain_row(_name(name), *row) for name, *row in zip(names, *cells, strict=True)]
+    columns = [Column("feature", is_text=True), Column("as read"), *map(Column, sample.scaled)]
+    cut = [f"Showing {len(names)} of {features:,} features."] if len(names) < features else []
+    return Grid(title, columns, rows, cut)
+
+
+def _drawn(sample: Sample, shape: tuple[int, int], width: int, shades: str) -> list[str]:
+    pictures = {"as it is": sample.values} | sample.scaled
+    # Characters are twice as tall as wide, so double them where there is room.
+    stretch = 2 if 2 * shape[1] + 2 <= width else 1
+    panels = [_panel(title, values, shape, shades, stretch) for title, values in pictures.items()]
+    across = max(1, (width + 2) // (len(panels[0][0]) + 2))
+    bands = (panels[start : start + across] for start in range(0, len(panels), across))
+    return ["  ".join(parts).rstrip() for band in bands for parts in zip(*band, strict=True)]
+
+
+def _panel(
+    title: str, values: list[float], shape: tuple[int, int], shades: str, stretch: int
+) -> list[str]:
+    low, high = min(values), max(values)
+    levels = np.rint((np.array(values) - low) / (high - low or 1) * (len(shades) - 1)).astype(int)
+    rows = ["".join(shades[level] * stretch for level in row) for row in levels.reshape(shape)]
+    edge = f"+{'-' * len(rows[0])}+"
+    lines = [title, edge, *(f"|{row}|" for row in rows), edge, f"{low:.3g} to {high:.3g}"]
+    return [line.ljust(max(len(edge), 18)) for line in lines]
+
+
+def _value_sentence(sample: Sample) -> str:
+    """Column scaling sends equal pixels to different values; a row scaling does not."""
+    outcomes = (
+        f"{count} different values under {name}" if count > 1 else f"1 value under {name}"
+        for name, count in sample.becomes.items()
+    )
+    pixels = counted(sample.values.count(sample.commonest_value), "pixel")
+    return f"The pixel value {sample.commonest_value:g} ({pixels}) becomes {listed(outcomes)}."

@@ -1,0 +1,122 @@
+"""The tables that run over k: the spectrum and the sweep, with the scalings side by side."""
+
+from itertools import accumulate, product
+
+from pcabench.render.grid import Cell, Column, Grid, plain_row
+from pcabench.render.words import number_format, score_format, sentence_case, target_name
+from pcabench.search.results import Candidate
+from pcabench.search.selection import Selection
+from pcabench.study.record import Record
+
+_MOST_SIDE_BY_SIDE = 3
+_ELSEWHERE = "--format json and --out have them all."
+
+
+def _in_full(record: Record, details: bool) -> list[str]:
+    """The scalings that get every column."""
+    if details or len(record.scalings) <= _MOST_SIDE_BY_SIDE:
+        return list(record.scalings)
+    return [record.choice.scaling]
+
+
+def spectrum_table(record: Record, most_rows: int, *, details: bool) -> Grid:
+    choice, names = record.choice, _in_full(record, details)
+    longest = max(len(record.scalings[name].eigenvalues) for name in names)
+    shown = list(range(1, longest + 1))
+    if longest > most_rows + 5:
+        shown = sorted({*shown[:most_rows], choice.k})
+    # The short heading lets three scalings share 80 columns.
+    headings = ("eigenvalue" if len(names) < 3 else "eigenv.", "var %", "cum %")
+    columns = [Column("k")] + [Column(each, name) for name in names for each in headings]
+    rows = [plain_row(k) for k in shown]
+    for name in names:
+        values, shares = record.scalings[name].eigenvalues, record.scalings[name].shares
+        running, chosen = list(accumulate(shares)), name == choice.scaling
+        spell = number_format(values[k - 1] for k in shown if k <= len(values))
+        for k, row in zip(shown, rows, strict=True):
+            if k > len(values):
+                row += plain_row("", "", "")
+                continue
+            share = shares[k - 1]
+            row += [
+                Cell(spell(values[k - 1])),
+                Cell(f"{100 * share:.2f}", bar=share / shares[0] if chosen else None),
+                Cell(f"{100 * running[k - 1]:.2f}", "*" if chosen and k == choice.k else ""),
+            ]
+    meanings = "; ".join(f"{name}: {record.recipe(name).words}" for name in names)
+    captions = ["* chosen. An eigenvalue is a component's variance.", f"{meanings}."]
+    if len(shown) < longest:
+        captions.append(f"Showing {len(shown)} of {longest:,} components; {_ELSEWHERE}")
+    if len(names) < len(record.scalings):
+        captions.append("--details shows every scaling.")
+    return Grid("Eigenvalues and variance", columns, rows, captions)
+
+
+def sweep_table(record: Record, most_rows: int, *, details: bool) -> Grid:
+    selection = record.selection
+    every_k = sorted({at.k for each in record.scalings.values() for at in each.reconstruction})
+    kept = {*every_k[:: -(-len(every_k) // most_rows)], every_k[-1], record.choice.k}
+    if selection:
+        kept |= {best.k or 0 for best in selection.with_pca().best_by("scaling").values()}
+    shown = sorted(kept)
+    grid = _score_grid(record, selection, shown, details) if selection else _mse_grid(record, shown)
+    grid.captions.append("MSE: the error of rebuilding a cell, in its scaling's unit.")
+    if len(shown) < len(every_k):
+        grid.captions.append(f"Showing {len(shown)} of {len(every_k)} values of k; {_ELSEWHERE}")
+    return grid
+
+
+def _error_cells(record: Record, name: str, shown: list[int], field: str) -> list[Cell]:
+    errors = {each.k: getattr(each, field) for each in record.scalings[name].reconstruction}
+    spell = number_format(errors.get(k) for k in shown)
+    return [Cell(spell(errors[k]) if k in errors else "") for k in shown]
+
+
+def _mse_grid(record: Record, shown: list[int]) -> Grid:
+    fields = {"MSE": "mse"} | ({"test MSE": "test_mse"} if record.data.test_rows else {})
+    columns = [Column("k")] + [Column(each, name) for name in record.scalings for each in fields]
+    pairs = product(record.scalings, fields.values())
+    cells = [_error_cells(record, name, shown, field) for name, field in pairs]
+    chosen = cells[len(fields) * list(record.scalings).index(record.choice.scaling)]
+    at = shown.index(record.choice.k)
+    chosen[at] = Cell(chosen[at].text, "*")
+    rows = [list(row) for row in zip(plain_row(*shown), *cells, strict=True)]
+    return Grid("Reconstruction error by number of components", columns, rows, ["* chosen."])
+
+
+def _score_grid(record: Record, selection: Selection, shown: list[int], details: bool) -> Grid:
+    metric, is_share = selection.metric, selection.metric.is_share
+    curves = {name: selection.curve(name) for name in record.scalings}
+    scores = [each.score for curve in curves.values() for each in curve.values() if each.converged]
+    # Bars start just below the lowest score, so that the curve's shape fills them.
+    floor = max(0.0, min(scores) - (max(scores) - min(scores)) / 8 - 0.01) if is_share else 0.0
+    top = max(*scores, floor + 0.01 if is_share else 0.0) or 1.0
+    spell = score_format(selection, scores)
+
+    def cell(each: Candidate | None) -> Cell:
+        if each is None:
+            return Cell("")
+        marked = {"*": selection.chosen, "+": selection.best}.items()
+        mark = "".join(sign for sign, c in marked if (c.scaling, c.k) == (each.scaling, each.k))
+        mark += "" if each.converged else "!"
+        return Cell(spell(each.score), mark, (each.score - floor) / (top - floor))
+
+    columns, cells = [Column("k")], [plain_row(*shown, "no PCA")]
+    for name, curve in curves.items():
+        columns.append(Column(metric.heading, name))
+        cells.append(list(map(cell, [*map(curve.get, shown), selection.without_pca(scaling=name)])))
+        if name in _in_full(record, details):
+            columns.append(Column("MSE" if is_share else "PCA MSE", name))
+            cells.append([*_error_cells(record, name, shown, "mse"), Cell("")])
+
+    has_failed = any("!" in each.mark for row in cells for each in row)
+    key = "* chosen, + best, ! did not converge." if has_failed else "* chosen, + best."
+    if len(selection.with_pca()) > sum(map(len, curves.values())):
+        key += f" Each k has its best {'model' if len(selection.models) > 1 else 'parameters'}."
+    title = f"{sentence_case(metric.words)} and reconstruction error by number of components"
+    if not is_share:
+        title = "Prediction error and reconstruction error by number of components"
+        key += f" {metric.words}: the error of predicting {target_name(record)}, in its unit. PCA"
+    rows = [list(row) for row in zip(*cells, strict=True)]
+    bars = f"Bars run from {metric.show(floor)} to {metric.show(top)}."
+    return Grid(title, columns, rows, [key], bars)

@@ -1,0 +1,1 @@
+"""Scores candidates on shared splits, chooses among them, and tests their differences."""

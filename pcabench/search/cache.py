@@ -1,0 +1,105 @@
+"""Finished fits on disk: one small checksummed file each, written atomically."""
+
+import hashlib
+import tempfile
+import uuid
+from contextlib import suppress
+from pathlib import Path
+
+import numpy as np
+
+from pcabench.arrays import Cells
+from pcabench.messages import InputError, Observer
+from pcabench.models.base import Fit
+from pcabench.models.svm.solvers import solver_description
+from pcabench.search.execution import Workload, versions
+from pcabench.search.results import Candidate
+
+_DIGEST_BYTES = 32
+
+
+def prepare_cache_folder(folder: Path) -> None:
+    try:
+        folder.mkdir(parents=True, exist_ok=True)
+        tempfile.TemporaryFile(dir=folder).close()
+    except OSError as error:
+        raise InputError(
+            f"--cache: cannot write to {folder}: {error.strerror}. Choose another folder."
+        ) from None
+
+
+class FitCache:
+    """A fit's key covers the data, the split, the candidate, the solver and the versions."""
+
+    def __init__(self, folder: Path, workload: Workload, solver: str) -> None:
+        self._folder, self._workload, plan = folder, workload, workload.resampling
+        self._reused, self._computed, self._failure = 0, 0, ""
+        kind = np.dtype(float) if workload.wants_margins else workload.targets.dtype
+        self._dtype = kind.newbyteorder("<")
+        # The vector width moves the last digits, and so a prediction now and then.
+        context = versions(solver), solver_description(), workload.wants_margins
+        shared = _digest(context, workload.features, workload.targets)
+        self._stems = {
+            (name, at): _digest(shared, *split, plan.training_rows(at, is_slow=model.is_slow))
+            for name, model in workload.models.items()
+            for at, split in enumerate(plan.splits)
+        }
+
+    def fits(self, candidate: Candidate) -> dict[int, Fit]:
+        """By split, but for the entries that are absent or damaged."""
+        splits = range(len(self._workload.resampling.splits))
+        found = {at: fit for at in splits if (fit := self._get(candidate, at))}
+        self._reused += len(found)
+        return found
+
+    def report(self, observer: Observer) -> None:
+        observer.status(f"Cache: reused {self._reused:,} fits, computed {self._computed:,}.")
+        if self._failure:
+            observer.status(f"Some fits could not be cached: {self._failure}.")
+
+    def _get(self, candidate: Candidate, split: int) -> Fit | None:
+        path = self._path(candidate, split)
+        try:
+            content = path.read_bytes()
+        except OSError:
+            return None
+        checksum, payload = content[:_DIGEST_BYTES], content[_DIGEST_BYTES:]
+        if checksum != _checksum(path, payload):
+            return None
+        return Fit(np.frombuffer(payload[1:], self._dtype), converged=bool(payload[0]))
+
+    def put(self, candidate: Candidate, split: int, fit: Fit) -> None:
+        path = self._path(candidate, split)
+        self._computed += 1
+        payload = bytes([fit.converged]) + fit.predictions.astype(self._dtype).tobytes()
+        # A unique name, then a rename: a killed run or a second one never leaves half an entry.
+        partial = path.with_suffix(f".{uuid.uuid4().hex}.tmp")
+        try:
+            path.parent.mkdir(parents=True, exist_ok=True)
+            partial.write_bytes(_checksum(path, payload) + payload)
+            partial.replace(path)
+        except OSError as error:
+            # A full disk must not cost the run its results.
+            self._failure = str(error.strerror)
+            with suppress(OSError):
+                partial.unlink()
+
+    def _path(self, candidate: Candidate, split: int) -> Path:
+        recipe = self._workload.folds[candidate.scaling][split].recipe.recipe
+        model = self._workload.models[candidate.model].identity(candidate.params)
+        steps = [step.sklearn_spec() for step in recipe.steps]
+        setting = candidate.k, candidate.model, candidate.params, candidate.whiten
+        name = _digest((self._stems[candidate.model, split], setting, recipe, steps, model))
+        return self._folder / name[:2] / f"{name}.fit"
+
+
+def _digest(settings: object, *arrays: Cells) -> str:
+    digest = hashlib.sha256(repr((settings, [each.shape for each in arrays])).encode())
+    for array in arrays:
+        digest.update(np.ascontiguousarray(array).data)
+    return digest.hexdigest()
+
+
+def _checksum(path: Path, payload: bytes) -> bytes:
+    # Covering the name also catches an entry that was copied over another.
+    return hashlib.sha256(path.name.encode() + payload).digest()

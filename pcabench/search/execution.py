@@ -1,0 +1,126 @@
+"""The unit of work, and what runs it: threads, or with --scheduler a cluster."""
+
+import platform
+from collections.abc import Callable, Iterator, Mapping, Sequence
+from concurrent.futures import as_completed
+from contextlib import ExitStack, contextmanager
+from dataclasses import dataclass
+from functools import cache, partial
+from pathlib import Path
+from typing import NamedTuple
+
+import numpy as np
+
+from pcabench.arrays import Cells, Floats
+from pcabench.messages import Observer
+from pcabench.models.base import Fit, Model, Resources, Trial
+from pcabench.models.svm.solvers import resolve_solver
+from pcabench.search.folds import Fold
+from pcabench.search.resampling import Resampling
+from pcabench.search.results import Candidate
+from pcabench.settings.study import Execution
+from pcabench.threads import Pool, available_cores, numeric_pool
+from pcabench.version import __version__
+
+
+@dataclass(frozen=True)
+class Workload:
+    """All that the tasks share. A cluster receives it once."""
+
+    features: Floats
+    targets: Cells
+    resampling: Resampling
+    folds: Mapping[str, list[Fold]]
+    models: Mapping[str, Model]
+    wants_margins: bool
+
+
+@dataclass(frozen=True)
+class Task:
+    """Candidates for one split that differ only in their parameters, and perhaps in k."""
+
+    split: int
+    candidates: tuple[Candidate, ...]
+
+
+Backend = Callable[[Workload, Sequence[Task]], Iterator[tuple[Task, list[Fit]]]]
+"""Runs tasks, and yields each with its fits as it finishes."""
+
+
+class Executor(NamedTuple):
+    """Where a study's work runs. The fits go to `backend`, and all else to `pool`."""
+
+    pool: Pool
+    backend: Backend
+    solver: str
+    cache_folder: Path | None
+    observer: Observer
+
+
+@contextmanager
+def open_executor(settings: Execution, observer: Observer, *, fits: bool) -> Iterator[Executor]:
+    """A wrong solver, folder or address fails here, before any work."""
+    solver, jobs = resolve_solver(settings.solver), settings.jobs or available_cores()
+    memory, folder = settings.kernel_memory * 2**20, None
+    if settings.cache:
+        from pcabench.search.cache import prepare_cache_folder
+
+        prepare_cache_folder(folder := Path(settings.cache))
+    with numeric_pool(jobs) as pool, ExitStack() as stack:
+        resources = Resources(solver, memory // jobs)
+        stack.callback(resources.stop.append, 1)
+        backend: Backend = partial(_run_on_threads, pool, resources)
+        if settings.scheduler and fits:
+            from pcabench.search.cluster import dask_backend
+
+            backend = stack.enter_context(dask_backend(settings.scheduler, solver, memory))
+        observer.stage("Decomposing")
+        yield Executor(pool, backend, solver, folder, observer)
+
+
+def _run_on_threads(
+    pool: Pool, resources: Resources, workload: Workload, tasks: Sequence[Task]
+) -> Iterator[tuple[Task, list[Fit]]]:
+    pending = {pool.submit(run_task, workload, task, resources): task for task in tasks}
+    for future in as_completed(pending):
+        yield pending.pop(future), future.result()
+
+
+def run_task(workload: Workload, task: Task, resources: Resources) -> list[Fit]:
+    at, candidates, first = task.split, task.candidates, task.candidates[0]
+    resampling = workload.resampling
+    model, fold = workload.models[first.model], workload.folds[first.scaling][at]
+    rows, seen = resampling.training_rows(at, is_slow=model.is_slow), resampling.training_rows(at)
+    ks = sorted({each.k for each in candidates if each.k})
+    if not ks and model.sees_only_the_span and fold.is_whole:
+        ks = [len(fold.eigenvalues)]
+    if not ks or model.finds_components:
+        train = fold.recipe.transform(workload.features[rows])
+        test = fold.test_recipe.transform(workload.features[resampling.splits[at].test])
+    else:
+        train, test = fold.train[:, : ks[-1]], fold.test[:, : ks[-1]]
+        train = train[np.searchsorted(seen, rows)] if len(rows) < len(seen) else train
+        spreads = np.sqrt(fold.eigenvalues[: ks[-1]]) if first.whiten else 1.0
+        train, test = train / spreads, test / spreads
+
+    trial = Trial(train, workload.targets[rows], test)
+    if workload.wants_margins:
+        return [model.predict_margins(trial.first(each.k), each.params) for each in candidates]
+    grid = list({repr(each.params): each.params for each in candidates}.values())
+    if not ks:
+        return model.predict_grid(trial, grid, resources)
+    # A shortcut across k may rely on uncorrelated coordinates, which those of a sample are not.
+    is_exact = len(rows) == len(resampling.splits[at].train) or model.finds_components
+    path = model.predict_path if is_exact else partial(Model.predict_path, model)
+    fits = dict(zip(ks, path(trial, ks, grid, resources), strict=True))
+    return [fits[each.k or ks[0]][grid.index(each.params)] for each in candidates]
+
+
+@cache
+def versions(solver: str) -> Mapping[str, str]:
+    """Those that a result depends on. Importing scikit-learn would take longer than most runs."""
+    from importlib.metadata import version
+
+    libraries = {name: version(name) for name in ("numpy", "scikit-learn", "scipy", "pandas")}
+    own = {"pcabench": __version__, "python": platform.python_version()}
+    return own | libraries | {"solver": solver}

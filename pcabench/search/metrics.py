@@ -1,0 +1,191 @@
+"""How predictions become a score. To add a metric, list it in METRICS."""
+
+import math
+from abc import ABC, abstractmethod
+from collections.abc import Callable
+from dataclasses import dataclass
+from typing import Any, ClassVar, Literal
+
+import numpy as np
+
+from pcabench.arrays import Cells, Floats, Ints
+
+
+@dataclass(frozen=True)
+class Metric(ABC):
+    """A loss for each row, averaged and then turned into the score that people quote."""
+
+    task: ClassVar[str]
+    higher_is_better: ClassVar[bool]
+    bounds: ClassVar[tuple[float, float]]
+    default_tolerance: ClassVar[float]
+    zero_one: ClassVar[bool] = False
+    """Whether each loss is 0 or 1, so that tests may count rows."""
+    response: ClassVar[Literal["labels", "margins"]] = "labels"
+    """What it wants of a model: the target's own values, or for two classes a margin."""
+
+    name: str
+    words: str
+    loss: Callable[[Cells, Cells], Cells]
+    """Of the truth and the predictions."""
+    sklearn_path: str
+    """The function that gives the score in pipeline.py."""
+    balanced: bool = False
+    """Whether each class weighs the same, in place of each row."""
+
+    @property
+    def heading(self) -> str:
+        """Of a table's column."""
+        return self.words if " " not in self.words else self.name
+
+    @property
+    def sign(self) -> int:
+        """Times a difference of scores, this gives a gain."""
+        return 1 if self.higher_is_better else -1
+
+    @property
+    def is_share(self) -> bool:
+        return self.bounds == (0, 1)
+
+    def losses(self, truth: Cells, predictions: Cells, split_sizes: Ints) -> Floats:
+        """One for each held-out row. Override this where it depends on the split's other rows."""
+        return self.loss(truth, predictions).astype(np.float64)
+
+    def weights(self, truth: Cells) -> Floats:
+        return 1 / np.bincount(truth)[truth] if self.balanced else np.ones(len(truth))
+
+    def labels(self, predictions: Cells) -> Cells:
+        return (predictions > 0).astype(np.int64) if self.response == "margins" else predictions
+
+    @property
+    @abstractmethod
+    def guess_words(self) -> str: ...
+
+    @abstractmethod
+    def guess(self, training: Cells, held_out: Cells) -> float:
+        """The answer that needs no features, from the targets of one split and of all slots."""
+
+    @abstractmethod
+    def score(self, mean_loss: Any) -> Any: ...
+
+    @abstractmethod
+    def mean_loss(self, score: Any) -> Any: ...
+
+    @abstractmethod
+    def slope(self, one: Any, other: Any) -> Any:
+        """The change in the score for each unit of mean loss, between two mean losses."""
+
+    @abstractmethod
+    def allowance(self, tolerance: float) -> tuple[float, float]:
+        """The factor on the best mean loss, and the margin above that, which are tolerated."""
+
+    @abstractmethod
+    def negligible(self, tolerance: float, best: float) -> float:
+        """The tolerance in the score's unit."""
+
+    @abstractmethod
+    def show(self, score: float, like: float | None = None) -> str:
+        """The score for a sentence, with as many decimals as `like` would get."""
+
+
+@dataclass(frozen=True)
+class Share(Metric):
+    """The share of rows that are right."""
+
+    task = "classify"
+    higher_is_better = True
+    bounds = (0.0, 1.0)
+    default_tolerance = 0.01
+    zero_one = True
+    guess_words = "the largest class"
+
+    def guess(self, training: Cells, held_out: Cells) -> float:
+        return int(np.bincount(held_out).argmax())
+
+    def score(self, mean_loss: Any) -> Any:
+        return np.clip(1 - mean_loss, 0, 1)
+
+    def mean_loss(self, score: Any) -> Any:
+        return 1 - score
+
+    def slope(self, one: Any, other: Any) -> Any:
+        return -1.0
+
+    def allowance(self, tolerance: float) -> tuple[float, float]:
+        return 1.0, tolerance
+
+    def negligible(self, tolerance: float, best: float) -> float:
+        return tolerance
+
+    def show(self, score: float, like: float | None = None) -> str:
+        return f"{score:.1%}"
+
+
+@dataclass(frozen=True)
+class Error(Metric):
+    """An error in the target's own unit."""
+
+    task = "regress"
+    higher_is_better = False
+    bounds = (0.0, math.inf)
+    default_tolerance = 0.05
+
+    squared: bool = False
+    """Whether the loss is in the square of that unit."""
+
+    @property
+    def guess_words(self) -> str:
+        return "the mean" if self.squared else "the median"
+
+    def guess(self, training: Cells, held_out: Cells) -> float:
+        return float(np.mean(training) if self.squared else np.median(training))
+
+    def score(self, mean_loss: Any) -> Any:
+        return np.sqrt(np.maximum(mean_loss, 0)) if self.squared else mean_loss
+
+    def mean_loss(self, score: Any) -> Any:
+        return score**2 if self.squared else score
+
+    def slope(self, one: Any, other: Any) -> Any:
+        return 1 / np.maximum(self.score(one) + self.score(other), 1e-300) if self.squared else 1.0
+
+    def allowance(self, tolerance: float) -> tuple[float, float]:
+        return (1 + tolerance) ** (2 if self.squared else 1), 0.0
+
+    def negligible(self, tolerance: float, best: float) -> float:
+        return tolerance * best
+
+    def show(self, score: float, like: float | None = None) -> str:
+        size = abs(like or score)
+        if size and not 1e-4 <= size < 1e9:
+            return f"{score:.2e}"
+        return f"{score:,.{max(0, 2 - math.floor(math.log10(size or 1)))}f}"
+
+
+def absolute_error(truth: Floats, predicted: Floats) -> Floats:
+    errors = np.abs(predicted - truth)
+    # An exact fit leaves rounding errors, and no test may rank those.
+    return np.where(errors < 1e-13 * np.abs(truth).max(), 0.0, errors)
+
+
+def squared_error(truth: Floats, predicted: Floats) -> Floats:
+    return np.square(absolute_error(truth, predicted))
+
+
+_SKLEARN = "sklearn.metrics"
+# Each task's first is its default.
+METRICS: dict[str, Metric] = {
+    metric.name: metric
+    for metric in (
+        Share("accuracy", "accuracy", np.not_equal, f"{_SKLEARN}.accuracy_score"),
+        Share(
+            "balanced",
+            "balanced accuracy",
+            np.not_equal,
+            f"{_SKLEARN}.balanced_accuracy_score",
+            balanced=True,
+        ),
+        Error("rmse", "RMSE", squared_error, f"{_SKLEARN}.root_mean_squared_error", squared=True),
+        Error("mae", "MAE", absolute_error, f"{_SKLEARN}.mean_absolute_error"),
+    )
+}

@@ -1,0 +1,149 @@
+"""The table of results, like scikit-learn's cv_results_, and the one way to pick a row of it."""
+
+import math
+from collections.abc import Iterator
+from dataclasses import dataclass, field
+from typing import Any, Literal
+
+import numpy as np
+
+from pcabench.arrays import Bools, Cells, Floats, Ints
+from pcabench.models.base import Params, for_any_spread, telling_params
+from pcabench.search.held_out import HeldOut
+from pcabench.search.resampling import Method
+
+Role = Literal["swept", "rule", "without-pca", "on-components", "whitening"]
+"""Only a swept candidate can be chosen. The others score a rule's k, or give a second opinion."""
+
+_TIE = 1 + 1e-10
+
+
+@dataclass(frozen=True)
+class Candidate:
+    """A setting to try, and once it is evaluated, how it did. Only the setting counts for ==."""
+
+    scaling: str
+    k: int | None
+    """None means no PCA. For a model that finds components of its own, it counts those."""
+    model: str
+    params: dict[str, str | int | float] = field(hash=False)
+    whiten: bool
+    score: float = field(default=math.nan, compare=False)
+    standard_error: float | None = field(default=None, compare=False)
+    converged: bool = field(default=True, compare=False)
+    role: Role = field(default="swept", compare=False)
+    predictions: Cells = field(default_factory=lambda: np.empty(0), compare=False, repr=False)
+    """One for each held-out slot. A stored result keeps only the choice's."""
+
+    @classmethod
+    def without_pca(cls, scaling: str, model: str, params: Params) -> "Candidate":
+        return cls(scaling, None, model, for_any_spread(params), whiten=False)
+
+
+@dataclass(frozen=True)
+class Scoring:
+    """How the candidates were scored and compared, and what guessing would score."""
+
+    method: Method
+    splits: int
+    held_out_rows: int
+    test: str
+    guessing_score: float
+
+
+@dataclass(frozen=True)
+class Chooser:
+    """Picks the fewest components within reach of the lowest loss, then the lower loss.
+
+    Every criterion has this form: `best` has no reach, and a label-free rule narrows `eligible`.
+    """
+
+    ks: Ints
+    eligible: Bools
+    margins: Floats
+    """What may be added to the lowest loss, when each candidate is the one that has it."""
+    factor: float = 1.0
+
+    def pick(self, losses: Floats) -> Ints:
+        """The chosen candidate for each row of `losses`."""
+        losses = np.where(self.eligible, losses, np.inf)
+        lowest = losses.min(axis=1, keepdims=True)
+        top = self._simplest_within(losses, lowest)
+        return self._simplest_within(losses, lowest * self.factor + self.margins[top][:, None])
+
+    def _simplest_within(self, losses: Floats, limits: Floats) -> Ints:
+        ks = np.where(losses <= limits * _TIE, self.ks, np.inf)
+        finalists = np.where(ks == ks.min(axis=1, keepdims=True), losses, np.inf)
+        are_lowest = finalists <= finalists.min(axis=1, keepdims=True) * _TIE
+        return np.asarray(np.argmax(are_lowest, axis=1))
+
+
+class CVResults:
+    """Evaluated candidates, in the order that breaks ties."""
+
+    def __init__(self, candidates: list[Candidate], held_out: HeldOut, scoring: Scoring) -> None:
+        self.candidates, self.held_out, self.scoring = candidates, held_out, scoring
+        self.metric = held_out.metric
+
+    def __iter__(self) -> Iterator[Candidate]:
+        return iter(self.candidates)
+
+    def __len__(self) -> int:
+        return len(self.candidates)
+
+    def __add__(self, other: "CVResults") -> "CVResults":
+        return self.among([*self, *other])
+
+    def among(self, candidates: list[Candidate]) -> "CVResults":
+        return CVResults(candidates, self.held_out, self.scoring)
+
+    def where(self, *, has_k: bool | None = None, **values: object) -> "CVResults":
+        """The rows whose fields have these values."""
+        kept = [each for each in self if has_k in (None, each.k is not None)]
+        for name, value in values.items():
+            kept = [each for each in kept if getattr(each, name) == value]
+        return self.among(kept)
+
+    def column(self, name: str) -> Cells:
+        return np.array([getattr(each, name) for each in self])
+
+    def split_by(self, name: str) -> dict[Any, "CVResults"]:
+        """In order of appearance. `name` is a field, or a parameter that every row has."""
+        parts: dict[Any, list[Candidate]] = {}
+        for each in self:
+            key = each.params[name] if name in each.params else getattr(each, name)
+            parts.setdefault(key, []).append(each)
+        return {key: self.among(part) for key, part in parts.items()}
+
+    def losses(self, candidate: Candidate) -> Floats:
+        """One for each held-out slot."""
+        return self.held_out.losses(candidate.predictions)
+
+    def chooser(self, eligible: Bools, margins: Floats | float = 0, factor: float = 1) -> Chooser:
+        ks = np.array([each.k or 0 for each in self])
+        return Chooser(ks, eligible, np.zeros(len(self)) + margins, factor)
+
+    def pick(self, chooser: Chooser) -> Candidate:
+        mean_losses = self.metric.mean_loss(self.column("score"))
+        return self.candidates[int(chooser.pick(mean_losses[None])[0])]
+
+    def top(self) -> Candidate:
+        """The best score, then the fewest components, among those that converged if any did."""
+        converged = self.column("converged")
+        return self.pick(self.chooser(converged | ~converged.any()))
+
+    def ranked(self) -> list[Candidate]:
+        top = self.top() if self else None
+        return [top, *self.among([c for c in self if c is not top]).ranked()] if top else []
+
+    def best(self) -> Candidate | None:
+        """The top one, if it converged."""
+        return self.top() if any(each.converged for each in self) else None
+
+    def best_by(self, name: str) -> dict[Any, Candidate]:
+        return {key: best for key, part in self.split_by(name).items() if (best := part.best())}
+
+    def varied_params(self, candidate: Candidate) -> Params:
+        """Those that tell it from the swept candidates of its model."""
+        swept = self.where(has_k=True, role="swept", model=candidate.model)
+        return telling_params(candidate.params, [each.params for each in swept])

@@ -1,0 +1,87 @@
+"""What scikit-learn lacks, in its terms. pipeline.py gets a copy of the source that it needs.
+
+Pickled pipelines hold these names and attributes, so none may change.
+"""
+# mypy: allow-subclassing-any, disable-error-code="has-type"
+
+from typing import Any, Self
+
+import numpy as np
+from sklearn.base import BaseEstimator, TransformerMixin
+from sklearn.linear_model import RidgeCV
+from sklearn.preprocessing import StandardScaler, normalize
+
+from pcabench.arrays import Floats
+from pcabench.steps.columns import top_columns
+from pcabench.steps.rows import standardised_rows
+from pcabench.steps.spectral import scatter_corrected
+
+
+class SampleScaler(StandardScaler):
+    """Divides by the sample deviation (n - 1), which matters when scores are not whitened."""
+
+    def fit(self, X: Any, y: Any = None) -> Self:
+        super().fit(X)
+        self.scale_ *= np.sqrt(len(X) / (len(X) - 1))
+        return self
+
+
+class ParetoScaler(SampleScaler):
+    """Divides by the square root of the sample deviation."""
+
+    def fit(self, X: Any, y: Any = None) -> Self:
+        self.scale_ = np.sqrt(super().fit(X).scale_)
+        return self
+
+
+class TopVariance(TransformerMixin, BaseEstimator):
+    """Keeps the columns of highest variance."""
+
+    def __init__(self, count: int) -> None:
+        self.count = count
+
+    def fit(self, X: Any, y: Any = None) -> Self:
+        self.columns_ = top_columns(np.asarray(X, dtype=float), self.count)
+        return self
+
+    def transform(self, X: Any) -> Floats:
+        return np.asarray(X, dtype=float)[:, self.columns_]
+
+
+class ScatterCorrection(TransformerMixin, BaseEstimator):
+    """Matches each row to the mean row."""
+
+    def fit(self, X: Any, y: Any = None) -> Self:
+        self.reference_ = np.asarray(X, dtype=float).mean(axis=0)
+        return self
+
+    def transform(self, X: Any) -> Floats:
+        return scatter_corrected(np.asarray(X, dtype=float), self.reference_)
+
+
+class RelativeRidge(RidgeCV):
+    """Tries penalties in proportion to the rows' total scatter, so that units do not matter."""
+
+    def fit(self, X: Any, y: Any) -> Any:
+        self.alphas = len(X) * np.var(X, axis=0).sum() * np.logspace(-9, 1, 31)
+        return super().fit(X, y)
+
+
+def snv(X: Any) -> Floats:
+    return standardised_rows(np.asarray(X, dtype=float))
+
+
+def to_total(X: Any, total: float) -> Any:
+    """Make each row's absolute values add up to the total."""
+    return total * normalize(X, norm="l1")
+
+
+def as_gaps(X: Any, codes: list[float]) -> Floats:
+    """Turn the numbers that stand for a missing value into NaN."""
+    rows = np.asarray(X, dtype=float)
+    return np.where(np.isin(rows, codes), np.nan, rows)
+
+
+def magnified(X: Any, power: int) -> Any:
+    """scikit-learn takes values below about 1e-15 for zero. The next step undoes this."""
+    return np.ldexp(np.asarray(X, dtype=float), power)

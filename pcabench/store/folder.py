@@ -1,0 +1,197 @@
+"""Writes an output folder so that nothing of the user's, and no old result, is ever lost."""
+
+import hashlib
+import json
+import os
+import secrets
+import shutil
+import time
+from collections.abc import Collection, Iterable, Iterator, Mapping
+from contextlib import contextmanager, suppress
+from pathlib import Path
+from typing import Annotated
+
+import msgspec
+
+from pcabench.messages import InputError, listed
+from pcabench.render import FIGURES
+from pcabench.settings.data import Inputs
+
+INPUT_COPIES = ("input.npz", "input-test.npz")
+_OUTPUTS = (
+    "result.json",
+    "experiment.toml",
+    "report.html",
+    "spectrum.csv",
+    "sweep.csv",
+    "loadings.csv",
+    "scores.csv",
+    "predictions.csv",
+    "model.npz",
+    "pipeline.py",
+    *(f"figures/{name}.{kind}" for name in FIGURES for kind in ("png", "svg")),
+)
+# Lists the files that pcabench wrote, with the hashes that each may have.
+_MANIFEST = ".pcabench.json"
+_Hash = Annotated[str, msgspec.Meta(pattern="^[0-9a-f]{64}$")]
+_STAGING = ".pcabench-staging-"
+_ABANDONED_SECONDS = 3600
+
+
+def check_destination(folder: Path, inputs: Inputs, *, in_memory: bool = False) -> None:
+    """Fail now, before the work, if the results could not be written."""
+    inputs_within(folder, inputs)
+    is_piped = "-" in (inputs.data, inputs.test, inputs.labels)
+    check_folder(folder, copies_input=in_memory or is_piped)
+
+
+def check_folder(folder: Path, *, copies_input: bool = False, leave: Collection[str] = ()) -> None:
+    with _write_errors(f"--out: cannot write to {folder}", "folder"):
+        for each in (folder, folder / "figures"):
+            with _staging(next(filter(os.path.lexists, (each, *each.absolute().parents)))):
+                pass
+        ours, copies = _read_manifest(folder), INPUT_COPIES if copies_input else ()
+        names = [name for name in _OUTPUTS + copies if name not in leave]
+        foreign = [
+            name
+            for name in (*names, _MANIFEST)
+            if (path := folder / name).is_symlink()
+            or path.is_dir()
+            or (path.exists() and not (ours if name == _MANIFEST else name in ours))
+        ]
+    if foreign:
+        raise InputError(
+            f"--out: {folder} already holds {listed(foreign)}, which pcabench did not write and "
+            "will not replace. Choose another folder, or move what is in the way."
+        )
+
+
+def inputs_within(folder: Path, inputs: Inputs) -> list[str]:
+    """The copies in `folder` that this run reads. Refuses an input that it would replace."""
+    read = {os.path.realpath(each) for each in (inputs.data, inputs.test, inputs.labels) if each}
+    if replaced := listed(name for name in _OUTPUTS if os.path.realpath(folder / name) in read):
+        problem = f"--out would replace {replaced}, which is the input"
+        raise InputError(f"{problem}. Choose another folder.")
+    return [name for name in INPUT_COPIES if os.path.realpath(folder / name) in read]
+
+
+def check_output(output: Path, model: Path, table: str) -> None:
+    """For the file of `predict` and `transform`."""
+    if output.is_dir():
+        raise InputError(f"--output: {output} is a folder. Name a file.")
+    if not output.parent.is_dir():
+        raise InputError(f"--output: there is no folder {output.parent}. Create it first.")
+    if not output.is_file():
+        return
+    kept = [(Path(table), "the input"), (model, "the model")]
+    kept += [(model.with_name(n), "part of the saved result") for n in _read_manifest(model.parent)]
+    for path, role in kept:
+        with suppress(OSError):
+            # Standard input may be redirected from that very file.
+            status = os.fstat(0) if path == Path("-") else path.stat()
+            if os.path.samestat(output.stat(), status):
+                problem = f"--output would replace {output}, which is {role}"
+                raise InputError(f"{problem}. Choose another file.")
+
+
+def write_folder(
+    folder: Path, files: Mapping[str, bytes], leave: Collection[str] = ()
+) -> list[str]:
+    """Replace the earlier results, but for `leave`. Returns where edited files were moved to."""
+    check_folder(folder, copies_input=any(name in files for name in INPUT_COPIES), leave=leave)
+    with _write_errors(f"--out: cannot write to {folder}", "folder"):
+        (folder / "figures").mkdir(parents=True, exist_ok=True)
+        _remove_abandoned_staging(folder)
+        with _staging(folder) as staging:
+            (staging / "figures").mkdir()
+            for name, content in files.items():
+                (staging / name).write_bytes(content)
+            return _move_into_place(staging, folder, files, leave)
+
+
+def write_file(path: Path, blocks: Iterable[bytes]) -> None:
+    """A file appears whole or not at all. A device or a pipe is written as it comes."""
+    with _write_errors(f"--output: cannot write {path}", "file"):
+        if path.exists() and not path.is_file():
+            with path.open("wb") as stream:
+                stream.writelines(blocks)
+            return
+        path = Path(os.path.realpath(path))
+        with _staging(path.parent) as staging:
+            with (staging / path.name).open("wb") as stream:
+                stream.writelines(blocks)
+            if path.exists():
+                shutil.copymode(path, staging / path.name)
+            (staging / path.name).replace(path)
+
+
+@contextmanager
+def _staging(parent: Path) -> Iterator[Path]:
+    # On Windows, tempfile spins where writes are denied, and gives its files an owner-only ACL.
+    staging = parent / f"{_STAGING}{secrets.token_hex(8)}"
+    staging.mkdir()
+    try:
+        yield staging
+    finally:
+        shutil.rmtree(staging, ignore_errors=True)
+
+
+def _move_into_place(
+    staging: Path, folder: Path, files: Mapping[str, bytes], leave: Collection[str]
+) -> list[str]:
+    old = _read_manifest(folder)
+    new = {name: [_hash(content)] for name, content in files.items()}
+    kept = {name: old[name] for name in leave if name in old and name not in new}
+    present = {
+        name: _hash((folder / name).read_bytes())
+        for name in old.keys() - kept.keys()
+        if (folder / name).is_file()
+    }
+
+    # Claim both versions first, so that a kill between the renames leaves no file unowned.
+    both = {name: old.get(name, []) + new.get(name, []) for name in old | new}
+    _write_manifest(staging, folder, both)
+    edited = []
+    for name, digest in present.items():
+        if digest not in old[name]:
+            edited.append(f"{name}.edited-{digest[:8]}")
+            (folder / name).replace(folder / edited[-1])
+    for name in files:
+        (staging / name).replace(folder / name)
+    for name in present.keys() - new.keys():
+        (folder / name).unlink(missing_ok=True)
+    _write_manifest(staging, folder, kept | new)
+    return sorted(edited)
+
+
+def _hash(content: bytes) -> str:
+    return hashlib.sha256(content).hexdigest()
+
+
+def _read_manifest(folder: Path) -> dict[str, list[str]]:
+    # Only our own names count, whatever the file says. A foreign or damaged one claims nothing.
+    try:
+        stored = msgspec.json.decode((folder / _MANIFEST).read_bytes(), type=dict[str, list[_Hash]])
+    except (OSError, ValueError, msgspec.DecodeError):
+        return {}
+    return {name: stored[name] for name in _OUTPUTS + INPUT_COPIES if name in stored}
+
+
+def _write_manifest(staging: Path, folder: Path, entries: Mapping[str, list[str]]) -> None:
+    (staging / _MANIFEST).write_text(json.dumps(entries, indent=1, sort_keys=True))
+    (staging / _MANIFEST).replace(folder / _MANIFEST)
+
+
+def _remove_abandoned_staging(folder: Path) -> None:
+    for path in folder.glob(f"{_STAGING}*"):
+        with suppress(OSError):
+            if time.time() - path.stat().st_mtime > _ABANDONED_SECONDS:
+                shutil.rmtree(path)
+
+
+@contextmanager
+def _write_errors(problem: str, kind: str) -> Iterator[None]:
+    try:
+        yield
+    except OSError as error:
+        raise InputError(f"{problem}: {error.strerror}. Choose another {kind}.") from None

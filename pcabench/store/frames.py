@@ -1,0 +1,134 @@
+"""A Record as DataFrames: the tables of the Python API, and the CSV files of --out."""
+
+from copy import deepcopy
+
+import numpy as np
+import pandas as pd
+
+from pcabench.store.views import CANDIDATE, View, accuracy_of, baselines_view, members, sweep_view
+from pcabench.study.record import Record
+
+
+def spectrum_frame(record: Record) -> pd.DataFrame:
+    """Eigenvalues and shares of the variance, by scaling and k."""
+    parts = []
+    for name, pca in record.scalings.items():
+        ks, kept = range(1, len(pca.eigenvalues) + 1), np.cumsum(pca.shares).clip(max=1)
+        part = {"scaling": name, "k": ks, "eigenvalue": pca.eigenvalues, "variance": pca.shares}
+        parts.append(pd.DataFrame(part).assign(cumulative_variance=kept))
+    return pd.concat(parts, ignore_index=True)
+
+
+def sweep_frame(record: Record) -> pd.DataFrame:
+    """The score and the reconstruction MSE, by scaling, k and model."""
+    found, choice, rows = record.selection, record.choice, []
+    for name in record.scalings:
+        tried = list(found.with_pca(scaling=name)) if found else []
+        for at, row in enumerate(sweep_view(record, name)):
+            chosen, best = (name, row["k"]) == (choice.scaling, choice.k), False
+            if found:
+                chosen, best = tried[at] == found.chosen, tried[at] == found.best
+            last = {key: row.pop(key) for key in ("model", "params", "score")}
+            rows.append({"scaling": name, **row, "chosen": chosen, "best": best, **last})
+    return pd.DataFrame(rows)
+
+
+def candidates_frame(record: Record) -> pd.DataFrame:
+    """Everything that was tried, with its score."""
+    swept = record.selection.swept.candidates if record.selection else []
+    return _frame([members(each, *CANDIDATE) for each in swept], *CANDIDATE)
+
+
+def baselines_frame(record: Record) -> pd.DataFrame:
+    """The second opinion, and how each part of it stands to the choice."""
+    rows = baselines_view(record.selection) if record.selection else []
+    return _frame(rows, *CANDIDATE, "role", "difference", "interval", "p_adjusted", "verdict")
+
+
+def rules_frame(record: Record) -> pd.DataFrame:
+    """Each criterion's k, with its variance and score."""
+    rows = [r | {"accuracy": accuracy_of(record.selection, r["score"])} for r in record.rules]
+    return _frame(rows, "criterion", "scaling", "k", "cumulative_variance", "accuracy", "score")
+
+
+def _frame(rows: list[View], *columns: str) -> pd.DataFrame:
+    # Copied, so that an edit of the frame's parameters does not reach the result.
+    return pd.DataFrame(deepcopy(rows), columns=list(columns)).astype({"k": "Int64"})
+
+
+def comparisons_frame(record: Record) -> pd.DataFrame:
+    """The paired tests."""
+    columns = ["a_scaling", "a_k", "a_C", "b_scaling", "b_k", "b_C", "difference", "low", "high"]
+    columns += ["p", "p_adjusted", "verdict", "a_model", "b_model", "adjusted_low", "adjusted_high"]
+    rows = [
+        [
+            *(cell for c in (each.a, each.b) for cell in (c.scaling, c.k, c.params.get("C"))),
+            *(each.difference, *each.interval, each.p, each.p_adjusted, each.verdict),
+            *(each.a.model, each.b.model, *(each.adjusted_interval or (None, None))),
+        ]
+        for each in (record.selection.comparisons if record.selection else ())
+        if each.a.role == "swept"
+    ]
+    return pd.DataFrame(rows, columns=columns).astype({"a_k": "Int64", "b_k": "Int64"})
+
+
+def loadings_frame(record: Record) -> pd.DataFrame:
+    """The chosen scaling's eigenvectors, features by components."""
+    vectors = record.pca.components
+    features = pd.Index(record.data.feature_names, name="feature")
+    return pd.DataFrame(vectors.T.copy(), index=features, columns=_component_names(len(vectors)))
+
+
+def scores_frame(record: Record) -> pd.DataFrame:
+    rows, k = record.rows, record.choice.k
+    frame = pd.DataFrame(rows.coordinates[:, :k].copy(), columns=_component_names(k))
+    frame.insert(0, "row", rows.rows)
+    if record.data.test_rows:
+        frame.insert(0, "file", ["test" if each else "train" for each in rows.in_test_file])
+    if rows.labels is not None:
+        frame["label"] = [record.data.class_names[label] for label in rows.labels]
+    elif rows.values is not None:
+        frame["target"] = np.array(rows.values, float)
+    if rows.ids:
+        frame[_id_heading(record, [*frame.columns, "t2", "q", "outlier"])] = rows.ids
+    more = {"t2": rows.t2, "q": rows.q, "outlier": rows.outlier}
+    return frame.assign(**{name: values for name, values in more.items() if values})
+
+
+def predictions_frame(record: Record) -> pd.DataFrame:
+    """Each held-out row once, in the order of its file, as the first repeat predicted it."""
+    found, rows = record.selection, record.rows
+    if found is None or not len((slots := found.cv.held_out).rows):
+        return pd.DataFrame(columns=["row", "actual", "prediction"])
+    predicted = found.metric.labels(found.chosen.predictions)
+    frame = pd.DataFrame({"row": slots.rows, "actual": slots.truth, "prediction": predicted})
+    if found.metric.task == "classify":
+        frame["correct"] = frame["actual"] == frame["prediction"]
+        frame["share_correct"] = frame.groupby("row")["correct"].transform("mean")
+        for name in ("actual", "prediction"):
+            frame[name] = np.array(record.data.class_names, object)[frame[name].astype(int)]
+    else:
+        frame["residual"] = frame["actual"] - frame["prediction"]
+    frame = frame.iloc[slots.first_repeat].sort_values("row", ignore_index=True)
+    if rows.ids and rows.complete:
+        # A test file's rows come last, and so replace the training rows of the same number.
+        names = frame["row"].map(dict(zip(rows.rows, rows.ids, strict=True)))
+        frame.insert(1, _id_heading(record, list(frame.columns)), names)
+    return frame
+
+
+def _id_heading(record: Record, taken: list[str]) -> str:
+    name = record.data.id_name or "id"
+    return f"{name} (id)" if name in taken else name
+
+
+def confusion_frame(record: Record) -> pd.DataFrame:
+    """The choice's held-out predictions, true by predicted class."""
+    counts = record.selection.confusion if record.selection else None
+    names = record.data.class_names if counts else []
+    true, predicted = pd.Index(names, name="true"), pd.Index(names, name="predicted")
+    return pd.DataFrame(counts, index=true, columns=predicted)
+
+
+def _component_names(count: int) -> list[str]:
+    return [f"PC{number}" for number in range(1, count + 1)]

@@ -1,0 +1,82 @@
+"""The choice as scikit-learn steps, from the spec that each step and model gives."""
+
+import math
+from typing import Any
+
+import numpy as np
+
+from pcabench.messages import InputError, quoted
+from pcabench.models import models_for
+from pcabench.models.base import Model
+from pcabench.steps.base import ESTIMATORS, SklearnSpec, Step, function_spec
+from pcabench.steps.columns import Impute
+from pcabench.study.record import Record
+from pcabench.tables.cells import any_number
+
+# scikit-learn takes a spread below about 1e-15 for none. This leaves a margin.
+_SMALL = 1e-10
+
+
+def chosen_model(record: Record) -> Model | None:
+    """None without a target, and for a user's own estimator."""
+    found = record.selection
+    return models_for(found.metric.task).get(found.chosen.model) if found else None
+
+
+def missing_codes(record: Record) -> list[float]:
+    codes = map(any_number, record.settings.na)
+    return [code for code in codes if code is not None and not math.isnan(code)]
+
+
+def named_specs(record: Record) -> dict[str, SklearnSpec]:
+    """The steps in order. A user's own estimator is not among them."""
+    # Without a model, the pipeline gives the coordinates of scores.csv, which are not whitened.
+    whiten, k = record.selection is not None and record.selection.chosen.whiten, record.choice.k
+    steps, codes = record.recipe(record.choice.scaling).steps, missing_codes(record)
+    is_chain = sum(not isinstance(step, Impute) for step in steps) > 1
+    specs = [("gaps", function_spec(f"{ESTIMATORS}.as_gaps", codes=codes))] if codes else []
+    magnifier = _magnifier(record.data.smallest_spread or 0)
+    for at, step in enumerate(steps, start=1):
+        if magnifier and _ignores_size(step, record.data.features):
+            specs, magnifier = specs + magnifier, []
+        spec = step.proportional_spec() if whiten and at == len(steps) else step.sklearn_spec()
+        specs.append((step.name if is_chain or isinstance(step, Impute) else "scale", spec))
+    specs += _magnifier(math.sqrt(record.pca.eigenvalues[k - 1])) if whiten else []
+    pca = {"n_components": k, "whiten": whiten, "svd_solver": "full"}
+    specs.append(("pca", SklearnSpec("sklearn.decomposition.PCA", pca)))
+    if record.selection and (model := chosen_model(record)):
+        params = {name: record.selection.chosen.params.get(name) for name in model.options}
+        specs.append((model.name, model.sklearn_spec(params)))
+    named: dict[str, SklearnSpec] = {}
+    for at, (name, spec) in enumerate(specs, start=1):
+        named[f"{name}-{at}" if name in named else name] = spec
+    return named
+
+
+def _magnifier(spread: float) -> list[tuple[str, SklearnSpec]]:
+    """Brings a tiny spread near 1, by a power of two so that nothing is rounded."""
+    spec = function_spec(f"{ESTIMATORS}.magnified", power=-math.frexp(spread)[1])
+    return [("magnify", spec)] if 0 < spread < _SMALL else []
+
+
+def _ignores_size(step: Step, width: int) -> bool:
+    """Whether its result is the same for rows that are all multiplied by one factor."""
+    rows = np.random.default_rng(0).uniform(1, 2, (4, width))
+    small, large = (step.transform(each, step.fit(each)) for each in (rows, 16 * rows))
+    return np.allclose(small, large)
+
+
+def build_pipeline(record: Record, models: dict[str, Model]) -> Any:
+    """`models` holds the user's own estimators, if they are at hand."""
+    from sklearn.pipeline import Pipeline  # Slow to import, and --out has no need of it.
+
+    steps = [(name, spec.build()) for name, spec in named_specs(record).items()]
+    if record.selection and chosen_model(record) is None:
+        chosen = record.selection.chosen
+        if chosen.model not in models:
+            raise InputError(
+                f"The choice is your own estimator {quoted(chosen.model)}, which a saved result "
+                "does not hold. Append it to the pipeline in pipeline.py."
+            )
+        steps.append(("model", models[chosen.model].estimator(chosen.params)))
+    return Pipeline(steps)

@@ -1,0 +1,213 @@
+"""Writes result.json, and reads it back. An edited file gets a message, and no traceback."""
+
+import json
+import math
+from collections.abc import Mapping
+from dataclasses import is_dataclass, replace
+from functools import partial
+from pathlib import Path
+from typing import Any
+
+import msgspec
+import numpy as np
+
+from pcabench.arrays import Floats
+from pcabench.messages import InputError, quoted
+from pcabench.pca.fitted import FittedPCA
+from pcabench.search.held_out import HeldOut
+from pcabench.search.metrics import METRICS
+from pcabench.search.results import Candidate, CVResults, Scoring
+from pcabench.search.selection import Selection
+from pcabench.store.migration import migrated
+from pcabench.store.views import SCHEMA, View, json_view, members
+from pcabench.study.record import Record
+
+_MOST_STORED_COORDINATES = 150_000
+
+
+def to_json(record: Record) -> str:
+    if record.rows.coordinates.size > _MOST_STORED_COORDINATES:
+        record = replace(record, rows=record.rows.thinned())
+    return _encode(json_view(record), "") + "\n"
+
+
+def _encode(value: Any, indent: str) -> str:
+    """Indent the structure, but keep each list of plain values, and each matrix, on one line."""
+    inner = indent + "  "
+    if isinstance(value, np.ndarray):
+        return msgspec.json.encode(value.tolist()).decode()
+    if is_dataclass(value):
+        value = members(value)
+    if isinstance(value, dict) and value:
+        lines = (f"{inner}{json.dumps(str(k))}: {_encode(v, inner)}" for k, v in value.items())
+        return "{\n" + ",\n".join(lines) + f"\n{indent}}}"
+    if isinstance(value, list) and value and (is_dataclass(value[0]) or type(value[0]) is dict):
+        return "[\n" + ",\n".join(inner + _encode(each, inner) for each in value) + f"\n{indent}]"
+    return json.dumps(value, allow_nan=False)
+
+
+def result_file(path: Path) -> Path:
+    return path / "result.json" if path.is_dir() else path
+
+
+def read_record(path: Path) -> Record:
+    not_ours = f"{path} is not a whole pcabench result"
+    fix = "Give the result.json that --out wrote, or run the experiment again."
+    try:
+        stored = json.loads(path.read_bytes(), parse_constant=_finite, parse_float=_finite)
+    except OSError as error:
+        raise InputError(f"Cannot read {path}: {error.strerror}. {fix}") from None
+    except (ValueError, RecursionError) as error:
+        raise InputError(f"{not_ours}: it is not JSON ({error}). {fix}") from None
+    schema = stored.get("schema") if isinstance(stored, dict) else None
+    if isinstance(schema, int) and schema > SCHEMA:
+        raise InputError(
+            f"{path} has schema {schema}, from a newer pcabench; this one reads up to schema "
+            f"{SCHEMA}. Upgrade pcabench."
+        )
+    try:
+        require({"schema": stored["schema"] == SCHEMA})
+        return _record(migrated(stored))
+    except (ValueError, msgspec.ValidationError) as error:
+        raise InputError(f"{not_ours}: {str(error).rstrip('.')}. {fix}") from None
+    except (LookupError, TypeError, AttributeError, OverflowError) as error:
+        raise InputError(f"{not_ours}: a key is absent or wrong ({quoted(error)}). {fix}") from None
+
+
+def _finite(spelled: str) -> float:
+    if not math.isfinite(number := float(spelled)):
+        raise ValueError(f"{spelled[:30]} is not a number")
+    return number
+
+
+def _matrix(wanted: type, rows: Any) -> Floats | CVResults:
+    """For the types that msgspec does not know. The table of results comes ready made."""
+    if wanted is CVResults and isinstance(rows, CVResults):
+        return rows
+    matrix = np.array(rows, dtype=np.float64)
+    if matrix.ndim != 2 or not matrix.size or not np.isfinite(matrix).all():
+        raise ValueError("expected a matrix of numbers")
+    return matrix
+
+
+_convert = partial(msgspec.convert, dec_hook=_matrix, str_keys=True)
+
+
+def require(checks: Mapping[str, object]) -> None:
+    """Each key names a part of a stored file, and its value says if that part is sound."""
+    for part, holds in checks.items():
+        if not holds:
+            raise ValueError(f"its `{part}` does not fit the rest")
+
+
+def _record(stored: View) -> Record:
+    scalings = {
+        name: each | {"reconstruction": list({row["k"]: row for row in each["sweep"]}.values())}
+        for name, each in stored["scalings"].items()
+    }
+    shaped = stored | {"scalings": scalings, "rows": stored["scores"], "selection": None}
+    record: Record = _convert(shaped, Record)
+    data, rows, sample, curves = record.data, record.rows, record.sample, record.curves
+    shape, features = record.settings.image_shape, data.features
+    drawn = [sample.values, *sample.scaled.values(), *sample.rebuilt.values()] if sample else []
+    per_row = [each for each in members(rows).values() if not isinstance(each, bool | None)]
+    swept = {name: [at.k for at in each.reconstruction] for name, each in record.scalings.items()}
+    checks = {
+        "choice": record.choice.k in swept.get(record.choice.scaling, ()),
+        "data": len(data.feature_names) == features and len(data.inputs) > bool(data.test_rows),
+        "experiment": shape is None or shape[0] * shape[1] == features,
+        "scalings": all(record.recipe(name).name == name for name in swept)
+        and all(_is_whole(each, features) for each in record.scalings.values()),
+        "scores": len(set(map(len, per_row))) == 1
+        and all(0 <= label < len(data.class_names) for label in rows.labels or ())
+        and (not rows.complete or rows.coordinates.shape[1] >= record.choice.k),
+        "sample": all(len(values) == features for values in drawn)
+        and (sample is None or sample.scaled.keys() >= swept.keys()),
+        "curves": curves is None
+        or (
+            curves.before.shape == curves.after.shape == (len(curves.rows), features)
+            and len(curves.axis) == features
+        ),
+        "coefficients": record.coefficients is None or len(record.coefficients) == features,
+    }
+    require(checks)
+    if stored["evaluation"] is None:
+        return record
+    return replace(record, selection=_selection(stored, record, swept))
+
+
+def _is_whole(pca: FittedPCA, features: int) -> bool:
+    ks, rank = [each.k for each in pca.reconstruction], len(pca.eigenvalues)
+    return (
+        min(pca.eigenvalues, default=0) > 0
+        and pca.components.shape[1] == features
+        and 0 < min(ks, default=0) <= max(ks) <= len(pca.components) <= rank
+        and {"kaiser", "parallel"} <= pca.criteria.keys()
+        and all(0 <= (k or 0) <= rank for k in pca.criteria.values())
+        and len(pca.parallel_line or pca.eigenvalues) == rank
+    )
+
+
+def _selection(stored: View, record: Record, ks: Mapping[str, list[int]]) -> Selection:
+    """Gathers the table of results again, from the keys that show its parts."""
+    evaluation, classes = stored["evaluation"], len(record.data.class_names)
+    metric, swept = METRICS[evaluation["metric"]], _convert(stored["candidates"], list[Candidate])
+    held_out, predictions = _held_out(stored["held_out"], evaluation["metric"], classes)
+
+    def found(setting: View) -> Candidate:
+        key = [setting[name] for name in ("scaling", "k", "model", "params")]
+        matches: list[Candidate] = [c for c in swept if [c.scaling, c.k, c.model, c.params] == key]
+        return matches[0]
+
+    chosen = replace(found(stored["choice"]), predictions=predictions)
+    swept[swept.index(chosen)], best = chosen, found(stored["best"])
+    rivals = _convert(stored["baselines"], list[Candidate])
+    tests = [
+        each | {"a": found(each["a"]), "b": found(each["b"])} for each in stored["comparisons"]
+    ]
+    # Of the second opinion's tests, only the adjusted p and interval are stored.
+    tests += [
+        each | {"a": rival, "b": chosen, "p": math.nan, "adjusted_interval": each["interval"]}
+        for rival, each in zip(rivals, stored["baselines"], strict=True)
+    ]
+    unknown = {"model": "", "params": {}, "whiten": False, "role": "rule"}
+    scored = (each for each in stored["rules"] if each["score"] is not None)
+    picks = {each["criterion"]: _convert(each | unknown, Candidate) for each in scored}
+    cv = CVResults([*swept, *rivals, *picks.values()], held_out, _convert(evaluation, Scoring))
+    negligible = metric.negligible(record.settings.tolerance or 0, best.score)
+    parts = {"cv": cv, "chosen": chosen, "best": best, "picks": picks, "negligible": negligible}
+    shaped = stored | evaluation | stored["choice"] | parts | {"comparisons": tests}
+    selection: Selection = _convert(shaped, Selection)
+
+    wanted = {(name, k, m) for name in ks for k in [*ks[name], None] for m in selection.models}
+    checks = {
+        "evaluation": metric.task == evaluation["task"],
+        "candidates": {(each.scaling, each.k, each.model) for each in selection.swept} == wanted
+        and all(isinstance(each.params.get("C", 1), int | float) for each in cv),
+        "rules": all(
+            (each.k or 0) <= len(record.scalings[each.scaling].eigenvalues)
+            for each in picks.values()
+        ),
+        "best": best.k is not None and best.converged and chosen.converged,
+        "confusion": list(map(len, selection.confusion or ())) == [classes] * classes,
+    }
+    require(checks)
+    return selection
+
+
+def _held_out(slots: View | None, metric: str, classes: int) -> tuple[HeldOut, Floats]:
+    """Also returns the choice's predictions."""
+    kind: Any = int if classes else float
+
+    def array(key: str, kind: Any = int) -> Any:
+        return np.array(_convert(slots[key] or [], list[kind]) if slots else [], kind)
+
+    rows, sizes, groups = array("rows"), array("split_sizes"), array("units")
+    truth, predicted = array("actual", kind), array("predicted", kind)
+    units = np.unique(groups if len(groups) else rows, return_inverse=True)[1]
+    training_rows = _convert(slots["training_rows"], int) if slots else 0
+    is_whole = {len(rows), len(truth), len(predicted), len(units)} == {sizes.sum()}
+    is_whole &= not classes or {*truth, *predicted} <= set(range(classes))
+    require({"held_out": is_whole and (not slots or min(sizes, default=0) > 0 < training_rows)})
+    grouped = bool(len(groups))
+    return HeldOut(METRICS[metric], rows, truth, units, sizes, training_rows, grouped), predicted

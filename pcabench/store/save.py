@@ -1,0 +1,161 @@
+"""The files of --out."""
+
+import io
+import os
+from pathlib import Path
+from typing import Any
+
+import numpy as np
+
+from pcabench.bundled import locate
+from pcabench.messages import InputError, Observer
+from pcabench.models import models_for
+from pcabench.render.csv import to_csv
+from pcabench.render.figures import draw_figures
+from pcabench.render.html import report_html
+from pcabench.schema.dataset import Dataset
+from pcabench.settings.data import Inputs, Reading
+from pcabench.settings.experiment import names_in
+from pcabench.settings.files import experiment_toml
+from pcabench.store import frames
+from pcabench.store.folder import INPUT_COPIES, check_folder, inputs_within, write_folder
+from pcabench.store.model_npz import FILE_NAME, model_beside, model_bytes
+from pcabench.store.pipeline import chosen_model
+from pcabench.store.result_json import to_json
+from pcabench.store.script import pipeline_source
+from pcabench.study.model import refit, trains_on_sample
+from pcabench.study.record import Record
+from pcabench.study.run import Study
+from pcabench.tables.cells import MISSING
+
+# These describe one result, and may hold more than its result.json can give back.
+_ORIGINALS = ("result.json", "experiment.toml", "scores.csv", "predictions.csv", FILE_NAME)
+_APPLIED_ALREADY = ("target", "ignore", "id", "color", "labels", "test", "show_sample")
+
+
+def save_results(record: Record, folder: Path, observer: Observer, origin: Study | Path) -> None:
+    """`origin` is the study that was run, or else the result.json that was read."""
+    leave = inputs_within(folder, record.settings)
+    in_place = os.path.realpath(folder / "result.json")
+    if isinstance(origin, Path) and os.path.realpath(origin) == in_place:
+        leave = [each for each in (*_ORIGINALS, *INPUT_COPIES) if (folder / each).exists()]
+    check_folder(folder, leave=leave)
+
+    settings, files = dict(record.experiment), {}
+    if isinstance(origin, Study) and not _is_rereadable(record.settings, origin.dataset):
+        files = _input_copies(origin.dataset)
+        settings |= _settings_for_copies(origin.dataset, list(files))
+    elif settings.get("data") in (None, "-") and "experiment.toml" not in leave:
+        observer.status("The table came from no file, so pipe it in to rerun experiment.toml.")
+    if FILE_NAME not in leave and (model := _model(record, origin, observer)):
+        files[FILE_NAME] = model
+    if not record.rows.complete and "scores.csv" not in leave:
+        observer.status("No scores.csv: so large a result stores only a sample of its rows.")
+
+    observer.stage("Drawing")
+    drawings, rerun = draw_figures(record, observer), _rerun_file(record, settings, folder)
+    for drawing in drawings:
+        files[f"figures/{drawing.name}.png"] = drawing.png
+        files[f"figures/{drawing.name}.svg"] = drawing.svg
+    texts = _tables(record) | {
+        "experiment.toml": rerun,
+        "report.html": report_html(record, drawings, rerun),
+        "pipeline.py": pipeline_source(record),
+        "result.json": to_json(record),
+    }
+    for name in [name for name in texts if name not in leave]:
+        files[name] = texts[name].encode(errors="backslashreplace")
+
+    for name in write_folder(folder, files, leave):
+        observer.status(f"Kept your edited file as {folder / name}.")
+    if (copy := INPUT_COPIES[0]) in files:
+        observer.status(f"The table came from no file, so {copy} holds a copy for reruns.")
+    observer.status(f"Saved the results. Open {folder / 'report.html'}")
+
+
+def _tables(record: Record) -> dict[str, str]:
+    tables = {
+        "spectrum.csv": frames.spectrum_frame(record),
+        "sweep.csv": frames.sweep_frame(record),
+        "loadings.csv": frames.loadings_frame(record).reset_index(),
+    }
+    if record.rows.complete:
+        tables["scores.csv"] = frames.scores_frame(record)
+    if len(predictions := frames.predictions_frame(record)):
+        tables["predictions.csv"] = predictions
+    return {name: to_csv(table) for name, table in tables.items()}
+
+
+def _model(record: Record, origin: Study | Path, observer: Observer) -> bytes | None:
+    model = chosen_model(record)
+    if record.selection and model is None:
+        observer.status(f"No {FILE_NAME}: the choice is your own estimator, which is not saved.")
+        return None
+    if isinstance(origin, Path):
+        try:
+            model_beside(origin, record)
+        except InputError:
+            observer.status(f"No {FILE_NAME}: this result's own is not beside {origin}.")
+            return None
+        return origin.with_name(FILE_NAME).read_bytes()
+    observer.stage("Fitting the choice")
+    if model and trains_on_sample(record, model):
+        observer.status(
+            f"The saved model trains on a sample of {record.settings.max_train_rows:,} of the "
+            f"{record.data.rows:,} rows; --max-train-rows 0 takes them all."
+        )
+    return model_bytes(refit(origin))
+
+
+def _rerun_file(record: Record, settings: dict[str, Any], folder: Path) -> str:
+    found = record.selection
+    if not (found and (own := set(found.models) - models_for(found.metric.task).keys())):
+        return experiment_toml(settings, folder)
+    # Marked, so that a rerun cannot take an estimator called SVC for the built-in one.
+    names = [f"{name} (your own estimator)" if name in own else name for name in found.models]
+    heading = (
+        "This run used your own estimator, so it cannot rerun from this file alone.\n"
+        '# Rerun in Python with: pcabench.run("experiment.toml", model=...)'
+    )
+    return experiment_toml(settings | {"model": names}, folder, heading)
+
+
+def _is_rereadable(inputs: Inputs, dataset: Dataset) -> bool:
+    """False for arrays, DataFrames, standard input and other pipes."""
+    locations = [inputs.data, inputs.test] if dataset.test_rows else [inputs.data]
+    locations += [inputs.labels] if inputs.labels else []
+    are_files = all(each and each != "-" and locate(each).is_file() for each in locations)
+    return are_files and (dataset.groups is None or inputs.group is not None)
+
+
+def _input_copies(dataset: Dataset) -> dict[str, bytes]:
+    """Of data that came from no file, so that experiment.toml can be rerun."""
+    labels, groups, cut, copies = dataset.labels, dataset.groups, dataset.train_rows, {}
+    columns: dict[str, Any] = {
+        "X": dataset.features,
+        "y": dataset.values if labels is None else np.array(dataset.class_names)[labels],
+        "groups": None if groups is None else np.array(dataset.group_names)[groups],
+        "ids": dataset.ids and np.array(dataset.ids),
+        "colors": dataset.colors and np.array(dataset.colors),
+    }
+    parts = [slice(cut), slice(cut, None)] if dataset.test_rows else [slice(cut)]
+    for name, rows in zip(INPUT_COPIES, parts, strict=False):
+        arrays = {key: each[rows] for key, each in columns.items() if each is not None}
+        np.savez_compressed(content := io.BytesIO(), feature_names=dataset.feature_names, **arrays)
+        copies[name] = content.getvalue()
+    return copies
+
+
+def _settings_for_copies(dataset: Dataset, names: list[str]) -> dict[str, Any]:
+    """The copies are clean, so the settings that cleaned the table must not apply again."""
+    group, taken = "groups", set(map(str.casefold, dataset.feature_names))
+    while group in taken:
+        group += "_"
+    words = dict.fromkeys([*dataset.class_names, *dataset.group_names])
+    return dict.fromkeys([*names_in(Reading), *_APPLIED_ALREADY]) | {
+        **dict(zip(("data", "test"), names, strict=False)),
+        "task": dataset.task,
+        "features": dataset.feature_names,
+        "keep_labels": [each for each in words if each.lower() in MISSING],
+        "group": None if dataset.groups is None else group,
+    }

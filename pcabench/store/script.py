@@ -1,0 +1,167 @@
+"""pipeline.py: the choice as plain scikit-learn, with the means to check its score."""
+
+import re
+import textwrap
+from collections.abc import Iterator
+
+from pcabench.messages import counted, listed
+from pcabench.render.words import scaling_phrase
+from pcabench.search.resampling import sklearn_splitters
+from pcabench.search.selection import Selection
+from pcabench.settings.data import Reading
+from pcabench.settings.experiment import names_in
+from pcabench.settings.spec import flag
+from pcabench.store.pipeline import chosen_model, missing_codes, named_specs
+from pcabench.store.source import SourceWriter, literal, long_list
+from pcabench.study.model import trains_on_sample
+from pcabench.study.record import Record
+
+_WIDTH = 99
+_MADE_UP_NAME = re.compile(r"column \d+|r\d+c\d+")
+
+
+def pipeline_source(record: Record) -> str:
+    source, specs = SourceWriter(), named_specs(record)
+    steps = [f"        ({literal(name)}, {source.spelled(spec)})," for name, spec in specs.items()]
+    opening = f"pipeline = {source.named('sklearn.pipeline.Pipeline')}("
+    parts = ["\n".join([opening, "    [", *steps, "    ]", ")"]), _usable_rows(record, source)]
+    parts += _scoring(record, record.selection, source) if record.selection else []
+    constants = f"FEATURES = {long_list(record.data.feature_names)}"
+    constants += f"\nTARGET = {literal(record.data.target)}"
+    if _is_grouped(record):
+        constants += f"\nGROUP = {literal(record.settings.group or 'group')}"
+    top = f'"""{_docstring(record)}\n"""\n\n{source.imports}\n\n{constants}'
+    return "\n\n\n".join([top, *source.definitions.values(), *parts]) + "\n"
+
+
+def _docstring(record: Record) -> str:
+    choice, model = record.choice, chosen_model(record)
+    setting = [scaling_phrase(choice.scaling), counted(choice.k, "component")]
+    setting += [model.words] if model else []
+    usage = ["table = usable_rows(pandas.read_csv(...))"]
+    if record.selection:
+        tables = "table, test_table" if record.data.test_rows else "table"
+        usage += ["pipeline.fit(table[FEATURES], table[TARGET])"]
+        usage += ["pipeline.predict(new_table[FEATURES])"]
+        usage += [f"score({tables})  # The score that pcabench reported."]
+    else:
+        usage += ["pipeline.fit_transform(table[FEATURES])  # Not whitened, as in scores.csv."]
+    parts = [
+        f"The setting that pcabench chose: {', '.join(setting)}.",
+        textwrap.indent("\n".join(usage), "    "),
+    ]
+    if items := [textwrap.fill(f"- {c}", _WIDTH, subsequent_indent="  ") for c in _caveats(record)]:
+        parts.append("\n".join(["What this file leaves out:", *items]))
+    return "\n\n".join(parts)
+
+
+def _caveats(record: Record) -> Iterator[str]:
+    """What pcabench did that the script does not. No text of the user's is among these words."""
+    model, settings = chosen_model(record), record.settings
+    if record.selection and model is None:
+        yield "The choice is your own estimator. Append it to pipeline.steps first."
+    if model and trains_on_sample(record, model):
+        sample = f"a sample of at most {settings.max_train_rows:,} rows"
+        yield f"pcabench trains the {model.words} on {sample}; this trains on them all."
+    if record.selection and _has_fractional_classes(record):
+        yield "The classes are fractions, so fit on table[TARGET].astype(str)."
+    if settings.transpose:
+        yield "The samples are in columns; transpose the table first."
+    if settings.labels:
+        yield "pcabench joined the --labels table by sample name; do the same first."
+    if given := listed(
+        flag(f"no-{name}" if value is False else name)
+        for name in names_in(Reading)
+        if (value := getattr(settings, name)) != getattr(Reading, name)
+        and name not in ("na", "transpose")
+    ):
+        yield f"pcabench read the table with {given}; read it alike."
+    if any(map(_MADE_UP_NAME.fullmatch, [*record.data.feature_names, record.data.target or ""])):
+        yield "pcabench named the columns that have no name; give them those names."
+    if _is_grouped(record) and (settings.group is None or settings.group.isdigit()):
+        yield "Set GROUP to the name of the column that holds the groups."
+    cleanings = {note.code: note.effect.cleaning for note in record.notes}
+    yield from filter(None, cleanings.values())
+    if codes := [re.sub(r"[^a-z0-9-]", "", code) for code, how in cleanings.items() if how == ""]:
+        yield (
+            "pcabench may have read or cleaned the table otherwise than pandas does. In "
+            f"result.json, see the notes with the code {listed(codes, most=len(codes))}."
+        )
+
+
+def _is_grouped(record: Record) -> bool:
+    return bool(record.settings.group or record.rows.groups)
+
+
+def _has_fractional_classes(record: Record) -> bool:
+    """scikit-learn takes labels such as 0.5 for measurements."""
+    try:
+        return any(float(name) % 1 for name in record.data.class_names)
+    except ValueError:
+        return False
+
+
+def _function(signature: str, docstring: str, *lines: str) -> str:
+    body = "\n".join([f'"""{docstring}"""', *lines])
+    return f"def {signature}:\n{textwrap.indent(body, '    ')}"
+
+
+def _usable_rows(record: Record, source: SourceWriter) -> str:
+    settings = record.settings
+    needed = {"*FEATURES": settings.missing != "impute", "TARGET": record.selection}
+    needed["GROUP"] = _is_grouped(record)
+    names = [name for name in needed if needed[name]]
+    codes = source.spelled([*settings.na, *missing_codes(record)])
+    return _function(
+        "usable_rows(table)",
+        "The rows of a DataFrame that pcabench keeps.",
+        *([f"table = table.mask(table.isin({codes}))"] if settings.na else []),
+        f"return table.dropna(subset=[{', '.join(names)}])",
+    )
+
+
+def _scoring(record: Record, selection: Selection, source: SourceWriter) -> Iterator[str]:
+    metric, held_out = selection.metric, selection.cv.held_out
+    clone, scorer = source.named("sklearn.base.clone"), source.named(metric.sklearn_path)
+    target = f"[TARGET].to_numpy({'str' if _has_fractional_classes(record) else ''})"
+    reported = f"pcabench reported {selection.chosen.score:.6g} ({metric.words})."
+    if record.data.test_rows:
+        yield _function(
+            "score(table, test_table)",
+            reported,
+            "train, test = usable_rows(table), usable_rows(test_table)",
+            f"fitted = {clone}(pipeline).fit(train[FEATURES], train{target})",
+            f"return {scorer}(test{target}, fitted.predict(test[FEATURES]))",
+        )
+        return
+    groups = set(record.rows.groups or ()) if _is_grouped(record) else None
+    splitters = sklearn_splitters(record.settings, groups, stratified=metric.task == "classify")
+    spelled = list(map(source.spelled, splitters))
+    in_turn = "".join(f"\n    {each}," for each in spelled) + "\n" if spelled[1:] else spelled[0]
+    first_only = "[:1]" if selection.cv.scoring.method == "holdout" else ""
+    yield _function(
+        "splits(table)",
+        "pcabench's splits of the usable rows, as scikit-learn's cv= takes them.",
+        f"splitters = [{in_turn}]",
+        f"columns = table, table{target}{'' if groups is None else ', table[GROUP]'}",
+        "found = [split for splitter in splitters for split in splitter.split(*columns)]",
+        f"return [(train, test) for train, test in found if len(test)]{first_only}",
+    )
+    source.modules.add("import numpy as np")
+    # A stored result without predictions says only in a note that its rows were pooled.
+    is_pooled = any(note.code == "pooled-scores" for note in record.notes)
+    last = [f"return np.mean(list(map({scorer}, actual, predicted)))"]
+    if is_pooled or (len(held_out.rows) and held_out.pooled):
+        last = ["# All held-out rows count together."]
+        last += [f"return {scorer}(np.concatenate(actual), np.concatenate(predicted))"]
+    yield _function(
+        "score(table)",
+        reported,
+        "table = usable_rows(table)",
+        f"X, y = table[FEATURES].to_numpy(float), table{target}",
+        "actual, predicted = [], []",
+        "for train, test in splits(table):",
+        "    actual.append(y[test])",
+        f"    predicted.append({clone}(pipeline).fit(X[train], y[train]).predict(X[test]))",
+        *last,
+    )

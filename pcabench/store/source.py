@@ -1,0 +1,96 @@
+"""Spells specs and values as Python source, and collects what that source needs."""
+
+import ast
+import json
+import math
+from collections.abc import Iterable, Mapping
+from importlib.util import find_spec
+from pathlib import Path
+
+from pcabench.steps.base import SklearnSpec
+
+_LINE_WIDTH = 96
+_LIBRARIES = ("numpy", "scipy", "sklearn")
+
+
+class SourceWriter:
+    """The source may import only the libraries, so whatever else it names is copied into it."""
+
+    def __init__(self) -> None:
+        self.modules: set[str] = set()
+        self.definitions: dict[str, str] = {}
+        self._names: dict[str, set[str]] = {}
+
+    @property
+    def imports(self) -> str:
+        names = sorted(self._names.items())
+        named = (f"from {module} import {', '.join(sorted(each))}" for module, each in names)
+        return "\n".join([*sorted(self.modules), *named])
+
+    def spelled(self, value: object) -> str:
+        if isinstance(value, SklearnSpec):
+            if value.arguments is None:
+                return self.named(value.path)
+            arguments = (f"{key}={self.spelled(each)}" for key, each in value.arguments.items())
+            return f"{self.named(value.path)}({', '.join(arguments)})"
+        if isinstance(value, Mapping):
+            pairs = (f"{self.spelled(key)}: {self.spelled(each)}" for key, each in value.items())
+            return f"{{{', '.join(pairs)}}}"
+        if isinstance(value, list):
+            return f"[{', '.join(map(self.spelled, value))}]"
+        return literal(value)
+
+    def named(self, path: str) -> str:
+        """The name to use for a path such as sklearn.svm.SVC."""
+        module, _, name = path.rpartition(".")
+        if module.partition(".")[0] in _LIBRARIES:
+            self._names.setdefault(module, set()).add(name)
+        elif name not in self.definitions:
+            self._copy(module, name)
+        return name
+
+    def _copy(self, module: str, name: str) -> None:
+        """Whatever binds the name at the top of that module, after all that this uses."""
+        file = Path(getattr(find_spec(module), "origin", ""))
+        for node in ast.parse(file.read_bytes()).body:
+            match node:
+                case ast.ImportFrom(origin, names) if name in (each.name for each in names):
+                    self.named(f"{origin}.{name}")
+                case ast.Import([alias]) if name == (alias.asname or alias.name):
+                    self.modules.add(ast.unparse(node))
+                case ast.FunctionDef(own) | ast.ClassDef(own) | ast.Assign([ast.Name(own)]) if (
+                    own == name
+                ):
+                    used = {n.id for n in ast.walk(_untyped(node)) if isinstance(n, ast.Name)}
+                    for other in sorted(used - {name}):
+                        self.named(f"{module}.{other}")
+                    self.definitions[name] = ast.unparse(node)
+
+
+def _untyped(definition: ast.AST) -> ast.AST:
+    for node in ast.walk(definition):
+        if isinstance(node, ast.arg):
+            node.annotation = None
+        elif isinstance(node, ast.FunctionDef):
+            node.returns = None
+            for at, line in enumerate(node.body):
+                if isinstance(line, ast.AnnAssign) and line.value:
+                    node.body[at] = ast.Assign([line.target], line.value, lineno=line.lineno)
+    return definition
+
+
+def literal(value: object) -> str:
+    """The only way in which users' text enters the source."""
+    if isinstance(value, float) and not math.isfinite(value):
+        return f'float("{value}")'
+    # JSON spells ASCII as Python does, and in the usual double quotes.
+    return json.dumps(value) if isinstance(value, str) and value.isascii() else ascii(value)
+
+
+def long_list(values: Iterable[object]) -> str:
+    lines = ["   "]
+    for each in map(literal, values):
+        if lines[-1].strip() and len(lines[-1]) + len(each) > _LINE_WIDTH:
+            lines.append("   ")
+        lines[-1] += f" {each},"
+    return "\n".join(["[", *lines, "]"])

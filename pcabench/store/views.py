@@ -1,0 +1,121 @@
+"""A Record as the keys of result.json. The DataFrames and the Python API share these views."""
+
+from dataclasses import fields
+from typing import Any
+
+from pcabench.search.results import Candidate
+from pcabench.search.selection import Selection
+from pcabench.study.record import Record
+
+SCHEMA = 1
+SETTING = ("scaling", "k", "model", "params", "whiten")
+CANDIDATE = (*SETTING, "score", "standard_error", "converged")
+_WITH_A_TARGET = (
+    "best evaluation comparisons baselines second_opinion candidates confusion held_out"
+)
+
+View = dict[str, Any]
+
+
+def members(part: Any, *names: str) -> View:
+    return {name: getattr(part, name) for name in names or [each.name for each in fields(part)]}
+
+
+def json_view(record: Record) -> View:
+    found, own = record.selection, members(record, "data", "experiment", "versions", "notes")
+    return {
+        "schema": SCHEMA,
+        "choice": choice_view(record),
+        **(_selection_view(found) if found else dict.fromkeys(_WITH_A_TARGET.split())),
+        **own,
+        "adequacy": record.adequacy,
+        "rules": [each | {"accuracy": accuracy_of(found, each["score"])} for each in record.rules],
+        "scalings": {name: _scaling_view(record, name) for name in record.scalings},
+        "sample": record.sample,
+        "scores": record.rows,
+        **members(record, "outliers", "curves", "coefficients"),
+    }
+
+
+def accuracy_of(selection: Selection | None, score: float | None) -> float | None:
+    """The keys `accuracy` and `C` are older than other tasks and models, and repeat newer keys."""
+    return score if selection and selection.metric.task == "classify" else None
+
+
+def setting_view(selection: Selection, each: Candidate) -> View:
+    cost = float(each.params["C"]) if "C" in each.params else None
+    older = {"C": cost, "accuracy": accuracy_of(selection, each.score)}
+    return members(each, "scaling", "k") | older | members(each, "model", "params", "score")
+
+
+def choice_view(record: Record) -> View:
+    keys = "C accuracy corrected_accuracy interval stability model params score corrected_score r2"
+    view = members(record.choice) | dict.fromkeys(keys.split())
+    if found := record.selection:
+        view |= setting_view(found, found.chosen)
+        view |= members(found, "interval", "stability", "corrected_score", "r2")
+        view["corrected_accuracy"] = accuracy_of(found, found.corrected_score)
+    return view
+
+
+def sweep_view(record: Record, scaling: str) -> list[View]:
+    """One row for each candidate with PCA, or without a target for each k."""
+    blank = dict.fromkeys(("k", "C", "accuracy", "standard_error", "converged"))
+    last, found = dict.fromkeys(("model", "params", "score")), record.selection
+    rows = {at.k: blank | members(at) | last for at in record.scalings[scaling].reconstruction}
+    if found is None:
+        return list(rows.values())
+    tried = ((rows[each.k or 0], _any_key(found, each)) for each in found.with_pca(scaling=scaling))
+    return [{key: known.get(key, value) for key, value in row.items()} for row, known in tried]
+
+
+def baselines_view(selection: Selection) -> list[View]:
+    return [
+        members(each.a, *CANDIDATE, "role")
+        | {"difference": each.difference, "interval": each.adjusted_interval}
+        | members(each, "p_adjusted", "verdict")
+        for each in selection.rivals
+    ]
+
+
+def _any_key(selection: Selection, candidate: Candidate) -> View:
+    return members(candidate, *CANDIDATE) | setting_view(selection, candidate)
+
+
+def _selection_view(found: Selection) -> View:
+    held_out, scoring, metric = found.cv.held_out, found.cv.scoring, found.metric
+    predictions = {
+        "rows": held_out.rows.tolist(),
+        "actual": held_out.truth.tolist(),
+        "predicted": metric.labels(found.chosen.predictions).tolist(),
+        "units": held_out.units.tolist() if held_out.grouped else None,
+        "split_sizes": held_out.sizes.tolist(),
+        "training_rows": held_out.training_rows,
+    }
+    return {
+        "best": setting_view(found, found.best),
+        "evaluation": {"task": metric.task, "metric": metric.name, **members(scoring)}
+        | members(found, "beats_guessing", "choice_beats_guessing")
+        | {"guessing_accuracy": accuracy_of(found, scoring.guessing_score)},
+        "comparisons": [
+            members(each) | {"a": setting_view(found, each.a), "b": setting_view(found, each.b)}
+            for each in found.comparisons
+            if each.a.role == "swept"
+        ],
+        "baselines": baselines_view(found),
+        "second_opinion": found.second_opinion,
+        "candidates": [members(each, *CANDIDATE) for each in found.swept],
+        "confusion": found.confusion,
+        "held_out": predictions if len(held_out.rows) else None,
+    }
+
+
+def _scaling_view(record: Record, name: str) -> View:
+    view, best = members(record.scalings[name]), None
+    del view["reconstruction"]
+    no_pca = dict.fromkeys(("accuracy", "C", "converged", "model", "params", "score"))
+    if found := record.selection:
+        top = found.with_pca(scaling=name).best()
+        best, plain = top and setting_view(found, top), found.without_pca(scaling=name)
+        no_pca = {key: _any_key(found, plain)[key] for key in no_pca}
+    return view | {"sweep": sweep_view(record, name), "best": best, "no_pca": no_pca}

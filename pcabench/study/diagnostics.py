@@ -1,0 +1,196 @@
+"""What a user should know of the rows, of the fits and of the choice, as notes."""
+
+from collections.abc import Iterator
+from itertools import combinations
+
+import numpy as np
+
+from pcabench.arrays import extremes, varies
+from pcabench.messages import InputError, Note, counted, listed, quoted
+from pcabench.models import MODELS
+from pcabench.models.base import convergence_fixes
+from pcabench.schema.dataset import Dataset
+from pcabench.search.resampling import Resampling
+from pcabench.search.results import CVResults
+from pcabench.search.selection import Selection, eligible
+from pcabench.settings.experiment import Experiment
+from pcabench.settings.spec import flag
+from pcabench.settings.study import LEAVE_ONE_OUT
+from pcabench.steps.columns import Impute
+from pcabench.steps.recipe import Recipe
+from pcabench.study.space import SearchSpace
+
+_LEAST_COLUMNS_OF_A_SPECTRUM = 12
+_LEAST_GROUPS = 5
+_LEAST_ROWS_FOR_ONE_TO_STAND_OUT = 20
+
+
+def check_input(dataset: Dataset, space: SearchSpace) -> list[Note]:
+    """Whatever can be said, or refused, before any work."""
+    numbers, shown = dataset.row_numbers[: dataset.train_rows], space.settings.show_sample
+    if shown is not None and shown not in numbers:
+        reason = "that row was left out for a missing cell"
+        if shown > numbers[-1]:
+            reason = f"the last usable row is {numbers[-1]:,}"
+        raise InputError(f"--show-sample {shown}: {reason}. Choose another.")
+    notes = _unused_options(space) + _constant_columns(dataset)
+    notes += [note for recipe in space.recipes.values() for note in _flat_rows(recipe, dataset)]
+    is_curve = dataset.axis is not None and len(dataset.axis) >= _LEAST_COLUMNS_OF_A_SPECTRUM
+    if is_curve and tuple(space.recipes) == Experiment.scaling:
+        message = "The column names form an axis. If the rows are spectra, try --scaling spectra."
+        notes.append(Note("try-spectra", message))
+    return notes
+
+
+def _unused_options(space: SearchSpace) -> list[Note]:
+    taken = {option for model in space.models.values() for option in model.options}
+    idle = [
+        flag(option)
+        for option in dict.fromkeys(option for model in MODELS for option in model.options)
+        if option not in taken
+        and isinstance(given := getattr(space.settings, option), tuple)
+        and given not in (getattr(Experiment, option), ("auto",), ("scale",))
+    ]
+    message = f"{listed(idle)} had no effect, as no model of --model takes it."
+    return [Note("option-unused", message)] if idle and space.models else []
+
+
+def _constant_columns(dataset: Dataset) -> list[Note]:
+    varying = varies(extremes(dataset.training))
+    if not varying.any():
+        raise InputError(
+            f"Every feature of {dataset.inputs[0].name} is constant, so PCA has no variance to "
+            "find. Check the file, and --features or --ignore."
+        )
+    names = [quoted(dataset.feature_names[at]) for at in np.flatnonzero(~varying)]
+    message = f"{counted(len(names), 'constant column')}, kept but of no use: {listed(names)}."
+    return [Note("constant-columns", message)] if names else []
+
+
+def _flat_rows(recipe: Recipe, dataset: Dataset) -> list[Note]:
+    features = dataset.features
+    step = next((each for each in recipe.steps if not isinstance(each, Impute)), None)
+    if step is None or features.shape[1] < 2 or (found := step.flat_rows(features)) is None:
+        return []
+    flat = [row for row in np.flatnonzero(found) if not np.isnan(features[row]).any()]
+    if not flat:
+        return []
+    first = dataset.row_numbers[flat[0]]
+    return [Note("zero-rows", f"Rows {step.flattening}: {len(flat):,}, first data row {first:,}.")]
+
+
+def sampling_notes(dataset: Dataset, space: SearchSpace, resampling: Resampling) -> Iterator[Note]:
+    slow = [model.words for model in space.models.values() if model.is_slow]
+    has_classes = dataset.task == "classify"
+    if space.models and space.settings.baselines and resampling.is_sample_for_all:
+        slow.append("the second opinion")
+    elif space.settings.baselines and has_classes:
+        slow.append("the second opinion's SVC")
+    rows = max((len(split.train) for split in resampling.splits), default=0)
+    if slow and resampling.slow_rows < rows:
+        message = (
+            f"Trained {listed(slow)} on a {'stratified ' if has_classes else ''}sample of "
+            f"{resampling.slow_rows:,} of the {rows:,} training rows; PCA used them all. "
+            "--max-train-rows 0 trains on every row."
+        )
+        yield Note("subsampled", message)
+
+
+def check_fits(cv: CVResults, space: SearchSpace) -> list[Note]:
+    """Refuses a sweep in which nothing that could be chosen converged."""
+    if not (failed := cv.where(converged=False)):
+        return []
+    fixes = ["--whiten"] if failed.where(has_k=True, whiten=False) else []
+    fixes += [] if cv.where(scaling="column") else ["--scaling column"]
+    fixes += convergence_fixes([each.params for each in failed])
+    advice = f"Try {listed(fixes or ['another --model'], joiner='or')}."
+    if not eligible(cv, space.fixed_ks).any():
+        raise InputError(f"The fit did not converge for any setting that could be chosen. {advice}")
+    message = (
+        f"The fit did not converge for {counted(len(failed), 'setting')} under the scaling "
+        f"{listed(failed.split_by('scaling'))}. Those are marked, and never chosen. {advice}"
+    )
+    return [Note("not-converged", message, "warning")]
+
+
+def selection_notes(selection: Selection, space: SearchSpace) -> Iterator[Note]:
+    if option := space.models[selection.best.model].regulariser:
+        yield from _unstable_ranking(selection.with_pca(model=selection.best.model), option)
+    if not selection.beats_guessing:
+        metric, guessing = selection.metric, selection.cv.scoring.guessing_score
+        message = f"No setting with PCA clearly beats always guessing {metric.guess_words}"
+        yield Note("no-better-than-guessing", f"{message} ({metric.show(guessing)}).", "warning")
+    if selection.comparisons:
+        message = "The settings were picked on the rows that test them, so p-values are approximate"
+        yield Note("approximate-p", f"{message}.")
+
+
+def _unstable_ranking(cv: CVResults, option: str) -> Iterator[Note]:
+    tops = {
+        value: {
+            name: float(f"{cv.metric.mean_loss(best.score):.11g}")
+            for name, best in part.best_by("scaling").items()
+        }
+        for value, part in cv.split_by(option).items()
+    }
+    if any(
+        one[a] != one[b] and other[a] != other[b] and (one[a] < one[b]) != (other[a] < other[b])
+        for one, other in combinations(tops.values(), 2)
+        for a, b in combinations(one.keys() & other.keys(), 2)
+    ):
+        orders = "; ".join(
+            f"at {option} = {value:g}, {', '.join(sorted(top, key=top.__getitem__))}"
+            for value, top in tops.items()
+        )
+        message = f"The ranking of the scalings depends on {option}. Best first: {orders}."
+        yield Note("ranking-depends-on-C", message, "warning")
+
+
+def choice_notes(selection: Selection, dataset: Dataset, resampling: Resampling) -> Iterator[Note]:
+    held_out = selection.cv.held_out
+    if dataset.task == "classify":
+        yield from _missed_classes(selection, dataset, resampling)
+        if held_out.pooled and resampling.folds != LEAVE_ONE_OUT:
+            message = "The folds differ much in size or in classes, so scores pool all held-out"
+            yield Note("pooled-scores", f"{message} rows.")
+    else:
+        yield from _dominant_row(selection, dataset)
+    if held_out.grouped and (groups := int(held_out.units.max()) + 1) < _LEAST_GROUPS:
+        message = (
+            f"Only {counted(groups, 'group')} could be held out, which is too few to judge a score "
+            "or a difference by. Add groups, or give --group a finer column."
+        )
+        yield Note("few-groups", message, "warning")
+
+
+def _missed_classes(selection: Selection, dataset: Dataset, plan: Resampling) -> Iterator[Note]:
+    assert dataset.labels is not None
+    confusion = np.array(selection.confusion)
+    sizes = np.bincount(dataset.labels[: dataset.train_rows], minlength=len(confusion))
+    missed = (np.diag(confusion) == 0) & (confusion.sum(axis=1) >= 2) & (sizes >= 3)
+    caveats = {note.effect.caveat for note in (*dataset.notes, *plan.notes)}
+    # Classes that nothing could learn have warnings of their own.
+    if missed.any() and "untrained-class" not in caveats:
+        names = listed((quoted(dataset.class_names[at]) for at in np.flatnonzero(missed)), 4, "or")
+        fix = "If that matters, give --metric balanced, which weighs all classes alike"
+        if "other-task" in caveats:
+            fix = "If the target is a measurement, give --task regress"
+        elif selection.metric.balanced:
+            fix = "Try --model all, a larger --C, or more rows of it"
+        message = f"The choice never finds the class {names}. {fix}."
+        yield Note("class-never-found", message, "warning")
+
+
+def _dominant_row(selection: Selection, dataset: Dataset) -> Iterator[Note]:
+    cv = selection.cv
+    totals = np.bincount(cv.held_out.rows, cv.losses(selection.chosen))
+    worst, has_rows = totals.argmax(), cv.scoring.held_out_rows >= _LEAST_ROWS_FOR_ONE_TO_STAND_OUT
+    if has_rows and totals[worst] > totals.sum() / 2:
+        name = f" {quoted(dataset.ids[worst])}" if dataset.ids and dataset.ids[worst] else ""
+        message = (
+            f"Row {dataset.row_numbers[worst]:,}{name}"
+            f"{' of the test file' if dataset.test_rows else ''} alone makes "
+            f"{totals[worst] / totals.sum():.0%} of the loss. Check its target and its features "
+            "for a typo; if they are right, --metric mae is swayed less."
+        )
+        yield Note("dominant-row", message, "warning")

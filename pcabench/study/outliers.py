@@ -1,0 +1,191 @@
+"""Places every row among the chosen components, and finds those that do not belong."""
+
+from collections.abc import Iterator
+from dataclasses import dataclass, fields, replace
+from typing import Any
+
+import numpy as np
+import scipy
+
+from pcabench.arrays import Floats, row_blocks
+from pcabench.messages import Note, counted, listed, quoted
+from pcabench.pca.basis import Basis, fit_basis, refusals_explained
+from pcabench.schema.dataset import Dataset
+from pcabench.search.resampling import Resampling
+from pcabench.threads import Pool
+
+_ROWS_PER_BLOCK = 4096
+_LEAST_ROWS = 10
+# With this many rows, and this many for each column, a training row lies as a new one would.
+_PLENTY_OF_ROWS, _PLENTY_PER_COLUMN = 1000, 10
+_WORST, _NAMED = 10, 3
+_PLOTTED_ROWS, _PLOTTED_COMPONENTS, _MOST_KEPT_OUTLIERS = 3000, 32, 200
+# Each limit flags half of a percent of clean new rows.
+_TAIL = 0.005
+_WILD_DEVIATIONS, _MOST_WILD_SHARE = 6, 0.02
+
+
+@dataclass(frozen=True)
+class RowDiagnostics:
+    """Each row's coordinates, not whitened, its distances, and what else is known of it."""
+
+    complete: bool
+    """False where only a sample is stored, for the plots."""
+    rows: list[int]
+    in_test_file: list[bool]
+    labels: list[int] | None
+    coordinates: Floats
+    values: list[float | None] | None = None
+    """A numeric target."""
+    ids: list[str] | None = None
+    groups: list[str] | None = None
+    colors: list[str] | None = None
+    t2: list[float] | None = None
+    q: list[float] | None = None
+    outlier: list[bool] | None = None
+
+    def thinned(self) -> "RowDiagnostics":
+        """As many rows as a plot can show, with the worst outliers among them."""
+        if not self.complete:
+            return self
+        kept = np.random.default_rng(0).permutation(len(self.rows))[:_PLOTTED_ROWS]
+        for distances in (self.t2, self.q):
+            if distances and self.outlier:
+                worst = np.argsort(distances, kind="stable")[-_MOST_KEPT_OUTLIERS // 2 :]
+                kept = np.append(kept, worst[np.array(self.outlier)[worst]])
+        kept = np.unique(kept)
+        coordinates = self.coordinates[kept, :_PLOTTED_COMPONENTS]
+        lists: dict[str, Any] = {
+            each.name: [values[at] for at in kept]
+            for each in fields(self)
+            if isinstance(values := getattr(self, each.name), list)
+        }
+        return replace(self, complete=False, coordinates=coordinates, **lists)
+
+
+@dataclass(frozen=True)
+class Outlier:
+    """A training row beyond a limit."""
+
+    row: int
+    name: str | None
+    t2: float
+    q: float
+    columns: list[str]
+    """Those that add most to the distance that passes its limit furthest."""
+
+
+@dataclass(frozen=True)
+class Outliers:
+    """The limits of T2 and Q, and the numbers of the rows that pass one."""
+
+    t2_limit: float
+    q_limit: float
+    rows: list[int]
+    test_rows: list[int]
+    worst: list[Outlier]
+
+    def worst_first(self, rows: RowDiagnostics) -> list[int]:
+        """The places of the flagged ones among `rows`, by how far they pass a limit."""
+        t2, q = rows.t2 or [], rows.q or []
+        flagged = np.flatnonzero(rows.outlier or []).tolist() if t2 and q else []
+        t2_limit, q_limit = self.t2_limit or np.inf, self.q_limit or np.inf
+        return sorted(flagged, key=lambda at: -max(t2[at] / t2_limit, q[at] / q_limit))
+
+
+def diagnose_rows(
+    dataset: Dataset, resampling: Resampling, basis: Basis, k: int, seed: int, pool: Pool
+) -> tuple[RowDiagnostics, Outliers | None]:
+    features, (cut, columns), whole = dataset.features, dataset.training.shape, basis.first(k)
+
+    def place(block: Floats) -> tuple[Floats, Floats, Floats]:
+        coordinates, t2, q = whole.place(block)
+        # Two components at the least, for the scatter plot.
+        return basis.project(block, 2) if k == 1 else coordinates, t2, q
+
+    blocks = pool.map(place, (block for _, block in row_blocks(features, _ROWS_PER_BLOCK)))
+    coordinates, t2, q = map(np.concatenate, zip(*blocks, strict=True))
+    # A row's own pull on the components hides it, so each is measured from the others.
+    has_pull = _LEAST_ROWS <= cut < max(_PLENTY_OF_ROWS, _PLENTY_PER_COLUMN * columns)
+    splits, recipe = resampling.unit_splits(cut, seed) if has_pull else [], basis.recipe.recipe
+    refits = pool.map(lambda split: fit_basis(recipe, dataset, split.train)[0].first(k), splits)
+    measured_by: dict[int, Basis] = {}
+    for (_, test), refit in zip(splits, list(refits), strict=True):
+        with refusals_explained(recipe, dataset, test):
+            _, t2[test], q[test] = refit.place(features[test])
+        measured_by |= dict.fromkeys(test.tolist(), refit)
+    # With every component kept, Q is rounding error.
+    least_q = 1e-16 * float(basis.pca.eigenvalues.sum())
+    t2, q = t2.clip(max=1e300), np.where(q > least_q, q.clip(max=1e300), 0.0)
+    rows = _described_rows(dataset, coordinates, t2, q)
+    if cut < _LEAST_ROWS:
+        return rows, None
+
+    limits = limit(t2[:cut]), max(limit(q[:cut]), 1e4 * least_q)
+    excess = np.array([t2 / max(limits[0], 1e-9), q / limits[1]])
+    flagged, numbers, worst = excess.max(axis=0) > 1, dataset.row_numbers, []
+    ranked = np.argsort(-excess[:, :cut].max(axis=0), kind="stable")[:_WORST]
+    for row in ranked[flagged[ranked]].tolist():
+        own, name = measured_by.get(row, whole), dataset.ids[row] if dataset.ids else ""
+        parts = own.contributions(features[row])[excess[:, row].argmax()]
+        top = np.argsort(-parts, kind="stable")[:_NAMED]
+        behind = own.recipe.columns[top[parts[top] >= parts.max() / 3]]
+        names = [dataset.feature_names[at] for at in behind]
+        worst.append(Outlier(int(numbers[row]), name or None, float(t2[row]), float(q[row]), names))
+    in_training, in_test = numbers[:cut][flagged[:cut]], numbers[cut:][flagged[cut:]]
+    outliers = Outliers(*limits, in_training.tolist(), in_test.tolist(), worst)
+    return replace(rows, outlier=flagged.tolist()), outliers
+
+
+def limit(held_out: Floats) -> float:
+    """The value of T2 or Q that few clean new rows pass, from those of held-out rows."""
+    # The cube root of a scaled chi-square is nearly normal (Wilson and Hilferty 1931).
+    roots = np.sort(np.cbrt(held_out))
+    middle = np.median(roots)
+    # Only the upper half counts, since skewed data stretches it.
+    spread = (np.quantile(roots, 0.85) - middle) / scipy.special.ndtri(0.85)
+    # Wild rows must not widen the limit. Very many of them are no accident, but the data's tail.
+    wild = np.sum(roots > middle + _WILD_DEVIATIONS * spread)
+    most_wild = min(max(3, int(_MOST_WILD_SHARE * len(roots))), len(roots) // 5)
+    roots = roots[: len(roots) - min(wild, most_wild)]
+    count, above = len(roots), roots[roots >= middle] - middle
+    deviation = max(roots.std(ddof=1), np.sqrt(np.mean(above**2)))
+    reach = scipy.special.stdtrit(count - 1, 1 - _TAIL) * deviation * np.sqrt(1 + 1 / count)
+    observed = np.quantile(roots, 1 - max(_TAIL, 2 / count))
+    return float(max(roots.mean() + reach, observed) ** 3)
+
+
+def _described_rows(dataset: Dataset, coordinates: Floats, t2: Floats, q: Floats) -> RowDiagnostics:
+    values, groups = dataset.values, dataset.groups
+    return RowDiagnostics(
+        complete=True,
+        rows=dataset.row_numbers.tolist(),
+        in_test_file=[False] * dataset.train_rows + [True] * dataset.test_rows,
+        labels=None if dataset.labels is None else dataset.labels.tolist(),
+        coordinates=coordinates,
+        values=None if values is None else np.where(np.isnan(values), None, values).tolist(),  # type: ignore[call-overload]
+        ids=dataset.ids,
+        groups=None if groups is None else [dataset.group_names[at] for at in groups],
+        colors=dataset.colors,
+        t2=t2.tolist(),
+        q=q.tolist(),
+    )
+
+
+def outlier_notes(outliers: Outliers, dataset: Dataset) -> Iterator[Note]:
+    def described(each: Outlier) -> str:
+        name = "" if each.name in (None, str(each.row)) else f" {quoted(each.name)}"
+        return f"row {each.row:,}{name} ({', '.join(map(quoted, each.columns[:1]))})"
+
+    if outliers.rows:
+        message = (
+            f"{counted(len(outliers.rows), 'outlier')} in {dataset.train_rows:,} rows, kept (about "
+            f"1% is usual). Worst: {listed(map(described, outliers.worst[:_NAMED]))}."
+        )
+        yield Note("outliers", message)
+    if len(outliers.test_rows) > max(2, 0.1 * dataset.test_rows):
+        message = (
+            f"{len(outliers.test_rows):,} of the {dataset.test_rows:,} test rows are outliers, "
+            "where about 1% is usual. Check that both files were measured alike."
+        )
+        yield Note("test-outliers", message, "warning")

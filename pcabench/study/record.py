@@ -1,0 +1,95 @@
+"""All that a study found. result.json stores it, and every output is made from it alone."""
+
+from dataclasses import dataclass
+from functools import cached_property
+from typing import Any
+
+import numpy as np
+
+from pcabench.arrays import Ints
+from pcabench.messages import Note
+from pcabench.pca.adequacy import Adequacy
+from pcabench.pca.fitted import FittedPCA
+from pcabench.schema.dataset import DataSummary
+from pcabench.search.selection import Selection
+from pcabench.settings.experiment import Experiment
+from pcabench.settings.study import SCORE_CRITERIA
+from pcabench.steps.recipe import Recipe, parse_recipe
+from pcabench.study.examples import Curves, Sample
+from pcabench.study.outliers import Outliers, RowDiagnostics
+
+NOT_THE_METHOD = ("data", "test", "labels", "show_sample")
+"""Settings in which two equal studies may differ. Their files count by content, not by place."""
+
+
+@dataclass(frozen=True)
+class Choice:
+    """The scaling and the k to use. With a target, the Selection has the whole candidate."""
+
+    scaling: str
+    k: int
+    criterion: str
+    cumulative_variance: float
+
+
+@dataclass(frozen=True)
+class Record:
+    """A finished study, without its data. A new field needs a default, for stored results."""
+
+    choice: Choice
+    selection: Selection | None
+    """None under --no-classify."""
+    data: DataSummary
+    experiment: dict[str, Any]
+    versions: dict[str, str]
+    notes: list[Note]
+    adequacy: Adequacy
+    scalings: dict[str, FittedPCA]
+    sample: Sample | None
+    rows: RowDiagnostics
+    outliers: Outliers | None = None
+    curves: Curves | None = None
+    coefficients: list[float] | None = None
+    """Of a linear regression, on the features after the recipe."""
+
+    @cached_property
+    def settings(self) -> Experiment:
+        return Experiment().with_settings(self.experiment, source="experiment")
+
+    @property
+    def pca(self) -> FittedPCA:
+        return self.scalings[self.choice.scaling]
+
+    @property
+    def rules(self) -> list[dict[str, Any]]:
+        """What each criterion would give. Label-free rules apply to the chosen scaling."""
+        picks = self.selection.picks if self.selection else {}
+        found = {
+            rule: (picks[rule].scaling, picks[rule].k) for rule in picks if rule in SCORE_CRITERIA
+        }
+        found |= {rule: (self.choice.scaling, k) for rule, k in self.pca.criteria.items()}
+        return [
+            {"criterion": rule, "scaling": name, "k": k}
+            | {"cumulative_variance": None if k is None else self.scalings[name].variance_kept(k)}
+            | {"score": picks[rule].score if rule in picks else None}
+            for rule, (name, k) in found.items()
+        ]
+
+    def confusion_counts(self) -> tuple[Ints, int]:
+        """True by predicted class, and how often each row counts: once, if predictions are held."""
+        assert self.selection is not None
+        held_out, chosen = self.selection.cv.held_out, self.selection.chosen
+        if not len(held_out.rows):
+            return np.array(self.selection.confusion), self.settings.repeats or 1
+        classes = len(self.data.class_names)
+        return held_out.confusion(chosen.predictions, classes, once=True), 1
+
+    def recipe(self, scaling: str) -> Recipe:
+        return parse_recipe(scaling, impute=self.settings.missing == "impute")
+
+    def passes(self, at_least: float | None, at_most: float | None) -> bool:
+        """Whether the choice passes the gates. A mean of folds can miss by a rounding."""
+        if self.selection is None:
+            return at_least is None and at_most is None
+        score = self.selection.chosen.score
+        return score >= (at_least or 0) - 1e-12 and (at_most is None or score <= at_most)

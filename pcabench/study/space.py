@@ -1,0 +1,261 @@
+"""What a study tries: the steps, models, metric and component counts that the settings name."""
+
+from collections.abc import Container, Iterable, Mapping, Sequence
+from dataclasses import dataclass, field, replace
+from itertools import groupby
+
+import numpy as np
+
+from pcabench.messages import InputError, Note, listed, quoted
+from pcabench.models import MODELS, models_for
+from pcabench.models.base import Model
+from pcabench.pca.fitted import FittedPCA, flat_scalings
+from pcabench.pca.rules import RULES
+from pcabench.search.folds import Fold
+from pcabench.search.metrics import METRICS, Metric
+from pcabench.search.results import Candidate, Role
+from pcabench.settings import values
+from pcabench.settings.experiment import Experiment
+from pcabench.settings.study import DEFAULT_THRESHOLDS, SCORE_CRITERIA, Components
+from pcabench.steps.recipe import Recipe, parse_recipes, spellings
+
+_TARGETS = {"classify": "classes", "regress": "numbers"}
+_EVERY_K_UP_TO, _DEFAULT_TOP = 16, 256
+_MOST_ROWS_FOR_EXTRA_FITS = 5000
+
+
+@dataclass(frozen=True)
+class SearchSpace:
+    """Recipes x component counts x models x their parameters."""
+
+    settings: Experiment
+    """With every default filled in that the task decides."""
+    recipes: dict[str, Recipe]
+    models: dict[str, Model]
+    metric: Metric | None
+    """None under --no-classify."""
+    ranks: dict[str, int] = field(default_factory=dict)
+    """By scaling, the smallest rank of any training set. `with_ks` fills in this and the rest."""
+    ks: dict[str, list[int]] = field(default_factory=dict)
+    fixed_ks: dict[str, int] | None = None
+    """What a rule or --components dictates. None where the scores choose."""
+
+    @property
+    def criterion(self) -> str:
+        return self.settings.criterion or "components"
+
+    @property
+    def swept(self) -> list[Candidate]:
+        return [each for name, ks in self.ks.items() for each in self.candidates(name, [*ks, None])]
+
+    def candidates(
+        self, scaling: str, ks: Iterable[int | None], role: Role = "swept"
+    ) -> list[Candidate]:
+        """In the order that breaks ties. Without PCA, all values of gamma are one candidate."""
+        grids = {name: model.grid(self.settings) for name, model in self.models.items()}
+        found = (
+            Candidate(scaling, k, name, dict(params), self.settings.whiten, role=role)
+            if k
+            else Candidate.without_pca(scaling, name, params)
+            for k in ks
+            for name, grid in grids.items()
+            for params in grid
+        )
+        return list(dict.fromkeys(found))
+
+    def scores_every_rule(self, slow_rows: int) -> bool:
+        """Whether a rule's k is fitted even where it lies outside the sweep."""
+        return slow_rows <= _MOST_ROWS_FOR_EXTRA_FITS or not self.settings.sweep
+
+    def widest(self, pca: FittedPCA, slow_rows: int) -> int:
+        """The largest k that any fit can need."""
+        rules = RULES if self.scores_every_rule(slow_rows) else [self.criterion]
+        asked = [_largest(self.settings.sweep), self.settings.components or 0]
+        return min(len(pca.eigenvalues), max(asked + [pca.criteria.get(r) or 0 for r in rules]))
+
+    def with_ks(
+        self, pcas: Mapping[str, FittedPCA], folds: Mapping[str, list[Fold]], features: int
+    ) -> tuple["SearchSpace", list[Note]]:
+        """Once the ranks are known."""
+        lowest = {
+            name: min([len(pca.eigenvalues), *(len(fold.eigenvalues) for fold in folds[name])])
+            for name, pca in pcas.items()
+        }
+        ranks = {name: rank for name, rank in lowest.items() if rank}
+        flat = flat_scalings([name for name in pcas if not lowest[name]], ranks, "a training fold")
+        fixed, rule_notes = _fixed_ks({name: pcas[name] for name in ranks}, self.settings)
+        ks, sweep_notes = _swept_ks(self.settings.sweep, ranks, fixed or {}, features)
+        fixed = fixed and {name: min(k, ranks[name]) for name, k in fixed.items()}
+        return replace(self, ranks=ranks, ks=ks, fixed_ks=fixed), flat + rule_notes + sweep_notes
+
+
+def help_words() -> dict[str, str]:
+    def by_task(names: Mapping[str, list[str]]) -> str:
+        return ". ".join(
+            f"For {_TARGETS[task]}: {', '.join([f'{first} (default)', *others])}"
+            for task, (first, *others) in names.items()
+        )
+
+    return {
+        "steps": ", ".join(spellings()),
+        "criteria": ", ".join(SCORE_CRITERIA + RULES),
+        "models": by_task({task: list(_offered(task)) for task in _TARGETS}),
+        "metrics": by_task({task: _metrics(task) for task in _TARGETS}),
+    }
+
+
+def check_settings(experiment: Experiment, own_models: Container[str] = ()) -> Experiment:
+    """Whatever can be checked before the data is read."""
+    parse_recipes(experiment.scaling)
+    models = [*dict.fromkeys(model.name for model in MODELS if not model.elsewhere), "all"]
+    for option, names, choices in (
+        ("--criterion", [experiment.criterion], SCORE_CRITERIA + RULES),
+        ("--metric", [experiment.metric], list(METRICS)),
+        ("--model", [name for name in experiment.model if name not in own_models], models),
+    ):
+        try:
+            list(map(values.one_of(choices), filter(None, names)))
+        except ValueError as error:
+            raise InputError(f"{option}: {error}") from None
+    return experiment.checked()
+
+
+def plan_space(experiment: Experiment, task: str | None, own: Mapping[str, Model]) -> SearchSpace:
+    """`task` is the dataset's, and `own` holds the user's own models by name."""
+    metric = None if task is None else METRICS[experiment.metric or _metrics(task)[0]]
+    models = {} if task is None else _models(experiment.model, task, own)
+    if task and metric:
+        _require_task(f"--metric {metric.name}", metric.task, task, f"--metric {_metrics(task)[0]}")
+        for given, option, own_task, other in (
+            (experiment.fail_under is not None, "--fail-under", "classify", "--fail-over"),
+            (experiment.fail_over is not None, "--fail-over", "regress", "--fail-under"),
+            (experiment.confusion, "--confusion", "classify", "--out for the residuals"),
+        ):
+            _require_task(option, own_task if given else task, task, other)
+
+    recipes = parse_recipes(experiment.scaling, impute=experiment.missing == "impute")
+    criterion, tolerance = experiment.criterion, experiment.tolerance
+    if criterion is None and experiment.components is None:
+        criterion = "accuracy" if task else "parallel"
+    usual_metric = metric or next(iter(METRICS.values()))
+    tolerance = usual_metric.default_tolerance if tolerance is None else tolerance
+    settings = replace(
+        experiment,
+        task=task,
+        scaling=tuple(recipes),
+        model=tuple(models),
+        metric=usual_metric.name,
+        criterion=criterion,
+        threshold=experiment.threshold or DEFAULT_THRESHOLDS.get(criterion or ""),
+        tolerance=tolerance,
+        gamma=experiment.gamma or ("auto" if experiment.whiten else "scale",),
+        C=tuple(sorted(experiment.C)),
+    )
+    return SearchSpace(settings, recipes, models, metric)
+
+
+def _offered(task: str) -> dict[str, Model]:
+    return {name: model for name, model in models_for(task).items() if not model.elsewhere}
+
+
+def _metrics(task: str) -> list[str]:
+    return [name for name, metric in METRICS.items() if metric.task == task]
+
+
+def _models(names: Sequence[str], task: str, own: Mapping[str, Model]) -> dict[str, Model]:
+    offered = _offered(task)
+    models: dict[str, Model] = {}
+    instead = f"--model {listed(offered, joiner='or')}"
+    for name in names or list(offered)[:1]:
+        if name in own:
+            model = own[name]
+        elif (word := values.word(name)) == "all":
+            models |= offered
+            continue
+        else:
+            model = offered.get(word) or next(each for each in MODELS if each.name == word)
+        _require_task(f"The model {quoted(model.name)}", model.task, task, instead)
+        models[model.name] = model
+    return models
+
+
+def _require_task(what: str, own_task: str, task: str, instead: str) -> None:
+    if own_task != task:
+        raise InputError(
+            f"{what} is for {_TARGETS[own_task]}, and the target is taken as {_TARGETS[task]}. "
+            f"Give {instead}, or if it holds {_TARGETS[own_task]}, --task {own_task}."
+        )
+
+
+def _largest(sweep: str | None) -> int:
+    return max(each[-1] for each in values.sweep_ranges(sweep)) if sweep else _DEFAULT_TOP
+
+
+def default_sweep(rank: int) -> str:
+    top = min(rank, _DEFAULT_TOP)
+    ks = set(range(1, min(top, _EVERY_K_UP_TO) + 1))
+    if top > _EVERY_K_UP_TO:
+        ks |= set(np.geomspace(_EVERY_K_UP_TO, top, 17).round().astype(int).tolist())
+    runs = [[k for _, k in run] for _, run in groupby(enumerate(sorted(ks)), lambda e: e[1] - e[0])]
+    return ",".join(str(run[0]) if len(run) == 1 else f"{run[0]}-{run[-1]}" for run in runs)
+
+
+def _swept_ks(
+    sweep: str | None, ranks: dict[str, int], fixed_ks: dict[str, int], features: int
+) -> tuple[dict[str, list[int]], list[Note]]:
+    top_rank = max(ranks.values())
+    ranges = values.sweep_ranges(sweep or default_sweep(top_rank))
+    if min(each[0] for each in ranges) > top_rank:
+        raise InputError(
+            f"--sweep {sweep} lies wholly beyond the rank: this data has at most "
+            f"{top_rank} components. Try --sweep 1-{top_rank}."
+        )
+    wanted = _largest(sweep) if sweep else min(features, _DEFAULT_TOP)
+    swept, added, notes = {}, [], []
+    cut: dict[int, list[str]] = {}
+    for name, rank in ranks.items():
+        ks = {k for each in ranges for k in range(each.start, min(each.stop, rank + 1), each.step)}
+        if any(each[-1] > rank for each in ranges):
+            ks.add(rank)
+        fixed = fixed_ks.get(name, 0)
+        if max(wanted, fixed) > rank:
+            cut.setdefault(rank, []).append(name)
+        if fixed and min(fixed, rank) not in ks:
+            ks.add(min(fixed, rank))
+            added.append(f"{min(fixed, rank)} ({name})")
+        swept[name] = sorted(ks)
+
+    if cut:
+        stops = "; ".join(f"{k} under the scaling {listed(names)}" for k, names in cut.items())
+        reason = "The training rows have no more independent directions (their rank)."
+        notes.append(Note("rank", f"k stops at {stops}. {reason}"))
+    if added and sweep:
+        message = f"Added k = {listed(added)} to the sweep, as the choice."
+        notes.append(Note("sweep-extended", message))
+    if sweep is None and top_rank > _DEFAULT_TOP:
+        message = f"The default sweep stops at k = {_DEFAULT_TOP} of {top_rank:,}; see --sweep."
+        notes.append(Note("sweep-capped", message))
+    return swept, notes
+
+
+def _fixed_ks(
+    pcas: Mapping[str, FittedPCA], settings: Components
+) -> tuple[dict[str, int] | None, list[Note]]:
+    if settings.components:
+        return dict.fromkeys(pcas, settings.components), []
+    rule, notes = settings.criterion, []
+    if rule is None or rule not in RULES:
+        return None, []
+    ks = {name: k for name, each in pcas.items() if (k := each.criteria[rule]) is not None}
+    if reasons := listed(
+        f"{name} ({each.undefined[rule]})" for name, each in pcas.items() if name not in ks
+    ):
+        problem = f"The rule {rule} has no answer under the scaling {reasons}"
+        if not ks:
+            raise InputError(f"{problem}. Choose another --criterion, such as parallel.")
+        notes.append(Note("criterion-undefined", f"{problem}, so that cannot be chosen."))
+    if empty := listed(name for name, k in ks.items() if k == 0):
+        problem = f"The rule {rule} keeps 0 components under the scaling {empty}"
+        message = f"{problem}: it finds no structure. Used 1 component instead."
+        notes.append(Note("no-structure", message, "warning"))
+    return {name: max(k, 1) for name, k in ks.items()}, notes

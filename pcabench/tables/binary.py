@@ -1,0 +1,137 @@
+"""Files of typed arrays: NumPy's, scipy's sparse ones, MATLAB's up to version 7, and Parquet."""
+
+import io
+import math
+import zipfile
+from collections.abc import Mapping
+from typing import IO, Any
+
+import numpy as np
+
+from pcabench.arrays import Cells
+from pcabench.messages import InputError, listed, quoted
+from pcabench.settings.data import Reading
+from pcabench.tables import limits
+from pcabench.tables.frames import table_from_array, table_from_data, table_from_frame, with_column
+from pcabench.tables.table import Table
+
+_ROLES = {"y": "target", "groups": None, "ids": "id", "colors": "color"}
+ARRAY_NAMES = ("x", "feature_names", *_ROLES)
+
+
+def read_npy(source: str, content: bytes, reading: Reading) -> Table:
+    return table_from_data(source, _read_array(source, io.BytesIO(content)), reading)
+
+
+def read_npz(source: str, archive: zipfile.ZipFile, reading: Reading) -> Table:
+    members = {name.removesuffix(".npy").lower(): name for name in archive.namelist()}
+
+    def array(key: str) -> Cells:
+        with archive.open(members[key]) as stream:
+            return _read_array(source, stream)
+
+    if {"format", "shape", "data"} <= set(members):
+        limits.check_shape(source, *array("shape").tolist())
+        return table_from_array(source, _sparse({key: array(key) for key in members}), reading)
+    if "x" not in members:
+        held = listed(quoted(name.removesuffix(".npy")) for name in members.values())
+        raise InputError(
+            f"{source} has no array X; it holds {held}. "
+            "Save it with numpy.savez(path, X=features, y=labels)."
+        )
+    arrays = {key: array(key) for key in ARRAY_NAMES if key in members}
+    return table_from_named_arrays(source, arrays, reading)
+
+
+def table_from_named_arrays(source: str, arrays: Mapping[str, Any], reading: Reading) -> Table:
+    names = arrays.get("feature_names")
+    names = None if names is None else names.astype(str).ravel().tolist()
+    features = np.transpose(arrays["x"]) if reading.transpose else arrays["x"]
+    table = table_from_array(source, features, reading, names)
+    table.sideways = reading.transpose
+    for key, role in _ROLES.items():
+        if key in arrays:
+            table = with_column(table, key, arrays[key], role)
+            table.metadata.update([table.width - 1] if key in ("ids", "colors") else [])
+    return table
+
+
+def _sparse(parts: Mapping[str, Cells]) -> Any:
+    """scipy.sparse.load_npz would trust the file's indices, and write wherever they point."""
+    from scipy import sparse
+
+    kind, shape, data = str(parts["format"]), tuple(parts["shape"].tolist()), parts["data"]
+    if kind == "coo":
+        places = parts["coords"] if "coords" in parts else (parts["row"], parts["col"])
+        return sparse.coo_array((data, tuple(places)), shape=shape)
+    if kind == "dia":
+        return sparse.dia_array((data, parts["offsets"]), shape=shape)
+    matrix = getattr(sparse, f"{kind}_array")((data, parts["indices"], parts["indptr"]), shape)
+    matrix.check_format(full_check=True)
+    return matrix
+
+
+def _read_array(source: str, stream: IO[bytes]) -> Cells:
+    npy = np.lib.format
+    first_version = npy.read_magic(stream) == (1, 0)
+    read_header = npy.read_array_header_1_0 if first_version else npy.read_array_header_2_0
+    shape, _, dtype = read_header(stream)
+    if dtype.hasobject:
+        raise InputError(
+            f"{source} holds Python objects, and pcabench never loads pickles. "
+            "Save numbers or strings, as in y=labels.astype(str)."
+        )
+    limits.check_shape(source, math.prod(shape[:1]), math.prod(shape[1:]))
+    limits.check_bytes(source, math.prod(shape) * dtype.itemsize)
+    stream.seek(0)
+    array = npy.read_array(stream, allow_pickle=False)
+    if dtype.kind == "S":
+        return np.char.decode(array, "utf-8", "backslashreplace")
+    return array.astype(dtype.newbyteorder("="), copy=False)
+
+
+def read_mat(source: str, content: bytes, reading: Reading) -> Table:
+    import scipy.io
+
+    stream: Any = io.BytesIO(content)
+    shapes = {name: shape for name, shape, _ in scipy.io.whosmat(stream)}
+    names = {name.lower(): name for name in sorted(shapes, reverse=True)}
+    names = {key: name for key, name in names.items() if key in ARRAY_NAMES}
+    if "x" not in names:
+        raise InputError(
+            f"{source} has no matrix X; it holds {listed(map(quoted, shapes)) or 'nothing'}. "
+            "Save it with save('table.mat', 'X', 'y')."
+        )
+    for key, name in names.items():
+        rows, columns = shapes[name][0], math.prod(shapes[name][1:])
+        limits.check_shape(source, *((rows, columns) if key == "x" else (rows * columns, 1)))
+    stored = scipy.io.loadmat(stream, variable_names=list(names.values()))
+    arrays = {key: _vector(stored[name]) for key, name in names.items() if key != "x"}
+    features = stored[names["x"]]
+    if hasattr(features, "check_format"):
+        features.check_format(full_check=True)
+    return table_from_named_arrays(source, {"x": features, **arrays}, reading)
+
+
+def _vector(array: Any) -> Any:
+    """MATLAB has only matrices, and keeps each text of a cell array in an array of its own."""
+    if array.dtype == object:
+        return np.array([cell.item() if cell.size else "" for cell in array.ravel()], object)
+    return array.ravel() if 1 in array.shape else array
+
+
+def read_parquet(source: str, content: bytes, reading: Reading) -> Table:
+    try:
+        import pyarrow.parquet
+    except ImportError:
+        raise InputError(
+            f"{source} is a Parquet file, which needs the extra pcabench[parquet]. "
+            "Install it with: pip install pyarrow"
+        ) from None
+    parquet = pyarrow.parquet.ParquetFile(io.BytesIO(content))
+    about = parquet.metadata
+    limits.check_shape(source, about.num_rows, about.num_columns)
+    groups = map(about.row_group, range(about.num_row_groups))
+    limits.check_bytes(source, sum(group.total_byte_size for group in groups))
+    # As floats, long identifiers in a column with a gap would merge.
+    return table_from_frame(source, parquet.read().to_pandas(integer_object_nulls=True), reading)

@@ -1,0 +1,139 @@
+"""A path or standard input, to bytes within the limits, and those to lines of text."""
+
+import io
+import logging
+import re
+import sys
+from collections.abc import Callable
+from dataclasses import dataclass
+from pathlib import Path
+from typing import IO
+
+from pcabench import bundled
+from pcabench.messages import InputError, Note, printable, suggestion
+from pcabench.tables import limits
+
+_KEEP_WHILE_MEASURING = 2**27
+_SAMPLE_BYTES = 2**20
+# It would print a complaint about a file that holds only a byte-order mark.
+logging.getLogger("bs4.dammit").addHandler(logging.NullHandler())
+_SAVE = "Save the table as CSV"
+_UNPACK = "Unpack it"
+_FORMATS = [
+    (rb"MATLAB 7\.3", "a MATLAB 7.3 file", "Save it again with -v7"),
+    (rb"\x89HDF", "an HDF5 file, such as .h5ad", _SAVE),
+    (rb"CDF[\x01\x02\x05]", "a NetCDF file", _SAVE),
+    (rb"ARROW1\0|FEA1\0", "a Feather or Arrow file", "Save the table as Parquet"),
+    (rb"SQLite format 3", "an SQLite database", _SAVE),
+    (rb"\$FL[23]@", "an SPSS file", _SAVE),
+    (rb"<stata_dta>|[\x71-\x73][\x01\x02]\x01\0", "a Stata file", _SAVE),
+    (rb"\0{12}\xc2\xea\x81\x60|HEADER RECORD\*{7}LIB", "a SAS file", _SAVE),
+    (rb"RD[XA][23]\n|X\n\0\0\0[\x02\x03]", "an R data file", "Save the table with write.csv"),
+    (rb"\x80[\x02-\x05]", "a Python pickle, which could run code", _SAVE),
+    (rb"FCS[23]\.\d {4}", "a flow cytometry file (FCS)", _SAVE),
+    (rb"%%MatrixMarket", "a Matrix Market file", "Save it with scipy.sparse.save_npz"),
+    (rb'\s*(\[\s*)?\{\s*"[^"]*"\s*:|\s*\[\s*\[', "JSON", _SAVE),
+    (rb"(?i)\s*<(\?xml|!doctype html|html|table)", "XML or a web page", _SAVE),
+    (rb"version https://git-lfs", "a Git LFS pointer", "Fetch the table with git lfs pull"),
+    (rb"%PDF-", "a PDF document", _SAVE),
+    (rb"\x89PNG|\xff\xd8\xff|GIF8[79]a|II\*\0", "an image", "Give a table with a row per sample"),
+    (rb"7z\xbc\xaf|Rar!\x1a", "a 7z or RAR archive", _UNPACK),
+    (rb"\x28\xb5\x2f\xfd", "compressed with Zstandard", _UNPACK),
+    (rb"\x1f\x8b", "a gzip file inside an archive", _UNPACK),
+    (rb"(?s).{256}\0ustar", "a tar archive", _UNPACK),
+]
+
+
+@dataclass
+class Source:
+    """The bytes of one input, as they are unpacked and decoded."""
+
+    name: str
+    content: bytes
+    encoding: str | None = None
+    """Known for our own files, which spares them the decoder's slow import."""
+
+    def unpack(self, opener: Callable[[], IO[bytes] | io.BufferedIOBase]) -> None:
+        """Measures first, so that a huge file is refused in little memory."""
+        kept, size = [], 0
+        with opener() as stream:
+            for chunk in limits.checked_chunks(self.name, stream.read):
+                size += len(chunk)
+                kept += [chunk] if size <= _KEEP_WHILE_MEASURING else []
+        if size > _KEEP_WHILE_MEASURING:
+            with opener() as stream:
+                kept = [stream.read()]
+        self.content = b"".join(kept)
+
+    def take_lines(self, encoding: str | None) -> tuple[list[str], list[Note]]:
+        """Lets go of the bytes, since a large file should not be in memory three times."""
+        text, used = _decode(self.name, self.content, encoding or self.encoding)
+        self.content = b""
+        if "\0" in text or used == "latin-1":
+            raise InputError(
+                f"{self.name} is binary, or text in an unusual encoding. Save it as CSV, or name "
+                "its encoding, as in --encoding utf-16-le."
+            )
+        text = text.replace("\ufeff", "")
+        if "\r" in text:
+            text = text.replace("\r\n", "\n")
+            text = text.replace("\r", "\n")
+        message = f"{self.name} is not UTF-8, so Windows-1252 was assumed (see --encoding)."
+        return text.split("\n"), [Note("encoding", message)] if used == "cp1252" else []
+
+
+def _decode(source: str, content: bytes, encoding: str | None) -> tuple[str, str | None]:
+    if encoding is None:
+        from bs4 import UnicodeDammit
+
+        # Latin-1 fits any bytes, which keeps the library from guessing.
+        decoded = UnicodeDammit(content, user_encodings=["utf-8", "cp1252", "latin-1"])
+        return decoded.unicode_markup or "", decoded.original_encoding
+    try:
+        return content.decode(encoding), None
+    except UnicodeError:
+        raise InputError(
+            f"{source} is not {encoding} text. Change --encoding, or leave it out."
+        ) from None
+
+
+def open_source(location: str) -> Source:
+    if location != "-":
+        path = bundled.locate(location)
+        name, content = printable(path.name), _read_file(path)
+    elif sys.stdin is None or sys.stdin.isatty():
+        raise InputError("Nothing is piped to standard input. Try: cat table.csv | pcabench run -")
+    else:
+        name = "standard input"
+        content = b"".join(limits.checked_chunks(name, sys.stdin.buffer.read))
+    return Source(name, content, "utf-8" if location.startswith(bundled.PREFIX) else None)
+
+
+def _read_file(path: Path) -> bytes:
+    shown = printable(str(path))
+    try:
+        if path.is_dir():
+            raise InputError(f"{shown} is a folder. Name the table inside it.")
+        limits.check_bytes(shown, size := path.stat().st_size)
+        with path.open("rb") as stream:
+            if not path.is_file():
+                return b"".join(limits.checked_chunks(shown, stream.read))
+            # Cells are counted first only where a sample of the file says that they are many.
+            sample = stream.read(_SAMPLE_BYTES) if size > limits.MAX_CELLS else b""
+            if size * sum(map(sample.count, b",;|\t \n")) > limits.MAX_CELLS * len(sample):
+                stream.seek(0)
+                sum(map(len, limits.checked_chunks(shown, stream.read)))
+        return path.read_bytes()
+    except FileNotFoundError:
+        nearby = [each.name for each in path.parent.glob("*")] + list(bundled.experiments())
+        hint = suggestion(path.name, nearby, cutoff=0.75) or " Check the path."
+        raise InputError(f"{shown}: no such file.{hint}") from None
+    except OSError as error:
+        raise InputError(f"Cannot read {shown}: {error.strerror}. Check the path.") from None
+
+
+def refuse_foreign_format(source: str, content: bytes) -> None:
+    start = content[:512].removeprefix(b"\xef\xbb\xbf")
+    for signature, name, fix in _FORMATS:
+        if re.match(signature, start):
+            raise InputError(f"{source} is {name}, and pcabench does not read that. {fix}.")

@@ -1,0 +1,154 @@
+"""The text formats of machine-learning toolkits: Weka's ARFF, LIBSVM's and Orange's."""
+
+import io
+import re
+from dataclasses import replace
+from itertools import islice
+
+import numpy as np
+
+from pcabench.messages import InputError, counted, quoted
+from pcabench.settings.data import Reading
+from pcabench.tables import limits
+from pcabench.tables.delimited import parse_body, table_from_records
+from pcabench.tables.frames import table_from_array, with_column
+from pcabench.tables.records import Records, join_cells, records_of
+from pcabench.tables.table import Hints, Table
+
+_QUOTED = r"""'(?:[^'\\]|\\.)*+'|"(?:[^"\\]|\\.)*+\""""
+_CELL = re.compile(rf"(?:^|,)\s*+((?:\d+\s+(?=['\"]))?(?:{_QUOTED})(?=\s*+(?:,|$))|[^,]*)")
+_ATTRIBUTE = re.compile(rf"@attribute\s+({_QUOTED}|[^\s{{]++)\s*+(.+)", re.IGNORECASE)
+# 12:30 is a time of day, and 01:30 no index.
+_LINE = re.compile(r"\s*[-+.\d][-+.\deE]*(\s+qid:\d+)?(\s+(0|[1-9]\d*):[-+.\w]+)*\s*(#.*)?")
+_TYPE = re.compile(r"c|d|s|t|continuous|discrete|string|time|numeric|text")
+_ROLE = re.compile(r"((class|meta|ignore|weight|[cmiw]|\S+=\S*)( +|$))*")
+_FLAGGED = re.compile(r"([cmi][CDST]?|[CDST][cmi]?)#(.+)")
+
+
+def is_arff(lines: list[str]) -> bool:
+    first = next((line for line in lines if line.strip()[:1] not in ("", "%")), "")
+    return first.lstrip().lower().startswith(("@relation", "@attribute"))
+
+
+def read_arff(source: str, lines: list[str], reading: Reading) -> Table:
+    filled = ((number, line.strip()) for number, line in enumerate(lines, start=1))
+    content = ((number, line) for number, line in filled if line[:1] not in ("", "%"))
+    names: list[str] = []
+    absent, nominal = [], []
+    for number, line in content:
+        if line.lower().startswith("@data"):
+            break
+        if found := _ATTRIBUTE.fullmatch(line):
+            if found[2].lower().startswith("relational"):
+                raise InputError(f"{source}, line {number:,}: flatten this relational attribute.")
+            is_nominal = found[2].startswith("{")
+            nominal += [len(names)] if is_nominal else []
+            names.append(_unquoted(found[1]))
+            # What a sparse row leaves out is 0, which for a nominal attribute is its first value.
+            absent.append(_unquoted(_split(found[2].strip("{}"))[0]) if is_nominal else "0")
+    rows = list(content)
+    if not names or not rows:
+        raise InputError(f"{source} is an ARFF file without attributes or rows. Save it again.")
+    limits.check_shape(source, len(rows), len(names))
+    texts = [join_cells(_cells(f"{source}, line {at:,}", line, absent)) for at, line in rows]
+    records = records_of(source, texts, [at for at, _ in rows], len(names), "delimited")
+    as_text = nominal if len(nominal) < 100 else nominal[-1:]
+    values, written = parse_body(records, len(names), np.arange(len(rows)), ".", as_text)
+    return Table(source, names, values, written, reading, records.line_numbers, "line")
+
+
+def _cells(place: str, line: str, absent: list[str]) -> list[str]:
+    if not line.startswith("{"):
+        cells = _split(line.rstrip(",")) if "," in line else re.findall(rf"{_QUOTED}|\S+", line)
+        if len(cells) != len(absent):
+            raise InputError(
+                f"{place} has {counted(len(cells), 'cell')}, but there are {len(absent):,} "
+                "attributes. Complete the row (write ? for a missing cell), or remove it."
+            )
+        return list(map(_unquoted, cells)) if "'" in line or '"' in line else cells
+    cells = absent.copy()
+    for pair in filter(None, _split(line[1:].removesuffix("}"))):
+        found = re.fullmatch(r"([0-9]{1,6})\s+(.+)", pair)
+        if not found or int(found[1]) >= len(cells) or not line.endswith("}"):
+            raise InputError(
+                f"{place}: {quoted(pair)} does not fit a sparse row. Write it as {{0 1.5, 3 x}}, "
+                f"with indices below {len(cells):,}."
+            )
+        cells[int(found[1])] = _unquoted(found[2])
+    return cells
+
+
+def _split(text: str) -> list[str]:
+    cells = _CELL.findall(text) if "'" in text or '"' in text else text.split(",")
+    return [cell.strip() for cell in cells]
+
+
+def _unquoted(cell: str) -> str:
+    is_quoted = len(cell) > 1 and cell[0] == cell[-1] in "'\""
+    return re.sub(r"\\(.)", r"\1", cell[1:-1]) if is_quoted else cell
+
+
+def is_libsvm(lines: list[str]) -> bool:
+    top = list(islice((line for line in lines if line.strip() and line[0] != "#"), 20))
+    return any(":" in line for line in top) and all(map(_LINE.fullmatch, top))
+
+
+def read_libsvm(source: str, lines: list[str], reading: Reading, hints: Hints) -> Table:
+    from sklearn.datasets import load_svmlight_file
+
+    content = io.BytesIO("\n".join(lines).encode(errors="replace"))
+    try:
+        matrix, labels, queries = load_svmlight_file(content, zero_based=True, query_id=True)
+    except (ValueError, OverflowError) as error:
+        raise InputError(
+            f"{source} is a damaged LIBSVM file ({quoted(error)}). Each line needs a label, then "
+            "index:value pairs with rising indices."
+        ) from None
+    # A feature that is 0 in every row of this file is written nowhere in it.
+    known = [int(name[1:]) for name in hints.known if re.fullmatch(r"f[0-9]{1,6}", name)]
+    first = 0 if 0 in known or 0 in matrix.indices else 1
+    matrix.resize(matrix.shape[0], max(matrix.shape[1], max(known, default=0) + 1))
+    table = table_from_array(source, matrix[:, first:], reading)
+    table.rename([f"f{index}" for index in range(first, matrix.shape[1])])
+    table.had_header = True
+    table = with_column(table, "y", labels, "target")
+    return with_column(table, "groups", queries) if len(queries) == len(labels) else table
+
+
+def has_orange_header(records: Records) -> bool:
+    flagged = sum(bool(_FLAGGED.fullmatch(name)) for name in records.cells(0)[:200])
+    return _has_type_row(records) or flagged >= 2
+
+
+def _has_type_row(records: Records) -> bool:
+    if len(records) < 3 or records.widths[0] != records.widths[1]:
+        return False
+    # A discrete column may list its values instead.
+    types = [cell for cell in records.cells(1)[:200] if " " not in cell]
+    numeric = {"c", "continuous"}.intersection(types)
+    return bool(numeric) and all(_TYPE.fullmatch(cell) for cell in types if cell)
+
+
+def read_orange(records: Records, reading: Reading, hints: Hints) -> Table:
+    names, start = records.cells(0), 1
+    if _has_type_row(records):
+        # A row of no roles is blank, and so is gone already.
+        has_roles = all(map(_ROLE.fullmatch, records.cells(2)))
+        words = [cell.split() for cell in records.cells(2)] if has_roles else []
+        roles = ["".join(word[0] for word in cell if "=" not in word) for cell in words]
+        start = 2 + has_roles
+    else:
+        found = [_FLAGGED.fullmatch(name) for name in names]
+        roles = [each[1] if each else "" for each in found]
+        names = [each[2] if each else name for each, name in zip(found, names, strict=True)]
+    records = records.select([0, *range(start, len(records))])
+    records.rewrite(0, names)
+    targets = [at for at, role in enumerate(roles) if "c" in role]
+    hints = replace(hints, aside=(*hints.aside, *(names[at] for at in targets if at < len(names))))
+    table = table_from_records(records, replace(reading, header=True), hints)
+    if not table.sideways:
+        aside = (at for at, role in enumerate(roles[: table.width]) if set(role) & set("cmiw"))
+        table.metadata.update(aside)
+        if len(targets) == 1 and targets[0] < table.width:
+            table.declared["target"] = targets[0]
+    return table

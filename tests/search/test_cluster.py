@@ -1,0 +1,154 @@
+"""--scheduler, against a real scheduler and worker processes on loopback."""
+
+import json
+import math
+import re
+import shutil
+import socket
+import subprocess
+import sys
+import time
+import venv
+from contextlib import ExitStack
+from pathlib import Path
+
+import distributed
+import pytest
+from support import PCABENCH, QUICK, cli, cli_json, spectra
+
+import pcabench
+from pcabench.search import cluster as cluster_module
+from pcabench.search.execution import versions
+
+DASK = ["-m", "dask"]
+LOOPBACK = ["--host", "127.0.0.1", "--no-dashboard"]
+
+
+def wait_for(condition):
+    deadline = time.monotonic() + 60
+    while not condition():
+        assert time.monotonic() < deadline
+        time.sleep(0.02)
+
+
+class Cluster:
+    def __init__(self, folder, stack):
+        self.folder, self.stack = folder, stack
+        about = folder / "scheduler.json"
+        self.scheduler = self.start(
+            sys.executable,
+            *DASK,
+            "scheduler",
+            *LOOPBACK,
+            "--port",
+            "0",
+            "--dashboard-address",
+            "127.0.0.1:0",
+            "--scheduler-file",
+            about,
+        )
+        wait_for(lambda: about.exists() and about.read_text().rstrip().endswith("}"))
+        self.address = json.loads(about.read_text())["address"]
+
+    def start(self, *command, output=subprocess.DEVNULL):
+        running = self.stack.enter_context(
+            subprocess.Popen(command, cwd=self.folder, stdout=output, stderr=output)
+        )
+        self.stack.callback(running.kill)
+        return running
+
+    def add_workers(self, count, python=sys.executable):
+        options = [*LOOPBACK, "--no-nanny", "--nthreads", "1", "--dashboard-address", "127.0.0.1:0"]
+        workers = [
+            self.start(python, *DASK, "worker", self.address, *options) for _ in range(count)
+        ]
+        with distributed.Client(self.address) as client:
+            client.wait_for_workers(count, timeout=60)
+        return workers
+
+    def start_run(self, *arguments):
+        """Returns once the first fits have come back."""
+        cache = self.folder / "cache"
+        command = [*PCABENCH, *arguments, "--scheduler", self.address, "--cache", cache]
+        running = self.start(*command, output=subprocess.PIPE)
+        wait_for(lambda: any(cache.rglob("*.fit")) or running.poll() is not None)
+        assert running.poll() is None, running.stderr.read()
+        return running
+
+
+@pytest.fixture
+def cluster(tmp_path):
+    with ExitStack() as stack:
+        yield Cluster(tmp_path, stack)
+
+
+def test_workers_are_checked_and_give_the_same_results_even_if_one_is_killed(cluster, monkeypatch):
+    workers = cluster.add_workers(2)
+    running = cluster.start_run("iris", "--repeats", "20", "--no-baselines", "--format", "json")
+    workers[0].kill()
+    assert len(list(cluster.folder.rglob("*.fit"))) < 500
+    output, errors = running.communicate(timeout=120)
+    assert (running.returncode, errors) == (0, b"Cache: reused 0 fits, computed 500.\n")
+    assert json.loads(output) == cli_json("iris", "--repeats", 20, "--no-baselines")
+
+    table, target = spectra()
+    options = {"scaling": "snv", "sweep": "1-3", "model": "all", **QUICK}
+    remote = pcabench.run(table, target, scheduler=cluster.address, **options)
+    assert remote.to_dict() == pcabench.run(table, target, **options).to_dict()
+
+    # Each check in turn fails, as it would against a worker of another kind.
+    ours = versions("native")
+    for change, message in [
+        ({"python": "2.7.18"}, "has Python .* needs Python 2.7"),
+        ({"scikit-learn": "0.1"}, "has scikit-learn"),
+    ]:
+        monkeypatch.setattr(cluster_module, "versions", lambda _, change=change: ours | change)
+        assert re.search(message, cli("iris", "--scheduler", cluster.address).stderr)
+    monkeypatch.undo()
+    monkeypatch.setattr(cluster_module, "resolve_solver", math.sqrt)
+    assert "could not be asked for the solver" in cli("iris", "--scheduler", cluster.address).stderr
+
+
+def test_a_run_survives_the_loss_of_all_the_data_but_not_of_the_scheduler(cluster):
+    [worker] = cluster.add_workers(1)
+    running = cluster.start_run("iris", "--repeats", "10", "--format", "json")
+    worker.kill()
+    cluster.add_workers(1)
+    assert json.loads(running.communicate(timeout=120)[0]) == cli_json("iris", "--repeats", 10)
+
+    shutil.rmtree(cluster.folder / "cache")
+    running = cluster.start_run("iris", "--repeats", "20")
+    cluster.scheduler.kill()
+    _, errors = running.communicate(timeout=120)
+    assert running.returncode == 2
+    assert errors.startswith(b"Error: Lost the scheduler")
+
+
+def test_no_workers_and_then_workers_without_pcabench(cluster, tmp_path):
+    result = cli("iris", "--scheduler", cluster.address)
+    assert result.exit_code == 2
+    assert "has no workers" in result.stderr
+
+    # An environment with all of our packages except pcabench.
+    venv.create(tmp_path / "bare", symlinks=True)
+    [packages] = (tmp_path / "bare").glob("lib/python*/site-packages")
+    for each in Path(distributed.__file__).parent.parent.iterdir():
+        if "pcabench" not in each.name:
+            (packages / each.name).symlink_to(each)
+    cluster.add_workers(1, python=tmp_path / "bare/bin/python")
+    result = cli("iris", "--scheduler", cluster.address)
+    assert result.exit_code == 2
+    assert "lacks pcabench" in result.stderr
+
+
+def test_an_unreachable_scheduler_gets_a_message():
+    with socket.socket() as closed:
+        closed.bind(("127.0.0.1", 0))
+        result = cli("iris", "--scheduler", f"tcp://127.0.0.1:{closed.getsockname()[1]}")
+    assert result.exit_code == 2
+    assert "No Dask scheduler answers" in result.stderr
+
+
+def test_without_dask_the_message_gives_the_install_command(monkeypatch):
+    monkeypatch.setitem(sys.modules, "distributed", None)
+    assert "pip install" in cli("iris", "--scheduler", "tcp://127.0.0.1:1").stderr

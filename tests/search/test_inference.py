@@ -1,0 +1,256 @@
+import numpy as np
+import pytest
+from hypothesis import given, settings
+from hypothesis import strategies as st
+from scipy import stats
+from sklearn.datasets import load_wine
+from sklearn.model_selection import RepeatedStratifiedKFold, cross_val_score
+from support import QUICK, X, Y, notes_of, reference
+
+import pcabench
+from pcabench.search import inference
+from pcabench.search.held_out import HeldOut
+from pcabench.search.metrics import METRICS
+from pcabench.search.resampling import Split, assign_folds, splits_of
+from pcabench.search.results import Candidate, Chooser
+from pcabench.search.selection import expectation, redraw_choices
+
+R = reference("criteria")["tests"]
+
+
+def one_test_set(rows, groups=None, metric="accuracy"):
+    splits = [Split(np.arange(1), np.arange(rows))]
+    return HeldOut.of(splits, np.zeros(rows, int), groups, METRICS[metric])
+
+
+def losses(correct):
+    return 1.0 - np.asarray(correct)
+
+
+def compared(held_out, pairs, negligible=0.01, picked_from=1):
+    """Compares candidates whose predictions have these losses."""
+
+    def candidate(wanted):
+        is_squared = held_out.metric.name == "rmse"
+        predictions = held_out.truth + (np.sqrt(wanted) if is_squared else wanted)
+        return Candidate("none", 1, "any", {}, whiten=False, predictions=predictions)
+
+    candidates = [(candidate(a), candidate(b)) for a, b in pairs]
+    return inference.compare(held_out, candidates, negligible, picked_from)
+
+
+def test_mcnemar_wilson_and_holm_match_r():
+    for case in R["mcnemar_exact"]:
+        assert inference.mcnemar_p(case["b"], case["c"]) == pytest.approx(case["p"])
+    assert inference.mcnemar_p(0, 0) == 1
+    for case in R["wilson_95"]:
+        assert inference.wilson(case["x"], case["n"]) == pytest.approx(
+            (case["lower"], case["upper"])
+        )
+    assert np.minimum(inference.holm(R["holm"]["p"]), 1) == pytest.approx(R["holm"]["adjusted"])
+
+
+def test_the_interval_on_one_test_set_covers_the_true_difference():
+    random, held_out = np.random.default_rng(0), one_test_set(150)
+    covered = []
+    for _ in range(200):
+        cell = random.choice(4, 150, p=[0.8, 0.08, 0.03, 0.09])
+        low, high = compared(held_out, [(losses(cell < 2), losses(cell % 2 == 0))])[0].interval
+        covered.append(low <= 0.05 <= high)
+    assert 0.92 <= np.mean(covered) <= 0.99
+
+
+def test_copies_within_a_group_add_no_evidence():
+    a, b = np.array([1, 1, 1, 1, 0, 1], bool), np.array([0, 0, 1, 1, 1, 1], bool)
+    grouped = one_test_set(300, np.arange(6).repeat(50))
+    [found] = compared(grouped, [(losses(a.repeat(50)), losses(b.repeat(50)))])
+    assert found.p == pytest.approx(stats.ttest_rel(1 * a, 1 * b).pvalue)
+
+
+def test_cross_validation_uses_the_corrected_t():
+    result = pcabench.run(X, Y, scaling="column", components=2)
+    row = result.comparisons.iloc[0]
+    folds = RepeatedStratifiedKFold(n_splits=5, n_repeats=3, random_state=0)
+    a, b = (
+        cross_val_score(result.pipeline().set_params(pca__n_components=k), X, Y, cv=folds)
+        for k in (int(row.a_k), int(row.b_k))
+    )
+    error = np.sqrt((1 / 15 + 30 / 120) * np.var(a - b, ddof=1))
+    assert row.p == pytest.approx(2 * stats.t.sf(abs(np.mean(a - b)) / error, 14))
+    assert (row.low, row.high) == pytest.approx(stats.t.interval(0.95, 14, np.mean(a - b), error))
+
+
+@pytest.mark.parametrize(
+    ("rows", "only_a", "only_b", "verdict"),
+    [
+        (400, 25, 5, "better"),
+        (4000, 5, 25, "worse"),
+        (4000, 15, 15, "equivalent"),
+        (400, 7, 5, "unclear"),
+    ],
+)
+def test_verdicts(rows, only_a, only_b, verdict):
+    a, b = np.zeros((2, rows))
+    b[:only_a], a[-only_b:] = 1, 1
+    assert compared(one_test_set(rows), [(a, b)], 0.01)[0].verdict == verdict
+
+
+@settings(max_examples=150)
+@given(st.integers(0, 2**32 - 1), st.sampled_from(list(METRICS)), st.sampled_from([1, 3, 12]))
+def test_adjusted_intervals_agree_with_the_verdicts(seed, name, folds):
+    random, metric = np.random.default_rng(seed), METRICS[name]
+    rows = int(random.choice([12, 60, 600]))
+    held_out = one_test_set(rows, metric=name)
+    if folds > 1:
+        splits = splits_of(assign_folds(rows, None, folds, 1, 0))
+        held_out = HeldOut.of(splits, np.arange(rows) % 2, None, metric)
+    shared = random.random(rows)
+    drawn = [shared + random.normal(shift, 0.2, rows) for shift in random.normal(0, 0.1, 5)]
+    first, *others = (1.0 * (each > 0.7) if metric.higher_is_better else each**2 for each in drawn)
+    pairs, picked_from = [(first, each) for each in others], int(random.choice([1, 100]))
+    for found in compared(held_out, pairs, 0.05, picked_from):
+        low, high = found.adjusted_interval
+        assert low <= found.difference <= high
+        assert (found.verdict in ("better", "worse")) == (found.p_adjusted < 0.05)
+        if found.verdict == "equivalent":
+            assert -0.05 <= low <= high <= 0.05
+        else:
+            assert (low <= 0 <= high) == (found.verdict == "unclear")
+
+
+def test_the_verdicts_allow_for_the_number_of_comparisons(digits):
+    comparisons = digits["comparisons"]
+    ranked = sorted(each["p"] for each in comparisons)
+    stepped = np.maximum.accumulate(np.array(ranked) * np.arange(len(ranked), 0, -1)).clip(max=1)
+    assert sorted(each["p_adjusted"] for each in comparisons) == pytest.approx(stepped)
+    against_best = comparisons[0]
+    assert against_best["p"] < 0.05 < against_best["p_adjusted"]
+    assert against_best["verdict"] == "unclear"
+    assert against_best["interval"][1] < 0 < against_best["adjusted_interval"][1]
+
+
+def test_standard_errors_and_the_one_se_rule_follow_the_folds():
+    data, folds = load_wine(return_X_y=True), RepeatedStratifiedKFold(n_repeats=3, random_state=0)
+    result = pcabench.run(*data, scaling="column", criterion="one-se", sweep="2-9")
+    scores = {
+        k: cross_val_score(result.pipeline().set_params(pca__n_components=k), *data, cv=folds)
+        for k in result.sweep["k"]
+    }
+    errors = {k: stats.sem(each) for k, each in scores.items()}
+    widened = np.array(list(errors.values())) * np.sqrt(1 + 15 / 4)
+    np.testing.assert_allclose(result.sweep["standard_error"], widened)
+    floor = scores[result.best.k].mean() - errors[result.best.k]
+    assert result.choice.k == min(k for k, each in scores.items() if each.mean() >= floor)
+    assert result.choice.k < result.best.k
+
+
+def test_one_test_set_has_the_binomial_error():
+    sweep = pcabench.run(X[::2], Y[::2], test=(X[1::2], Y[1::2])).sweep
+    expected = np.sqrt(sweep["accuracy"] * (1 - sweep["accuracy"]) / 75)
+    np.testing.assert_allclose(sweep["standard_error"], expected, atol=1e-12)
+
+
+@pytest.mark.parametrize(("margin", "expected"), [(0.0, 3), (0.01, 2), (0.1, 0)])
+def test_fewest_components_within_the_margin_then_the_higher_score(margin, expected):
+    ks, scores = np.array([1, 2, 2, 3, 4, 1]), np.array([[0.9, 0.94, 0.945, 0.95, 0.95, 1.0]])
+    eligible = np.array([True] * 5 + [False])
+    assert Chooser(ks, eligible, np.full(6, margin)).pick(1 - scores).tolist() == [expected]
+
+
+def test_the_bootstrap_removes_the_luck_of_the_top_score():
+    random, tops, corrected = np.random.default_rng(0), [], []
+    chooser = Chooser(np.arange(1, 46), np.ones(45, bool), np.zeros(45))
+    for seed in range(40):
+        correct = random.random((45, 60)) < 0.5
+        tops.append(correct.mean(axis=1).max())
+        corrected.append(
+            redraw_choices(one_test_set(60), losses(correct), [chooser], seed)[1][0].mean()
+        )
+    assert np.mean(tops) > 0.6
+    assert np.mean(corrected) == pytest.approx(0.5, abs=0.02)
+
+
+def test_the_bootstrap_draws_whole_groups():
+    correct, chooser = (
+        np.arange(10).repeat(30)[None] < 5,
+        Chooser(np.ones(1), np.ones(1, bool), np.zeros(1)),
+    )
+    spreads = [
+        redraw_choices(one_test_set(300, groups), losses(correct), [chooser], 0)[1][0].std()
+        for groups in (None, np.arange(10).repeat(30))
+    ]
+    assert spreads[1] > 4 * spreads[0]
+
+
+def test_the_interval_of_an_error_allows_for_the_tail_that_a_sample_lacks():
+    """Log-normal errors have a known mean, and most small samples fall short of it."""
+    random, held_out = np.random.default_rng(0), one_test_set(60, metric="rmse")
+    chooser, truth = Chooser(np.ones(1), np.ones(1, bool), np.zeros(1)), np.exp(1.5**2 / 4)
+    intervals = []
+    for seed in range(150):
+        squares = random.lognormal(0, 1.5, 60)
+        _, [redrawn] = redraw_choices(held_out, squares[None], [chooser], seed)
+        intervals.append(expectation(held_out, squares, redrawn, was_picked=False)[1])
+    low, high = np.transpose(intervals)
+    assert np.mean((low <= truth) & (truth <= high)) >= 0.95
+    assert np.median(high / low) < 3
+
+
+def test_a_perfect_score_still_has_an_interval():
+    choice = pcabench.run(X[:100], Y[:100], scaling="column", **QUICK).choice
+    assert choice.accuracy == 1
+    assert choice.interval[0] < 0.97
+
+
+def test_a_ranking_that_depends_on_c_is_said():
+    result = pcabench.run(
+        X, Y, scaling="none,row", sweep=2, whiten=False, gamma=1, C="0.1,1000", **QUICK
+    )
+    tops = result.sweep.pivot(index="C", columns="scaling", values="accuracy")
+    assert (tops["none"] > tops["row"]).tolist() == [True, False]
+    assert "ranking-depends-on-C" in notes_of(result)
+    assert "depends on C" in result.verdict
+
+
+def test_balanced_accuracy_counts_a_class_that_most_folds_lack():
+    noise = np.random.default_rng(0).normal(size=(202, 3))
+    result = pcabench.run(noise, [0] * 200 + [1] * 2, metric="balanced", scaling="column")
+    assert result.choice.accuracy == pytest.approx(0.5)
+    assert result.choice.corrected_accuracy == pytest.approx(0.5)
+    assert not result.to_dict()["evaluation"]["beats_guessing"]
+
+
+def test_uneven_groups_pool_their_rows():
+    groups = np.repeat(range(6), [100, 10, 10, 10, 10, 10])
+    order = np.random.default_rng(0).permutation(150)
+    result = pcabench.run(X[order], Y[order], group=groups, scaling="column", **QUICK)
+    assert result.choice.accuracy == pytest.approx(np.trace(result.confusion) / 150)
+
+
+def test_a_perfect_score_on_few_groups_has_a_wide_interval():
+    result = pcabench.run(X[:100], Y[:100], group=np.arange(100) // 10, scaling="column", **QUICK)
+    assert result.choice.interval == pytest.approx(inference.wilson(10, 10))
+
+
+@pytest.mark.parametrize("b", [[1, 1, 1, 1, 1, 1], [0, 1, 1, 0, 1, 1]])
+def test_folds_that_agree_exactly_give_no_certainty_on_few_rows(b):
+    halves = np.arange(3), np.arange(3, 6)
+    splits = [Split(*halves[::-1]), Split(*halves)]
+    held_out = HeldOut.of(splits, np.zeros(6, int), None, METRICS["accuracy"])
+    [found] = compared(held_out, [(np.zeros(6), losses(b))], 0.01)
+    assert found.verdict == "unclear"
+
+
+def test_guessing_means_the_largest_class_of_the_test_file():
+    test = (X[45:100], Y[45:100])
+    result = pcabench.run(X[:90], Y[:90], test=test, scaling="column")
+    assert result.to_dict()["evaluation"]["guessing_accuracy"] == pytest.approx(50 / 55)
+
+
+def test_three_folds_that_nearly_agree_claim_no_more_than_their_three_rows():
+    splits = splits_of([np.repeat([0, 1, 2], [60, 59, 59])])
+    held_out = HeldOut.of(splits, np.zeros(178, int), None, METRICS["accuracy"])
+    worse = 1.0 * np.isin(np.arange(178), [0, 60, 119])
+    [gap] = compared(held_out, [(np.zeros(178), worse)])
+    assert gap.p == pytest.approx(stats.ttest_1samp(worse, 0).pvalue, rel=0.01)
+    assert gap.p > 0.05
