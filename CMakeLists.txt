@@ -36,7 +36,7 @@ function(add_build name vector_bytes)
 endfunction()
 
 # Narrowest first: the linker keeps the first copy of a standard-library template, and every
-# build that calls it must be able to run it.
+# build that calls it must be able to run it. .ci/check_vector_widths.py holds the result to that.
 add_build(baseline 16)
 if(CMAKE_SYSTEM_PROCESSOR MATCHES "x86_64|AMD64|amd64" AND NOT CMAKE_OSX_ARCHITECTURES MATCHES "arm")
   add_build(avx2 32 -mavx2 -mfma)

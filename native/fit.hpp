@@ -7,6 +7,16 @@ namespace svm::BUILD_NAMESPACE {
 
 constexpr double tolerance = 0.001;
 
+// The limits of single precision, on the squared norms of points scaled by `scale_of`.
+// Two typical points are twice the mean square apart. At 8 their kernel value is 2^-16, of which a
+// sum with the diagonal's 1 keeps 8 of its 24 bits, and yet such values decide the machine.
+constexpr double most_mean_square = 8;
+// At 1e5 a coordinate reaches 316, where floats lie 3e-5 apart. That moves the kernel value of two
+// neighbours by up to about a tenth of the tolerance.
+constexpr double most_square = 1e5;
+// Norms less a dot product cancel, and leave 1e-7 of their size: here, a tenth of the tolerance.
+constexpr double most_dot_product = 1000;
+
 // Beyond this C, the rounding of single precision moves rows across the boundary.
 inline bool magnifies_rounding(double cost) { return cost > 1000; }
 
@@ -92,9 +102,10 @@ inline std::vector<Machine> fit_alike(const Training& task, Watch& watch) {
     mean_square += square / task.points.rows;
     largest_square = std::max(largest_square, square);
   }
-  // Among points this far apart, kernel values below single precision's grain decide the machine.
-  if (mean_square > 8 || largest_square > 1e5) return fit_in<double>(task, true, watch);
-  return fit_in<float>(task, task.points.columns < wide_columns || largest_square > 1000, watch);
+  if (mean_square > most_mean_square || largest_square > most_square)
+    return fit_in<double>(task, true, watch);
+  const bool subtracts = task.points.columns < wide_columns || largest_square > most_dot_product;
+  return fit_in<float>(task, subtracts, watch);
 }
 
 // Neighbouring values of C share their kernel rows, unless they need different precisions.
@@ -107,7 +118,7 @@ inline std::vector<Machine> fit(const Training& task, Watch& watch) {
       return magnifies_rounding(cost) != magnifies_rounding(*first);
     });
     part.costs.assign(first, last);
-    std::ranges::move(fit_alike(part, watch), std::back_inserter(machines));
+    for (Machine& each : fit_alike(part, watch)) machines.push_back(std::move(each));
   }
   return machines;
 }

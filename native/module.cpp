@@ -75,7 +75,8 @@ Machine machine_of(const Terms& terms, Index pairs, Index points) {
   Machine machine{from_numpy(starts), from_numpy(rows), from_numpy(coefficients),
                   from_numpy(intercepts)};
   require(std::ssize(machine.intercepts) == pairs && std::ssize(machine.starts) == pairs + 1 &&
-              machine.starts.front() == 0 && std::ranges::is_sorted(machine.starts) &&
+              machine.starts.front() == 0 &&
+              std::is_sorted(machine.starts.begin(), machine.starts.end()) &&
               machine.starts.back() == std::ssize(machine.rows) &&
               rows.size() == coefficients.size(),
           "the terms must match the pairs of classes");

@@ -7,6 +7,9 @@
 namespace svm::BUILD_NAMESPACE {
 
 constexpr Index undecided = -1;
+// What a kernel value may be off by in single precision, for each unit of its row's squared norm.
+// Its exponent is two norms less a dot product: three terms, each rounded by up to 6e-8 of itself.
+constexpr float single_error = 2e-7f;
 
 template <class Real>
 class Ballot {
@@ -19,7 +22,7 @@ class Ballot {
   // within `errors` times the pair's weight is too close to call, and so is nobody's vote.
   void count(const Machine& machine, const Real* kernel, const std::vector<Index>& line_of,
              const Real* errors) {
-    std::ranges::fill(votes_, 0);
+    std::fill(votes_.begin(), votes_.end(), 0);
     losses_ = votes_;
     for (Index first = 0, pair = 0; first < classes_; ++first)
       for (Index second = first + 1; second < classes_; ++second, ++pair) {
@@ -102,7 +105,7 @@ void decide(const Prediction& task, std::vector<Index>& winners, Watch& watch) {
     const KernelBlock<Real> block{task.kernel.shape, subtracts, down, across};
     block.template fill<Real>(lines, 0, block_rows);
     // A kernel value's rounding error grows with the row's distance from the centre.
-    for (Index n = 0; n < block_rows; ++n) errors[n] = Real(2e-7) * (1 + across.squared_norms[n]);
+    for (Index n = 0; n < block_rows; ++n) errors[n] = single_error * (1 + across.squared_norms[n]);
 
     for (Index m = 0; m < std::ssize(task.machines); ++m) {
       ballot.count(task.machines[m], kernel.data(), line_of, single ? errors.data() : nullptr);

@@ -35,7 +35,8 @@ class RowStore {
     if ((slot + 1) * side_ <= std::ssize(values_)) {
       slots_.emplace_back();
     } else {
-      slot = std::ranges::min_element(slots_, {}, &Slot::used) - slots_.begin();
+      const auto older = [](const Slot& a, const Slot& b) { return a.used < b.used; };
+      slot = std::min_element(slots_.begin(), slots_.end(), older) - slots_.begin();
       slot_of_[slots_[slot].row] = -1;
     }
     slots_[slot].row = row;
@@ -127,14 +128,14 @@ class PairRows {
 
   Index longest_pair() const {
     auto sorted = classes_;
-    std::ranges::sort(sorted, std::greater{}, &Segment::size);
+    std::sort(sorted.begin(), sorted.end(), [](Segment a, Segment b) { return a.size > b.size; });
     return sorted[0].size + sorted[1].size;
   }
 
   void fill(std::span<const Index> rows, int which) {
     const auto [first, size] = side(which);
     Line<float> lines[batch_rows];
-    std::ranges::transform(rows, lines, [&](Index row) {
+    std::transform(rows.begin(), rows.end(), lines, [&](Index row) {
       return Line<float>{point(row), whole_.get(row) + start(which)};
     });
     kernel_.template fill<float>({lines, rows.size()}, first, size);

@@ -139,7 +139,8 @@ class Smo {
     curvature_ = plain_curvature + carry * cross;
     for (Move& move : moves_) move.rate *= carry;
     for (const Move added : {Move{i, 1}, Move{j, -1}}) {
-      const auto known = std::ranges::find(moves_, added.variable, &Move::variable);
+      const auto known = std::find_if(moves_.begin(), moves_.end(),
+                                      [&](Move move) { return move.variable == added.variable; });
       if (known == moves_.end())
         moves_.push_back(added);
       else
@@ -234,7 +235,7 @@ class Smo {
       const float* values = row(kept[n]);
       for (Index t = 0; t < size_; ++t) sums[t] -= change * values[t];
     }
-    std::ranges::copy(sums, gradient_.begin());
+    std::copy(sums.begin(), sums.end(), gradient_.begin());
     reach_ = std::max(reach_, shrunken.reach_);
     moves_.clear();
     survey();
@@ -246,7 +247,8 @@ class Smo {
     const float* whole = kernel_.get(variables_[t].row);
     if (!short_rows_) return whole;
     float* values = short_rows_->add(t);
-    std::ranges::transform(places_, values, [whole](std::int32_t place) { return whole[place]; });
+    std::transform(places_.begin(), places_.end(), values,
+                   [whole](std::int32_t place) { return whole[place]; });
     return values;
   }
 
