@@ -1,4 +1,7 @@
-"""Whole-process time against GridSearchCV(n_jobs=2, refit=False). Run it with `make bench`."""
+"""Whole-process time against GridSearchCV(n_jobs=2, refit=False), and start-up against numpy's.
+
+Run it with `make bench`.
+"""
 
 import argparse
 import csv
@@ -16,6 +19,7 @@ from sklearn.datasets import load_breast_cancer
 HERE = Path(__file__).parent
 # A solver's stopping tolerance moves a few predictions: 2 of the digits' 1,797 test images.
 AGREEMENT = 2.001 / 1797
+START_UP, START_UP_AIM = "start-up", 4
 
 
 @dataclass(frozen=True)
@@ -106,16 +110,30 @@ def measure(name, folder, runs):
     return passed
 
 
+def measure_start_up(runs):
+    """An aim and no requirement, since most of this time is the libraries'."""
+    pair = [*PCABENCH, "iris", "--criterion", "kaiser"], [sys.executable, "-c", "import numpy"]
+    rounds = [[timed(*command).seconds for command in pair] for _ in range(15 * runs)]
+    ours, numpy = map(median, zip(*rounds, strict=True))
+    print(
+        f"{START_UP:<11}{ours:>8.2f} s, {ours / numpy:.1f}x the {numpy:.3f} s of `import numpy`;",
+        f"the aim is {START_UP_AIM}x",
+        " ok" if ours / numpy <= START_UP_AIM else " missed",
+    )
+
+
 def main():
     parser = argparse.ArgumentParser(description=__doc__)
-    parser.add_argument("--case", action="append", choices=CASES, help="default: all")
+    parser.add_argument("--case", action="append", choices=[*CASES, START_UP], help="default: all")
     parser.add_argument("--runs", type=int, default=1)
     arguments = parser.parse_args()
     print("case         pcabench GridSearchCV   ratio required    memory  score gap")
     passed = True
     with tempfile.TemporaryDirectory() as folder:
-        for name in arguments.case or CASES:
-            if name == "fashion" and not FASHION.is_dir():
+        for name in arguments.case or [*CASES, START_UP]:
+            if name == START_UP:
+                measure_start_up(arguments.runs)
+            elif name == "fashion" and not FASHION.is_dir():
                 print(f"{name:<11}{NO_FASHION}")
             else:
                 passed &= measure(name, Path(folder), arguments.runs)
