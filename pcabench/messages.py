@@ -28,7 +28,7 @@ class Effect(NamedTuple):
     """If the note is a warning: why the score is too good."""
     cleaning: str | None = None
     """Set if it changes the data: what pipeline.py's user must do. Empty points to the note."""
-    asks_nothing: bool = False
+    details_only: bool = False
     """Unless it is a warning, only --details prints it."""
 
 
@@ -41,7 +41,7 @@ def _cleaned(how: str) -> Effect:
 
 
 _GAPS = "Read the table so that every missing cell, such as ? or -, is NaN."
-# Every code, once. A stored note holds only its code, so its effect cannot stand where it is made.
+# Every code, once. Effects are looked up by code, because result.json stores a note without one.
 # Of several doubts, the verdict gives the first.
 EFFECTS = {
     "target-in-features": Effect(doubt="a feature gives the target away, so try --ignore"),
@@ -59,7 +59,7 @@ EFFECTS = {
     "imputed": Effect(cleaning=_GAPS),
     "missing-rows": Effect(
         cleaning=f"pcabench left out the rows with missing cells, as usable_rows does. {_GAPS}",
-        asks_nothing=True,
+        details_only=True,
     ),
     "encoded-column": _cleaned("turned text and date columns into numbers"),
     "units-in-cells": _cleaned("dropped the units that stand in the cells"),
@@ -77,7 +77,7 @@ EFFECTS = {
         repeated-names second-table sheet short-header test-by-position unreadable-rows""",
     ),
     **_alike(
-        Effect(asks_nothing=True),
+        Effect(details_only=True),
         """approximate-p constant-columns empty-columns parallel-null pooled-scores rank
         task-evident text-columns""",
     ),

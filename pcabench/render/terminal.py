@@ -48,7 +48,7 @@ def print_result(console: Console, record: Record, view: Output) -> None:
 def print_context(console: Console, record: Record, *, details: bool = True) -> None:
     print_paragraph(console, what_was_read(record))
     for note in sorted(record.notes, key=lambda note: note.level != "warning"):
-        if details or note.level == "warning" or not note.effect.asks_nothing:
+        if details or note.level == "warning" or not note.effect.details_only:
             style = "yellow" if note.level == "warning" else ""
             print_paragraph(console, f"{note.level.title()}: {note.message}", style, indent="  ")
 

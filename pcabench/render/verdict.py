@@ -20,6 +20,11 @@ _RULES = {
     "mle": "Minka's rule (the likeliest number of dimensions) keeps",
     "gavish-donoho": "The Gavish-Donoho rule (keep what stands out from noise) keeps",
 }
+_RELATIONS = {
+    "better": "really better",
+    "worse": "really worse",
+    "equivalent": "practically the same",
+}
 # By claim. A name in braces is a fact of the finding, or a phrase from the functions below.
 _SENTENCES = {
     "choice-may-guess": "This choice does not clearly beat {guessing}.",
@@ -155,12 +160,7 @@ def _of_a_test(
 ) -> dict[str, str]:
     """These are about the side that is not the choice."""
     chosen, other = selection.chosen, test.b if test.a == selection.chosen else test.a
-    relation = "the gap may be luck" if test.difference else "no different here"
-    if test.verdict in ("better", "worse"):
-        is_better = (test.verdict == "better") == (other is test.a)
-        relation = "really better" if is_better else "really worse"
-    elif test.verdict == "equivalent":
-        relation = "practically the same"
+    unclear = "the gap may be luck" if test.difference else "no different here"
     name, model = model_name(selection, other.model), model_phrase(selection, other)
     change = [name] if other.model != chosen.model else []
     change += [scaling_phrase(other.scaling)] if other.scaling != chosen.scaling else []
@@ -168,12 +168,11 @@ def _of_a_test(
     change += words.varied_params(selection, other) if other.params != chosen.params else []
     columns, score = counted(record.data.features, "column"), _shown(selection, other.score)
     scores = f"scores {score}" if selection.metric.higher_is_better else f"errs by {score}"
-    is_small = test.verdict == "better" and selection.is_negligible(test)
     own = f": with {components(other.k)} of its own, it {scores}"
     return {
         "score": score,
         "scores": scores,
-        "relation": relation,
+        "relation": _RELATIONS.get(test.verdict_on(other), unclear),
         "change": ", ".join(change),
         "columns": f"{columns}, {model}" if finding.facts.get("is_other_model") else columns,
         "model": name,
@@ -185,6 +184,6 @@ def _of_a_test(
         "whitening": "With whitening" if other.whiten else "Without whitening",
         # Whitening magnifies the last components, so a smaller k might well have done better.
         "same_k": " at the same k" if other.whiten else "",
-        "end": (", but within --tolerance." if is_small else ".")
+        "end": (", but within --tolerance." if finding.is_tolerated else ".")
         + (f" Try {finding.advice}." if finding.advice else ""),
     }

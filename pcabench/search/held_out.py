@@ -110,7 +110,7 @@ class HeldOut:
     def standard_error(self, losses: Floats) -> float:
         """Of one candidate's mean loss, as if the splits were independent."""
         if self.splits == 1:
-            return self.unit_error(losses)
+            return self.clustered_error(losses)
         spread = _length(self.split_losses(losses) - self.mean_loss(losses))
         return spread / float(np.sqrt(self.splits * (self.splits - 1)))
 
@@ -121,8 +121,8 @@ class HeldOut:
             return 1.0
         return float(np.sqrt(1 + self.splits * len(self.rows) / self.training_rows))
 
-    def unit_error(self, losses: Floats) -> float:
-        """The standard error of the weighted mean over units. Accuracy gives the binomial's."""
+    def clustered_error(self, losses: Floats) -> float:
+        """Standard error of the weighted mean, clustered by unit. For accuracy, the binomial's."""
         weights = self.weights / self.weights.sum()
         return _length(np.bincount(self.units, weights=weights * (losses - weights @ losses)))
 

@@ -17,6 +17,7 @@ TestResult = tuple[float, float, Interval, Interval]
 """The difference, p, the interval, and one that excludes 0 exactly when p is below the level."""
 
 ALPHA = 0.05
+_OF_THE_OTHER: dict[Verdict, Verdict] = {"better": "worse", "worse": "better"}
 _ROUNDING = 1e-9
 _UNITS_TO_SHOW_SAMENESS = 100
 
@@ -36,6 +37,9 @@ class Comparison:
     adjusted_interval: Interval | None = None
     """Agrees with the verdict. The oldest stored results have none."""
 
+    def verdict_on(self, side: Candidate) -> Verdict:
+        return self.verdict if side is self.a else _OF_THE_OTHER.get(self.verdict, self.verdict)
+
 
 def compare(
     held_out: HeldOut,
@@ -43,9 +47,9 @@ def compare(
     negligible: float,
     picked_from: int = 1,
 ) -> list[Comparison]:
-    """Test the pairs, allowing for their number.
+    """Test each pair (a, b), with Holm's correction for their number.
 
-    A lead of the second also allows for its being the top of `picked_from` on these rows.
+    If b was picked from `picked_from` candidates on these rows and leads, p is multiplied by that.
     """
     sign, comparisons = held_out.metric.sign, []
     losses = [(held_out.losses(a.predictions), held_out.losses(b.predictions)) for a, b in pairs]
@@ -91,7 +95,7 @@ def paired_test(held_out: HeldOut, a: Floats, b: Floats, level: float = ALPHA) -
     value = slope * (means[0] - means[1]) if abs(means[0] - means[1]) > noise else 0.0
     first_slots = np.unique(held_out.units, return_index=True)[1]
     units = len(first_slots)
-    by_units = held_out.unit_error(a - b) * np.sqrt(units / max(units - 1, 1)), units - 1
+    by_units = held_out.clustered_error(a - b) * np.sqrt(units / max(units - 1, 1)), units - 1
     by_splits = held_out.overlap_factor * held_out.standard_error(a - b), held_out.splits - 1
     error, df = by_splits if held_out.splits > 1 else by_units
     if error > noise and df:
@@ -137,8 +141,8 @@ def _mcnemar(a: Bools, b: Bools, level: float) -> TestResult:
     agreement = float(both * (rows - right_a - only_b) - only_a * only_b)
     if agreement > 0:
         agreement = max(agreement - rows / 2, 0)
-    margins = float(right_a * (rows - right_a) * right_b * (rows - right_b))
-    correlation = agreement / np.sqrt(margins) if margins else 0.0
+    spreads = float(right_a * (rows - right_a) * right_b * (rows - right_b))
+    correlation = agreement / np.sqrt(spreads) if spreads else 0.0
 
     def combined(x: float, y: float) -> float:
         return float(np.sqrt(max(x * x - 2 * correlation * x * y + y * y, 0)))

@@ -22,7 +22,7 @@ class Metric(ABC):
     zero_one: ClassVar[bool] = False
     """Whether each loss is 0 or 1, so that tests may count rows."""
     response: ClassVar[Literal["labels", "margins"]] = "labels"
-    """What it wants of a model: the target's own values, or for two classes a margin."""
+    """What it wants of a model: the target's own values, or for two classes its decision values."""
 
     name: str
     words: str
@@ -77,7 +77,7 @@ class Metric(ABC):
 
     @abstractmethod
     def allowance(self, tolerance: float) -> tuple[float, float]:
-        """The factor on the best mean loss, and the margin above that, which are tolerated."""
+        """The factor on the best mean loss, and the amount above that, which are tolerated."""
 
     @abstractmethod
     def negligible(self, tolerance: float, best: float) -> float:

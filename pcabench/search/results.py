@@ -60,7 +60,7 @@ class Chooser:
 
     ks: Ints
     eligible: Bools
-    margins: Floats
+    slack: Floats
     """What may be added to the lowest loss, when each candidate is the one that has it."""
     factor: float = 1.0
 
@@ -69,7 +69,7 @@ class Chooser:
         losses = np.where(self.eligible, losses, np.inf)
         lowest = losses.min(axis=1, keepdims=True)
         top = self._simplest_within(losses, lowest)
-        return self._simplest_within(losses, lowest * self.factor + self.margins[top][:, None])
+        return self._simplest_within(losses, lowest * self.factor + self.slack[top][:, None])
 
     def _simplest_within(self, losses: Floats, limits: Floats) -> Ints:
         ks = np.where(losses <= limits * _TIE, self.ks, np.inf)
@@ -119,9 +119,9 @@ class CVResults:
         """One for each held-out slot."""
         return self.held_out.losses(candidate.predictions)
 
-    def chooser(self, eligible: Bools, margins: Floats | float = 0, factor: float = 1) -> Chooser:
+    def chooser(self, eligible: Bools, slack: Floats | float = 0, factor: float = 1) -> Chooser:
         ks = np.array([each.k or 0 for each in self])
-        return Chooser(ks, eligible, np.zeros(len(self)) + margins, factor)
+        return Chooser(ks, eligible, np.zeros(len(self)) + slack, factor)
 
     def pick(self, chooser: Chooser) -> Candidate:
         mean_losses = self.metric.mean_loss(self.column("score"))

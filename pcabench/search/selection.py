@@ -133,18 +133,18 @@ def select(
 ) -> Selection:
     """Some candidate must be eligible."""
     held_out, metric, losses = cv.held_out, cv.metric, np.array([cv.losses(each) for each in cv])
-    (factor, margin), usable = metric.allowance(tolerance), eligible(cv)
+    (factor, slack), usable = metric.allowance(tolerance), eligible(cv)
     choosers = {
-        "accuracy": cv.chooser(usable, margin, factor),
+        "accuracy": cv.chooser(usable, slack, factor),
         "best": cv.chooser(usable),
         "one-se": cv.chooser(usable, np.array([held_out.standard_error(each) for each in losses])),
     }
     both = [choosers.get(criterion) or cv.chooser(eligible(cv, fixed_ks)), choosers["best"]]
     chosen, best = map(cv.pick, both)
 
-    picks, left_out = redraw_choices(held_out, losses, both, seed)
+    picks, left_out = bootstrap_choices(held_out, losses, both, seed)
     (corrected, interval), (_, best_interval) = (
-        expectation(held_out, cv.losses(each), redrawn, was_picked=chooser.eligible.sum() > 1)
+        bias_corrected(held_out, cv.losses(each), redrawn, was_picked=chooser.eligible.sum() > 1)
         for each, chooser, redrawn in zip((chosen, best), both, left_out, strict=True)
     )
     guessing = cv.scoring.guessing_score
@@ -183,7 +183,7 @@ def _stability(cv: CVResults, picks: Ints) -> Stability:
     )
 
 
-def expectation(
+def bias_corrected(
     held_out: HeldOut, losses: Floats, redrawn: Floats, *, was_picked: bool
 ) -> tuple[float, Interval]:
     """The score on new data, from a candidate's `losses` and each bootstrap draw's mean loss."""
@@ -199,14 +199,14 @@ def expectation(
         plain = wilson(round(expected * units), units)
     else:
         # No bootstrap can draw the large errors that a sample lacks, so add a gamma bound.
-        error = _TAIL_ALLOWANCE * held_out.unit_error(losses)
+        error = _TAIL_ALLOWANCE * held_out.clustered_error(losses)
         shape = max((own / error) ** 2 if error else 1e12, _LEAST_SHAPE)
         highest = mean_loss * shape / scipy.special.gammaincinv(shape, ALPHA / 2)
         plain = expected, float(metric.score(highest))
     return expected, (float(min(drawn[0], plain[0])), float(max(drawn[1], plain[1])))
 
 
-def redraw_choices(
+def bootstrap_choices(
     held_out: HeldOut, losses: Floats, choosers: list[Chooser], seed: int
 ) -> tuple[list[Ints], list[Floats]]:
     """Bootstrap bias-corrected cross-validation (Tsamardinos et al. 2018) for each chooser.

@@ -33,6 +33,8 @@ class Finding:
     """The flags to try."""
     overrules: bool = False
     """What it names is so far ahead that the choice is no advice."""
+    is_tolerated: bool = False
+    """What it names is really better, but by less than the tolerance."""
 
 
 def findings(record: Record) -> list[Finding]:
@@ -200,7 +202,8 @@ def _on_rival(claim: str, test: Comparison, record: Record, selection: Selection
     advice = _advice(test.a, record, selection) if leads else ""
     overrules = (is_real or is_far) and not selection.is_negligible(test)
     rank = 0 if is_real or test.a.role == "without-pca" else 2
-    return Finding(claim, rank, test, advice=advice, overrules=overrules)
+    is_tolerated = is_real and selection.is_negligible(test)
+    return Finding(claim, rank, test, advice=advice, overrules=overrules, is_tolerated=is_tolerated)
 
 
 def _advice(rival: Candidate, record: Record, selection: Selection) -> str:

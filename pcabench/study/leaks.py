@@ -144,7 +144,7 @@ def _follows_numbers(columns: Floats, targets: Floats) -> Bools:
 
 
 def _log_arrangements(column: Floats) -> float:
-    """Of its values. With few of them, a column could follow the target by chance."""
+    """The log of the number of orders of its values. Of few, one may match the target by luck."""
     counts: Ints = np.unique_counts(column[~np.isnan(column)]).counts
     return lgamma(counts.sum() + 1) - sum(map(lgamma, counts + 1))
 

@@ -13,7 +13,7 @@ from pcabench.search.held_out import HeldOut
 from pcabench.search.metrics import METRICS
 from pcabench.search.resampling import Split, assign_folds, splits_of
 from pcabench.search.results import Candidate, Chooser
-from pcabench.search.selection import expectation, redraw_choices
+from pcabench.search.selection import bias_corrected, bootstrap_choices
 
 R = reference("criteria")["tests"]
 
@@ -164,7 +164,7 @@ def test_the_bootstrap_removes_the_luck_of_the_top_score():
         correct = random.random((45, 60)) < 0.5
         tops.append(correct.mean(axis=1).max())
         corrected.append(
-            redraw_choices(one_test_set(60), losses(correct), [chooser], seed)[1][0].mean()
+            bootstrap_choices(one_test_set(60), losses(correct), [chooser], seed)[1][0].mean()
         )
     assert np.mean(tops) > 0.6
     assert np.mean(corrected) == pytest.approx(0.5, abs=0.02)
@@ -176,7 +176,7 @@ def test_the_bootstrap_draws_whole_groups():
         Chooser(np.ones(1), np.ones(1, bool), np.zeros(1)),
     )
     spreads = [
-        redraw_choices(one_test_set(300, groups), losses(correct), [chooser], 0)[1][0].std()
+        bootstrap_choices(one_test_set(300, groups), losses(correct), [chooser], 0)[1][0].std()
         for groups in (None, np.arange(10).repeat(30))
     ]
     assert spreads[1] > 4 * spreads[0]
@@ -189,8 +189,8 @@ def test_the_interval_of_an_error_allows_for_the_tail_that_a_sample_lacks():
     intervals = []
     for seed in range(150):
         squares = random.lognormal(0, 1.5, 60)
-        _, [redrawn] = redraw_choices(held_out, squares[None], [chooser], seed)
-        intervals.append(expectation(held_out, squares, redrawn, was_picked=False)[1])
+        _, [redrawn] = bootstrap_choices(held_out, squares[None], [chooser], seed)
+        intervals.append(bias_corrected(held_out, squares, redrawn, was_picked=False)[1])
     low, high = np.transpose(intervals)
     assert np.mean((low <= truth) & (truth <= high)) >= 0.95
     assert np.median(high / low) < 3

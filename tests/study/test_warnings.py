@@ -33,7 +33,7 @@ def doubts(result):
     return notes_of(result).keys() & CODES
 
 
-def expectation(result):
+def bias_corrected(result):
     return next(line for line in result.verdict.splitlines() if line.startswith("On new data"))
 
 
@@ -73,7 +73,7 @@ def test_a_repeating_identifier_is_named_until_it_is_the_group(target):
     table = noise().assign(patient_id=np.arange(120) // 4 + 101)
     result = study(table, target)
     assert "--group 'patient_id'" in notes_of(result)["repeated-id"]
-    assert "at best" in expectation(result)
+    assert "at best" in bias_corrected(result)
     assert "Use" not in result.verdict
     assert "repeated-id" not in doubts(study(table, target, group="patient_id"))
     assert "repeated-id" not in doubts(study(table.assign(patient_id=np.arange(120) % 30), target))
@@ -90,7 +90,7 @@ def test_a_repeating_identifier_is_named_until_it_is_the_group(target):
 def test_the_target_among_the_features_is_named(leak, target):
     result = study(noise().assign(leak=leak), target)
     assert "'leak'" in notes_of(result)["target-in-features"]
-    assert "--ignore" in expectation(result)
+    assert "--ignore" in bias_corrected(result)
 
 
 @pytest.mark.parametrize(("twins", "blur"), [(60, 0.2), (25, 0.01)])
@@ -100,20 +100,20 @@ def test_near_duplicates_are_found_in_any_order(twins, blur):
     order = np.random.default_rng(0).permutation(len(table))
     units = np.append(np.arange(120), np.arange(twins))[order]
     table, labels = table.to_numpy()[order], units % 2
-    assert "near-duplicates" in expectation(study(table, labels))
+    assert "near-duplicates" in bias_corrected(study(table, labels))
     assert "near-duplicates" not in doubts(study(table, labels, group=units))
 
 
 def test_drift_is_found_but_not_after_a_shuffle():
     walk, order = noise().cumsum().to_numpy(), np.random.default_rng(0).permutation(120)
-    assert "drift" in expectation(study(walk))
+    assert "drift" in bias_corrected(study(walk))
     assert "drift" not in doubts(study(walk[order], LABELS[order]))
 
 
 def test_a_guesser_is_never_recommended():
     result = study(noise(600), np.where(np.arange(600) % 100, "healthy", "ill"))
     assert "Use" not in result.verdict
-    assert "never finds 'ill': try --metric balanced" in expectation(result)
+    assert "never finds 'ill': try --metric balanced" in bias_corrected(result)
     assert "--metric balanced" in notes_of(result)["class-never-found"]
 
 
@@ -121,7 +121,7 @@ def test_classes_that_are_groups_are_explained():
     result = study(X, Y, group=np.arange(150) // 50)
     assert result.choice.accuracy == 0
     assert doubts(result) == {"classes-are-groups"}
-    assert "never trained on" in expectation(result)
+    assert "never trained on" in bias_corrected(result)
 
 
 @pytest.mark.parametrize("options", [{"solver": "sklearn"}, {"group": np.arange(60) % 31}])
@@ -158,12 +158,12 @@ def test_rounding_or_a_typo_does_not_hide_the_target():
 
 def test_copies_that_chance_explains_cast_no_doubt():
     table = np.random.default_rng(0).integers(2, size=(200, 6)) + 0.5
-    assert "at best" not in expectation(study(table, table[:, :3].sum(axis=1) > 3))
+    assert "at best" not in bias_corrected(study(table, table[:, :3].sum(axis=1) > 3))
 
 
 def test_too_few_groups_get_no_interval():
     result = study(*spectra(), group=np.arange(60) % 2, folds=None)
-    assert "too few groups" in expectation(result)
+    assert "too few groups" in bias_corrected(result)
     assert "Use" not in result.verdict
 
 
@@ -176,4 +176,4 @@ def test_a_row_that_makes_most_of_the_error_is_named():
 def test_whole_measurements_taken_as_classes_point_to_the_task():
     table = noise(300)
     ages = 18 + table["x0"].rank().to_numpy(int) * 40 // 301
-    assert "try --task regress" in expectation(study(table, ages, sweep=1))
+    assert "try --task regress" in bias_corrected(study(table, ages, sweep=1))
