@@ -2,7 +2,7 @@
 
 import numpy as np
 
-from pcabench.arrays import Cells, Floats, State, row_blocks
+from pcabench.arrays import Cells, Floats, State
 from pcabench.models.base import ArrayModel, Fit, Grid, Model, Params, Predictor, Resources, Trial
 from pcabench.models.svm import solvers
 from pcabench.models.svm.machine import Machine, most_iterations
@@ -100,8 +100,10 @@ class Svr(ArrayModel):
             return (gamma * products) ** 3 if params["kernel"] == "poly" else products
 
         def predict(points: Floats) -> Floats:
-            blocks = row_blocks(points - state["centre"], _CELLS_PER_BLOCK // (len(supports) or 1))
-            sums = np.concatenate([kernel(block) @ state["weights"] for _, block in blocks])
+            # Even blocks, unlike those of `row_blocks`: a saved model's last digits depend on them.
+            count = 1 + len(points) * len(supports) // _CELLS_PER_BLOCK
+            blocks = np.array_split(points - state["centre"], count)
+            sums = np.concatenate([kernel(block) @ state["weights"] for block in blocks])
             return np.asarray(sums + state["intercept"])
 
         return predict
