@@ -1,7 +1,6 @@
 """The linear models: least squares, ridge, discriminant analysis and logistic regression."""
 
 from collections.abc import Sequence
-from typing import Any
 
 import numpy as np
 
@@ -156,9 +155,13 @@ class Logistic(LinearRule):
             # For so small a result, @ would keep the GIL.
             return float(value), ((np.dot(odds, design.T) - class_sums) / rows + pull).ravel()
 
-        limits: Any = {"maxiter": _MOST_ITERATIONS, "maxcor": 30, "gtol": 1e-6, "ftol": 1e-13}
-        start = np.zeros(len(classes) * len(design))
-        found = minimize(objective, start, jac=True, method="L-BFGS-B", options=limits)
+        found = minimize(
+            objective,
+            np.zeros(len(classes) * len(design)),
+            jac=True,
+            method="L-BFGS-B",
+            options={"maxiter": _MOST_ITERATIONS, "maxcor": 30, "gtol": 1e-6, "ftol": 1e-13},
+        )
         weights = found.x.reshape(len(classes), -1)
         return {
             "classes": classes,

@@ -9,7 +9,14 @@ import numpy as np
 
 from pcabench.arrays import Cells, Ints
 from pcabench.messages import Note, counted, listed, quoted
-from pcabench.tables.cells import MISSING, USUALLY_MISSING, distinct_cells, parse_number, spelled
+from pcabench.tables.cells import (
+    ALWAYS_MISSING,
+    MISSING,
+    USUALLY_MISSING,
+    distinct_cells,
+    parse_number,
+    spelled,
+)
 from pcabench.tables.table import Table
 
 _WHOLE = re.compile(r"-?[0-9]{1,100}")
@@ -19,7 +26,7 @@ _NUMERAL = re.compile(r"[-+0-9.,eE]+")
 def labels_in(table: Table, column: int, keep: Collection[str] = ()) -> Cells:
     """Each row's label, with one spelling per number, and "" for a certain gap."""
     codes, distinct = distinct_cells(table.cells(column))
-    missing = _missing_words(table, MISSING - USUALLY_MISSING, keep)
+    missing = _missing_words(table, ALWAYS_MISSING, keep)
     labels = [_one_spelling(cell, table.decimal) for cell in distinct]
     return np.array(["" if each.lower() in missing else each for each in labels], object)[codes]
 

@@ -13,7 +13,7 @@ class Reading:
     """How bytes become a table."""
 
     na: tuple[str, ...] = setting(
-        (), _names, "LIST", "More cell values that mean missing, such as -999."
+        (), _names, "LIST", "More cell values that mean missing, such as -999.", "list"
     )
     below_limit: str = choice(
         "error",
@@ -38,6 +38,7 @@ class Reading:
         values.list_of(values.text, may_be_empty=True, distinct=False),
         "LIST",
         "Names for the columns, in order.",
+        "list",
     )
 
 
@@ -60,9 +61,9 @@ class Columns:
     )
     id: str | None = setting(None, values.text, "COL", "The column that names the rows.")
     color: str | None = setting(None, values.text, "COL", "The column that colours the plots.")
-    ignore: tuple[str, ...] = setting((), _names, "COLS", "Columns to leave out.")
+    ignore: tuple[str, ...] = setting((), _names, "COLS", "Columns to leave out.", "list")
     features: tuple[str, ...] = setting(
-        (), _names, "COLS", "Use exactly these columns, even ids and text."
+        (), _names, "COLS", "Use exactly these columns, even ids and text.", "list"
     )
     missing: str = choice(
         "drop",
@@ -71,7 +72,7 @@ class Columns:
         "HOW",
     )
     keep_labels: tuple[str, ...] = setting(
-        (), _names, "LIST", "Labels such as NA that are real classes."
+        (), _names, "LIST", "Labels such as NA that are real classes.", "list"
     )
     image: str | None = setting(
         None, values.image_shape, "HxW", "Each row is an image of this shape: 8x8."

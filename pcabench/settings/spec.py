@@ -7,13 +7,6 @@ from pcabench.settings import values
 
 T = TypeVar("T")
 Kind = Literal["value", "list", "switch", "path"]
-_KINDS: dict[str, Kind] = {
-    "": "switch",
-    "LIST": "list",
-    "COLS": "list",
-    "FILE": "path",
-    "DIR": "path",
-}
 
 
 @dataclass(frozen=True)
@@ -24,14 +17,13 @@ class Spec:
     metavar: str
     help: str
     """`{steps}`, `{models}`, `{metrics}` and `{criteria}` stand for the registered names."""
-
-    @property
-    def kind(self) -> Kind:
-        return _KINDS.get(self.metavar, "value")
+    kind: Kind
 
 
-def setting(default: T, parse: values.Parser[Any], metavar: str, help: str) -> T:
-    return field(default=default, metadata={"spec": Spec(parse, metavar, help)})
+def setting(
+    default: T, parse: values.Parser[Any], metavar: str, help: str, kind: Kind = "value"
+) -> T:
+    return field(default=default, metadata={"spec": Spec(parse, metavar, help, kind)})
 
 
 def choice(default: T, names: str, help: str, metavar: str = "NAME") -> T:
@@ -40,15 +32,15 @@ def choice(default: T, names: str, help: str, metavar: str = "NAME") -> T:
 
 
 def several(default: T, parse_item: values.Parser[Any], help: str) -> T:
-    return setting(default, values.list_of(parse_item), "LIST", help)
+    return setting(default, values.list_of(parse_item), "LIST", help, "list")
 
 
 def path(metavar: str, help: str) -> Any:
-    return setting(None, values.path, metavar, help)
+    return setting(None, values.path, metavar, help, "path")
 
 
 def switch(default: T, help: str) -> T:
-    return setting(default, values.boolean, "", help)
+    return setting(default, values.boolean, "", help, "switch")
 
 
 def flag(name: str) -> str:

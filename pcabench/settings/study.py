@@ -21,7 +21,7 @@ class Components:
         "Scalings to compare: {steps}. Chain steps with +, as in snv+deriv1:15.",
     )
     sweep: str | None = setting(
-        None, values.sweep, "LIST", "Component counts to try: 2, 1-32, 1,2,5 or 4-64:4."
+        None, values.sweep, "LIST", "Component counts to try: 2, 1-32, 1,2,5 or 4-64:4.", "list"
     )
     criterion: str | None = setting(
         None, values.word, "NAME", "How to choose k: {criteria} (default: accuracy)."
@@ -46,7 +46,7 @@ class Models:
     """What predicts from the components."""
 
     model: tuple[str, ...] = setting(
-        (), values.list_of(values.text, may_be_empty=True), "LIST", "{models}. Or all."
+        (), values.list_of(values.text, may_be_empty=True), "LIST", "{models}. Or all.", "list"
     )
     kernel: str = choice(
         "rbf", "rbf linear poly", "The kernel of svc and svr: rbf (default), linear or poly."
@@ -98,6 +98,7 @@ class Protocol:
         values.list_of(values.word, may_be_empty=True),
         "LIST",
         "Flaws of a published protocol to repeat.",
+        "list",
     )
 
 

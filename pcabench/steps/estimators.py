@@ -2,7 +2,7 @@
 
 Pickled pipelines hold these names and attributes, so none may change.
 """
-# mypy: allow-subclassing-any, disable-error-code="has-type"
+# mypy: allow-subclassing-any
 
 from typing import Any, Self
 
@@ -19,6 +19,8 @@ from pcabench.steps.spectral import scatter_corrected
 
 class SampleScaler(StandardScaler):
     """Divides by the sample deviation (n - 1), which matters when scores are not whitened."""
+
+    scale_: Floats
 
     def fit(self, X: Any, y: Any = None) -> Self:
         super().fit(X)

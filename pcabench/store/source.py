@@ -71,6 +71,8 @@ def _untyped(definition: ast.AST) -> ast.AST:
     for node in ast.walk(definition):
         if isinstance(node, ast.arg):
             node.annotation = None
+        elif isinstance(node, ast.ClassDef):
+            node.body = [n for n in node.body if not isinstance(n, ast.AnnAssign) or n.value]
         elif isinstance(node, ast.FunctionDef):
             node.returns = None
             for at, line in enumerate(node.body):

@@ -42,8 +42,10 @@ def findings(record: Record) -> list[Finding]:
     rule = [] if k is None else [Finding("rule", 1, facts={"k": k})]
     if selection is None:
         ks = [k for k in record.pca.criteria.values() if k is not None]
-        spread = [Finding("rules-differ", facts={"ks": (min(ks), max(ks))})] if ks else []
-        return [*rule, Finding("variance-kept"), *(spread if len(set(ks)) > 1 else [])]
+        found = [*rule, Finding("variance-kept")]
+        if len(set(ks)) > 1:
+            found.append(Finding("rules-differ", facts={"ks": (min(ks), max(ks))}))
+        return found
 
     caveats = {note.effect.caveat for note in record.notes}
     warned = {note.code for note in record.notes if note.level == "warning"}

@@ -112,10 +112,14 @@ def _read_binary(source: Source, reading: Reading, hints: Hints) -> Table:
     if content.startswith(_XLS):
         with _damage_reported(source, "or password-protected xls"):
             return workbook.read_workbook(name, content, None, reading, hints)
-    readers = {_NPY: ("npy", binary.read_npy), _MAT[:6]: ("MATLAB", binary.read_mat)}
-    kind, read = readers.get(content[:6], ("Parquet", binary.read_parquet))
-    with _damage_reported(source, kind):
-        return read(name, content, reading)
+    if content.startswith(_NPY):
+        with _damage_reported(source, "npy"):
+            return binary.read_npy(name, content, reading)
+    if content.startswith(_MAT):
+        with _damage_reported(source, "MATLAB"):
+            return binary.read_mat(name, content, reading)
+    with _damage_reported(source, "Parquet"):
+        return binary.read_parquet(name, content, reading)
 
 
 def _read_text(source: Source, reading: Reading, hints: Hints) -> Table:

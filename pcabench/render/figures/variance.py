@@ -65,7 +65,7 @@ def mse(record: Record, _: Names) -> Figure:
         if points[0].test_mse is not None:
             held_out = np.array([each.test_mse for each in points], float)
             dashed = "x--" if len(ks) == 1 else "--"
-            [key["Held-out rows"]] = axes.plot(ks, held_out, dashed, color=INK, linewidth=0.9)
+            key["Held-out rows"] = axes.plot(ks, held_out, dashed, color=INK, linewidth=0.9)[0]
         style.value_axis(axes, errors, logarithmic=logarithmic)
         axes.set_title(titles[name], fontsize=9)
         kept = [100 * each.cumulative_variance for each in points]
