@@ -28,7 +28,7 @@ def conduct(
         from pcabench.models.custom import Custom  # This imports scikit-learn.
 
         own[name] = Custom(name, estimator, experiment.seed, dataset.class_names)
-    space = plan_space(experiment, dataset.task, own)
+    space = plan_space(experiment, dataset.task, own, has_curves=dataset.has_curves)
     if experiment.quirks:
         from pcabench.published.quirks import with_quirks
 

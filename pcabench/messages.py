@@ -11,7 +11,7 @@ _UNPRINTABLE = re.compile(
     r"[\x00-\x1f\x7f-\x9f\u2028-\u202e\u2066-\u2069\ud800-\udfff\ufffe\uffff]"
 )
 Caveat = Literal[
-    "untrained-class", "few-groups", "one-row", "missed-class", "other-task", "ranking"
+    "untrained-class", "few-groups", "one-row", "missed-class", "other-task", "few-rows"
 ]
 
 
@@ -42,20 +42,18 @@ def _cleaned(how: str) -> Effect:
 
 _GAPS = "Read the table so that every missing cell, such as ? or -, is NaN."
 # Every code, once. Effects are looked up by code, because result.json stores a note without one.
-# Of several doubts, the verdict gives the first.
 EFFECTS = {
-    "target-in-features": Effect(doubt="a feature gives the target away, so try --ignore"),
-    "repeated-id": Effect(doubt="an identifier repeats, so try --group"),
-    "near-duplicates": Effect(doubt="many rows are near-duplicates of others"),
-    "drift": Effect(doubt="the rows drift, which flatters shuffled folds"),
-    "duplicates": Effect(doubt="many rows are duplicates of others"),
-    "shared-groups": Effect(doubt="the test file shares groups with training"),
+    "target-in-features": Effect(doubt="a feature gives the target away; --ignore leaves it out"),
+    "repeated-id": Effect(doubt="related rows fall on both sides of a split; --group stops that"),
+    "near-duplicates": Effect(doubt="many held-out rows have a near-duplicate in training"),
+    "drift": Effect(doubt="the rows drift in file order, which flatters shuffled folds"),
+    "duplicates": Effect(doubt="many held-out rows have a duplicate in training"),
+    "shared-groups": Effect(doubt="the test file shares groups with the training file"),
     "classes-are-groups": Effect("untrained-class"),
     "few-groups": Effect("few-groups"),
     "dominant-row": Effect("one-row"),
     "class-never-found": Effect("missed-class"),
     "task-guessed": Effect("other-task"),
-    "ranking-depends-on-C": Effect("ranking"),
     "imputed": Effect(cleaning=_GAPS),
     "missing-rows": Effect(
         cleaning=f"pcabench left out the rows with missing cells, as usable_rows does. {_GAPS}",
@@ -78,17 +76,17 @@ EFFECTS = {
     ),
     **_alike(
         Effect(details_only=True),
-        """approximate-p constant-columns empty-columns parallel-null pooled-scores rank
-        task-evident text-columns""",
+        """approximate-p constant-columns dominant-column empty-columns parallel-null pooled-scores
+        rank task-evident text-columns try-spectra""",
     ),
     **_alike(
         Effect(),
-        """baselines-skipped class-lost criterion-undefined dominant-column estimator-warning
-        fewer-folds first-row-only identifier-columns label-guessed label-unused labels-unused
-        meta-columns missing-code no-better-than-guessing no-limits no-structure not-measurement
-        numeric-header option-unused other-scale outliers own-estimator repeats-alike rules-unscored
-        scaling-assumed scaling-skipped score sideways similar-groups similar-labels small-classes
-        subsampled sweep-capped sweep-extended test-extra-columns test-outliers try-spectra
+        """baselines-skipped class-lost criterion-undefined estimator-warning fewer-folds
+        first-row-only identifier-columns label-guessed label-unused labels-unused meta-columns
+        missing-code no-better-than-guessing no-limits no-structure not-measurement numeric-header
+        option-unused other-scale outliers own-estimator ranking-depends-on-C repeats-alike
+        rules-unscored scaling-assumed scaling-skipped score sideways similar-groups similar-labels
+        small-classes subsampled sweep-capped sweep-extended test-extra-columns test-outliers
         unscored-rows unseen-classes weak-correlation zero-rows""",
     ),
 }
@@ -101,6 +99,12 @@ class Note:
     code: str
     message: str
     level: Literal["note", "warning"] = "note"
+    routine: bool = False
+    """Set where this case asks nothing, though others of its code may."""
+
+    @property
+    def waits_for_details(self) -> bool:
+        return self.level == "note" and (self.routine or self.effect.details_only)
 
     @property
     def effect(self) -> Effect:

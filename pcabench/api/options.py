@@ -52,6 +52,7 @@ class Options(ReadingOptions, total=False):
     tolerance: float | str
     whiten: bool
     task: str
+    auto: bool
     model: str | Estimator | Mapping[str, Estimator] | Sequence[str | Estimator]
     kernel: str
     C: float | str | Iterable[float]

@@ -45,6 +45,7 @@ class Setting:
     model: str
     params: dict[str, str | int | float] = field(hash=False)
     score: float
+    whiten: bool | None = None
 
 
 @dataclass(frozen=True)
@@ -65,6 +66,7 @@ class Chosen:
     score: float | None
     corrected_score: float | None
     r2: float | None
+    whiten: bool | None = None
 
 
 class FittedModel:

@@ -14,6 +14,7 @@ MODELS: list[Model] = [
     knn.KnnRegressor(),
     linear.Ridge(),
     pls.Pls(),
+    pls.PlsDa(),
 ]
 
 

@@ -11,7 +11,8 @@ from typing import Any, NamedTuple
 import numpy as np
 
 from pcabench.arrays import Cells, Floats, State
-from pcabench.settings.study import Models
+from pcabench.pca.decomposition import Decomposition
+from pcabench.settings.study import DEFAULT_C, Models
 from pcabench.steps.base import SklearnSpec
 
 Params = Mapping[str, Any]
@@ -37,6 +38,15 @@ class Fit:
 
     predictions: Cells
     converged: bool = True
+
+
+class LinearTerms(NamedTuple):
+    """Each column of `weights`, with its intercept, gives one value for a point."""
+
+    weights: Floats
+    intercepts: Floats
+    classes: Sequence[tuple[int, ...]] = ()
+    """For each value, the class that it speaks for, and perhaps the one that it speaks against."""
 
 
 class Stopped(Exception):
@@ -72,6 +82,8 @@ class Model(ABC):
 
     name: str
     words: str
+    kind: str = ""
+    """Where `words` is an abbreviation: what it is, for a reader who does not know it."""
     task: str
     options: tuple[str, ...] = ()
     """The settings that it takes. Every combination of their values is tried."""
@@ -80,8 +92,6 @@ class Model(ABC):
     minds_whitening = True
     regulariser = ""
     """The option that limits how closely it fits, if it has one."""
-    elsewhere = ""
-    """Set where it only gives a second opinion: the call that fits it in scikit-learn."""
     shares_ks = False
     """Whether `predict_path` saves work by taking all values of k at once."""
     sees_only_the_span = False
@@ -124,6 +134,14 @@ class Model(ABC):
             return Fit(fitted.decision_function(trial.test), _converged(fitted))
         return Fit(fitted.predict_proba(trial.test)[:, 1] - 0.5, _converged(fitted))
 
+    def decomposition(self, scaled: Floats, targets: Cells, k: int) -> Decomposition:
+        """Its own first k components, if it `finds_components`. `fit` then gets their scores."""
+        raise NotImplementedError
+
+    def linear_terms(self, state: State, params: Params) -> LinearTerms | None:
+        """What `fit` found, if it is linear in the points."""
+        return None
+
     def fit(self, points: Floats, targets: Cells, params: Params, resources: Resources) -> State:
         """What a saved model holds. The training points will do for any estimator."""
         return {"points": points, "targets": targets}
@@ -162,6 +180,15 @@ class LinearRule(ArrayModel):
 
         return predict
 
+    def linear_terms(self, state: State, params: Params) -> LinearTerms:
+        weights = state["weights"].reshape(len(state["centre"]), -1)
+        intercepts, classes = state["intercepts"] - state["centre"] @ weights, state.get("classes")
+        if classes is None:
+            return LinearTerms(weights, intercepts)
+        if len(classes) == 2:
+            return LinearTerms(np.diff(weights), np.diff(intercepts), [(classes[1], classes[0])])
+        return LinearTerms(weights, intercepts, [(each,) for each in classes])
+
 
 def for_any_spread(params: Params) -> dict[str, Any]:
     """A gamma that suits one kind of column does not suit another, so let the columns set it."""
@@ -170,21 +197,13 @@ def for_any_spread(params: Params) -> dict[str, Any]:
 
 def telling_params(params: Params, swept: Grid) -> Params:
     """Those that differ among the model's swept ones, or if it has none, from the defaults."""
-    swept = swept or [{"C": Models.C[0]}]
+    swept = swept or [{"C": DEFAULT_C}]
     return {
         name: value
         for name, value in params.items()
         # A gamma of "scale" is what every fit without PCA or whitening gets.
         if len({each.get(name, value) for each in swept} | {value} - {"scale"}) > 1
     }
-
-
-def flags_for(params: Params, settings: Models) -> list[str]:
-    """Those that would bring these parameters into a sweep."""
-    flags = [f"--C {params['C']:g}"] if "C" in params and (params["C"],) != settings.C else []
-    if params.get("gamma") == "scale" and not {"auto", "scale"}.intersection(settings.gamma):
-        flags.append("--gamma scale")
-    return flags
 
 
 def convergence_fixes(failed: Grid) -> list[str]:

@@ -14,6 +14,16 @@ _TOLERANCE, _LDA_TOLERANCE = 1e-6, 1e-4
 _MOST_ITERATIONS = 10_000
 
 
+def least_squares(points: Floats, wanted: Floats) -> State:
+    """`wanted` is one target, or has a column for each."""
+    centre, average = points.mean(axis=0), wanted.mean(axis=0)
+    centred = points - centre
+    values, axes = singular_axes(centred)
+    kept = values > _TOLERANCE * values[0]
+    slopes = (wanted - average).T @ (centred @ axes[kept].T) / values[kept] ** 2
+    return {"centre": centre, "weights": (slopes @ axes[kept]).T, "intercepts": average}
+
+
 class Linear(LinearRule):
     """Least squares. On components, this is principal component regression."""
 
@@ -40,12 +50,7 @@ class Linear(LinearRule):
         return [[Fit(running[:, k - 1].copy())] for k in ks]
 
     def fit(self, points: Floats, targets: Cells, params: Params, resources: Resources) -> State:
-        centre = points.mean(axis=0)
-        centred = points - centre
-        values, axes = singular_axes(centred)
-        kept = values > _TOLERANCE * values[0]
-        slopes = (targets - targets.mean()) @ (centred @ axes[kept].T) / values[kept] ** 2
-        return {"centre": centre, "weights": slopes @ axes[kept], "intercepts": targets.mean()}
+        return least_squares(points, targets)
 
 
 class Ridge(LinearRule):
@@ -54,7 +59,6 @@ class Ridge(LinearRule):
     name = "ridge"
     words = "ridge regression"
     task = "regress"
-    elsewhere = "RidgeCV"
 
     def sklearn_spec(self, params: Params) -> SklearnSpec:
         return SklearnSpec(f"{ESTIMATORS}.RelativeRidge")
@@ -80,6 +84,7 @@ class Lda(LinearRule):
 
     name = "lda"
     words = "LDA"
+    kind = "a linear model"
     task = "classify"
     minds_whitening = False
 

@@ -1,45 +1,72 @@
-"""Partial least squares for one target (Wold et al. 2001), which gives every count in one pass."""
+"""PLS for numbers, and PLS-DA for classes. On its own components, each is least squares."""
 
 from collections.abc import Sequence
 
 import numpy as np
 
-from pcabench.models.base import Fit, Grid, Model, Params, Resources, Trial
-from pcabench.steps.base import SklearnSpec
+from pcabench.arrays import Cells, Floats, State
+from pcabench.models.base import Fit, Grid, LinearRule, Params, Resources, Trial
+from pcabench.models.linear import least_squares
+from pcabench.pca.decomposition import Decomposition
+from pcabench.pca.pls import pls_decomposition, pls_vectors
+from pcabench.steps.base import ESTIMATORS, SklearnSpec
 
 
-class Pls(Model):
+class Pls(LinearRule):
     """Partial least squares regression."""
 
     name = "pls"
     words = "PLS"
+    kind = "partial least squares"
     task = "regress"
-    is_slow = False
-    elsewhere = "PLSRegression({k}, scale=False)"
+    minds_whitening = False
     shares_ks = True
     finds_components = True
 
     def sklearn_spec(self, params: Params) -> SklearnSpec:
         return SklearnSpec("sklearn.cross_decomposition.PLSRegression", {**params, "scale": False})
 
+    def wanted(self, targets: Cells) -> Floats:
+        """What it regresses on, in columns."""
+        return targets[:, None]
+
+    def decided(self, values: Floats, targets: Cells) -> Cells:
+        """From the regression's columns to predictions."""
+        return values[:, 0].copy()
+
+    def decomposition(self, scaled: Floats, targets: Cells, k: int) -> Decomposition:
+        return pls_decomposition(scaled, self.wanted(targets), k)
+
+    def fit(self, points: Floats, targets: Cells, params: Params, resources: Resources) -> State:
+        return least_squares(points, targets)
+
     def predict_path(
         self, trial: Trial, ks: Sequence[int], grid: Grid, resources: Resources
     ) -> list[list[Fit]]:
-        train, targets, test = trial
-        centre = train.mean(axis=0)
-        train, test, left = train - centre, test - centre, targets - targets.mean()
-        # Each direction gives its component straight from the rows, so they need no deflating.
-        directions, loadings = np.zeros((2, max(ks), train.shape[1]))
-        running, first_pull = [np.full(len(test), targets.mean())], np.abs(left @ train).max()
-        for done in range(max(ks)):
-            weights = left @ train
-            if (pull := np.abs(weights).max()) <= 1e-13 * first_pull:
-                break
-            weights /= pull
-            directions[done] = weights - (loadings[:done] @ weights) @ directions[:done]
-            latent = train @ directions[done]
-            squares = latent @ latent
-            loadings[done], slope = latent @ train / squares, latent @ left / squares
-            left = left - slope * latent
-            running.append(running[-1] + slope * (test @ directions[done]))
-        return [[Fit(running[min(k, len(running) - 1)])] for k in ks]
+        """The scores are uncorrelated, so each k adds one term."""
+        centre, wanted = trial.train.mean(axis=0), self.wanted(trial.targets)
+        centred, average = trial.train - centre, wanted.mean(axis=0)
+        directions, _ = pls_vectors(centred, wanted, max(ks))
+        train, test = directions @ centred.T, directions @ (trial.test - centre).T
+        slopes = train @ (wanted - average) / np.vecdot(train, train)[:, None]
+        values = (average + test[:k].T @ slopes[:k] for k in ks)
+        return [[Fit(self.decided(each, trial.targets))] for each in values]
+
+
+class PlsDa(Pls):
+    """Regresses a column of 0 and 1 for each class, and predicts the class of the largest."""
+
+    words = "PLS-DA"
+    task = "classify"
+
+    def sklearn_spec(self, params: Params) -> SklearnSpec:
+        return SklearnSpec(f"{ESTIMATORS}.PlsClassifier", params)
+
+    def wanted(self, targets: Cells) -> Floats:
+        return np.asarray(targets[:, None] == np.unique(targets), np.float64)
+
+    def decided(self, values: Floats, targets: Cells) -> Cells:
+        return np.asarray(np.unique(targets)[values.argmax(axis=1)])
+
+    def fit(self, points: Floats, targets: Cells, params: Params, resources: Resources) -> State:
+        return least_squares(points, self.wanted(targets)) | {"classes": np.unique(targets)}

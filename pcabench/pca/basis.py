@@ -22,8 +22,7 @@ class Basis:
     pca: Decomposition
 
     def first(self, k: int) -> "Basis":
-        values, vectors = self.pca.eigenvalues[:k], self.pca.components[:k]
-        return replace(self, pca=replace(self.pca, eigenvalues=values, components=vectors))
+        return replace(self, pca=self.pca.first(k))
 
     def project(self, features: Floats, k: int) -> Floats:
         return self.pca.project(self.recipe.transform(features), k)
@@ -32,7 +31,7 @@ class Basis:
         """Each row's coordinates, and its distance along (T2) and from (Q) the components."""
         residuals = self.recipe.transform(features, checked=checked) - self.pca.mean
         coordinates = residuals @ self.pca.components.T
-        residuals -= coordinates @ self.pca.components
+        residuals -= coordinates @ self.pca.loadings
         t2 = np.square(coordinates) @ (1 / self.pca.eigenvalues)
         return coordinates, t2, np.vecdot(residuals, residuals)
 
@@ -41,14 +40,18 @@ class Basis:
         centred, vectors = self.recipe.transform(row[None])[0] - self.pca.mean, self.pca.components
         coordinates = vectors @ centred
         t2 = centred * (coordinates / self.pca.eigenvalues @ vectors)
-        return t2, np.square(centred - coordinates @ vectors)
+        return t2, np.square(centred - coordinates @ self.pca.loadings)
 
 
 def fit_basis(recipe: Recipe, dataset: Dataset, rows: Ints) -> tuple[Basis, Floats]:
     """Also returns those rows, scaled."""
-    with refusals_explained(recipe, dataset, rows):
-        fitted, scaled = recipe.fit_transform(rows_of(dataset.features, rows))
+    fitted, scaled = fit_recipe(recipe, dataset, rows)
     return Basis(fitted, decompose(scaled, fitted.removed_offsets)), scaled
+
+
+def fit_recipe(recipe: Recipe, dataset: Dataset, rows: Ints) -> tuple[FittedRecipe, Floats]:
+    with refusals_explained(recipe, dataset, rows):
+        return recipe.fit_transform(rows_of(dataset.features, rows))
 
 
 @contextmanager

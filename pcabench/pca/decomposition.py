@@ -1,6 +1,6 @@
 """One exact decomposition, cut at its numerical rank, from which every k is a slice."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from itertools import pairwise
 
 import numpy as np
@@ -22,6 +22,18 @@ class Decomposition:
     varying: Bools
     eigenvalues: Floats
     components: Floats
+    patterns: Floats | None = None
+    """Set where the components are PLS's, which are not orthogonal: the rows' parts along them."""
+
+    @property
+    def loadings(self) -> Floats:
+        """Coordinates times these rebuild the centred rows."""
+        return self.components if self.patterns is None else self.patterns
+
+    def first(self, k: int) -> "Decomposition":
+        patterns = None if self.patterns is None else self.patterns[:k]
+        values, vectors = self.eigenvalues[:k], self.components[:k]
+        return replace(self, eigenvalues=values, components=vectors, patterns=patterns)
 
     @property
     def rank(self) -> int:

@@ -1,23 +1,22 @@
 """Each recipe's PCA of all training rows, and the k that each label-free rule gives it."""
 
-from collections.abc import Callable, Iterator, Mapping, Sequence
+from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass, replace
 from functools import partial
 
 import numpy as np
 
 from pcabench.arrays import Floats
-from pcabench.messages import InputError, Note, listed, quoted
+from pcabench.messages import InputError, Note, listed
 from pcabench.pca.basis import Basis, fit_basis
 from pcabench.pca.parallel import FULL_DRAWS, Mapper, NullPlan, null_eigenvalues, plan_null
 from pcabench.pca.rules import RULES, Undefined, apply_rule, kaiser_line
 from pcabench.schema.dataset import Dataset
 from pcabench.settings.experiment import Experiment
 from pcabench.settings.study import DEFAULT_THRESHOLDS
-from pcabench.steps.recipe import NO_STEPS, Recipe
+from pcabench.steps.recipe import Recipe
 from pcabench.threads import Pool
 
-_DOMINANT_SHARE = 0.9
 _MOST_COLUMNS_FOR_ALL_COMPONENTS = 1000
 
 
@@ -45,6 +44,10 @@ class FittedPCA:
     """Components x all features, with 0 for a column that the recipe drops."""
     reconstruction: tuple[Reconstruction, ...] = ()
     """One for each swept k, ascending."""
+
+    @property
+    def rank(self) -> int:
+        return len(self.eigenvalues)
 
     @property
     def shares(self) -> list[float]:
@@ -84,7 +87,6 @@ def fit_bases(
             pending[name] = partial(job, pool.map) if is_alone else pool.submit(job, map).result
     notes = flat_scalings([name for name in recipes if name not in bases], bases, "the table")
     pcas = {name: finish() for name, finish in pending.items()}
-    notes += _dominant_column(bases.get(NO_STEPS), dataset)
     for plan in dict.fromkeys(plans[name] for name in pcas if pcas[name].parallel_line):
         if plan.method == "wishart" or plan.draws < FULL_DRAWS:
             kind = "Wishart draws" if plan.method == "wishart" else "shuffles"
@@ -117,16 +119,3 @@ def _with_rules(
             undefined[rule] = str(reason)
     lines = kaiser_line(pca, cut_offs["kaiser"]), None if null is None else null.tolist()
     return FittedPCA(pca.eigenvalues.tolist(), ks, undefined, *lines, pca.components)
-
-
-def _dominant_column(unscaled: Basis | None, dataset: Dataset) -> Iterator[Note]:
-    if unscaled is None or unscaled.pca.varying_columns < 2:
-        return
-    shares = np.square(unscaled.pca.components[0])
-    if shares.max() > _DOMINANT_SHARE and unscaled.pca.cumulative_variance()[0] > 0.5:
-        message = (
-            f"Unscaled, {quoted(dataset.feature_names[int(shares.argmax())])} makes up nearly all "
-            "of the first component, only because its numbers spread widest. Column scaling "
-            "evens that out."
-        )
-        yield Note("dominant-column", message, "warning")

@@ -5,7 +5,7 @@ import re
 from pcabench.messages import printable
 from pcabench.render.grid import Grid, Picture
 from pcabench.render.tables import result_tables, sample_view
-from pcabench.render.verdict import verdict_lines
+from pcabench.render.verdict import MORE, verdict_lines
 from pcabench.render.words import what_was_read
 from pcabench.settings.study import Output
 from pcabench.study.record import Record
@@ -31,6 +31,8 @@ def result_markdown(record: Record, view: Output) -> str:
         blocks += [f"### {escape(sample.title)}", fenced, sample.caption]
     elif sample:
         blocks.append(grid_markdown(sample))
+    if more := verdict_lines(record, details=True):
+        blocks += [f"### {MORE}", "\n".join(f"- {escape(line)}" for line in more)]
     blocks += map(grid_markdown, result_tables(record, view))
     return "\n\n".join(filter(None, blocks)) + "\n"
 

@@ -14,7 +14,7 @@ from rich.text import Text
 from pcabench.messages import printable
 from pcabench.render.grid import Cell, Grid, Picture
 from pcabench.render.tables import result_tables, sample_view
-from pcabench.render.verdict import verdict_lines
+from pcabench.render.verdict import MORE, verdict_lines
 from pcabench.render.words import what_was_read
 from pcabench.settings.study import Output
 from pcabench.study.record import Record
@@ -25,13 +25,9 @@ _NARROWEST_TEXT = 14
 
 
 def print_result(console: Console, record: Record, view: Output) -> None:
-    for number, line in enumerate(verdict_lines(record)):
-        if console.is_terminal:
-            print_paragraph(console, line, "bold" if number == 0 else "", indent="  ")
-        else:
-            # A pipe gets one sentence per line.
-            console.print(Text(line), soft_wrap=True)
-    console.print()
+    _print_sentences(console, verdict_lines(record))
+    if view.details and (more := verdict_lines(record, details=True)):
+        _print_sentences(console, [MORE, *more])
     print_context(console, record, details=view.details)
     sample = view.show_sample and sample_view(record, console.width, unicode=is_fancy(console))
     if isinstance(sample, Picture):
@@ -45,10 +41,20 @@ def print_result(console: Console, record: Record, view: Output) -> None:
         print_grid(console, grid)
 
 
+def _print_sentences(console: Console, lines: list[str]) -> None:
+    for number, line in enumerate(lines):
+        if console.is_terminal:
+            print_paragraph(console, line, "bold" if number == 0 else "", indent="  ")
+        else:
+            # A pipe gets one sentence per line.
+            console.print(Text(line), soft_wrap=True)
+    console.print()
+
+
 def print_context(console: Console, record: Record, *, details: bool = True) -> None:
     print_paragraph(console, what_was_read(record))
     for note in sorted(record.notes, key=lambda note: note.level != "warning"):
-        if details or note.level == "warning" or not note.effect.details_only:
+        if details or not note.waits_for_details:
             style = "yellow" if note.level == "warning" else ""
             print_paragraph(console, f"{note.level.title()}: {note.message}", style, indent="  ")
 

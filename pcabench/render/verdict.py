@@ -1,189 +1,169 @@
 """The findings in plain words, a line each."""
 
-from collections.abc import Callable
+from collections.abc import Callable, Mapping
 
 from pcabench.messages import counted, listed, quoted
 from pcabench.render import words
-from pcabench.render.words import components, model_name, model_phrase, scaling_phrase
+from pcabench.render.sentences import RULES, SENTENCES
+from pcabench.render.words import components, model_name, plain_model, scaling_phrase
 from pcabench.search.inference import Comparison
+from pcabench.search.results import Candidate
 from pcabench.search.selection import Ranking, Selection
-from pcabench.study.findings import Finding, findings
+from pcabench.study.findings import AUTO, DETAIL, Finding, findings
 from pcabench.study.record import Record
 
-_RULES = {
-    "variance": "Keeping {percent:g}% of the variance takes",
-    "kaiser": "Kaiser's rule (keep those with at least {times}average variance) keeps",
-    "parallel": "Parallel analysis (keep what beats shuffled data) keeps",
-    "broken-stick": "The broken-stick rule (keep what beats a random share) keeps",
-    "elbow": "The elbow rule (stop at the bend of the variance curve) keeps",
-    "map": "Velicer's MAP (leave the least correlation behind) keeps",
-    "mle": "Minka's rule (the likeliest number of dimensions) keeps",
-    "gavish-donoho": "The Gavish-Donoho rule (keep what stands out from noise) keeps",
-}
-_RELATIONS = {
-    "better": "really better",
-    "worse": "really worse",
-    "equivalent": "practically the same",
-}
-# By claim. A name in braces is a fact of the finding, or a phrase from the functions below.
-_SENTENCES = {
-    "choice-may-guess": "This choice does not clearly beat {guessing}.",
-    "sweep-may-guess": "No setting of the sweep clearly beats {guessing}.",
-    "groups-may-guess": "The groups are too few to show that this beats {guessing}.",
-    "use": "Use {choice}.",
-    "with": "With {choice}.",
-    "expect": "{expect} {interval}{luck}.",
-    "expect-at-best": "{expect} at best: {doubt}.",
-    "expect-or-more": "{expect} or more: a held-out class was never trained on; see --group.",
-    "expect-unsure": "{expect}, but too few {units} were held out to say how surely.",
-    "expect-from-one-row": "{expect}, but one row makes most of it: see the warning.",
-    "expect-missed-class": "{expect} {interval}, but it never finds {missed}.",
-    "more-components": "{more}.",
-    "none-better": "No other setting of the sweep does better.",
-    "best": "The sweep's best is {score} ({change}): {relation}.",
-    "best-is-better": "The sweep's best is {score} ({change}): {relation}; try {advice}.",
-    "tolerated": "That gap is within --tolerance ({tolerance}); to take the best, give {advice}.",
-    "models": "Models{where}: {ranked}.",
-    "scalings": "Scalings{where}: {ranked}.{depends}",
-    "stability": "90% of resamples of the rows pick {picked}.",
-    "same-model-without-pca": "No PCA ({columns}) {scores}: {relation}.",
-    "same-model-failed": "Without PCA the model did not converge.",
-    "pca-untested": "Without PCA no model converged.",
-    "pca-helps": "PCA helps: the best without it, {rival}, {scores}{end}",
-    "pca-costs-nothing": "PCA costs nothing: the best without it, {rival}, {scores}{end}",
-    "pca-may-help": "PCA may help: the best without it, {rival}, {scores}; {relation}{end}",
-    "pca-unclear": "Unclear whether PCA helps: {rival} without it {scores}{end}",
-    "pca-no-gain": "No gain from PCA: {rival} without it {scores}{end}",
-    "pca-hurts": "PCA hurts here: {rival} without it {scores}, {relation}{end}",
-    "pca-model-matters": "The model matters, not PCA: {rival} without it {scores}, {relation}{end}",
-    "own-components-better": "{model} would do better{own}{end}",
-    "own-components-may-be-better": "{model} may do better{own}{end}",
-    "own-components-no-better": "{model} does no better here{own}{end}",
-    "other-model": "{Model} on these components {scores}: {relation}{end}",
-    "no-other-model": "On these components, no other {others} that was tried is really better.",
-    "other-whitening": "{whitening}, {scaling} at k={k} {scores}: {relation}{end}",
-    "whitening-agrees": "{whitening}, the verdict on the scalings is the same.",
-    "whitening-differs": "{whitening}{same_k}: {ranked}.",
-}
+WIDTH = 80
+MORE = "More findings"
+
+Phrases = dict[str, str | None]
+"""None rules out every wording that needs the phrase."""
 
 
-def verdict_lines(record: Record) -> list[str]:
-    return [_sentence(finding, record) for finding in findings(record)]
+def verdict_lines(record: Record, *, details: bool = False) -> list[str]:
+    """The short verdict, or with `details` what it leaves out."""
+    wanted = (each for each in findings(record) if (each.rank == DETAIL) == details)
+    return [_sentence(finding, record) for finding in wanted]
 
 
 def _sentence(finding: Finding, record: Record) -> str:
-    choice, facts, selection = record.choice, finding.facts, record.selection
-    if finding.claim == "rule":
-        cut = record.settings.threshold or 0
-        rule = _RULES.get(choice.criterion, _RULES["kaiser"])
-        rule = rule.format(percent=100 * cut, times="" if cut == 1 else f"{cut:g} x ")
-        return f"{rule} {components(facts['k'])}{'' if facts['k'] else ': no structure'}."
-    if finding.claim == "rules-differ":
-        return f"The rules below range from {facts['ks'][0]} to {components(facts['ks'][1])}."
-    if selection is None:
-        return (
-            f"With {scaling_phrase(choice.scaling)}, {components(choice.k)} of "
-            f"{len(record.pca.eigenvalues):,} {'keeps' if choice.k == 1 else 'keep'} "
-            f"{words.variance_share(choice.cumulative_variance)} of the variance."
-        )
-    phrases = _of_the_choice(record, selection) | _of_the_facts(finding, record, selection)
-    phrases |= _of_a_test(finding, finding.test, record, selection) if finding.test else {}
-    return _SENTENCES[finding.claim].format(**facts, **phrases, advice=finding.advice)
+    phrases = _of_the_components(record) | {"try": finding.advice and f" Try {finding.advice}."}
+    if selection := record.selection:
+        phrases |= _of_the_score(record, selection) | _of_the_facts(finding, record, selection)
+        phrases |= _of_a_test(finding, finding.test, record, selection) if finding.test else {}
+    known = {name: each for name, each in {**finding.facts, **phrases}.items() if each is not None}
+    sentences = list(filter(None, (_filled(each, known) for each in SENTENCES[finding.claim])))
+    fitting = next((each for each in sentences if len(each) <= WIDTH), sentences[-1])
+    return words.sentence_case(fitting)
+
+
+def _filled(wording: str, phrases: Mapping[str, object]) -> str | None:
+    try:
+        return wording.format_map(phrases)
+    except KeyError:
+        return None
+
+
+def _of_the_components(record: Record) -> Phrases:
+    choice, data, cut = record.choice, record.data, record.settings.threshold or 0
+    own, used = record.own_components, data.rows + (data.test_rows or 0)
+    rule = RULES.get(choice.criterion, "").format(percent=100 * cut)
+    return {
+        "rule": rule,
+        "count": counted(choice.k, f"{own.method} component" if own else "component"),
+        "scaling": scaling_phrase(choice.scaling),
+        "under": f" under {scaling_phrase(choice.scaling)}" if len(record.scalings) > 1 else "",
+        "share": words.variance_share(choice.cumulative_variance),
+        "keep": "keeps" if choice.k == 1 else "keep",
+        "rank": f"{record.pca.rank:,}",
+        "average": f"{'' if cut == 1 else f'{cut:g} times '}their average",
+        "line": f"{record.pca.kaiser_line:.3g}",
+        "used": f"{used:,} of {used + data.left_out_rows:,}",
+    }
 
 
 def _shown(selection: Selection, score: float) -> str:
     return selection.metric.show(score, like=selection.chosen.score)
 
 
-def _of_the_choice(record: Record, selection: Selection) -> dict[str, str]:
-    choice, chosen, metric = record.choice, selection.chosen, selection.metric
-    parts = [scaling_phrase(choice.scaling), components(choice.k)]
-    params = words.varied_params(selection, chosen)
-    setting = ", ".join(parts + params) if params else listed(parts)
-    if len(selection.models) > 1:
-        setting = listed([model_phrase(selection, chosen), *parts])
+def _of_the_score(record: Record, selection: Selection) -> Phrases:
+    chosen, metric, tolerance = selection.chosen, selection.metric, record.settings.tolerance or 0
     expected, score = _shown(selection, selection.corrected_score), metric.show(chosen.score)
-    kept = words.variance_share(choice.cumulative_variance)
-    result = f"{score} {metric.words}, {kept} of variance kept"
-    if metric.task == "regress":
-        expected, r2 = f"an error of {expected} in {words.target_name(record)}", selection.r2
-        result = f"prediction error {score} ({metric.words})"
-        result += "" if r2 is None else f", R2 {min(r2, 0.999) if r2 < 1 else 1:z.3f}"
-    picked, guessing = "", _shown(selection, selection.cv.scoring.guessing_score)
-    if stability := selection.stability:
-        (low, high), share = stability.k, stability.scalings.get(choice.scaling, 0)
-        picked = components(low) if low == high else f"{low} to {high} components"
-        picked += f"; {share:.0%} pick {parts[0]}" if len(record.scalings) > 1 else ""
-    return {
-        "choice": f"{setting}: {result}",
+    guessing = _shown(selection, selection.cv.scoring.guessing_score)
+    settings = listed(words.varied_params(selection, chosen))
+    phrases: Phrases = {
         "guessing": f"guessing {metric.guess_words} ({guessing})",
-        "expect": f"On new data expect {expected}",
         "interval": f"(95% sure: {' to '.join(_shown(selection, x) for x in selection.interval)})",
-        "luck": ", allowing for lucky picks" if metric.higher_is_better else "",
-        "tolerance": f"{100 * (record.settings.tolerance or 0):g}%",
-        "picked": picked,
+        "model": plain_model(selection, chosen.model, named=True),
+        "settings": settings and f", with {settings}",
+        "terse_model": words.model_phrase(selection, chosen),
+    }
+    if metric.task == "classify":
+        points = f"{100 * tolerance:g} point{'' if tolerance == 0.01 else 's'}"
+        kept = f"{words.variance_share(record.choice.cumulative_variance)} of variance kept"
+        result = f"{score} {metric.words}"
+        return phrases | {"result": result, "also": kept, "expected": expected, "reach": points}
+    r2 = selection.r2
+    return phrases | {
+        "result": f"error {score} ({metric.words})",
+        "also": None if r2 is None else "R2 " + (">0.999" if 0.9995 <= r2 < 1 else f"{r2:z.3f}"),
+        "expected": f"an error of {expected}",
+        "target": words.target_name(record),
+        "reach": f"{100 * tolerance:g}%",
     }
 
 
-def _of_the_facts(finding: Finding, record: Record, selection: Selection) -> dict[str, str]:
-    def with_score(model: str) -> str:
-        top = selection.with_pca(model=model).top()
-        return f"{model_name(selection, model)} ({_shown(selection, top.score)})"
-
-    facts, more = finding.facts, list[str]()
+def _of_the_facts(finding: Finding, record: Record, selection: Selection) -> Phrases:
+    facts, more, phrases = finding.facts, list[str](), Phrases()
     for each in facts.get("candidates", ()):
-        count = f"all {each.k}" if each.k == len(record.pca.eigenvalues) else each.k
+        count = f"all {each.k}" if each.k == record.pca.rank else each.k
         would = "would score" if selection.metric.higher_is_better else "would give"
         more += [f"{count if more else components(each.k)} {would} {_shown(selection, each.score)}"]
-    classes, ranking = facts.get("classes", ()), facts.get("ranking")
-    missed = listed(map(quoted, classes), joiner="or") if len(classes) <= 3 else "several classes"
-    spell = with_score if finding.claim == "models" else str
-    return {
-        "more": ", and ".join(more),
-        "missed": f"{missed}: try {finding.advice}" if finding.advice else missed,
-        "ranked": _ranked(ranking, spell) if ranking else "",
-        "where": " at their best k" if facts.get("at_best_k") else "",
-        "depends": f" Their order depends on {on}." if (on := facts.get("depends_on")) else "",
-        "others": f"model or {facts['option']}" if facts.get("option") else "model",
-    }
+    if classes := facts.get("classes"):
+        phrases["missed"] = listed(map(quoted, classes), most=len(classes), joiner="or")
+        phrases["how_many"] = f"{len(classes)} of the {len(record.data.class_names)} classes"
+    if ranking := facts.get("ranking"):
+        is_of_models = finding.claim == "models"
+        spell = (lambda name: model_name(selection, name)) if is_of_models else str
+        scores = {name: _shown(selection, score) for name, score in facts["scores"].items()}
+        phrases |= _of_a_ranking(ranking, spell, scores)
+    if stability := selection.stability:
+        (low, high), share = stability.k, stability.scalings.get(record.choice.scaling, 0)
+        picked = components(low) if low == high else f"{low} to {high} components"
+        scaling = f"; {share:.0%} pick {scaling_phrase(record.choice.scaling)}"
+        phrases["picked"] = picked + (scaling if len(record.scalings) > 1 else "")
+    return phrases | {"more": ", and ".join(more)}
 
 
-def _ranked(ranking: Ranking, spell: Callable[[str], str]) -> str:
-    level, worse = (list(map(spell, names)) for names in (ranking.level, ranking.worse))
-    line = f"{listed(level)} can't be told apart" if len(level) > 1 else f"{level[0]} is best"
+def _of_a_ranking(ranking: Ranking, spell: Callable[[str], str], scores: dict[str, str]) -> Phrases:
+    (top, *level), worse = ranking.level, ranking.worse
     verb = "is" if len(worse) == 1 else "are"
-    return f"{line}; {listed(worse)} {verb} really worse" if worse else line
+    outcome = f"{listed(map(spell, worse))} {verb} really worse"
+    tally = f"{len(worse)} of the other {len(level + worse)} {verb} really worse"
+    if not worse:
+        outcome = tally = f"the gap{'s' if level[1:] else ''} may be luck"
+    elif not level:
+        outcome, tally = f"{spell(top)} really wins", "the rest are really worse"
+    ranked = [f"{spell(name)} {scores[name]}" for name in (top, *level, *worse)]
+    ends = {"top": ranked[0], "next": ranked[1]}
+    return {"ranked": ", ".join(ranked), "outcome": outcome, "tally": tally, **ends}
 
 
-def _of_a_test(
-    finding: Finding, test: Comparison, record: Record, selection: Selection
-) -> dict[str, str]:
+def _of_a_test(finding: Finding, test: Comparison, record: Record, selection: Selection) -> Phrases:
     """These are about the side that is not the choice."""
-    chosen, other = selection.chosen, test.b if test.a == selection.chosen else test.a
-    unclear = "the gap may be luck" if test.difference else "no different here"
-    name, model = model_name(selection, other.model), model_phrase(selection, other)
-    change = [name] if other.model != chosen.model else []
+    chosen, metric = selection.chosen, selection.metric
+    other = test.a if test.a.role != "swept" or test.a != chosen else test.b
+    verdict, score = test.verdict_on(other), _shown(selection, other.score)
+    is_ahead = metric.sign * (other.score - chosen.score) > 0
+    gain = f"a {'small ' if selection.is_negligible(test) else ''}real gain"
+    relations = {"better": gain, "worse": "really worse", "equivalent": "practically the same"}
+    luck = f"though that {'gain' if is_ahead else 'loss'} may be luck"
+    change = [model_name(selection, other.model)] if other.model != chosen.model else []
     change += [scaling_phrase(other.scaling)] if other.scaling != chosen.scaling else []
-    change += [f"k={other.k}" if change else components(other.k)]
-    change += words.varied_params(selection, other) if other.params != chosen.params else []
-    columns, score = counted(record.data.features, "column"), _shown(selection, other.score)
-    scores = f"scores {score}" if selection.metric.higher_is_better else f"errs by {score}"
-    own = f": with {components(other.k)} of its own, it {scores}"
+    verb = "score" if metric.higher_is_better else "give"
+    left_out = record.data.could_add
     return {
         "score": score,
-        "scores": scores,
-        "relation": _RELATIONS.get(test.verdict_on(other), unclear),
-        "change": ", ".join(change),
-        "columns": f"{columns}, {model}" if finding.facts.get("is_other_model") else columns,
-        "model": name,
-        "Model": words.sentence_case(model),
-        "rival": f"{model} (k={other.k})" if other.k else model,
-        "own": "" if finding.facts.get("is_said") else own,
-        "scaling": scaling_phrase(other.scaling),
-        "k": str(other.k),
-        "whitening": "With whitening" if other.whiten else "Without whitening",
-        # Whitening magnifies the last components, so a smaller k might well have done better.
-        "same_k": " at the same k" if other.whiten else "",
-        "end": (", but within --tolerance." if finding.is_tolerated else ".")
-        + (f" Try {finding.advice}." if finding.advice else ""),
+        "scores": f"scores {score}" if metric.higher_is_better else f"errs by {score}",
+        "they_score": f"{verb}{'s' if other.k == 1 else ''} {score}",
+        "relation": relations.get(verdict, luck if test.difference else "the same"),
+        "brief_relation": relations.get(verdict, "which may be luck"),
+        "real": f", {gain}" if verdict == "better" else "",
+        "other_k": str(other.k),
+        "other_count": components(other.k),
+        "change": f" with {listed(change)}" if change else "",
+        "rival": _rival(other, selection),
+        "auto": f"{AUTO} tries such models, and chooses" if finding.advice == AUTO else None,
+        "left_out": listed(counted(count, noun) for noun, count in left_out.items() if count),
     }
+
+
+def _rival(other: Candidate, selection: Selection) -> str:
+    model = plain_model(selection, other.model)
+    if other.role == "whitening":
+        return f"with{'' if other.whiten else 'out'} whitening, the same model"
+    if other.model == selection.chosen.model and not selection.models[1:]:
+        is_tuned = selection.cv.varied_params(other) and other.role != "swept"
+        model = "the same model, retuned," if is_tuned else "the same model"
+    if other.role == "without-pca" and other.k:
+        return f"{model_name(selection, other.model)}, on {components(other.k)} of its own,"
+    return f"{model} {'with' if other.k else 'without'} PCA"

@@ -53,14 +53,22 @@ def components(k: int | None) -> str:
     return counted(k or 0, "component")
 
 
+def component_name(record: Record, at: int) -> str:
+    return f"{record.axes.method} {at + 1}" if record.own_components else f"PC{at + 1}"
+
+
 def component_title(record: Record, at: int) -> str:
-    share = record.pca.shares[at]
-    return f"PC{at + 1} ({f'{share:.1%}' if share >= 0.0005 else 'under 0.1%'} of the variance)"
+    share = record.axes.shares[at]
+    size = f"{share:.1%}" if share >= 0.0005 else "under 0.1%"
+    return f"{component_name(record, at)} ({size} of the variance)"
 
 
 def varied_params(selection: Selection, candidate: Candidate) -> list[str]:
     params = selection.cv.varied_params(candidate)
-    return [f"{name}={spelled(value)}" for name, value in params.items()]
+    parts = [f"{name}={spelled(value)}" for name, value in params.items()]
+    if candidate.k and len(selection.with_pca(model=candidate.model).split_by("whiten")) > 1:
+        parts.append("whitening" if candidate.whiten else "no whitening")
+    return parts
 
 
 def model_name(selection: Selection, name: str) -> str:
@@ -68,9 +76,17 @@ def model_name(selection: Selection, name: str) -> str:
     return known.words if known else printable(name)
 
 
+def plain_model(selection: Selection, name: str, *, named: bool = False) -> str:
+    """In words that need no glossary, and if `named` with the abbreviation that tables use."""
+    known = models_for(selection.metric.task).get(name)
+    if known is None or not known.kind:
+        return model_name(selection, name)
+    return f"{known.kind} ({known.words})" if named else known.kind
+
+
 def model_phrase(selection: Selection, candidate: Candidate) -> str:
     params = ", ".join(varied_params(selection, candidate))
-    return model_name(selection, candidate.model) + (f" at {params}" if params else "")
+    return model_name(selection, candidate.model) + (f" with {params}" if params else "")
 
 
 def sentence_case(text: str) -> str:

@@ -10,6 +10,7 @@ from pcabench.messages import Note
 
 Task = Literal["classify", "regress"]
 UNLABELLED = "(no label)"
+_LEAST_COLUMNS_OF_A_SPECTRUM = 12
 
 
 @dataclass(frozen=True)
@@ -90,6 +91,8 @@ class DataSummary:
     color_name: str | None = None
     smallest_spread: float | None = None
     """The smallest range of any feature that varies."""
+    could_add: dict[str, int] = field(default_factory=dict)
+    """How many of each, "column" and "row", encoding and imputing would bring in."""
 
 
 @dataclass(frozen=True)
@@ -131,6 +134,11 @@ class Dataset:
     @property
     def training(self) -> Floats:
         return self.features[: self.train_rows]
+
+    @property
+    def has_curves(self) -> bool:
+        """Whether the rows may be spectra, wide enough for the spectral steps."""
+        return self.axis is not None and len(self.axis) >= _LEAST_COLUMNS_OF_A_SPECTRUM
 
     @property
     def targets(self) -> Ints | Floats | None:

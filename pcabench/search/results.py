@@ -12,7 +12,7 @@ from pcabench.models.base import Params, for_any_spread, telling_params
 from pcabench.search.held_out import HeldOut
 from pcabench.search.resampling import Method
 
-Role = Literal["swept", "rule", "without-pca", "on-components", "whitening"]
+Role = Literal["swept", "rule", "without-pca", "on-components", "whitening", "left-out"]
 """Only a swept candidate can be chosen. The others score a rule's k, or give a second opinion."""
 
 _TIE = 1 + 1e-10

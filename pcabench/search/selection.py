@@ -81,6 +81,11 @@ class Selection:
         return self.cv.where(role="swept")
 
     @cached_property
+    def plain(self) -> CVResults:
+        """Those without PCA. A k among them counts the model's own components."""
+        return self.swept.where(k=None) + self.cv.where(role="without-pca")
+
+    @cached_property
     def models(self) -> list[str]:
         return list(self.swept.split_by("model"))
 
@@ -118,8 +123,11 @@ class Selection:
         """How each scaling, or each model, at its best stands to the best candidate."""
         tops, leader = self.with_pca().best_by(by), getattr(self.best, by)
         beaten = [c.a for c in self.comparisons if c.b == self.best and c.verdict == "worse"]
-        worse = [name for name, top in tops.items() if name != leader and top in beaten]
-        return Ranking([leader, *(name for name in tops if name not in (leader, *worse))], worse)
+        others = sorted(
+            tops.keys() - {leader}, key=lambda n: (-self.metric.sign * tops[n].score, n)
+        )
+        worse = [name for name in others if tops[name] in beaten]
+        return Ranking([leader, *(name for name in others if name not in worse)], worse)
 
 
 def eligible(cv: CVResults, fixed_ks: Mapping[str, int] | None = None) -> Bools:

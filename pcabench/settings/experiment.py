@@ -38,6 +38,8 @@ class Experiment(
     def _displaced_by(self, changes: Mapping[str, object]) -> dict[str, Any]:
         """Clear earlier settings that contradict later ones: `digits --folds 5` drops the test."""
         cleared = []
+        if changes.get("auto") and not self.auto:
+            cleared += ["scaling", "sweep", "whiten", "model", "C", "gamma", "missing"]
         if "test" in changes:
             cleared += ["folds", "repeats"]
         if "folds" in changes or "repeats" in changes:

@@ -5,6 +5,8 @@ from dataclasses import dataclass
 from pcabench.settings import values
 from pcabench.settings.spec import choice, path, setting, several, switch
 
+DEFAULT_SCALINGS = ("none", "column", "row")
+DEFAULT_C = 1.0
 DEFAULT_FOLDS = 5
 DEFAULT_THRESHOLDS = {"kaiser": 1.0, "variance": 0.95}
 SCORE_CRITERIA = ("accuracy", "best", "one-se")
@@ -16,9 +18,10 @@ class Components:
     """What is swept, and how k is chosen."""
 
     scaling: tuple[str, ...] = several(
-        ("none", "column", "row"),
+        (),
         values.word,
-        "Scalings to compare: {steps}. Chain steps with +, as in snv+deriv1:15.",
+        "Scalings to compare (default: none,column,row): {steps}. Chain steps with +, as in "
+        "snv+deriv1:15.",
     )
     sweep: str | None = setting(
         None, values.sweep, "LIST", "Component counts to try: 2, 1-32, 1,2,5 or 4-64:4.", "list"
@@ -38,13 +41,16 @@ class Components:
         "X",
         "A difference too small to matter (default: 0.01 of accuracy, or 5% of the best error).",
     )
-    whiten: bool = switch(True, "Give each component unit variance (default: on).")
+    whiten: bool | None = switch(None, "Give each component unit variance (default: on).")
 
 
 @dataclass(frozen=True)
 class Models:
     """What predicts from the components."""
 
+    auto: bool = switch(
+        False, "Try all that is worth trying, and choose. An option that is also given narrows it."
+    )
     model: tuple[str, ...] = setting(
         (), values.list_of(values.text, may_be_empty=True), "LIST", "{models}. Or all.", "list"
     )
@@ -52,7 +58,7 @@ class Models:
         "rbf", "rbf linear poly", "The kernel of svc and svr: rbf (default), linear or poly."
     )
     C: tuple[float, ...] = several(
-        (1.0,), values.positive, "C of svc, svr and logistic (default 1). Several values are swept."
+        (), values.positive, "C of svc, svr and logistic (default 1). Several values are swept."
     )
     gamma: tuple[str | float, ...] = several(
         (), values.gamma, "auto, scale or numbers (default: auto when whitened, else scale)."

@@ -7,7 +7,8 @@ Pickled pipelines hold these names and attributes, so none may change.
 from typing import Any, Self
 
 import numpy as np
-from sklearn.base import BaseEstimator, TransformerMixin
+from sklearn.base import BaseEstimator, ClassifierMixin, TransformerMixin
+from sklearn.cross_decomposition import PLSRegression
 from sklearn.linear_model import RidgeCV
 from sklearn.preprocessing import StandardScaler, normalize
 
@@ -67,6 +68,22 @@ class RelativeRidge(RidgeCV):
     def fit(self, X: Any, y: Any) -> Any:
         self.alphas = len(X) * np.var(X, axis=0).sum() * np.logspace(-9, 1, 31)
         return super().fit(X, y)
+
+
+class PlsClassifier(ClassifierMixin, BaseEstimator):
+    """PLS-DA: regresses a column of 0 and 1 for each class, and predicts the largest."""
+
+    def __init__(self, n_components: int = 2) -> None:
+        self.n_components = n_components
+
+    def fit(self, X: Any, y: Any) -> Self:
+        self.classes_, codes = np.unique(y, return_inverse=True)
+        regression = PLSRegression(self.n_components, scale=False, max_iter=10_000, tol=1e-16)
+        self.regression_ = regression.fit(X, np.eye(len(self.classes_))[codes])
+        return self
+
+    def predict(self, X: Any) -> Any:
+        return self.classes_[self.regression_.predict(X).argmax(axis=1)]
 
 
 def snv(X: Any) -> Floats:

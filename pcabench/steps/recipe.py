@@ -100,6 +100,14 @@ class FittedRecipe:
                 rows = step.undo(rows, state)
         return rows
 
+    def unscaled(self, slopes: Floats, intercepts: Floats) -> tuple[Floats, Floats]:
+        """Linear functions of the output, as those of the input. The recipe must `can_undo`."""
+        for step, state in reversed(self._fitted_steps()):
+            if isinstance(step, ColumnScaling):
+                slopes = slopes * state["factors"]
+                intercepts = intercepts - slopes @ state["centres"]
+        return slopes, intercepts
+
     def _fitted_steps(self) -> list[tuple[Step, State]]:
         return list(zip(self.recipe.steps, self.states, strict=False))
 

@@ -27,6 +27,7 @@ _OUTPUTS = (
     "loadings.csv",
     "scores.csv",
     "predictions.csv",
+    "coefficients.csv",
     "model.npz",
     "pipeline.py",
     *(f"figures/{name}.{kind}" for name in FIGURES for kind in ("png", "svg")),

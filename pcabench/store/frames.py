@@ -6,6 +6,7 @@ import numpy as np
 import pandas as pd
 
 from pcabench.store.views import CANDIDATE, View, accuracy_of, baselines_view, members, sweep_view
+from pcabench.study.model import FittedPipeline
 from pcabench.study.record import Record
 
 
@@ -28,7 +29,7 @@ def sweep_frame(record: Record) -> pd.DataFrame:
             chosen, best = (name, row["k"]) == (choice.scaling, choice.k), False
             if found:
                 chosen, best = tried[at] == found.chosen, tried[at] == found.best
-            last = {key: row.pop(key) for key in ("model", "params", "score")}
+            last = {key: row.pop(key) for key in ("model", "params", "score", "whiten")}
             rows.append({"scaling": name, **row, "chosen": chosen, "best": best, **last})
     return pd.DataFrame(rows)
 
@@ -73,10 +74,27 @@ def comparisons_frame(record: Record) -> pd.DataFrame:
 
 
 def loadings_frame(record: Record) -> pd.DataFrame:
-    """The chosen scaling's eigenvectors, features by components."""
-    vectors = record.pca.components
+    """The chosen scaling's eigenvectors, or PLS's directions, features by components."""
+    vectors = record.axes.components
     features = pd.Index(record.data.feature_names, name="feature")
     return pd.DataFrame(vectors.T.copy(), index=features, columns=_component_names(len(vectors)))
+
+
+def coefficients_frame(fitted: FittedPipeline) -> pd.DataFrame | None:
+    """Of a linear model: for the features after the recipe, and if it can be undone, before."""
+    own, pca, recipe = fitted.estimator, fitted.basis.pca, fitted.basis.recipe
+    if own is None or (terms := own.model.linear_terms(own.state, own.params)) is None:
+        return None
+    slopes = terms.weights.T / (np.sqrt(pca.eigenvalues) if own.whiten else 1.0) @ pca.components
+    intercepts = terms.intercepts - slopes @ pca.mean
+    columns = {"coefficient": np.column_stack([recipe.widened(slopes), intercepts])}
+    if recipe.recipe.can_undo:
+        columns["unscaled"] = np.column_stack(recipe.unscaled(slopes, intercepts))
+    names = [*fitted.schema.feature_names, "(intercept)"]
+    frame = pd.DataFrame({"feature": names * len(slopes)})
+    for side, codes in zip(("class", "against"), zip(*terms.classes, strict=True), strict=False):
+        frame[side] = np.repeat([fitted.schema.class_names[at] for at in codes], len(names))
+    return frame.assign(**{name: values.ravel() for name, values in columns.items()})
 
 
 def scores_frame(record: Record) -> pd.DataFrame:

@@ -64,6 +64,8 @@ def model_bytes(fitted: FittedPipeline) -> bytes:
     recipe, own, model = fitted.basis.recipe.recipe, fitted.estimator, None
     groups = {f"step{at}": state for at, state in enumerate(fitted.basis.recipe.states)}
     groups["pca"] = members(fitted.basis.pca, "mean", "components", "eigenvalues")
+    if (patterns := fitted.basis.pca.patterns) is not None:
+        groups["pca"]["patterns"] = patterns
     if own:
         groups["model"] = own.state
         model = _ModelDescription(own.model.name, dict(own.params), own.whiten, own.metric.name)
@@ -184,6 +186,7 @@ def _assembled(description: _Description, arrays: State) -> FittedPipeline:
     pca, classes = group("pca"), schema.class_names
     k = pca["eigenvalues"].size
     layout = {"mean": ("f", (width,)), "components": ("f", (k, width)), "eigenvalues": ("f", (k,))}
+    layout |= {"patterns": layout["components"]} if "patterns" in pca else {}
     checks = {
         "schema": len(set(classes)) == len(classes),
         "pca": _layout(pca) == layout and 0 < k <= width and pca["eigenvalues"].min() > 0,

@@ -43,9 +43,11 @@ def named_specs(record: Record) -> dict[str, SklearnSpec]:
         specs.append((step.name if is_chain or isinstance(step, Impute) else "scale", spec))
     specs += _magnifier(math.sqrt(record.pca.eigenvalues[k - 1])) if whiten else []
     pca = {"n_components": k, "whiten": whiten, "svd_solver": "full"}
-    specs.append(("pca", SklearnSpec("sklearn.decomposition.PCA", pca)))
+    if not record.own_components:
+        specs.append(("pca", SklearnSpec("sklearn.decomposition.PCA", pca)))
     if record.selection and (model := chosen_model(record)):
         params = {name: record.selection.chosen.params.get(name) for name in model.options}
+        params |= {"n_components": k} if model.finds_components else {}
         specs.append((model.name, model.sklearn_spec(params)))
     named: dict[str, SklearnSpec] = {}
     for at, (name, spec) in enumerate(specs, start=1):

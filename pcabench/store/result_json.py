@@ -19,7 +19,7 @@ from pcabench.search.metrics import METRICS
 from pcabench.search.results import Candidate, CVResults, Scoring
 from pcabench.search.selection import Selection
 from pcabench.store.migration import migrated
-from pcabench.store.views import SCHEMA, View, json_view, members
+from pcabench.store.views import SCHEMA, SETTING, View, json_view, members
 from pcabench.study.record import Record
 
 _MOST_STORED_COORDINATES = 150_000
@@ -129,6 +129,8 @@ def _record(stored: View) -> Record:
             and len(curves.axis) == features
         ),
         "coefficients": record.coefficients is None or len(record.coefficients) == features,
+        "own_components": record.axes.components.shape[1] == features
+        and len(record.axes.shares) >= len(record.axes.components) >= record.choice.k,
     }
     require(checks)
     if stored["evaluation"] is None:
@@ -155,8 +157,9 @@ def _selection(stored: View, record: Record, ks: Mapping[str, list[int]]) -> Sel
     held_out, predictions = _held_out(stored["held_out"], evaluation["metric"], classes)
 
     def found(setting: View) -> Candidate:
-        key = [setting[name] for name in ("scaling", "k", "model", "params")]
-        matches: list[Candidate] = [c for c in swept if [c.scaling, c.k, c.model, c.params] == key]
+        # Results that swept one whitening only may not name it.
+        key = {name: setting[name] for name in SETTING if name != "whiten" or name in setting}
+        matches: list[Candidate] = [each for each in swept if members(each, *key) == key]
         return matches[0]
 
     chosen = replace(found(stored["choice"]), predictions=predictions)

@@ -23,7 +23,7 @@ from pcabench.store.model_npz import FILE_NAME, model_beside, model_bytes
 from pcabench.store.pipeline import chosen_model
 from pcabench.store.result_json import to_json
 from pcabench.store.script import pipeline_source
-from pcabench.study.model import refit, trains_on_sample
+from pcabench.study.model import FittedPipeline, refit, trains_on_sample
 from pcabench.study.record import Record
 from pcabench.study.run import Study
 from pcabench.tables.cells import MISSING
@@ -47,8 +47,10 @@ def save_results(record: Record, folder: Path, observer: Observer, origin: Study
         settings |= _settings_for_copies(origin.dataset, list(files))
     elif settings.get("data") in (None, "-") and "experiment.toml" not in leave:
         observer.status("The table came from no file, so pipe it in to rerun experiment.toml.")
-    if FILE_NAME not in leave and (model := _model(record, origin, observer)):
-        files[FILE_NAME] = model
+    fitted = _model(record, origin, observer)
+    if fitted and FILE_NAME not in leave:
+        stored = origin.with_name(FILE_NAME) if isinstance(origin, Path) else None
+        files[FILE_NAME] = stored.read_bytes() if stored else model_bytes(fitted)
     if not record.rows.complete and "scores.csv" not in leave:
         observer.status("No scores.csv: so large a result stores only a sample of its rows.")
 
@@ -57,7 +59,7 @@ def save_results(record: Record, folder: Path, observer: Observer, origin: Study
     for drawing in drawings:
         files[f"figures/{drawing.name}.png"] = drawing.png
         files[f"figures/{drawing.name}.svg"] = drawing.svg
-    texts = _tables(record) | {
+    texts = _tables(record, fitted) | {
         "experiment.toml": rerun,
         "report.html": report_html(record, drawings, rerun),
         "pipeline.py": pipeline_source(record),
@@ -73,7 +75,7 @@ def save_results(record: Record, folder: Path, observer: Observer, origin: Study
     observer.status(f"Saved the results. Open {folder / 'report.html'}")
 
 
-def _tables(record: Record) -> dict[str, str]:
+def _tables(record: Record, fitted: FittedPipeline | None) -> dict[str, str]:
     tables = {
         "spectrum.csv": frames.spectrum_frame(record),
         "sweep.csv": frames.sweep_frame(record),
@@ -83,28 +85,29 @@ def _tables(record: Record) -> dict[str, str]:
         tables["scores.csv"] = frames.scores_frame(record)
     if len(predictions := frames.predictions_frame(record)):
         tables["predictions.csv"] = predictions
+    if fitted and (coefficients := frames.coefficients_frame(fitted)) is not None:
+        tables["coefficients.csv"] = coefficients
     return {name: to_csv(table) for name, table in tables.items()}
 
 
-def _model(record: Record, origin: Study | Path, observer: Observer) -> bytes | None:
+def _model(record: Record, origin: Study | Path, observer: Observer) -> FittedPipeline | None:
     model = chosen_model(record)
     if record.selection and model is None:
         observer.status(f"No {FILE_NAME}: the choice is your own estimator, which is not saved.")
         return None
     if isinstance(origin, Path):
         try:
-            model_beside(origin, record)
+            return model_beside(origin, record)
         except InputError:
             observer.status(f"No {FILE_NAME}: this result's own is not beside {origin}.")
             return None
-        return origin.with_name(FILE_NAME).read_bytes()
     observer.stage("Fitting the choice")
     if model and trains_on_sample(record, model):
         observer.status(
             f"The saved model trains on a sample of {record.settings.max_train_rows:,} of the "
             f"{record.data.rows:,} rows; --max-train-rows 0 takes them all."
         )
-    return model_bytes(refit(origin))
+    return refit(origin)
 
 
 def _rerun_file(record: Record, settings: dict[str, Any], folder: Path) -> str:

@@ -14,6 +14,7 @@ _WITH_A_TARGET = (
     "best evaluation comparisons baselines second_opinion candidates confusion held_out"
 )
 
+_LAST = ("model", "params", "score", "whiten")
 View = dict[str, Any]
 
 
@@ -33,7 +34,7 @@ def json_view(record: Record) -> View:
         "scalings": {name: _scaling_view(record, name) for name in record.scalings},
         "sample": record.sample,
         "scores": record.rows,
-        **members(record, "outliers", "curves", "coefficients"),
+        **members(record, "outliers", "curves", "coefficients", "own_components"),
     }
 
 
@@ -45,12 +46,12 @@ def accuracy_of(selection: Selection | None, score: float | None) -> float | Non
 def setting_view(selection: Selection, each: Candidate) -> View:
     cost = float(each.params["C"]) if "C" in each.params else None
     older = {"C": cost, "accuracy": accuracy_of(selection, each.score)}
-    return members(each, "scaling", "k") | older | members(each, "model", "params", "score")
+    return members(each, "scaling", "k") | older | members(each, *_LAST)
 
 
 def choice_view(record: Record) -> View:
     keys = "C accuracy corrected_accuracy interval stability model params score corrected_score r2"
-    view = members(record.choice) | dict.fromkeys(keys.split())
+    view = members(record.choice) | dict.fromkeys([*keys.split(), "whiten"])
     if found := record.selection:
         view |= setting_view(found, found.chosen)
         view |= members(found, "interval", "stability", "corrected_score", "r2")
@@ -61,7 +62,7 @@ def choice_view(record: Record) -> View:
 def sweep_view(record: Record, scaling: str) -> list[View]:
     """One row for each candidate with PCA, or without a target for each k."""
     blank = dict.fromkeys(("k", "C", "accuracy", "standard_error", "converged"))
-    last, found = dict.fromkeys(("model", "params", "score")), record.selection
+    last, found = dict.fromkeys(_LAST), record.selection
     rows = {at.k: blank | members(at) | last for at in record.scalings[scaling].reconstruction}
     if found is None:
         return list(rows.values())

@@ -9,19 +9,23 @@ from pcabench.arrays import extremes, varies
 from pcabench.messages import InputError, Note, counted, listed, quoted
 from pcabench.models import MODELS
 from pcabench.models.base import convergence_fixes
+from pcabench.pca.basis import Basis
 from pcabench.schema.dataset import Dataset
 from pcabench.search.resampling import Resampling
 from pcabench.search.results import CVResults
 from pcabench.search.selection import Selection, eligible
 from pcabench.settings.experiment import Experiment
 from pcabench.settings.spec import flag
-from pcabench.settings.study import LEAVE_ONE_OUT
+from pcabench.settings.study import DEFAULT_C, DEFAULT_SCALINGS, LEAVE_ONE_OUT
 from pcabench.steps.columns import Impute
-from pcabench.steps.recipe import Recipe
+from pcabench.steps.recipe import NO_STEPS, Recipe
 from pcabench.study.space import SearchSpace
 
-_LEAST_COLUMNS_OF_A_SPECTRUM = 12
+_DOMINANT_SHARE = 0.9
 _LEAST_GROUPS = 5
+_SWAYED_LESS = "; if they are right, --metric mae is swayed less"
+# What C and gamma become when they are not given.
+_DECIDED = (DEFAULT_C,), ("auto",), ("scale",)
 _LEAST_ROWS_FOR_ONE_TO_STAND_OUT = 20
 
 
@@ -35,8 +39,7 @@ def check_input(dataset: Dataset, space: SearchSpace) -> list[Note]:
         raise InputError(f"--show-sample {shown}: {reason}. Choose another.")
     notes = _unused_options(space) + _constant_columns(dataset)
     notes += [note for recipe in space.recipes.values() for note in _flat_rows(recipe, dataset)]
-    is_curve = dataset.axis is not None and len(dataset.axis) >= _LEAST_COLUMNS_OF_A_SPECTRUM
-    if is_curve and tuple(space.recipes) == Experiment.scaling:
+    if dataset.has_curves and tuple(space.recipes) == DEFAULT_SCALINGS:
         message = "The column names form an axis. If the rows are spectra, try --scaling spectra."
         notes.append(Note("try-spectra", message))
     return notes
@@ -48,11 +51,14 @@ def _unused_options(space: SearchSpace) -> list[Note]:
         flag(option)
         for option in dict.fromkeys(option for model in MODELS for option in model.options)
         if option not in taken
-        and isinstance(given := getattr(space.settings, option), tuple)
-        and given not in (getattr(Experiment, option), ("auto",), ("scale",))
+        and getattr(space.settings, option) not in (getattr(Experiment, option), *_DECIDED)
     ]
     message = f"{listed(idle)} had no effect, as no model of --model takes it."
-    return [Note("option-unused", message)] if idle and space.models else []
+    return (
+        [Note("option-unused", message)]
+        if idle and space.models and not space.settings.auto
+        else []
+    )
 
 
 def _constant_columns(dataset: Dataset) -> list[Note]:
@@ -79,12 +85,27 @@ def _flat_rows(recipe: Recipe, dataset: Dataset) -> list[Note]:
     return [Note("zero-rows", f"Rows {step.flattening}: {len(flat):,}, first data row {first:,}.")]
 
 
+def dominant_column(unscaled: Basis | None, dataset: Dataset, chosen: str) -> Iterator[Note]:
+    """A warning only where the unscaled PCA is the chosen one."""
+    if unscaled is None or unscaled.pca.varying_columns < 2:
+        return
+    shares = np.square(unscaled.pca.components[0])
+    if shares.max() > _DOMINANT_SHARE and unscaled.pca.cumulative_variance()[0] > 0.5:
+        message = (
+            f"Unscaled, column {quoted(dataset.feature_names[int(shares.argmax())])} makes up "
+            "nearly all of the first component, only because its numbers spread widest. "
+            "--scaling column evens that out."
+        )
+        yield Note("dominant-column", message, "warning" if chosen == NO_STEPS else "note")
+
+
 def sampling_notes(dataset: Dataset, space: SearchSpace, resampling: Resampling) -> Iterator[Note]:
     slow = [model.words for model in space.models.values() if model.is_slow]
     has_classes = dataset.task == "classify"
-    if space.models and space.settings.baselines and resampling.is_sample_for_all:
+    has_rivals = space.settings.baselines and not space.settings.auto
+    if space.models and has_rivals and resampling.is_sample_for_all:
         slow.append("the second opinion")
-    elif space.settings.baselines and has_classes:
+    elif has_rivals and has_classes:
         slow.append("the second opinion's SVC")
     rows = max((len(split.train) for split in resampling.splits), default=0)
     if slow and resampling.slow_rows < rows:
@@ -108,13 +129,15 @@ def check_fits(cv: CVResults, space: SearchSpace) -> list[Note]:
         raise InputError(f"The fit did not converge for any setting that could be chosen. {advice}")
     message = (
         f"The fit did not converge for {counted(len(failed), 'setting')} under the scaling "
-        f"{listed(failed.split_by('scaling'))}. Those are marked, and never chosen. {advice}"
+        f"{listed(failed.split_by('scaling'))}. Those are marked, and never chosen."
     )
-    return [Note("not-converged", message, "warning")]
+    if space.settings.auto:
+        return [Note("not-converged", message, routine=True)]
+    return [Note("not-converged", f"{message} {advice}", "warning")]
 
 
 def selection_notes(selection: Selection, space: SearchSpace) -> Iterator[Note]:
-    if option := space.models[selection.best.model].regulariser:
+    if (option := space.models[selection.best.model].regulariser) and not space.settings.auto:
         yield from _unstable_ranking(selection.with_pca(model=selection.best.model), option)
     if not selection.beats_guessing:
         metric, guessing = selection.metric, selection.cv.scoring.guessing_score
@@ -176,7 +199,7 @@ def _missed_classes(selection: Selection, dataset: Dataset, plan: Resampling) ->
         if "other-task" in caveats:
             fix = "If the target is a measurement, give --task regress"
         elif selection.metric.balanced:
-            fix = "Try --model all, a larger --C, or more rows of it"
+            fix = "It may need more rows, or features that set it apart"
         message = f"The choice never finds the class {names}. {fix}."
         yield Note("class-never-found", message, "warning")
 
@@ -191,6 +214,6 @@ def _dominant_row(selection: Selection, dataset: Dataset) -> Iterator[Note]:
             f"Row {dataset.row_numbers[worst]:,}{name}"
             f"{' of the test file' if dataset.test_rows else ''} alone makes "
             f"{totals[worst] / totals.sum():.0%} of the loss. Check its target and its features "
-            "for a typo; if they are right, --metric mae is swayed less."
+            f"for a typo{'' if cv.metric.name == 'mae' else _SWAYED_LESS}."
         )
         yield Note("dominant-row", message, "warning")

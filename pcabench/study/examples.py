@@ -88,6 +88,6 @@ def _filled(rows: Floats, fitted: FittedRecipe) -> Floats:
 
 def _rebuilt(basis: Basis, row: Floats, k: int) -> Floats:
     pca, recipe = basis.pca, basis.recipe
-    rebuilt = pca.mean + basis.project(row, k) @ pca.components[:k]
+    rebuilt = pca.mean + basis.project(row, k) @ pca.loadings[:k]
     # Column scaling distorts the picture, so undo it. A row scaling only changes its brightness.
     return np.asarray(recipe.widened(recipe.undo(rebuilt))[0])

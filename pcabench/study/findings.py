@@ -1,22 +1,25 @@
 """What the verdict says, as data: each claim, its evidence and its advice, in order."""
 
+import math
 from collections.abc import Iterator, Mapping
 from dataclasses import dataclass, field, replace
 from typing import Any
 
 from pcabench.messages import EFFECTS, Caveat
 from pcabench.models import models_for
-from pcabench.models.base import Model, flags_for
 from pcabench.search.inference import Comparison
 from pcabench.search.metrics import METRICS
-from pcabench.search.results import Candidate
-from pcabench.search.selection import SecondOpinion, Selection
+from pcabench.search.results import Role
+from pcabench.search.selection import Selection
 from pcabench.settings.study import SCORE_CRITERIA
 from pcabench.study.record import Record
 
-MOST_FINDINGS = 8
-# A sweep that reaches this k is wide enough to stand for doing without PCA.
-_AMPLE_SWEEP = 32
+MOST_FINDINGS = 5
+AUTO = "--auto"
+DOUBT, DETAIL = -1, math.inf
+"""The rank that is shown besides the five, and the one that waits for --details."""
+
+_RIVALS: tuple[Role, ...] = ("without-pca", "on-components", "whitening")
 
 
 @dataclass(frozen=True, eq=False)
@@ -25,169 +28,119 @@ class Finding:
 
     claim: str
     rank: float = 0
-    """Where there are too many findings, the highest ranks go."""
+    """Where there are too many findings, the highest ranks become details."""
     test: Comparison | None = None
     """How sure it is. One side is the choice, and the other what the claim is about."""
     facts: Mapping[str, Any] = field(default_factory=dict)
     advice: str = ""
-    """The flags to try."""
+    """The flag to try."""
     overrules: bool = False
     """What it names is so far ahead that the choice is no advice."""
-    is_tolerated: bool = False
-    """What it names is really better, but by less than the tolerance."""
 
 
 def findings(record: Record) -> list[Finding]:
-    k, selection = record.pca.criteria.get(record.choice.criterion), record.selection
-    rule = [] if k is None else [Finding("rule", 1, facts={"k": k})]
-    if selection is None:
-        ks = [k for k in record.pca.criteria.values() if k is not None]
-        found = [*rule, Finding("variance-kept")]
-        if len(set(ks)) > 1:
-            found.append(Finding("rules-differ", facts={"ks": (min(ks), max(ks))}))
-        return found
+    selection, caveats = record.selection, {note.effect.caveat for note in record.notes}
+    found = list(_with_target(record, selection, caveats) if selection else _without_target(record))
+    if "few-rows" in caveats:
+        can_fill = record.settings.missing != "impute"
+        found.insert(0, Finding("few-rows", DOUBT, advice="--missing impute" if can_fill else ""))
+    crowded_out = sorted((f for f in found if f.rank >= 0), key=lambda f: f.rank)[MOST_FINDINGS:]
+    # --auto has tried what it could advise, unless another option ruled that out.
+    return [
+        replace(
+            each,
+            rank=DETAIL if each in crowded_out else each.rank,
+            advice="" if record.settings.auto else each.advice,
+        )
+        for each in found
+    ]
 
-    caveats = {note.effect.caveat for note in record.notes}
+
+def _without_target(record: Record) -> Iterator[Finding]:
+    yield from _headline(record, "rule-alone", "variance-kept")
+    ks = [k for k in record.pca.criteria.values() if k is not None]
+    if len(set(ks)) > 1:
+        yield Finding("rules-differ", facts={"least": min(ks), "most": max(ks)})
+
+
+def _headline(record: Record, by_rule: str, otherwise: str) -> Iterator[Finding]:
+    k = record.pca.criteria.get(record.choice.criterion)
+    if k is not None and k != record.choice.k:
+        yield Finding("rule-overridden" if k else "no-structure", facts={"k": k})
+    yield Finding(by_rule if k == record.choice.k else otherwise)
+    # Everyone learns Kaiser's rule as "above 1", which holds for standardised columns alone.
+    if record.choice.criterion == "kaiser" and not math.isclose(record.pca.kaiser_line, 1):
+        yield Finding("kaiser-line", 0.5)
+
+
+def _with_target(
+    record: Record, selection: Selection, caveats: set[Caveat | None]
+) -> Iterator[Finding]:
     warned = {note.code for note in record.notes if note.level == "warning"}
     doubts = [effect.doubt for code, effect in EFFECTS.items() if effect.doubt and code in warned]
     is_fixed = record.choice.criterion not in SCORE_CRITERIA
-    opinions = list(_opinions(record, selection))
-    leads = sorted((each for each in opinions if each.advice), key=lambda each: not each.overrules)
+    leads = _leads(record, selection)
     is_advice = selection.choice_beats_guessing and not any(each.overrules for each in leads)
-    is_advice &= not (is_fixed or doubts or caveats & {"few-groups", "one-row"})
-    found = [
-        *_guessing(selection, caveats),
-        *rule,
-        Finding("use" if is_advice else "with"),
-        *(Finding("expect-at-best", facts={"doubt": doubt}) for doubt in doubts[:1]),
-        *leads,
-        *(_more_components(selection) if is_fixed else []),
-        *_against_best(selection, record.choice.criterion),
-        *(each for each in opinions if not each.advice),
-        *(_rankings(selection, caveats, is_fixed) if selection.beats_guessing else []),
-        *([] if doubts else [_expectation(record, selection, caveats)]),
-    ]
+    is_advice &= not (is_fixed or doubts or caveats & {"few-groups", "one-row", "few-rows"})
+    if not selection.choice_beats_guessing:
+        claim = "choice-may-guess" if selection.beats_guessing else "sweep-may-guess"
+        yield Finding("groups-may-guess" if "few-groups" in caveats else claim)
+    yield from _headline(record, "rule", "use" if is_advice else "with")
+    if len(selection.with_pca(scaling=record.choice.scaling, k=record.choice.k)) > 1:
+        yield Finding("model", 0.5)
+    yield _against_best(selection, record.choice.criterion)
+    yield from _more_components(selection) if is_fixed else ()
+    yield from leads
+    if not any(each.test and each.test.a.role == "without-pca" for each in leads):
+        yield _effect_of_pca(record, selection)
+    yield from _rankings(record, selection) if selection.beats_guessing else ()
+    yield from _missed_classes(record, selection, caveats) if "missed-class" in caveats else ()
+    yield from (Finding("doubt", DOUBT, facts={"doubt": each}) for each in doubts)
+    yield Finding("expect-at-best") if doubts else _expectation(selection, caveats)
     could_vary = len(record.scalings) > 1 or not (is_fixed or len(record.pca.reconstruction) == 1)
-    found += [Finding("stability", 7)] if selection.stability and could_vary else []
-    kept = sorted(found, key=lambda each: each.rank)[:MOST_FINDINGS]
-    shown = [each for each in found if each in kept]
-    first_to_advise = {each.advice: each for each in reversed(shown) if each in leads}.values()
-    return [replace(f, advice="") if f in leads and f not in first_to_advise else f for f in shown]
+    if selection.stability and could_vary:
+        yield Finding("stability", DETAIL)
 
 
-def _guessing(selection: Selection, caveats: set[Caveat | None]) -> list[Finding]:
-    claim = "choice-may-guess" if selection.beats_guessing else "sweep-may-guess"
-    claim = "groups-may-guess" if "few-groups" in caveats else claim
-    return [] if selection.choice_beats_guessing else [Finding(claim)]
-
-
-def _more_components(selection: Selection) -> list[Finding]:
+def _more_components(selection: Selection) -> Iterator[Finding]:
     """What one more component, and all of them, would score: the cost of obeying a rule."""
     curve, k = selection.curve(selection.chosen.scaling), selection.chosen.k or 0
     larger = [each for at, each in curve.items() if at > k and each.converged]
-    ends = list(dict.fromkeys(larger[:1] + larger[-1:]))
-    return [Finding("more-components", 5, facts={"candidates": ends})] if ends else []
+    if ends := list(dict.fromkeys(larger[:1] + larger[-1:])):
+        yield Finding("more-components", DETAIL, facts={"candidates": ends})
 
 
-def _against_best(selection: Selection, criterion: str) -> list[Finding]:
-    if (test := selection.comparison(selection.chosen, selection.best)) is None:
-        return [Finding("none-better", 6)] if len(selection.with_pca()) > 1 else []
-    if test.verdict != "worse":
-        return [Finding("best", 3, test)]
-    if selection.is_negligible(test) and criterion in SCORE_CRITERIA:
-        return [Finding("best", 1, test), Finding("tolerated", 1, advice=_best_k_flag(criterion))]
-    return [Finding("best-is-better", 1, test, advice=_best_k_flag(criterion))]
+def _against_best(selection: Selection, criterion: str) -> Finding:
+    test = selection.comparison(selection.chosen, selection.best)
+    if test is None or not test.difference:
+        return Finding("none-better", DETAIL)
+    if criterion == "accuracy":
+        return Finding("fewest", 1, test)
+    is_real = test.verdict == "worse" and not selection.is_negligible(test)
+    instead = " instead" if criterion == "components" else ""
+    return Finding("best", 1, test, advice=f"--criterion best{instead}" if is_real else "")
 
 
-def _best_k_flag(criterion: str) -> str:
-    return "--criterion best" + (" in place of --components" if criterion == "components" else "")
+def _leads(record: Record, selection: Selection) -> list[Finding]:
+    """The rivals that are worth a try. One of the other models is enough for the short verdict."""
 
+    def lead(claim: str, test: Comparison, rank: float, advice: str) -> Finding:
+        is_far = test.verdict == "better" or abs(test.difference) > 2 * (test.b.standard_error or 0)
+        overrules = is_far and not selection.is_negligible(test)
+        return Finding(claim, rank, test, advice=advice, overrules=overrules)
 
-def _rankings(selection: Selection, caveats: set[Caveat | None], is_fixed: bool) -> list[Finding]:
-    found, opinion = [], selection.second_opinion
-    option = _regulariser(selection, selection.best) if "ranking" in caveats else ""
-    for by, rank in (("model", 1), ("scaling", 2)):
-        ranking = selection.ranking(by)
-        # The choice may come from a side that loses at its best k, by needing fewer components.
-        at_best_k = is_fixed or getattr(selection.chosen, by) in ranking.worse
-        facts = {"ranking": ranking, "at_best_k": at_best_k, "depends_on": option}
-        found += [Finding(f"{by}s", rank, facts=facts)] if ranking.level[1:] + ranking.worse else []
-    other = opinion.other_whitening if opinion else None
-    if other and (test := selection.strongest("whitening")):
-        agrees = set(other.worse) == set(ranking.worse)
-        claim, place = ("whitening-agrees", 4) if agrees else ("whitening-differs", 2.5)
-        found.append(Finding(claim, place, test, {"ranking": other}))
+    found, sign = [], selection.metric.sign
+    if (fuller := selection.strongest("left-out")) and _is_worth_a_try(fuller, selection):
+        more = record.data.could_add
+        flag = "--categories encode" if more.get("column") else "--missing impute"
+        found.append(lead("left-out", fuller, 0.2, AUTO if all(more.values()) else flag))
+    tests = [t for role in _RIVALS if (t := selection.strongest(role))]
+    tests = [each for each in tests if _is_worth_a_try(each, selection)]
+    tests.sort(key=lambda each: (each.verdict != "better", float(f"{-sign * each.a.score:.11g}")))
+    for at, test in enumerate(tests):
+        advice = _advice(test, record, selection)
+        found.append(lead("rival", test, DETAIL if at else 0.7, "" if at else advice))
     return found
-
-
-def _regulariser(selection: Selection, candidate: Candidate) -> str:
-    return models_for(selection.metric.task).get(candidate.model, Model).regulariser
-
-
-def _expectation(record: Record, selection: Selection, caveats: set[Caveat | None]) -> Finding:
-    if "untrained-class" in caveats:
-        return Finding("expect-or-more")
-    if "few-groups" in caveats or selection.interval[1] >= 1e300:
-        units = "groups" if "few-groups" in caveats else "rows"
-        return Finding("expect-unsure", facts={"units": units})
-    if "one-row" in caveats:
-        return Finding("expect-from-one-row")
-    if "missed-class" not in caveats:
-        return Finding("expect")
-    counts = selection.confusion or []
-    sizes = {at: sum(row) for at, row in enumerate(counts) if sum(row) and not row[at]}
-    missed = [record.data.class_names[at] for at in sorted(sizes, key=lambda at: -sizes[at])]
-    fairer = next(name for name, metric in METRICS.items() if metric.balanced)
-    advice = "" if selection.metric.balanced else f"--metric {fairer}"
-    advice = "--task regress" if "other-task" in caveats else advice
-    return Finding("expect-missed-class", facts={"classes": missed}, advice=advice)
-
-
-def _opinions(record: Record, selection: Selection) -> Iterator[Finding]:
-    """On doing without PCA, on other models, and on whitening."""
-    if (opinion := selection.second_opinion) is None:
-        pair = selection.chosen, selection.without_pca(scaling=record.choice.scaling)
-        models = {(each.model, each.params.get(_regulariser(selection, each))) for each in pair}
-        test, facts = selection.comparison(*pair), {"is_other_model": len(models) > 1}
-        yield Finding("same-model-without-pca" if test else "same-model-failed", 1, test, facts)
-        return
-    plain, other = selection.strongest("without-pca"), selection.strongest("on-components")
-    yield (on_pca := _effect_of_pca(record, selection, opinion))
-    own = selection.strongest("without-pca", needs_k=True)
-    if own and not (own is plain and on_pca.advice):
-        is_ahead = selection.metric.sign * own.difference > 0 and own.verdict != "equivalent"
-        claim = "own-components-may-be-better" if is_ahead else "own-components-no-better"
-        claim = "own-components-better" if own.verdict == "better" else claim
-        yield replace(_on_rival(claim, own, record, selection), facts={"is_said": own is plain})
-    if other and _is_worth_a_try(other, selection):
-        yield _on_rival("other-model", other, record, selection)
-    elif other and len(selection.models) == 1:
-        usual = next(iter(models_for(selection.metric.task).values()))
-        yield Finding("no-other-model", 4, facts={"option": usual.regulariser})
-    if (switched := selection.strongest("whitening")) and switched.verdict == "better":
-        # Its gain may come from its k alone, which another finding offers with as good a score.
-        beaten = selection.comparison(selection.chosen, selection.best)
-        offered = [beaten.b.score] if beaten and beaten.verdict == "worse" else []
-        offered += [plain.a.score] if plain and plain.verdict == "better" else []
-        if all(selection.metric.sign * (score - switched.a.score) < -1e-12 for score in offered):
-            yield _on_rival("other-whitening", switched, record, selection)
-
-
-def _effect_of_pca(record: Record, selection: Selection, opinion: SecondOpinion) -> Finding:
-    plain, other = selection.strongest("without-pca"), selection.strongest("on-components")
-    if plain is None:
-        return Finding("pca-untested", 1)
-    sign, effect = selection.metric.sign, str(opinion.pca)
-    if effect == "unclear" and _is_worth_a_try(plain, selection):
-        if other and sign * (other.a.score - plain.a.score) > 0:
-            # The gain is the model's, and the finding on that model advises it.
-            return Finding("pca-unclear", 1, plain)
-        effect = "no-gain"
-    elif not selection.beats_guessing and plain.verdict != "better":
-        effect = "unclear"
-    elif effect == "unclear" and sign * plain.difference < 0 and not selection.is_negligible(plain):
-        effect = "may-help"
-    return _on_rival(f"pca-{effect}", plain, record, selection)
 
 
 def _is_worth_a_try(test: Comparison, selection: Selection) -> bool:
@@ -198,36 +151,62 @@ def _is_worth_a_try(test: Comparison, selection: Selection) -> bool:
     return test.verdict == "better" or is_ahead
 
 
-def _on_rival(claim: str, test: Comparison, record: Record, selection: Selection) -> Finding:
-    is_real, leads = test.verdict == "better", _is_worth_a_try(test, selection)
-    is_far = leads and abs(test.difference) > 2 * (test.b.standard_error or 0)
-    advice = _advice(test.a, record, selection) if leads else ""
-    overrules = (is_real or is_far) and not selection.is_negligible(test)
-    rank = 0 if is_real or test.a.role == "without-pca" else 2
-    is_tolerated = is_real and selection.is_negligible(test)
-    return Finding(claim, rank, test, advice=advice, overrules=overrules, is_tolerated=is_tolerated)
+def _advice(test: Comparison, record: Record, selection: Selection) -> str:
+    models, settings = models_for(selection.metric.task), record.settings
+    if (model := models.get(test.a.model)) and model.finds_components:
+        return f"--model {model.name}"
+    # Options that are given narrow --auto, and these would keep the rival out.
+    is_narrowed = selection.models != list(models)[:1] or {*settings.gamma} - {"auto", "scale"}
+    return f"{AUTO} alone" if is_narrowed else AUTO
 
 
-def _advice(rival: Candidate, record: Record, selection: Selection) -> str:
-    """The flags that would put the rival among the swept candidates."""
-    chosen, criterion = selection.chosen, record.choice.criterion
-    model = models_for(selection.metric.task).get(rival.model)
-    if model and model.elsewhere:
-        return f"scikit-learn's {model.elsewhere.format(k=rival.k)}"
-    flags = [f"--model {rival.model}"] if rival.model != chosen.model else []
-    flags += [] if rival.scaling in record.scalings else [f"--scaling {rival.scaling}"]
-    flags += flags_for(rival.params, record.settings)
-    if rival.whiten != chosen.whiten and (model is None or model.minds_whitening):
-        flags.append("--whiten" if rival.whiten else "--no-whiten")
-    # All components are only a rotation of the columns, so they stand for no PCA.
-    pca = record.scalings.get(rival.scaling, record.pca)
-    rank, top = len(pca.eigenvalues), pca.reconstruction[-1].k
-    if rival.k is None and not flags:
-        return f"--scaling {rival.scaling} --components {rank}"
-    # A wide table's folds have a lower rank than it has, so there half of the rank counts as all.
-    everything = rank if rank < record.data.rows / 2 else rank / 2
-    if rival.k is None and top < min(everything, _AMPLE_SWEEP):
-        flags.append(f"--sweep 1-{rank}")
-    if not flags or (rival.k != chosen.k and criterion not in SCORE_CRITERIA):
-        flags.append(_best_k_flag(criterion))
-    return " ".join(flags)
+def _effect_of_pca(record: Record, selection: Selection) -> Finding:
+    # A model with components of its own says nothing of PCA.
+    rank = DETAIL if record.own_components else 2
+    if selection.second_opinion is None:
+        pair = selection.chosen, selection.without_pca(scaling=record.choice.scaling)
+        test = selection.comparison(*pair)
+        return Finding("without-pca", rank, test) if test else Finding("pca-untested", DETAIL)
+    if (test := selection.strongest("without-pca")) is None:
+        return Finding("pca-untested", DETAIL)
+    effect = selection.second_opinion.pca
+    if record.own_components or not selection.beats_guessing:
+        return Finding("without-pca", DETAIL, test)
+    if effect in ("helps", "costs-nothing"):
+        return Finding(f"pca-{effect}", rank, test)
+    is_ahead = selection.metric.sign * test.difference > 0
+    return Finding("without-pca", 4, test) if is_ahead else Finding("pca-unbeaten", 3, test)
+
+
+def _rankings(record: Record, selection: Selection) -> Iterator[Finding]:
+    for by, rank in (("model", 3.5 if record.settings.auto else 0.8), ("scaling", 1.5)):
+        ranking, tops = selection.ranking(by), selection.with_pca().best_by(by)
+        if len(tops) > 1:
+            facts = {"ranking": ranking, "scores": {name: tops[name].score for name in tops}}
+            yield Finding(f"{by}s", rank if ranking.worse else rank + 1, facts=facts)
+    opinion, switched = selection.second_opinion, selection.cv.where(role="whitening")
+    if opinion and opinion.other_whitening:
+        scores = {name: top.score for name, top in switched.best_by("scaling").items()}
+        facts = {"ranking": opinion.other_whitening, "scores": scores}
+        yield Finding("unwhitened" if selection.chosen.whiten else "whitened", DETAIL, facts=facts)
+
+
+def _missed_classes(
+    record: Record, selection: Selection, caveats: set[Caveat | None]
+) -> Iterator[Finding]:
+    counts = selection.confusion or []
+    sizes = {at: sum(row) for at, row in enumerate(counts) if sum(row) and not row[at]}
+    missed = [record.data.class_names[at] for at in sorted(sizes, key=lambda at: -sizes[at])]
+    fairer = next(name for name, metric in METRICS.items() if metric.balanced)
+    advice = "" if selection.metric.balanced else f"--metric {fairer}"
+    advice = "--task regress" if "other-task" in caveats else advice
+    yield Finding("missed-classes", 0.6, facts={"classes": missed}, advice=advice)
+
+
+def _expectation(selection: Selection, caveats: set[Caveat | None]) -> Finding:
+    if "untrained-class" in caveats:
+        return Finding("expect-or-more")
+    if "few-groups" in caveats or selection.interval[1] >= 1e300:
+        units = "groups" if "few-groups" in caveats else "rows"
+        return Finding("expect-unsure", facts={"units": units})
+    return Finding("expect-from-one-row" if "one-row" in caveats else "expect")

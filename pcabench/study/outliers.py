@@ -8,10 +8,11 @@ import numpy as np
 import scipy
 
 from pcabench.arrays import Floats, row_blocks
-from pcabench.messages import Note, counted, listed, quoted
-from pcabench.pca.basis import Basis, fit_basis, refusals_explained
+from pcabench.messages import Note, counted, quoted
+from pcabench.pca.basis import Basis, refusals_explained
 from pcabench.schema.dataset import Dataset
 from pcabench.search.resampling import Resampling
+from pcabench.study.components import ChosenBasis
 from pcabench.threads import Pool
 
 _ROWS_PER_BLOCK = 4096
@@ -22,6 +23,8 @@ _WORST, _NAMED = 10, 3
 _PLOTTED_ROWS, _PLOTTED_COMPONENTS, _MOST_KEPT_OUTLIERS = 3000, 32, 200
 # Each limit flags half of a percent of clean new rows.
 _TAIL = 0.005
+# A row that passes a limit this many times over is worth a look, however few there are.
+_FAR_BEYOND = 10
 _WILD_DEVIATIONS, _MOST_WILD_SHARE = 6, 0.02
 
 
@@ -94,8 +97,9 @@ class Outliers:
 
 
 def diagnose_rows(
-    dataset: Dataset, resampling: Resampling, basis: Basis, k: int, seed: int, pool: Pool
+    dataset: Dataset, resampling: Resampling, chosen: ChosenBasis, seed: int, pool: Pool
 ) -> tuple[RowDiagnostics, Outliers | None]:
+    basis, k = chosen.whole, chosen.k
     features, (cut, columns), whole = dataset.features, dataset.training.shape, basis.first(k)
 
     def place(block: Floats) -> tuple[Floats, Floats, Floats]:
@@ -108,14 +112,14 @@ def diagnose_rows(
     # A row's own pull on the components hides it, so each is measured from the others.
     has_pull = _LEAST_ROWS <= cut < max(_PLENTY_OF_ROWS, _PLENTY_PER_COLUMN * columns)
     splits, recipe = resampling.unit_splits(cut, seed) if has_pull else [], basis.recipe.recipe
-    refits = pool.map(lambda split: fit_basis(recipe, dataset, split.train)[0].first(k), splits)
+    refits = pool.map(lambda split: chosen.fit(split.train).first(k), splits)
     measured_by: dict[int, Basis] = {}
     for (_, test), refit in zip(splits, list(refits), strict=True):
         with refusals_explained(recipe, dataset, test):
             _, t2[test], q[test] = refit.place(features[test])
         measured_by |= dict.fromkeys(test.tolist(), refit)
     # With every component kept, Q is rounding error.
-    least_q = 1e-16 * float(basis.pca.eigenvalues.sum())
+    least_q = 1e-16 * chosen.total_variance
     t2, q = t2.clip(max=1e300), np.where(q > least_q, q.clip(max=1e300), 0.0)
     rows = _described_rows(dataset, coordinates, t2, q)
     if cut < _LEAST_ROWS:
@@ -174,15 +178,20 @@ def _described_rows(dataset: Dataset, coordinates: Floats, t2: Floats, q: Floats
 
 def outlier_notes(outliers: Outliers, dataset: Dataset) -> Iterator[Note]:
     def described(each: Outlier) -> str:
-        name = "" if each.name in (None, str(each.row)) else f" {quoted(each.name)}"
-        return f"row {each.row:,}{name} ({', '.join(map(quoted, each.columns[:1]))})"
+        name = "" if each.name in (None, str(each.row)) else f", named {quoted(each.name)},"
+        return f"row {each.row:,}{name} is odd in column {quoted(each.columns[0])}"
 
-    if outliers.rows:
-        message = (
-            f"{counted(len(outliers.rows), 'outlier')} in {dataset.train_rows:,} rows, kept (about "
-            f"1% is usual). Worst: {listed(map(described, outliers.worst[:_NAMED]))}."
+    if count := len(outliers.rows):
+        worst, rows = outliers.worst[0], dataset.train_rows
+        excess = max(worst.t2 / (outliers.t2_limit or np.inf), worst.q / outliers.q_limit)
+        is_many = (
+            count > 4 * _TAIL * rows and scipy.special.bdtrc(count - 1, rows, 2 * _TAIL) < 1e-3
         )
-        yield Note("outliers", message)
+        message = (
+            f"{counted(count, 'outlier')} in {rows:,} rows, kept (about 1% is usual). Worst: "
+            f"{'; '.join(map(described, outliers.worst[:_NAMED]))}."
+        )
+        yield Note("outliers", message, routine=not is_many and excess < _FAR_BEYOND)
     if len(outliers.test_rows) > max(2, 0.1 * dataset.test_rows):
         message = (
             f"{len(outliers.test_rows):,} of the {dataset.test_rows:,} test rows are outliers, "

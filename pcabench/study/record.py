@@ -15,6 +15,7 @@ from pcabench.search.selection import Selection
 from pcabench.settings.experiment import Experiment
 from pcabench.settings.study import SCORE_CRITERIA
 from pcabench.steps.recipe import Recipe, parse_recipe
+from pcabench.study.components import Axes
 from pcabench.study.examples import Curves, Sample
 from pcabench.study.outliers import Outliers, RowDiagnostics
 
@@ -51,6 +52,8 @@ class Record:
     curves: Curves | None = None
     coefficients: list[float] | None = None
     """Of a linear regression, on the features after the recipe."""
+    own_components: Axes | None = None
+    """Where the chosen model finds its own."""
 
     @cached_property
     def settings(self) -> Experiment:
@@ -59,6 +62,11 @@ class Record:
     @property
     def pca(self) -> FittedPCA:
         return self.scalings[self.choice.scaling]
+
+    @property
+    def axes(self) -> Axes:
+        """Those of the rows' coordinates."""
+        return self.own_components or Axes("PCA", self.pca.shares, self.pca.components)
 
     @property
     def rules(self) -> list[dict[str, Any]]:

@@ -21,13 +21,14 @@ from pcabench.search.resampling import Resampling, plan_resampling
 from pcabench.search.results import CVResults
 from pcabench.search.selection import Selection, select
 from pcabench.settings.files import is_file_path
-from pcabench.steps.recipe import parse_recipe
+from pcabench.steps.recipe import NO_STEPS, parse_recipe
 from pcabench.study import diagnostics, second_opinion
+from pcabench.study.components import ChosenBasis
 from pcabench.study.examples import describe_curves, describe_sample
 from pcabench.study.leaks import find_leaks
 from pcabench.study.outliers import RowDiagnostics, diagnose_rows, outlier_notes
 from pcabench.study.record import Choice, Record
-from pcabench.study.space import SearchSpace, default_sweep
+from pcabench.study.space import SearchSpace
 
 # About ten seconds of libsvm, in fits times training rows squared.
 _LONG_RUN = 3e8
@@ -64,14 +65,19 @@ def run_study(dataset: Dataset, space: SearchSpace, observer: Observer) -> Study
         else:
             selection, about_choice = _search(dataset, space, resampling, pcas, folds, executor)
             scaling, k = selection.chosen.scaling, selection.chosen.k or 0
-        rows, outliers = diagnose_rows(dataset, resampling, bases[scaling], k, settings.seed, pool)
+        model = models[selection.chosen.model] if selection else None
+        chosen = ChosenBasis(dataset, bases[scaling], k, model)
+        rows, outliers = diagnose_rows(dataset, resampling, chosen, settings.seed, pool)
+        axes = chosen.own_axes()
+        kept = min(sum(axes.shares[:k]), 1.0) if axes else pcas[scaling].variance_kept(k)
 
         adequacy, about_adequacy = suitability.result()
         notes += [*leaks.result(), *diagnostics.sampling_notes(dataset, space, resampling)]
+        about_bases += diagnostics.dominant_column(bases.get(NO_STEPS), dataset, scaling)
         notes += [*about_adequacy, *about_bases, *resampling.notes, *about_ks, *about_choice]
         notes += outlier_notes(outliers, dataset) if outliers else []
         record = Record(
-            choice=Choice(scaling, k, space.criterion, pcas[scaling].variance_kept(k)),
+            choice=Choice(scaling, k, space.criterion, kept),
             selection=selection,
             data=dataset.summary(),
             experiment=_decided_settings(dataset, space, resampling),
@@ -86,9 +92,10 @@ def run_study(dataset: Dataset, space: SearchSpace, observer: Observer) -> Study
             rows=rows,
             outliers=outliers,
             curves=describe_curves(dataset, bases[scaling].recipe),
-            coefficients=_coefficients(selection, space, bases[scaling], rows),
+            coefficients=_coefficients(selection, space, chosen.whole, rows),
+            own_components=axes,
         )
-    return Study(record, dataset, space, bases[scaling])
+    return Study(record, dataset, space, chosen.whole)
 
 
 def _choose_by_rule(ks: Mapping[str, int]) -> tuple[str, int, list[Note]]:
@@ -108,7 +115,11 @@ def _search(
     """Sweep, choose, get a second opinion, and score the rules. All goes into one table."""
     assert space.metric is not None
     settings, slow_rows, swept = space.settings, resampling.slow_rows, space.swept
-    if settings.baselines and (name := second_opinion.STANDARDISED) not in folds:
+    if (
+        settings.baselines
+        and not settings.auto
+        and (name := second_opinion.STANDARDISED) not in folds
+    ):
         recipe = parse_recipe(name, impute=settings.missing == "impute")
         folds = folds | {name: folds_without_pca(dataset, resampling, recipe)}
     models = models_for(space.metric.task) | space.models
@@ -129,7 +140,7 @@ def _search(
     if settings.baselines:
         rivals = evaluator.evaluate(second_opinion.rivals(selection, settings, models, slow_rows))
         selection = second_opinion.with_second_opinion(selection, rivals)
-        notes += second_opinion.skipped_rivals(selection, slow_rows)
+        notes += () if settings.auto else second_opinion.skipped_rivals(selection, slow_rows)
     selection, unscored = _with_rules(selection, space, pcas, evaluator, slow_rows)
     if evaluator.cache:
         evaluator.cache.report(executor.observer)
@@ -169,7 +180,7 @@ def _with_rules(
 def _decided_settings(dataset: Dataset, space: SearchSpace, plan: Resampling) -> dict[str, Any]:
     decided = replace(
         space.settings,
-        sweep=space.settings.sweep or default_sweep(max(space.ranks.values())),
+        sweep=space.sweep,
         folds=plan.folds,
         repeats=plan.repeats,
         target=space.settings.target or dataset.target,

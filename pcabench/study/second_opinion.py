@@ -8,6 +8,7 @@ from pcabench.models.base import Model, for_any_spread
 from pcabench.search.inference import compare
 from pcabench.search.results import Candidate, CVResults
 from pcabench.search.selection import PcaEffect, Ranking, SecondOpinion, Selection
+from pcabench.settings.experiment import Experiment
 from pcabench.settings.study import Models
 
 STANDARDISED = "column"
@@ -23,26 +24,34 @@ def _svcs(settings: Models, slow_rows: int, gamma: str | float) -> list[dict[str
 
 def certain_rivals(settings: Models, slow_rows: int) -> list[Candidate]:
     """Those that any choice will get, and that share a kernel with a fit of the sweep."""
-    grid = _svcs(settings, slow_rows, "scale") if "svc" in settings.model else []
+    grid = (
+        _svcs(settings, slow_rows, "scale") if "svc" in settings.model and not settings.auto else []
+    )
     return [Candidate.without_pca(STANDARDISED, "svc", each) for each in grid if settings.baselines]
 
 
 def rivals(
-    selection: Selection, settings: Models, models: Mapping[str, Model], slow_rows: int
+    selection: Selection, settings: Experiment, models: Mapping[str, Model], slow_rows: int
 ) -> list[Candidate]:
     chosen, scalings = selection.chosen, (STANDARDISED, selection.chosen.scaling)
+    swept = selection.swept.where(k=None).best()
+    if settings.auto:
+        # The sweep has tried them all.
+        return [replace(swept, role="without-pca")] if swept else []
     if selection.metric.task == "classify":
         gamma = chosen.params.get("gamma", "auto" if chosen.whiten else "scale")
         others = [*(("svc", params) for params in _svcs(settings, slow_rows, gamma)), ("lda", {})]
         plain = [Candidate.without_pca(name, *other) for name in scalings for other in others]
     else:
-        others, counts = [("linear", {})], range(1, (chosen.k or 0) + 1)
+        others = [("linear", {})]
+        counts = () if "pls" in selection.models else range(1, (chosen.k or 0) + 1)
         plain = [Candidate.without_pca(name, "ridge", {}) for name in scalings]
         plain += [Candidate(chosen.scaling, k, "pls", {}, whiten=False) for k in counts]
-    plain += filter(None, [selection.swept.where(k=None).best()])
+    plain += filter(None, [swept])
     found = [replace(each, role="without-pca") for each in plain]
     for model, params in others:
         other = replace(chosen, model=model, params=params, role="on-components")
+        other = replace(other, whiten=bool(settings.whiten))
         # What the sweep has tried has been judged already.
         found += [] if other in selection.swept else [other]
     tops = selection.with_pca().best_by("scaling").values()
@@ -50,6 +59,7 @@ def rivals(
         found += [
             replace(top, params=for_any_spread(top.params), whiten=not top.whiten, role="whitening")
             for top in tops
+            if not models[top.model].finds_components
         ]
     return list(dict.fromkeys(found))
 

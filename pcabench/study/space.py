@@ -16,10 +16,17 @@ from pcabench.search.metrics import METRICS, Metric
 from pcabench.search.results import Candidate, Role
 from pcabench.settings import values
 from pcabench.settings.experiment import Experiment
-from pcabench.settings.study import DEFAULT_THRESHOLDS, SCORE_CRITERIA, Components
+from pcabench.settings.study import (
+    DEFAULT_C,
+    DEFAULT_SCALINGS,
+    DEFAULT_THRESHOLDS,
+    SCORE_CRITERIA,
+    Components,
+)
 from pcabench.steps.recipe import Recipe, parse_recipes, spellings
 
 _TARGETS = {"classify": "classes", "regress": "numbers"}
+_AUTO_COSTS = (1.0, 10.0, 100.0)
 _EVERY_K_UP_TO, _DEFAULT_TOP = 16, 256
 _MOST_ROWS_FOR_EXTRA_FITS = 5000
 
@@ -45,6 +52,12 @@ class SearchSpace:
         return self.settings.criterion or "components"
 
     @property
+    def sweep(self) -> str:
+        """As typed, or else as the ranks decide it."""
+        settings = self.settings
+        return settings.sweep or default_sweep(max(self.ranks.values()), to_the_end=settings.auto)
+
+    @property
     def swept(self) -> list[Candidate]:
         return [each for name, ks in self.ks.items() for each in self.candidates(name, [*ks, None])]
 
@@ -52,16 +65,27 @@ class SearchSpace:
         self, scaling: str, ks: Iterable[int | None], role: Role = "swept"
     ) -> list[Candidate]:
         """In the order that breaks ties. Without PCA, all values of gamma are one candidate."""
-        grids = {name: model.grid(self.settings) for name, model in self.models.items()}
+        grid = [
+            (name, params, whiten)
+            for name, model in self.models.items()
+            for whiten in self._whitenings(model)
+            for params in model.grid(self.settings)
+        ]
         found = (
-            Candidate(scaling, k, name, dict(params), self.settings.whiten, role=role)
+            Candidate(scaling, k, name, dict(params), whiten, role=role)
             if k
             else Candidate.without_pca(scaling, name, params)
             for k in ks
-            for name, grid in grids.items()
-            for params in grid
+            for name, params, whiten in grid
         )
         return list(dict.fromkeys(found))
+
+    def _whitenings(self, model: Model) -> list[bool]:
+        if model.finds_components:
+            return [False]
+        if self.settings.whiten is None:
+            return [True, False] if model.minds_whitening else [True]
+        return [self.settings.whiten]
 
     def scores_every_rule(self, slow_rows: int) -> bool:
         """Whether a rule's k is fitted even where it lies outside the sweep."""
@@ -70,8 +94,9 @@ class SearchSpace:
     def widest(self, pca: FittedPCA, slow_rows: int) -> int:
         """The largest k that any fit can need."""
         rules = RULES if self.scores_every_rule(slow_rows) else [self.criterion]
-        asked = [_largest(self.settings.sweep), self.settings.components or 0]
-        return min(len(pca.eigenvalues), max(asked + [pca.criteria.get(r) or 0 for r in rules]))
+        sweep = self.settings.sweep or default_sweep(pca.rank, to_the_end=self.settings.auto)
+        asked = [_largest(sweep), self.settings.components or 0]
+        return min(pca.rank, max(asked + [pca.criteria.get(r) or 0 for r in rules]))
 
     def with_ks(
         self, pcas: Mapping[str, FittedPCA], folds: Mapping[str, list[Fold]], features: int
@@ -84,7 +109,7 @@ class SearchSpace:
         ranks = {name: rank for name, rank in lowest.items() if rank}
         flat = flat_scalings([name for name in pcas if not lowest[name]], ranks, "a training fold")
         fixed, rule_notes = _fixed_ks({name: pcas[name] for name in ranks}, self.settings)
-        ks, sweep_notes = _swept_ks(self.settings.sweep, ranks, fixed or {}, features)
+        ks, sweep_notes = _swept_ks(replace(self, ranks=ranks), fixed or {}, features)
         fixed = fixed and {name: min(k, ranks[name]) for name, k in fixed.items()}
         return replace(self, ranks=ranks, ks=ks, fixed_ks=fixed), flat + rule_notes + sweep_notes
 
@@ -99,7 +124,7 @@ def help_words() -> dict[str, str]:
     return {
         "steps": ", ".join(spellings()),
         "criteria": ", ".join(SCORE_CRITERIA + RULES),
-        "models": by_task({task: list(_offered(task)) for task in _TARGETS}),
+        "models": by_task({task: list(models_for(task)) for task in _TARGETS}),
         "metrics": by_task({task: _metrics(task) for task in _TARGETS}),
     }
 
@@ -107,7 +132,7 @@ def help_words() -> dict[str, str]:
 def check_settings(experiment: Experiment, own_models: Container[str] = ()) -> Experiment:
     """Whatever can be checked before the data is read."""
     parse_recipes(experiment.scaling)
-    models = [*dict.fromkeys(model.name for model in MODELS if not model.elsewhere), "all"]
+    models = [*dict.fromkeys(model.name for model in MODELS), "all"]
     for option, names, choices in (
         ("--criterion", [experiment.criterion], SCORE_CRITERIA + RULES),
         ("--metric", [experiment.metric], list(METRICS)),
@@ -120,8 +145,11 @@ def check_settings(experiment: Experiment, own_models: Container[str] = ()) -> E
     return experiment.checked()
 
 
-def plan_space(experiment: Experiment, task: str | None, own: Mapping[str, Model]) -> SearchSpace:
+def plan_space(
+    experiment: Experiment, task: str | None, own: Mapping[str, Model], *, has_curves: bool = False
+) -> SearchSpace:
     """`task` is the dataset's, and `own` holds the user's own models by name."""
+    experiment = _with_grids(experiment, has_target=task is not None, has_curves=has_curves)
     metric = None if task is None else METRICS[experiment.metric or _metrics(task)[0]]
     models = {} if task is None else _models(experiment.model, task, own)
     if task and metric:
@@ -148,14 +176,22 @@ def plan_space(experiment: Experiment, task: str | None, own: Mapping[str, Model
         criterion=criterion,
         threshold=experiment.threshold or DEFAULT_THRESHOLDS.get(criterion or ""),
         tolerance=tolerance,
-        gamma=experiment.gamma or ("auto" if experiment.whiten else "scale",),
-        C=tuple(sorted(experiment.C)),
     )
     return SearchSpace(settings, recipes, models, metric)
 
 
-def _offered(task: str) -> dict[str, Model]:
-    return {name: model for name, model in models_for(task).items() if not model.elsewhere}
+def _with_grids(given: Experiment, *, has_target: bool, has_curves: bool) -> Experiment:
+    """Fills in what was not given. A `whiten` that stays None tries both."""
+    auto = given.auto and has_target
+    whiten = True if given.whiten is None and not auto else given.whiten
+    return replace(
+        given,
+        scaling=given.scaling or (*DEFAULT_SCALINGS, *(["spectra"] if auto and has_curves else [])),
+        model=given.model or (("all",) if auto else ()),
+        C=tuple(sorted(given.C or (_AUTO_COSTS if auto else [DEFAULT_C]))),
+        whiten=whiten,
+        gamma=given.gamma or ("auto" if whiten else "scale",),
+    )
 
 
 def _metrics(task: str) -> list[str]:
@@ -163,7 +199,7 @@ def _metrics(task: str) -> list[str]:
 
 
 def _models(names: Sequence[str], task: str, own: Mapping[str, Model]) -> dict[str, Model]:
-    offered = _offered(task)
+    offered = models_for(task)
     models: dict[str, Model] = {}
     instead = f"--model {listed(offered, joiner='or')}"
     for name in names or list(offered)[:1]:
@@ -187,13 +223,14 @@ def _require_task(what: str, own_task: str, task: str, instead: str) -> None:
         )
 
 
-def _largest(sweep: str | None) -> int:
-    return max(each[-1] for each in values.sweep_ranges(sweep)) if sweep else _DEFAULT_TOP
+def _largest(sweep: str) -> int:
+    return max(each[-1] for each in values.sweep_ranges(sweep))
 
 
-def default_sweep(rank: int) -> str:
+def default_sweep(rank: int, *, to_the_end: bool = False) -> str:
+    """All components only turn the columns, so `to_the_end` lets "no PCA" be chosen."""
     top = min(rank, _DEFAULT_TOP)
-    ks = set(range(1, min(top, _EVERY_K_UP_TO) + 1))
+    ks = {*range(1, min(top, _EVERY_K_UP_TO) + 1), rank if to_the_end else top}
     if top > _EVERY_K_UP_TO:
         ks |= set(np.geomspace(_EVERY_K_UP_TO, top, 17).round().astype(int).tolist())
     runs = [[k for _, k in run] for _, run in groupby(enumerate(sorted(ks)), lambda e: e[1] - e[0])]
@@ -201,10 +238,10 @@ def default_sweep(rank: int) -> str:
 
 
 def _swept_ks(
-    sweep: str | None, ranks: dict[str, int], fixed_ks: dict[str, int], features: int
+    space: SearchSpace, fixed_ks: dict[str, int], features: int
 ) -> tuple[dict[str, list[int]], list[Note]]:
+    sweep, ranks, ranges = space.settings.sweep, space.ranks, values.sweep_ranges(space.sweep)
     top_rank = max(ranks.values())
-    ranges = values.sweep_ranges(sweep or default_sweep(top_rank))
     if min(each[0] for each in ranges) > top_rank:
         raise InputError(
             f"--sweep {sweep} lies wholly beyond the rank: this data has at most "
@@ -232,7 +269,7 @@ def _swept_ks(
     if added and sweep:
         message = f"Added k = {listed(added)} to the sweep, as the choice."
         notes.append(Note("sweep-extended", message))
-    if sweep is None and top_rank > _DEFAULT_TOP:
+    if sweep is None and top_rank > _largest(space.sweep):
         message = f"The default sweep stops at k = {_DEFAULT_TOP} of {top_rank:,}; see --sweep."
         notes.append(Note("sweep-capped", message))
     return swept, notes

@@ -112,7 +112,8 @@ def _headings(records: Records, profile: Profile, layout: Layout) -> tuple[list[
     cells = header.cells if header else []
     if header and header.numeric:
         message = f"Took the numbers in {records.place(header.index)} as column names"
-        notes.append(Note("numeric-header", f"{message}. If they are data, give --no-header."))
+        message += ". If they are data, give --no-header."
+        notes.append(Note("numeric-header", message, routine=header.is_axis))
     corner = records.cells(layout.body[0])[0]
     if records.origin == "turned" and not header and corner.replace(" ", "").isalpha():
         message = f"Took the first column, {quoted(corner)}, as a sample."

@@ -12,6 +12,7 @@ from pcabench.tables.records import COMMENT_MARKS, Records
 from pcabench.tables.table import Hints
 
 _ROWS_TO_COMPARE = 40
+_LEAST_POINTS_OF_AN_AXIS = 12
 _CELLS_TO_SEARCH = 20_000
 
 
@@ -22,6 +23,12 @@ class Header:
     index: int
     cells: list[str]
     numeric: bool = False
+
+    @property
+    def is_axis(self) -> bool:
+        """So many numbers in order, as wavelengths are, leave no doubt."""
+        values = _values(self.cells[:200])
+        return int(np.isfinite(values).sum()) >= _LEAST_POINTS_OF_AN_AXIS and _is_ordered(values)
 
 
 def find_header(

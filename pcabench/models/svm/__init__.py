@@ -1,9 +1,21 @@
 """The support vector models: a classifier, and a regression on a standardised target."""
 
+from itertools import combinations
+
 import numpy as np
 
 from pcabench.arrays import Cells, Floats, State
-from pcabench.models.base import ArrayModel, Fit, Grid, Model, Params, Predictor, Resources, Trial
+from pcabench.models.base import (
+    ArrayModel,
+    Fit,
+    Grid,
+    LinearTerms,
+    Model,
+    Params,
+    Predictor,
+    Resources,
+    Trial,
+)
 from pcabench.models.svm import solvers
 from pcabench.models.svm.machine import Machine, most_iterations
 from pcabench.steps.base import SklearnSpec
@@ -25,6 +37,7 @@ class Svc(Model):
 
     name = "svc"
     words = "SVC"
+    kind = "a support vector machine"
     task = "classify"
     options = ("kernel", "C", "gamma")
     regulariser = "C"
@@ -53,12 +66,23 @@ class Svc(Model):
         machine = Machine.from_arrays(state)
         return lambda points: solvers.predict([machine], points, resources)[0]
 
+    def linear_terms(self, state: State, params: Params) -> LinearTerms | None:
+        if params["kernel"] != "linear":
+            return None
+        machine = Machine.from_arrays(state)
+        (starts, members, coefficients, intercepts), centre = machine.terms, machine.kernel.centre
+        parts = np.split(coefficients[:, None] * (machine.points[members] - centre), starts[1:-1])
+        weights = np.column_stack([part.sum(axis=0) for part in parts])
+        pairs = list(combinations(machine.classes.tolist(), 2))
+        return LinearTerms(weights, intercepts - centre @ weights, pairs)
+
 
 class Svr(ArrayModel):
     """Support vector regression, fitted by scikit-learn and kept as plain arrays."""
 
     name = "svr"
     words = "SVR"
+    kind = "a support vector machine"
     task = "regress"
     options = ("kernel", "C", "gamma")
     regulariser = "C"
@@ -88,6 +112,11 @@ class Svr(ArrayModel):
             "intercept": spread * machine.intercept_[0] + targets.mean(),
             "converged": np.array(machine.fit_status_ == 0),
         }
+
+    def linear_terms(self, state: State, params: Params) -> LinearTerms | None:
+        weights = (state["weights"] @ state["supports"])[:, None]
+        terms = LinearTerms(weights, state["intercept"] - state["centre"] @ weights)
+        return terms if params["kernel"] == "linear" else None
 
     def predictor(self, state: State, params: Params, resources: Resources) -> Predictor:
         supports, gamma = state["supports"], state["gamma"]

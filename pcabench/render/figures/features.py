@@ -33,7 +33,7 @@ def loadings(record: Record, names: Names) -> Figure:
     if record.curves is None and record.data.features <= _MOST_HEAT_MAP_FEATURES:
         figure = _heat_map(record, names)
     else:
-        vectors = record.pca.components[: min(max(k, 2), _MOST_PANELS)]
+        vectors = record.axes.components[: min(max(k, 2), _MOST_PANELS)]
         if record.curves:
             figure = _curves(record, record.curves, vectors)
         else:
@@ -104,7 +104,7 @@ def _top_features(record: Record, vectors: Floats, names: Names) -> Figure:
     figure = style.new_figure(2.15 * rows + 0.5)
     for at, vector in enumerate(vectors):
         axes = figure.add_subplot(rows, columns, at + 1)
-        share = np.square(_bars(axes, vector, _TOP_LOADINGS, names)).sum()
+        share = np.square(_bars(axes, vector, _TOP_LOADINGS, names)).sum() / (vector @ vector)
         title = f"{component_title(record, at)}\nThese make up {share:.1%} of it"
         axes.set_title(title, fontsize=8, loc="right")
         if at >= len(vectors) - columns:
@@ -114,7 +114,7 @@ def _top_features(record: Record, vectors: Floats, names: Names) -> Figure:
 
 def _heat_map(record: Record, names: Names) -> Figure:
     k = record.choice.k
-    vectors = record.pca.components[: min(max(k, 4), 16)].T
+    vectors = record.axes.components[: min(max(k, 4), 16)].T
     features, count = vectors.shape
     labels = names.features(range(features))
     margin = 0.07 * max(map(len, labels))

@@ -11,7 +11,7 @@ from pcabench.arrays import Floats
 from pcabench.messages import counted
 from pcabench.render.figures.names import Names
 from pcabench.render.figures.style import WIDTH, heading, new_figure, wrapped
-from pcabench.render.words import scaling_phrase
+from pcabench.render.words import component_name, scaling_phrase
 from pcabench.study.record import Record
 
 _MOST_COMPONENTS = 24
@@ -54,14 +54,14 @@ def components(record: Record, _: Names) -> Figure | None:
     shape = record.settings.image_shape
     if shape is None:
         return None
-    k, shares = record.choice.k, record.pca.shares
-    vectors = record.pca.components[: min(-(-k // _PER_ROW) * _PER_ROW, _MOST_COMPONENTS)]
+    k, shares = record.choice.k, record.axes.shares
+    vectors = record.axes.components[: min(-(-k // _PER_ROW) * _PER_ROW, _MOST_COMPONENTS)]
     rows, reach = -(-len(vectors) // _PER_ROW), float(np.abs(vectors).max())
     figure = new_figure(1.2 * rows + 0.5)
     panels = figure.subplots(rows, _PER_ROW, squeeze=False)
     for at, axes in enumerate(panels.flat):
         if at < len(vectors):
-            title = f"PC{at + 1}\n{shares[at]:.1%}"
+            title = f"{component_name(record, at)}\n{shares[at]:.1%}"
             image = _show(axes, vectors[at].reshape(shape), title, "RdBu_r", (-reach, reach))
         else:
             axes.set_visible(False)

@@ -71,7 +71,7 @@ def scatter(record: Record, names: Names) -> Figure:
     if points.is_sample:
         title += f" ({len(xy):,} of {points.total:,} rows)"
     if record.data.features <= _MOST_ARROWS and is_plane:
-        _arrows(axes, xy, record.pca.components[:2].T, names.features(range(record.data.features)))
+        _arrows(axes, xy, record.axes.components[:2].T, names.features(range(record.data.features)))
         title += "; arrows show loadings"
     style.heading(figure, title)
     named = flagged[:_MOST_NAMED_OUTLIERS]

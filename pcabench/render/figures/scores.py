@@ -233,9 +233,7 @@ def _label(selection: Selection, names: Names) -> str:
 
 
 def _without_pca(selection: Selection) -> CVResults:
-    """Those that converged. A k among them counts the model's own components."""
-    plain = selection.swept.where(k=None) + selection.cv.where(role="without-pca")
-    return plain.where(converged=True)
+    return selection.plain.where(converged=True)
 
 
 DRAWN = accuracy, error, models

@@ -36,8 +36,10 @@ def scree(record: Record, _: Names) -> Figure:
     for axes, curve in ((left, values), (right, kept)):
         key[f"Chosen: k = {choice.k}"] = style.mark_k(axes, choice.k)
         style.ring(axes, choice.k, curve[choice.k - 1])
-    keeps = f"k = {choice.k} keeps {variance_share(choice.cumulative_variance)} of the variance"
-    style.heading(figure, f"Scree, {scaling_phrase(choice.scaling)}: {keeps}")
+    keeps = (
+        f"k = {choice.k} keeps {variance_share(scaling.variance_kept(choice.k))} of the variance"
+    )
+    style.heading(figure, f"Scree of PCA, {scaling_phrase(choice.scaling)}: {keeps}")
     style.legend_below(figure, key)
     return figure
 

@@ -14,12 +14,12 @@ from typing import TYPE_CHECKING, Any
 
 import tomli_w
 
-from pcabench.messages import printable
+from pcabench.messages import Note, printable
 from pcabench.render.grid import Cell, Column, Grid
 from pcabench.render.points import MOST_LEGEND_LEVELS, Amounts, Levels, Points, palette
 from pcabench.render.tables import result_tables
-from pcabench.render.verdict import verdict_lines
-from pcabench.render.words import component_title, what_was_read
+from pcabench.render.verdict import MORE, verdict_lines
+from pcabench.render.words import component_name, component_title, what_was_read
 from pcabench.settings.experiment import SPECS
 from pcabench.settings.study import Output
 from pcabench.study.record import Record
@@ -93,13 +93,20 @@ def _without_folder(setting: str) -> str:
 
 def _summary(record: Record) -> str:
     verdict = "".join(f"<p>{_text(line)}</p>" for line in verdict_lines(record))
-    notes = "".join(
-        f'<li class="{note.level}"><strong>{note.level.title()}:</strong> '
-        f"{_text(note.message)}</li>"
-        for note in sorted(record.notes, key=lambda note: note.level != "warning")
+    notes = sorted(record.notes, key=lambda note: note.level != "warning")
+    asking = "".join(_note(each) for each in notes if not each.waits_for_details)
+    more = "".join(f"<li>{_text(line)}</li>" for line in verdict_lines(record, details=True))
+    more += "".join(_note(each) for each in notes if each.waits_for_details)
+    return (
+        f'<div class="verdict">{verdict}</div>\n<p>{_text(what_was_read(record))}</p>\n'
+        f'<ul class="notes">{asking}</ul>\n'
+        f'<details><summary>{MORE}</summary><ul class="notes">{more}</ul></details>'
     )
-    read = _text(what_was_read(record))
-    return f'<div class="verdict">{verdict}</div>\n<p>{read}</p>\n<ul class="notes">{notes}</ul>'
+
+
+def _note(note: Note) -> str:
+    level = f"<strong>{note.level.title()}:</strong>"
+    return f'<li class="{note.level}">{level} {_text(note.message)}</li>'
 
 
 def _figure(drawing: "Drawing") -> str:
@@ -202,7 +209,7 @@ def _explorer_caption(record: Record, points: Points) -> str:
 def _explorer_data(record: Record, points: Points) -> dict[str, Any]:
     rows = points.rows
     axes = [
-        _axis(f"PC{at + 1}", component_title(record, at), _rounded(column))
+        _axis(component_name(record, at), component_title(record, at), _rounded(column))
         for at, column in enumerate(rows.coordinates.T.tolist())
     ]
     axes.append(_axis("Row", "Row in the file", rows.rows))

@@ -6,7 +6,7 @@ from pcabench.messages import counted, listed, printable, shortened
 from pcabench.render.grid import Column, Grid, Picture, plain_row
 from pcabench.render.tables import candidates
 from pcabench.render.tables.components import spectrum_table, sweep_table
-from pcabench.render.words import number_format, scaling_phrase
+from pcabench.render.words import component_name, number_format, scaling_phrase
 from pcabench.settings.study import Output
 from pcabench.study.examples import Sample
 from pcabench.study.outliers import Outliers
@@ -32,7 +32,8 @@ def result_tables(
     ]
     if selection:
         options = dict.fromkeys(name for each in selection.swept for name in each.params)
-        tables += [candidates.parameter_table(record, selection, option) for option in options]
+        if details or not record.settings.auto:
+            tables += [candidates.parameter_table(record, selection, option) for option in options]
         tables += [candidates.models_table(selection)] if len(selection.models) > 1 else []
     tables.append(candidates.rules_table(record, details=details))
     if selection and details:
@@ -67,13 +68,13 @@ def _outliers_table(outliers: Outliers) -> Grid:
 
 
 def _shown_components(record: Record) -> int:
-    return min(len(record.pca.components), max(record.choice.k, 4), _MOST_COMPONENTS)
+    return min(len(record.axes.components), max(record.choice.k, 4), _MOST_COMPONENTS)
 
 
 def _contributions_table(record: Record) -> Grid:
     rows = []
-    for at, vector in enumerate(record.pca.components[: _shown_components(record)]):
-        shares = np.square(vector)
+    for at, vector in enumerate(record.axes.components[: _shown_components(record)]):
+        shares = np.square(vector) / (vector @ vector)
         top = np.argsort(-shares, kind="stable")[:_TOP_FEATURES]
         # As FactoMineR does, count a feature that adds more than an equal share.
         top = top[shares[top] >= (1 - 1e-9) / len(shares)]
@@ -83,7 +84,9 @@ def _contributions_table(record: Record) -> Grid:
             f"{shares[each]:.{decimals}%}"
             for each in top
         )
-        rows.append(plain_row(f"PC{at + 1}", f"{record.pca.shares[at]:.1%}", ", ".join(parts)))
+        rows.append(
+            plain_row(component_name(record, at), f"{record.axes.shares[at]:.1%}", ", ".join(parts))
+        )
     columns = [Column(""), Column("variance"), Column("top features", is_text=True)]
     caption = (
         "A feature's share is its squared loading; an equal one is "
@@ -93,7 +96,7 @@ def _contributions_table(record: Record) -> Grid:
 
 
 def _loadings_table(record: Record) -> Grid:
-    vectors, count = record.pca.components, _shown_components(record)
+    vectors, count = record.axes.components, _shown_components(record)
     features = record.data.features
     heaviest = np.argsort(-np.abs(vectors[:count]).max(axis=0), kind="stable")
     shown = np.sort(heaviest if features <= _MOST_FEATURES else heaviest[:30])
@@ -101,13 +104,16 @@ def _loadings_table(record: Record) -> Grid:
         plain_row(_name(record.data.feature_names[at]), *(f"{v:z.4f}" for v in vectors[:count, at]))
         for at in shown
     ]
-    columns = [Column("feature", is_text=True)] + [Column(f"PC{at + 1}") for at in range(count)]
+    columns = [Column("feature", is_text=True)] + [
+        Column(component_name(record, at)) for at in range(count)
+    ]
     captions = []
     if count < len(record.pca.eigenvalues) or len(shown) < features:
         which = f"the {len(shown)} heaviest of {features:,} features on "
         which = which if len(shown) < features else ""
         captions.append(f"Showing {which}the first {count} components; see loadings.csv.")
-    title = f"Loadings (eigenvectors) under {scaling_phrase(record.choice.scaling)}"
+    kind = f"{record.axes.method} directions" if record.own_components else "eigenvectors"
+    title = f"Loadings ({kind}) under {scaling_phrase(record.choice.scaling)}"
     return Grid(title, columns, rows, captions)
 
 

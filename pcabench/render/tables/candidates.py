@@ -2,7 +2,8 @@
 
 from collections.abc import Callable, Iterable
 
-from pcabench.messages import printable
+from pcabench.messages import listed, printable
+from pcabench.models import models_for
 from pcabench.render import words
 from pcabench.render.grid import Cell, Column, Grid, plain_row
 from pcabench.render.words import p_value, score_format, varied_params
@@ -11,6 +12,21 @@ from pcabench.search.results import Candidate
 from pcabench.search.selection import Selection
 from pcabench.settings.study import DEFAULT_THRESHOLDS
 from pcabench.study.record import Record
+
+_MEANINGS = {
+    "accuracy": "the fewest that come near the best",
+    "one-se": "within its standard error",
+    "kaiser": "above the average eigenvalue",
+    "parallel": "above shuffled data",
+    "broken-stick": "above a random share",
+    "map": "least correlation left over",
+    "mle": "the likeliest number",
+    "gavish-donoho": "above the noise",
+}
+_OPTIONS = {
+    "C": "C is the cost of a training error: the larger it is, the closer the fit.",
+    "gamma": "The larger gamma is, the more local the fit.",
+}
 
 
 def rules_table(record: Record, *, details: bool) -> Grid:
@@ -32,7 +48,10 @@ def rules_table(record: Record, *, details: bool) -> Grid:
     for (name, k, score), labels in agreeing.items():
         kept = words.variance_share(record.scalings[name].variance_kept(k))
         rows.append(plain_row(", ".join(labels), name, k, kept, *([spell(score)] if spell else [])))
-    captions = []
+    named = [rule["criterion"] for rule in record.rules if rule["k"] is not None]
+    captions = [
+        "; ".join(f"{name}: {_MEANINGS[name]}" for name in named if name in _MEANINGS) + "."
+    ]
     if selection and any(score is None for _, _, score in agreeing):
         captions.append("No score: that k is beyond a fold's rank, or see the notes.")
     scored_ks = [(name, k) for name, k, score in agreeing if k and score]
@@ -70,14 +89,20 @@ def models_table(selection: Selection) -> Grid:
 
     rows, heading = [], selection.metric.heading
     for name in selection.models:
-        best, plain = selection.with_pca(model=name).best(), selection.cv.where(k=None, model=name)
+        best, plain = (
+            selection.with_pca(model=name).best(),
+            selection.plain.where(k=None, model=name),
+        )
         row = plain_row(*cells(best), best.k if best else "-", *cells(plain.best()))
         mark = "*" if name == selection.chosen.model else ""
         rows.append([Cell(words.model_name(selection, name), mark), *row])
     columns = [Column("model", is_text=True), Column(heading, "with PCA")]
     columns += [Column("scaling", "with PCA", is_text=True), Column("k", "with PCA")]
     columns += [Column(heading, "without PCA"), Column("scaling", "without PCA", is_text=True)]
-    return Grid("Each model at its best, with and without PCA", columns, rows, ["* chosen."])
+    known = models_for(selection.metric.task).values()
+    kinds = [f"{m.words}: {m.kind}." for m in known if m.kind and m.name in selection.models]
+    title = "Each model at its best, with and without PCA"
+    return Grid(title, columns, rows, ["* chosen.", *kinds])
 
 
 def parameter_table(record: Record, selection: Selection, option: str) -> Grid | None:
@@ -92,7 +117,9 @@ def parameter_table(record: Record, selection: Selection, option: str) -> Grid |
         rows.append(plain_row(words.spelled(value), *cells))
     headings = selection.metric.heading, "k"
     columns = [Column(each, name) for name in record.scalings for each in headings]
-    return Grid(f"Best score at each {option}", [Column(option), *columns], rows)
+    models = listed(words.model_name(selection, name) for name in tried.split_by("model"))
+    title = f"Best score{f' of {models}' if selection.models[1:] else ''} at each {option}"
+    return Grid(title, [Column(option), *columns], rows, [_OPTIONS.get(option, "")])
 
 
 def _gap_format(selection: Selection, gaps: Iterable[float]) -> Callable[[float], str]:
@@ -150,9 +177,13 @@ def baselines_table(selection: Selection) -> Grid:
         parts = [words.model_phrase(selection, test.a), test.a.scaling, _count(test.a)]
         if test.a.role == "whitening":
             parts.append("whitened" if test.a.whiten else "unwhitened")
+        if test.a.role == "left-out":
+            parts.append("with what was left out")
         score = Cell(spell(test.a.score), "" if test.a.converged else "!")
         rows.append([Cell(", ".join(parts)), score, *_test_cells(test, gap)])
     columns = [Column("setting", is_text=True), Column(selection.metric.heading)]
     columns += [Column("minus the choice"), Column("adj. p"), Column("it is", is_text=True)]
     captions = ["! did not converge."] if len(converged) < len(rows) else []
-    return Grid("The second opinion", columns, rows, [*captions, _test_caption(selection)])
+    return Grid(
+        "The second opinion", columns, rows, [*captions, _OPTIONS["C"], _test_caption(selection)]
+    )

@@ -3,7 +3,15 @@
 from itertools import accumulate, product
 
 from pcabench.render.grid import Cell, Column, Grid, plain_row
-from pcabench.render.words import number_format, score_format, sentence_case, target_name
+from pcabench.render.words import (
+    model_phrase,
+    number_format,
+    plain_model,
+    scaling_phrase,
+    score_format,
+    sentence_case,
+    target_name,
+)
 from pcabench.search.results import Candidate
 from pcabench.search.selection import Selection
 from pcabench.study.record import Record
@@ -22,7 +30,7 @@ def _in_full(record: Record, details: bool) -> list[str]:
 def spectrum_table(record: Record, most_rows: int, *, details: bool) -> Grid:
     choice, names = record.choice, _in_full(record, details)
     longest = max(len(record.scalings[name].eigenvalues) for name in names)
-    shown = list(range(1, longest + 1))
+    shown, chosen_k = list(range(1, longest + 1)), None if record.own_components else choice.k
     if longest > most_rows + 5:
         shown = sorted({*shown[:most_rows], choice.k})
     # The short heading lets three scalings share 80 columns.
@@ -41,10 +49,12 @@ def spectrum_table(record: Record, most_rows: int, *, details: bool) -> Grid:
             row += [
                 Cell(spell(values[k - 1])),
                 Cell(f"{100 * share:.2f}", bar=share / shares[0] if chosen else None),
-                Cell(f"{100 * running[k - 1]:.2f}", "*" if chosen and k == choice.k else ""),
+                Cell(f"{100 * running[k - 1]:.2f}", "*" if chosen and k == chosen_k else ""),
             ]
     meanings = "; ".join(f"{name}: {record.recipe(name).words}" for name in names)
     captions = ["* chosen. An eigenvalue is a component's variance.", f"{meanings}."]
+    if own := record.own_components:
+        captions[0] = f"These are the variances of PCA's components; {own.method} finds its own."
     if len(shown) < longest:
         captions.append(f"Showing {len(shown)} of {longest:,} components; {_ELSEWHERE}")
     if len(names) < len(record.scalings):
@@ -111,8 +121,16 @@ def _score_grid(record: Record, selection: Selection, shown: list[int], details:
 
     has_failed = any("!" in each.mark for row in cells for each in row)
     key = "* chosen, + best, ! did not converge." if has_failed else "* chosen, + best."
-    if len(selection.with_pca()) > sum(map(len, curves.values())):
-        key += f" Each k has its best {'model' if len(selection.models) > 1 else 'parameters'}."
+    if len(selection.models) > 1:
+        key += " Each row has its best model."
+    else:
+        is_tuned = len(selection.with_pca()) > sum(map(len, curves.values()))
+        model = plain_model(selection, selection.chosen.model, named=True)
+        key += f" The model is {model}{', at its best in each row' if is_tuned else ''}."
+    rival = selection.strongest("without-pca")
+    if rival and rival.a not in selection.swept:
+        about = f"{model_phrase(selection, rival.a)}, {scaling_phrase(rival.a.scaling)}"
+        key += f" The best other model without PCA has {spell(rival.a.score)} ({about})."
     title = f"{sentence_case(metric.words)} and reconstruction error by number of components"
     if not is_share:
         title = "Prediction error and reconstruction error by number of components"

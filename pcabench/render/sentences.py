@@ -1,0 +1,106 @@
+"""The wordings of each claim of the verdict, longest first. The first that fits a line is used.
+
+A name in braces is a fact of the finding, or a phrase from `verdict.py`.
+"""
+
+RULES = {
+    "variance": "the {percent:g}% rule",
+    "kaiser": "Kaiser's rule",
+    "parallel": "parallel analysis",
+    "broken-stick": "the broken-stick rule",
+    "elbow": "the elbow rule",
+    "map": "Velicer's rule",
+    "mle": "Minka's rule",
+    "gavish-donoho": "the Gavish-Donoho rule",
+}
+
+
+def _headline(start: str) -> tuple[str, ...]:
+    return (
+        start + " {scaling} and {count}: {result}, {also}.",
+        start + " {scaling} and {count}: {result}.",
+    )
+
+
+def _ranked(start: str) -> tuple[str, ...]:
+    endings = "{ranked}; {outcome}", "{top}, then {next}; {tally}", "{top}; {tally}"
+    return tuple(f"{start}: {each}." for each in endings)
+
+
+SENTENCES: dict[str, tuple[str, ...]] = {
+    "few-rows": ("Only {used} rows were used: the rest have gaps.{try}",),
+    "choice-may-guess": ("This choice does not clearly beat {guessing}.",),
+    "sweep-may-guess": ("No setting clearly beats {guessing}.",),
+    "groups-may-guess": (
+        "The groups are too few to show that this beats {guessing}.",
+        "Too few groups to show that this beats {guessing}.",
+    ),
+    "use": _headline("Use"),
+    "with": _headline("With"),
+    "variance-kept": ("With {scaling}, {count} of {rank} {keep} {share} of the variance.",),
+    "rule-alone": (
+        "{rule} keeps {count} of {rank}{under}, with {share} of the variance.",
+        "{rule} keeps {count} of {rank}, with {share} of the variance.",
+    ),
+    "rule": (
+        "{rule} keeps {count}{under}, with {share} of the variance: {result}.",
+        "{rule} keeps {count}{under}: {result}.",
+        "{rule} keeps {count}: {result}.",
+    ),
+    "rule-overridden": ("{rule} would keep {k} components, more than the folds have.",),
+    "no-structure": ("{rule} keeps 0 components: it finds no structure.",),
+    "kaiser-line": ("It keeps the eigenvalues that reach {average}, which is {line} here.",),
+    "rules-differ": ("The rules below range from {least} to {most} components.",),
+    "model": ("The model is {model}{settings}.", "The model is {terse_model}."),
+    "fewest": (
+        "It is the fewest within {reach} of the best: {other_k}{change} {they_score}, "
+        "{brief_relation}.",
+        "It is the fewest within {reach} of the best ({score}, {brief_relation}).",
+    ),
+    "best": (
+        "{other_count}{change} {they_score}, {relation}.{try}",
+        "{other_count}{change} {they_score}, {brief_relation}.{try}",
+        "The best setting {scores}, {brief_relation}.{try}",
+    ),
+    "none-better": ("No other number of components, or scaling, scored better.",),
+    "more-components": ("{more}.",),
+    "left-out": (
+        "Adding the {left_out} that it leaves out {scores}{real}.{try}",
+        "Adding the {left_out} left out {scores}.{try}",
+        "Adding what was left out {scores}.{try}",
+    ),
+    "rival": (
+        "{rival} {scores}{real}. {auto}.",
+        "{rival} {scores}, {brief_relation}.{try}",
+        "{rival} {scores}{real}.{try}",
+        "{rival} {scores}.{try}",
+    ),
+    "pca-helps": ("PCA helps: the best model without it {scores}, really worse.",),
+    "pca-costs-nothing": ("PCA costs nothing: the best model without it {scores}.",),
+    "pca-unbeaten": ("No model without PCA did better: the best of them {scores}.",),
+    "pca-untested": ("Without PCA no model converged.",),
+    "without-pca": ("{rival} {scores}, {relation}.", "{rival} {scores}, {brief_relation}."),
+    "models": _ranked("Best by model"),
+    "scalings": _ranked("Best by scaling"),
+    "unwhitened": _ranked("Without whitening"),
+    "whitened": _ranked("With whitening"),
+    "missed-classes": (
+        "It never finds the class {missed}.{try}",
+        "It never finds {how_many}.{try}",
+    ),
+    "doubt": ("{doubt}.",),
+    "expect-at-best": ("So on new data expect {expected} at best.",),
+    "expect": (
+        "On new data expect {expected} in {target} {interval}.",
+        "On new data expect {expected} {interval}.",
+    ),
+    "expect-or-more": (
+        "On new data expect {expected} or more: a held-out class was never trained on.",
+    ),
+    "expect-unsure": (
+        "On new data expect {expected}, but too few {units} were held out to say how surely.",
+        "On new data expect {expected}; too few {units} to say how surely.",
+    ),
+    "expect-from-one-row": ("On new data expect {expected}, but one row makes most of that.",),
+    "stability": ("90% of resamples of the rows pick {picked}.",),
+}
