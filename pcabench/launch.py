@@ -5,8 +5,9 @@ from collections.abc import Mapping
 from dataclasses import replace
 from typing import Any
 
-from pcabench.messages import Note, Observer, printable, quoted
+from pcabench.messages import InputError, Note, Observer, printable, quoted
 from pcabench.models.base import Model, known_warnings_silenced
+from pcabench.schema.dataset import Dataset
 from pcabench.schema.loading import load_dataset
 from pcabench.settings.experiment import Experiment
 from pcabench.settings.study import Output
@@ -23,7 +24,30 @@ def conduct(
 ) -> Study:
     """`in_memory` holds the `data`, `y`, `test` and `groups` that come from no file."""
     check_settings(experiment, estimators or ())
-    dataset, own = load_dataset(experiment, jobs=experiment.jobs, **in_memory), dict[str, Model]()
+    dataset = load_dataset(
+        experiment, jobs=experiment.jobs, wants_fuller=experiment.baselines, **in_memory
+    )
+    try:
+        return _study(experiment, dataset, observer, estimators)
+    except InputError:
+        # The rows may be too few for the folds or a model. A row to show decides no numbers.
+        if not dataset.imputed or experiment.show_sample not in (None, *dataset.row_numbers):
+            raise
+    return _study(experiment, dataset.imputed(), observer, estimators)
+
+
+def _study(
+    experiment: Experiment,
+    dataset: Dataset,
+    observer: Observer,
+    estimators: Mapping[str, Any] | None,
+) -> Study:
+    experiment = replace(
+        experiment,
+        categories=experiment.categories or ("encode" if dataset.schema.encode else "drop"),
+        missing=experiment.missing or ("impute" if dataset.schema.impute else "drop"),
+    )
+    dataset, own = replace(dataset, imputed=None), dict[str, Model]()
     for name, estimator in (estimators or {}).items():
         from pcabench.models.custom import Custom  # This imports scikit-learn.
 

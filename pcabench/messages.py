@@ -89,6 +89,7 @@ EFFECTS = {
         small-classes subsampled sweep-capped sweep-extended test-extra-columns test-outliers
         unscored-rows unseen-classes weak-correlation zero-rows""",
     ),
+    **_alike(Effect(), "encoded-categories most-rows-lost must-encode must-impute unseen-levels"),
 }
 
 

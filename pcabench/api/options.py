@@ -73,6 +73,7 @@ class Options(ReadingOptions, total=False):
     labels: StrPath
     ignore: Columns
     features: Columns
+    categories: str
     missing: str
     keep_labels: str | Sequence[str]
     image: str

@@ -12,7 +12,13 @@ from pcabench.messages import InputError, Note, counted, listed, quoted
 from pcabench.schema import labels as labelling
 from pcabench.schema.dataset import UNLABELLED, Dataset, Input, Schema, Task
 from pcabench.schema.doubts import doubts_about_features
-from pcabench.schema.features import apply_schema, cell_notes, infer_schema, numbers_in
+from pcabench.schema.features import (
+    apply_schema,
+    cell_notes,
+    infer_schema,
+    numbers_in,
+    unseen_levels,
+)
 from pcabench.schema.labels import doubtful_gaps, filled_down, groups_in, labels_in
 from pcabench.schema.lookup import axis_of, spelling
 from pcabench.schema.matching import Places, match_columns, scale_notes
@@ -32,12 +38,12 @@ def build_dataset(train: Table, test: Table | None, options: Columns) -> Dataset
         raise InputError(f"{train.source} has only 1 row of numbers. PCA needs one per sample.")
     roles, role_notes = assign_roles(train, options)
     schema, encodings = infer_schema(train, roles, options)
-    notes = train.notes + role_notes + encodings
+    about_test: list[Note] = []
     group, color = (None if at is None else train.names[at] for at in (roles.group, roles.color))
     tables = [(train, dict(zip(train.names, range(train.width), strict=True)))]
     if test is not None:
         places, more = match_columns(schema, test, train.source, [schema.target, group], [color])
-        notes += test.notes + more
+        about_test = test.notes + more
         tables.append((test, places))
 
     measured, guesses = is_measured(train, roles.target, options)
@@ -45,7 +51,12 @@ def build_dataset(train: Table, test: Table | None, options: Columns) -> Dataset
     parts = [Samples(replace(schema, task=task), *each, group, options) for each in tables]
     _mark_label_gaps(parts, options)
     kept, about_rows = zip(*(part.complete_rows(options) for part in parts), strict=True)
-    notes += chain(guesses, *about_rows)
+    if schema.encode and not kept[0].all():
+        # A level that stands only in rows that were left out is one that training never saw.
+        schema, encodings = infer_schema(train, roles, options, kept[0])
+        for part, table in zip(parts, tables, strict=True):
+            part.features, _, _ = apply_schema(schema, *table, strict=True)
+    notes = [*train.notes, *role_notes, *encodings, *about_test, *guesses, *chain(*about_rows)]
     train_rows = int(kept[0].sum())
 
     def joined(columns: Iterable[Any]) -> Cells:
@@ -77,6 +88,7 @@ def build_dataset(train: Table, test: Table | None, options: Columns) -> Dataset
     notes += doubts_about_features(schema, train, roles, features[:train_rows], options)
     if test is not None:
         notes += scale_notes(schema, test.source, features[train_rows:])
+        notes += unseen_levels(schema, test.with_rows(kept[1]), places) if schema.encode else []
     ids = (ids_in(table, places.get(schema.id_name or "")) for table, places in tables)
     colors = (_colors(table, places.get(color or ""), options) for table, places in tables)
     return Dataset(
@@ -102,6 +114,8 @@ def build_dataset(train: Table, test: Table | None, options: Columns) -> Dataset
         left_out_columns=[train.names[at] for at in roles.left_out],
         left_out_rows=sum(int(np.sum(~rows)) for rows in kept),
         notes=list(dict.fromkeys(notes)),
+        left_out_levels=roles.left_out_levels,
+        incomplete_rows=sum(part.incomplete_rows for part in parts),
     )
 
 
@@ -150,7 +164,8 @@ def _classes(
         problem = f"holds only one class, {quoted(classes[0])}, so there is nothing to predict"
         regress = ""
     if problem:
-        causes = (note for note in said if note.code in ("missing-rows", "first-row-only"))
+        codes = ("missing-rows", "most-rows-lost", "first-row-only")
+        causes = (note for note in said if note.code in codes)
         raise InputError(
             f"{subject} {problem}. Choose another --target, or give --no-classify.{regress}"
             + "".join(f" {note.message}" for note in causes)
@@ -179,6 +194,7 @@ class Samples:
         self.features, self.origins, _ = apply_schema(schema, table, places, strict=True)
         self.target, self.group = places.get(schema.target or ""), places.get(group or "")
         self.notes = cell_notes(schema, table, places)
+        self.incomplete_rows = 0
         self.labels: Cells | None = None
         self.values: Floats | None = None
         self.groups: Cells | None = None
@@ -199,6 +215,7 @@ class Samples:
             message = f"Filled {cells} of {table.source} with the training median of each split."
             notes.append(Note("imputed", message))
             gaps = {}
+        self.incomplete_rows = int(np.sum(np.any(list(gaps.values()), axis=0)))
         if self.target is not None and options.classify:
             absent = np.asarray(self.labels == "" if self.values is None else np.isnan(self.values))
             if absent.all():
@@ -212,8 +229,8 @@ class Samples:
         gaps = {at: absent for at, absent in gaps.items() if absent.any()}
         if not gaps:
             return np.ones(table.rows, dtype=bool), notes
-        kept, dropping = _rows_to_keep(table, gaps, options)
-        notes.append(dropping)
+        kept, dropping = _rows_to_keep(table, gaps, options, can_impute=self.incomplete_rows > 0)
+        notes += dropping
         labels = self.labels
         if labels is not None and (lost := set(labels) - set(labels[kept]) - {"", UNLABELLED}):
             message = (
@@ -241,7 +258,9 @@ def _mark_label_gaps(parts: list[Samples], options: Columns) -> None:
         part.notes += notes
 
 
-def _rows_to_keep(table: Table, gaps: dict[int, Bools], options: Columns) -> tuple[Bools, Note]:
+def _rows_to_keep(
+    table: Table, gaps: dict[int, Bools], options: Columns, *, can_impute: bool
+) -> tuple[Bools, list[Note]]:
     incomplete: Bools = np.any(list(gaps.values()), axis=0)
     if options.missing == "error":
         row = int(np.argmax(incomplete))
@@ -253,16 +272,24 @@ def _rows_to_keep(table: Table, gaps: dict[int, Bools], options: Columns) -> tup
     counts = {at: np.count_nonzero(absent) for at, absent in gaps.items()}
     worst = sorted(gaps, key=lambda at: -counts[at])
     where = listed((f"{table.label(at)} ({counts[at]:,})" for at in worst), most=4)
-    advice = "" if options.missing == "impute" else " Try --missing impute, or --ignore a column."
+    advice = " Try --missing impute, or --ignore a column." if can_impute else ""
     dropped = int(incomplete.sum())
     if table.rows - dropped < min(2, table.rows):
         raise InputError(
             f"{table.source} has too few complete rows: cells are missing in column "
             f"{where}.{advice}"
         )
-    many = dropped > _MANY_MISSING * table.rows
+    most = dropped > table.rows / 2
+    many = dropped > _MANY_MISSING * table.rows and not most
     message = (
         f"Left out {dropped:,} of {table.rows:,} rows of {table.source} for missing cells, in "
         f"column {where}." + (f" That many can bias the result.{advice}" if many else "")
     )
-    return ~incomplete, Note("missing-rows", message, "warning" if many else "note")
+    notes = [Note("missing-rows", message, "warning" if many else "note")]
+    if most:
+        message = (
+            f"Only {table.rows - dropped:,} of the {table.rows:,} rows of {table.source} are used. "
+            f"The others have missing cells, most often in column {table.label(worst[0])}.{advice}"
+        )
+        notes.append(Note("most-rows-lost", message, "warning"))
+    return ~incomplete, notes

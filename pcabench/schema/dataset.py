@@ -1,5 +1,6 @@
 """The Dataset that a study runs on, and the Schema that holds other tables to its columns."""
 
+from collections.abc import Callable
 from dataclasses import dataclass, field
 from typing import Literal
 
@@ -11,6 +12,7 @@ from pcabench.messages import Note
 Task = Literal["classify", "regress"]
 UNLABELLED = "(no label)"
 _LEAST_COLUMNS_OF_A_SPECTRUM = 12
+MOST_LEVELS = 50
 
 
 @dataclass(frozen=True)
@@ -31,7 +33,7 @@ class Schema:
     class_names: list[str] = field(default_factory=list)
     id_name: str | None = None
     levels: dict[str, list[str]] = field(default_factory=dict)
-    """The values of each text column. Each gives a feature, but for the first of only two."""
+    """The values of each text column. `indicators` says which features they give."""
     dates: list[str] = field(default_factory=list)
     units: dict[str, str] = field(default_factory=dict)
     lows: list[float] = field(default_factory=list)
@@ -42,6 +44,10 @@ class Schema:
     below_limit: Literal["error", "half", "zero", "missing"] = "error"
     decimal: Literal[".", ","] = "."
     transpose: bool = False
+    encode: bool = False
+    """The levels are those of --categories encode: "" is a gap, and a new level is no fault."""
+    pooled: dict[str, list[str]] = field(default_factory=dict)
+    """The rare values of a column with very many, which share its last feature."""
 
     def __post_init__(self) -> None:
         """msgspec reports this error for a damaged file."""
@@ -50,7 +56,7 @@ class Schema:
         names = set(self.input_names)
         if len(names) < len(self.inputs) or not names.issuperset([*self.levels, *self.dates]):
             raise ValueError("the schema's inputs repeat, or lack a column of text")
-        count = len(self.inputs) + sum(len(encoded(each)) - 1 for each in self.levels.values())
+        count = len(self.inputs) + sum(len(self.indicators(name)) - 1 for name in self.levels)
         if count != len(self.feature_names) or {len(self.lows), len(self.highs)} - {0, count}:
             raise ValueError("the schema's columns do not give its features")
 
@@ -58,10 +64,14 @@ class Schema:
     def input_names(self) -> list[str]:
         return [self.columns[at] for at in self.inputs]
 
+    def indicators(self, column: str) -> list[list[str]]:
+        return indicators(self.levels.get(column, []), self.pooled.get(column, []), self.encode)
 
-def encoded(levels: list[str]) -> list[str]:
-    """The levels that each get a feature of 0 and 1."""
-    return levels[1:] if len(levels) == 2 else levels
+
+def indicators(levels: list[str], pooled: list[str], encode: bool) -> list[list[str]]:
+    """For each of a column's features of 0 and 1, the values that make it 1."""
+    own = levels[1:] if len(levels) == 2 and not encode else levels
+    return [[level] for level in own] + ([pooled] if pooled else [])
 
 
 @dataclass(frozen=True)
@@ -93,6 +103,8 @@ class DataSummary:
     """The smallest range of any feature that varies."""
     could_add: dict[str, int] = field(default_factory=dict)
     """How many of each, "column" and "row", encoding and imputing would bring in."""
+    levels: dict[str, list[list[str]]] = field(default_factory=dict)
+    """If categories were encoded: the `indicators` of every column that gives features."""
 
 
 @dataclass(frozen=True)
@@ -126,6 +138,14 @@ class Dataset:
     left_out_columns: list[str]
     left_out_rows: int
     notes: list[Note]
+    left_out_levels: int = 0
+    """About how many features --categories encode would add."""
+    incomplete_rows: int = 0
+    """The rows that were left out with a gap in a feature."""
+    fuller: "Dataset | None" = None
+    """The same tables, with the categories and rows that were left out only by default."""
+    imputed: "Callable[[], Dataset] | None" = None
+    """Builds the dataset to use if the rows that were left out by default cannot be spared."""
 
     @property
     def test_rows(self) -> int:
@@ -146,6 +166,7 @@ class Dataset:
 
     def summary(self) -> DataSummary:
         labels, ends = self.labels if self.task else None, extremes(self.training)
+        encoded = self.schema.input_names if self.schema.encode else []
         return DataSummary(
             rows=self.train_rows,
             test_rows=self.test_rows or None,
@@ -160,4 +181,5 @@ class Dataset:
             id_name=self.id_name,
             color_name=self.color_name,
             smallest_spread=float(np.ptp(ends[:, varies(ends)], axis=0).min()),
+            levels={name: self.schema.indicators(name) for name in encoded},
         )

@@ -35,7 +35,8 @@ def doubts_about_features(
     if options.features or options.image:
         return notes
     edges = dict.fromkeys(roles.features[:_EDGE_COLUMNS] + roles.features[-_EDGE_COLUMNS:])
-    if suspects := [table.label(at) for at in edges if _is_bookkeeping(table, at)]:
+    numeric = (at for at in edges if at not in roles.categories)
+    if suspects := [table.label(at) for at in numeric if _is_bookkeeping(table, at)]:
         message = f"Column {listed(suspects, most=4)} is probably not a measurement"
         notes.append(Note("not-measurement", f"{message}; --ignore leaves it out.", "warning"))
     return notes

@@ -2,48 +2,58 @@
 
 from __future__ import annotations
 
+from collections import Counter
 from collections.abc import Sequence
 from typing import Any
 
 import numpy as np
 
-from pcabench.arrays import Cells, Floats, Ints, pd, row_blocks
+from pcabench.arrays import Bools, Cells, Floats, Ints, pd, row_blocks
 from pcabench.messages import InputError, Note, counted, listed, quoted
-from pcabench.schema.dataset import Schema, encoded
-from pcabench.schema.labels import labels_in
+from pcabench.schema.dataset import MOST_LEVELS, Schema, indicators
+from pcabench.schema.labels import levels_in
 from pcabench.schema.matching import Places, check_units, units_in, unpadded_width
 from pcabench.schema.roles import Roles
 from pcabench.settings.data import Columns
 from pcabench.tables import limits
-from pcabench.tables.cells import USUALLY_MISSING, any_number
+from pcabench.tables.cells import any_number
 from pcabench.tables.table import Table
 
-_MOST_LEVELS = 50
 _CELLS_PER_BLOCK = 2**16
 
 Faults = dict[int, Ints]
 """By column: the rows whose cells cannot be read."""
 
 
-def infer_schema(table: Table, roles: Roles, options: Columns) -> tuple[Schema, list[Note]]:
-    """All but what the rows that are kept must tell: the classes and the ranges."""
-    levels, dates, notes = {}, [], []
+def infer_schema(
+    table: Table, roles: Roles, options: Columns, kept: Bools | None = None
+) -> tuple[Schema, list[Note]]:
+    """All but the classes and the ranges. Only the `kept` rows give levels to encode."""
+    levels, pooled, dates, notes = {}, {}, [], []
+    encode, categories = options.categories == "encode", set(roles.categories)
     for at in roles.features:
-        if at in table.written and table.parsed(at).is_text:
-            words = sorted(set(_words(table, at)) - {""})
-            if not words or np.mean(_as_dates(np.array(words, object)).notna()) > 0.5:
-                dates.append(table.names[at])
-                how = "days since 1970"
-            else:
-                levels[table.names[at]] = _few_levels(table, at, words)
-                how = f"{counted(len(encoded(words)), 'column')} of 0 and 1"
-            notes.append(Note("encoded-column", f"Turned column {table.label(at)} into {how}."))
+        if at not in categories and not (at in table.written and table.parsed(at).is_text):
+            continue
+        name, cells = table.names[at], levels_in(table, at, encode=encode)
+        words = sorted(set(cells) - {""})
+        if at not in categories and _are_dates(words):
+            dates.append(name)
+            how = "days since 1970"
+        elif encode:
+            levels[name], pooled[name] = _common_and_rare(cells if kept is None else cells[kept])
+            continue
+        else:
+            levels[name] = _few_levels(table, at, words)
+            how = f"{counted(len(indicators(words, [], encode)), 'column')} of 0 and 1"
+        notes.append(Note("encoded-column", f"Turned column {table.label(at)} into {how}."))
     names = [table.names[at] for at in roles.features]
     if levels:
-        parts = ([f"{name}={x}" for x in encoded(levels.get(name, []))] or [name] for name in names)
+        hot = {name: indicators(levels[name], pooled.get(name, []), encode) for name in levels}
+        parts = ([_level_name(name, x) for x in hot.get(name, [])] or [name] for name in names)
         names = [name for part in parts for name in part]
+        notes += [_encoding_note(hot)] if encode else []
     limits.check_shape(table.source, table.rows, len(names))
-    used = {*roles.features, roles.target}
+    used = {*roles.features, roles.target} - categories
     how_read: dict[str, Any] = {"below_limit": table.reading.below_limit, "decimal": table.decimal}
     schema = Schema(
         feature_names=_pixel_names(table, roles, names, options) or names,
@@ -59,16 +69,42 @@ def infer_schema(table: Table, roles: Roles, options: Columns) -> tuple[Schema, 
         impute=options.missing == "impute",
         missing_words=list(table.reading.na),
         transpose=table.sideways,
+        encode=encode and bool(levels),
+        pooled={name: rare for name, rare in pooled.items() if rare},
         **how_read,
     )
     return schema, notes
 
 
+def _are_dates(words: list[str]) -> bool:
+    return not words or bool(np.mean(_as_dates(np.array(words, object)).notna()) > 0.5)
+
+
+def _common_and_rare(cells: Cells) -> tuple[list[str], list[str]]:
+    counts = Counter(sorted(cells.tolist()))
+    if len(counts) <= MOST_LEVELS:
+        return list(counts), []
+    common = {level for level, count in counts.most_common(MOST_LEVELS - 1) if count > 1}
+    return sorted(common), sorted(counts.keys() - common)
+
+
+def _level_name(column: str, values: list[str]) -> str:
+    return f"{column}={'(rare)' if values[1:] else values[0] or '(missing)'}"
+
+
+def _encoding_note(hot: dict[str, list[list[str]]]) -> Note:
+    count = counted(sum(map(len, hot.values())), "column")
+    message = f"Turned {listed(map(quoted, hot), most=4)} into {count} of 0 and 1, one per level."
+    if rare := [f"{quoted(name)} ({len(x[-1]):,})" for name, x in hot.items() if x[-1][1:]]:
+        message += f" The rarest levels of {listed(rare, most=4)} share one."
+    return Note("encoded-categories", message)
+
+
 def _few_levels(table: Table, column: int, levels: list[str]) -> list[str]:
-    if len(levels) > _MOST_LEVELS:
+    if len(levels) > MOST_LEVELS:
         raise InputError(
             f"--features: column {table.label(column)} is text with {len(levels):,} different "
-            f"values, such as {quoted(levels[0])}, and at most {_MOST_LEVELS} can become columns "
+            f"values, such as {quoted(levels[0])}, and at most {MOST_LEVELS} can become columns "
             "of 0 and 1. Leave it out, or if it holds dates, write them as 2024-01-31."
         )
     return levels
@@ -133,11 +169,13 @@ def _gather(values: Floats, columns: Ints, *, in_place: bool) -> Floats:
 def _recode_text(schema: Schema, table: Table, columns: Places) -> tuple[dict[int, Floats], Faults]:
     recoded, faults = {}, {}
     for name in (name for name in (*schema.dates, *schema.levels) if name in columns):
-        at, words = columns[name], _words(table, columns[name])
+        at, words = columns[name], levels_in(table, columns[name], encode=schema.encode)
         if name in schema.levels:
-            hot = np.column_stack([words == level for level in encoded(schema.levels[name])])
-            known = pd.Series(words).isin(schema.levels[name]).to_numpy()
-            recoded[at] = np.where(known[:, None], hot, np.nan)
+            hot = schema.indicators(name)
+            place = dict.fromkeys(schema.levels[name], len(hot))
+            place |= {level: index for index, values in enumerate(hot) for level in values}
+            codes = np.array([place.get(word, -1) for word in words.tolist()])[:, None]
+            recoded[at] = np.where(schema.encode | (codes >= 0), codes == range(len(hot)), np.nan)
         else:
             days = (_as_dates(words).as_unit("us") - pd.Timestamp(0, tz="UTC")).total_seconds()
             recoded[at] = np.asarray(days, np.float64)[:, None] / 86_400
@@ -146,10 +184,17 @@ def _recode_text(schema: Schema, table: Table, columns: Places) -> tuple[dict[in
     return recoded, faults
 
 
-def _words(table: Table, column: int) -> Cells:
-    gaps = USUALLY_MISSING - {"none", "-"}
-    words = ["" if each.lower() in gaps else each for each in labels_in(table, column)]
-    return np.array(words, object)
+def unseen_levels(schema: Schema, table: Table, places: Places) -> list[Note]:
+    found, rows = [], np.zeros(table.rows, dtype=bool)
+    for name in schema.levels if schema.encode else ():
+        words, known = levels_in(table, places[name]), set().union(*schema.indicators(name))
+        rows |= (new := np.array([word not in known for word in words.tolist()]))
+        found += [quoted(_level_name(name, [word])) for word in sorted(set(words[new]))]
+    message = (
+        f"Training never saw {listed(found, most=4)}, in {counted(int(rows.sum()), 'row')} of "
+        f"{table.source}. Such a level is 0 in all the columns of its category."
+    )
+    return [Note("unseen-levels", message)] if found else []
 
 
 def _as_dates(words: Cells) -> pd.DatetimeIndex:
@@ -205,7 +250,8 @@ def describe_fault(
 
 
 def cell_notes(schema: Schema, table: Table, places: Places) -> list[Note]:
-    columns = [at for name in schema.input_names if (at := places[name]) in table.written]
+    numeric = (name for name in schema.input_names if name not in schema.levels)
+    columns = [at for name in numeric if (at := places[name]) in table.written]
     units, notes = {at: table.parsed(at).unit for at in columns}, []
     if dropped := listed(f"{table.label(at)} ({unit})" for at, unit in units.items() if unit):
         message = f"Read the numbers without their unit in column {dropped}."

@@ -21,6 +21,8 @@ from pcabench.tables.table import Table
 
 _WHOLE = re.compile(r"-?[0-9]{1,100}")
 _NUMERAL = re.compile(r"[-+0-9.,eE]+")
+# Among words, None and - are usually answers.
+GAPS_AMONG_WORDS = MISSING - {"none", "-"}
 
 
 def labels_in(table: Table, column: int, keep: Collection[str] = ()) -> Cells:
@@ -29,6 +31,14 @@ def labels_in(table: Table, column: int, keep: Collection[str] = ()) -> Cells:
     missing = _missing_words(table, ALWAYS_MISSING, keep)
     labels = [_one_spelling(cell, table.decimal) for cell in distinct]
     return np.array(["" if each.lower() in missing else each for each in labels], object)[codes]
+
+
+def levels_in(table: Table, column: int, *, encode: bool = True) -> Cells:
+    """Each row's category, and "" for a gap. To `encode`, TRUE and true are both True."""
+    codes, distinct = distinct_cells(labels_in(table, column))
+    special = dict.fromkeys(GAPS_AMONG_WORDS, "")
+    special |= {"true": "True", "false": "False"} if encode else {}
+    return np.array([special.get(each.lower(), each) for each in distinct], object)[codes]
 
 
 def names_in(table: Table, column: int, keep: Collection[str] = ()) -> Cells:

@@ -1,7 +1,10 @@
 """The way in: files or data in memory, to a Dataset or to new rows for a fitted model."""
 
 import os
+from collections.abc import Callable
+from contextlib import suppress
 from dataclasses import dataclass, replace
+from functools import partial
 from typing import Any
 
 import numpy as np
@@ -11,15 +14,19 @@ from pcabench.messages import InputError, Note, counted
 from pcabench.schema.building import build_dataset, ids_in
 from pcabench.schema.dataset import UNLABELLED, Dataset, Input, Schema
 from pcabench.schema.doubts import sideways_advice
-from pcabench.schema.features import apply_schema, cell_notes, describe_fault
+from pcabench.schema.features import apply_schema, cell_notes, describe_fault, unseen_levels
 from pcabench.schema.labels import labels_in
 from pcabench.schema.matching import match_columns, scale_notes
+from pcabench.schema.roles import NoFeaturesError
 from pcabench.schema.target import is_label_name
 from pcabench.settings.data import Inputs, Reading
 from pcabench.tables.cells import USUALLY_MISSING
 from pcabench.tables.frames import fingerprint, with_column
 from pcabench.tables.reader import read_memory, read_table
 from pcabench.tables.table import Hints, Table
+
+# Above this, a second copy of the table would weigh on a run's memory.
+_MOST_CELLS_TO_HOLD_TWICE = 10_000_000
 
 
 @dataclass(frozen=True)
@@ -46,6 +53,7 @@ def load_dataset(
     test: Any = None,
     groups: Any = None,
     jobs: int | None = None,
+    wants_fuller: bool = True,
 ) -> Dataset:
     """Reads `inputs.data`, or else `data` in memory. `test` may also be a pair (X, y)."""
     _check_arguments(inputs, data, y, test, groups)
@@ -70,15 +78,62 @@ def load_dataset(
         tables.append(_from_memory("the test data", pair[0], pair[1], inputs, test_hints))
     elif inputs.test is not None:
         tables.append(read_table(inputs.test, inputs, test_hints))
-    return _joined_and_built(tables, inputs)
-
-
-def _joined_and_built(tables: list[Table], inputs: Inputs) -> Dataset:
     rows_read, labels = sum(table.rows for table in tables), None
     if inputs.labels is not None:
         from pcabench.schema.joining import join_labels
 
         tables, labels = join_labels(inputs.labels, tables, inputs)
+    return _usable(partial(_built, tables, labels, rows_read), inputs, wants_fuller)
+
+
+def _usable(
+    build: Callable[[Inputs], Dataset], inputs: Inputs, wants_fuller: bool, *notes: Note
+) -> Dataset:
+    """An option that was not typed means drop, unless that leaves too little to run on."""
+    message = "Too few rows are complete, so the gaps are filled, as with --missing impute."
+    filling, note = replace(inputs, missing="impute"), Note("must-impute", message)
+    impute = (
+        None if inputs.missing else partial(_usable, build, filling, wants_fuller, *notes, note)
+    )
+    try:
+        dataset = build(inputs)
+    except NoFeaturesError:
+        if inputs.categories is not None:
+            raise
+        message = "No column is numeric, so the categories are used, as with --categories encode."
+        encoding = replace(inputs, categories="encode")
+        return _usable(build, encoding, wants_fuller, *notes, Note("must-encode", message))
+    except InputError:
+        # Any error that the rows which were left out did not cause comes again.
+        if impute is None:
+            raise
+        return impute()
+    can_wait = dataset.features.size <= _MOST_CELLS_TO_HOLD_TWICE
+    return replace(
+        dataset,
+        notes=[*notes, *dataset.notes],
+        fuller=_fuller(build, inputs, dataset) if wants_fuller and dataset.task else None,
+        imputed=impute if dataset.incomplete_rows and can_wait else None,
+    )
+
+
+def _fuller(build: Callable[[Inputs], Dataset], inputs: Inputs, first: Dataset) -> Dataset | None:
+    levels = first.left_out_levels if inputs.categories is None else 0
+    rows = first.incomplete_rows if inputs.missing is None else 0
+    cells = (len(first.features) + rows) * (len(first.feature_names) + levels)
+    if not (levels or rows) or cells > _MOST_CELLS_TO_HOLD_TWICE:
+        return None
+    inputs = replace(inputs, categories="encode") if levels else inputs
+    # Such as a test file that lacks a column of text, which the first dataset has no need of.
+    with suppress(InputError):
+        fuller = build(replace(inputs, missing="impute") if rows else inputs)
+        return fuller if fuller.features.shape != first.features.shape else None
+    return None
+
+
+@np.errstate(all="ignore")
+def _built(tables: list[Table], labels: Table | None, rows_read: int, inputs: Inputs) -> Dataset:
+    """Leaves the tables as they are."""
     train = tables[0]
     try:
         dataset = build_dataset(train, tables[1] if len(tables) > 1 else None, inputs)
@@ -178,8 +233,9 @@ def read_new_rows(schema: Schema, data: Any, reading: Reading) -> NewRows:
     elif target is not None and not table.parsed(target).is_text:
         values = np.where(np.isfinite(table.values[:, target]), table.values[:, target], np.nan)
 
+    unseen = unseen_levels(schema, table, places)
     features, _, faults = apply_schema(schema, table, places, strict=False)
-    notes += cell_notes(schema, table, places)
+    notes += cell_notes(schema, table, places) + unseen
     unreadable = np.zeros(len(features), dtype=bool)
     for rows in faults.values():
         unreadable[rows] = True

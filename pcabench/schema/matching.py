@@ -144,6 +144,8 @@ def scale_notes(schema: Schema, source: str, features: Floats) -> list[Note]:
         f"{quoted(schema.feature_names[at])} (about {typical[at]:.3g}, against "
         f"{lows[at]:.3g} to {highs[at]:.3g})"
         for at in np.flatnonzero(apart).tolist()
+        # A level has no unit.
+        if not schema.encode or schema.feature_names[at] in schema.columns
     ]
     message = f"The scale of {source} is not that of training in {listed(found, most=3)}."
     return [Note("other-scale", f"{message} Check the unit.", "warning")] if found else []

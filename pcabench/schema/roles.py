@@ -1,6 +1,7 @@
 """Gives each column its role, and recognises those that only name or count the rows."""
 
 import re
+from collections import Counter
 from dataclasses import dataclass
 from itertools import compress
 
@@ -8,7 +9,8 @@ import numpy as np
 
 from pcabench.arrays import Floats
 from pcabench.messages import InputError, Note, counted, listed
-from pcabench.schema.labels import names_in
+from pcabench.schema.dataset import MOST_LEVELS
+from pcabench.schema.labels import levels_in, names_in
 from pcabench.schema.lookup import find, find_all
 from pcabench.schema.target import guess_target
 from pcabench.settings.data import Columns
@@ -18,6 +20,7 @@ _DATE = re.compile(r"(.*[ _.])?(date|datetime|timestamp)", re.IGNORECASE)
 _TELLING_NAME = re.compile(r"id|date|stamp|row|group|unnamed")
 _EDGE_COLUMNS = 250
 _MOST_IDENTIFIERS = 20
+_FEW_LEVELS = 10
 _REASONS = {
     "identifier": ("identifier", " An identifier can give the label away; --features keeps it."),
     "text": ("text or date", " --features can keep them."),
@@ -35,6 +38,14 @@ _ID_IF_DISTINCT = re.compile(
 _ID_IF_RISING = re.compile(r"x|.*(id|no\.?|#)|subject|patient|specimen|participant", re.IGNORECASE)
 _NAMES = re.compile(r"(.*[ _.])?(names?|sample|subject|patient|specimen|participant)", re.I)
 _DATE_CELL = re.compile(r"\d{1,4}[-/.]\d\d?[-/.]\d{2,4}([ T].*)?")
+_MOMENT = re.compile(
+    rf"{_DATE_CELL.pattern}|\d\d?:\d\d.*|(19|20)\d\d-[01]\d|"
+    r"(?i:.*\b(jan|feb|mar|apr|may|jun|jul|aug|sep|oct|nov|dec)[a-z]*\W+(\d\d?\W+)?\d{2,4}\b.*)"
+)
+
+
+class NoFeaturesError(InputError):
+    """Every column was left out."""
 
 
 @dataclass(frozen=True)
@@ -49,6 +60,9 @@ class Roles:
     left_out: list[int]
     identifiers: list[int]
     """Columns that might name groups of rows."""
+    categories: list[int]
+    """The features that --categories encode applies to."""
+    left_out_levels: int
 
 
 def assign_roles(table: Table, options: Columns) -> tuple[Roles, list[Note]]:
@@ -63,15 +77,25 @@ def assign_roles(table: Table, options: Columns) -> tuple[Roles, list[Note]]:
 
     taken = {*ignored, *padding(table), target, group, name, *requested}
     free = [at for at in range(table.width) if at not in taken]
-    if not requested and all(table.parsed(at).is_text or table.is_blank(at) for at in free):
+    encode = options.categories == "encode" and options.image is None
+    no_numbers = all(table.parsed(at).is_text or table.is_blank(at) for at in free)
+    if no_numbers and not (requested or (encode and any(_count_levels(table, at) for at in free))):
         raise _no_features(table, [])
     target, notes = _guessed_target(table, free, options) if target is None else (target, [])
     free = [at for at in free if at not in (target, color)]
 
     left_out = _reasons_to_leave_out(table, free, find_identifiers=options.image is None)
+    levels = _categories(table, requested or free, left_out, encode=encode)
+    encoded = set(levels if encode else ())
+    left_out = {r: rest for r in left_out if (rest := [c for c in left_out[r] if c not in encoded])}
+    unused_levels = {} if encode or requested or options.image else levels
     unwanted = set(ignored).union(*left_out.values())
     features = [at for at in requested or free if at not in unwanted]
-    reasons = [] if requested else [_left_out_note(table, *each) for each in left_out.items()]
+    reasons = (
+        []
+        if requested
+        else [_left_out_note(table, *each, unused_levels) for each in left_out.items()]
+    )
     if not features:
         raise _no_features(table, reasons)
 
@@ -83,8 +107,44 @@ def assign_roles(table: Table, options: Columns) -> tuple[Roles, list[Note]]:
     suspects = dict.fromkeys([name, *identifiers, *texts, *described, *ignored, color])
     used = {*features, *padding(table), target, group}
     unused = [at for at in range(table.width) if at not in used]
-    groupers = [at for at in suspects if at is not None and at not in used][:_MOST_IDENTIFIERS]
-    return Roles(target, group, name, color, features, unused, groupers), notes + reasons
+    groupers = [at for at in suspects if at is not None and at not in used]
+    categories = [at for at in features if at in encoded]
+    # A category with many levels may name specimens after all.
+    groupers += [at for at in categories if levels[at] > _FEW_LEVELS]
+    columns = features, unused, groupers[:_MOST_IDENTIFIERS], categories
+    spare = sum(min(count, MOST_LEVELS) for count in unused_levels.values())
+    return Roles(target, group, name, color, *columns, spare), notes + reasons
+
+
+def _categories(
+    table: Table, columns: list[int], left_out: dict[str, list[int]], *, encode: bool
+) -> dict[int, int]:
+    """The columns that hold categories, each with its number of levels."""
+    suspects = set(left_out.get("text", []))
+    if encode:
+        # Bands such as <3 and >=3 look like bad numbers, but no number stands among them.
+        unread = (at for at in table.written if np.isnan(table.values[:, at]).all())
+        worded = (at for at in table.written if table.parsed(at).is_text)
+        suspects = table.categorical.union(unread, worded)
+        suspects -= {at for reason in left_out if reason != "text" for at in left_out[reason]}
+    return {at: count for at in columns if at in suspects and (count := _count_levels(table, at))}
+
+
+def _count_levels(table: Table, column: int) -> int:
+    """0 for names, dates and free text, and for a column that never varies."""
+    heading, is_declared = table.headings[column], column in table.categorical
+    says_names = _NAMES.fullmatch(heading) or _ID_IF_WHOLE.fullmatch(heading)
+    # The first rows settle a long column of names.
+    if says_names or len(set(table.cells(column)[:5000].tolist()) - {None}) > 4500:
+        return 0
+    counts = Counter(levels_in(table, column).tolist())
+    words, filled = [word for word in counts if word], table.rows - counts[""]
+    if len(counts) < 2 or len(words) > filled * (0.9 if is_declared else 0.5):
+        return 0
+    dated = re.compile(r".*\d.*") if _DATE.fullmatch(heading) and not is_declared else _MOMENT
+    are_dates = np.mean([bool(dated.fullmatch(word[:40])) for word in words]) > 0.5
+    is_prose = len(words) > _FEW_LEVELS and np.median([len(word.split()) for word in words]) > 5
+    return 0 if are_dates or (is_prose and not is_declared) else len(counts)
 
 
 def padding(table: Table) -> set[int]:
@@ -133,15 +193,19 @@ def _reason(table: Table, column: int, find_identifiers: bool) -> str | None:
         return "empty"
     if find_identifiers and is_id_name(heading):
         return "identifier"
-    if is_text or _DATE.fullmatch(heading):
+    has_bands = column in table.categorical and len(table.parsed(column).bad_rows)
+    if is_text or has_bands or _DATE.fullmatch(heading):
         return "text"
     at_an_edge = not _EDGE_COLUMNS <= column < table.width - _EDGE_COLUMNS
     suspect = find_identifiers and (at_an_edge or _TELLING_NAME.search(heading.lower()))
     return "identifier" if suspect and is_identifier(table, column) else None
 
 
-def _left_out_note(table: Table, reason: str, columns: list[int]) -> Note:
+def _left_out_note(table: Table, reason: str, columns: list[int], levels: dict[int, int]) -> Note:
     kind, advice = _REASONS[reason]
+    if usable := [table.label(at) for at in columns if at in levels]:
+        which = listed(usable) if len(usable) < len(columns) else "them" if usable[1:] else "it"
+        advice = f" --categories encode uses {which}."
     what = counted(len(columns), f"{kind} column")
     message = f"Left out {what}: {listed(map(table.label, columns))}.{advice}"
     return Note(f"{reason}-columns", message)
@@ -149,7 +213,7 @@ def _left_out_note(table: Table, reason: str, columns: list[int]) -> Note:
 
 def _no_features(table: Table, notes: list[Note]) -> InputError:
     reasons = "".join(f"{note.message} " for note in notes)
-    return InputError(
+    return NoFeaturesError(
         f"{table.source} has no numeric column to analyse. {reasons}If it should have, check "
         "--sep, --decimal and --ignore."
     )

@@ -65,8 +65,14 @@ class Columns:
     features: tuple[str, ...] = setting(
         (), _names, "COLS", "Use exactly these columns, even ids and text.", "list"
     )
-    missing: str = choice(
-        "drop",
+    categories: str | None = choice(
+        None,
+        "drop encode",
+        "Text and boolean columns: drop (default), or encode each level as 0 and 1.",
+        "HOW",
+    )
+    missing: str | None = choice(
+        None,
         "drop impute error",
         "Rows with missing cells: drop (default), impute or error.",
         "HOW",

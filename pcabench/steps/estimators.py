@@ -4,6 +4,7 @@ Pickled pipelines hold these names and attributes, so none may change.
 """
 # mypy: allow-subclassing-any
 
+import re
 from typing import Any, Self
 
 import numpy as np
@@ -99,6 +100,33 @@ def as_gaps(X: Any, codes: list[float]) -> Floats:
     """Turn the numbers that stand for a missing value into NaN."""
     rows = np.asarray(X, dtype=float)
     return np.where(np.isin(rows, codes), np.nan, rows)
+
+
+def one_hot(X: Any, levels: dict[str, list[list[str]]], gaps: list[str]) -> Floats:
+    """Turn each category into columns of 0 and 1. A column with no levels holds numbers."""
+    if any(name in levels for name in getattr(X, "columns", ())):
+        X = X[list(levels)]
+    blank, columns = {level_key(gap.lower()) for gap in gaps}, []
+    for cells, groups in zip(np.asarray(X, dtype=object).T, levels.values(), strict=True):
+        keys = [level_key(cell) for cell in cells]
+        keys = ["" if (k.lower() if isinstance(k, str) else k) in blank else k for k in keys]
+        # pandas.read_csv takes the word None for a gap.
+        if ["None"] in groups and [""] not in groups:
+            keys = ["None" if key == "" else key for key in keys]
+        for group in groups:
+            wanted = set(map(level_key, group))
+            columns.append([float(key in wanted) for key in keys])
+        if not groups:
+            columns.append([np.nan if key == "" else float(key) for key in keys])
+    return np.array(columns).T
+
+
+def level_key(cell: Any) -> Any:
+    """What the spellings of one level share, such as 1 and "1.0", or True and "TRUE"."""
+    text = (cell.decode() if isinstance(cell, bytes) else "" if cell is None else str(cell)).strip()
+    if re.fullmatch(r"[-+]?(\d+\.?\d*|\.\d+)([eE][-+]?\d+)?", text):
+        return float(text)
+    return text.capitalize() if text.lower() in ("true", "false") else text
 
 
 def magnified(X: Any, power: int) -> Any:

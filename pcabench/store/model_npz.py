@@ -30,7 +30,8 @@ from pcabench.study.model import FittedEstimator, FittedPipeline, fingerprint
 from pcabench.study.record import Record
 from pcabench.version import __version__
 
-FORMAT = 1
+FORMAT = 2
+"""The newest. A model is saved in the oldest format whose readers get it right."""
 FILE_NAME = "model.npz"
 _MOST_ARRAYS = 1000
 
@@ -71,7 +72,8 @@ def model_bytes(fitted: FittedPipeline) -> bytes:
         model = _ModelDescription(own.model.name, dict(own.params), own.whiten, own.metric.name)
     impute = any(isinstance(step, Impute) for step in recipe.steps)
     about = fitted.fingerprint, fitted.schema, recipe.name, impute, fitted.limits, model
-    description = json.dumps(asdict(_Description(FORMAT, __version__, *about)))
+    needed = 2 if fitted.schema.encode else 1
+    description = json.dumps(asdict(_Description(needed, __version__, *about)))
     arrays = {f"{group}.{name}": groups[group][name] for group in groups for name in groups[group]}
     arrays["description"] = np.frombuffer(description.encode(), np.uint8)
     arrays["checksum"] = np.array(checksum(arrays))
@@ -166,7 +168,7 @@ def _array(content: bytes) -> Cells:
 @np.errstate(all="ignore")
 def _assembled(description: _Description, arrays: State) -> FittedPipeline:
     """The parts are checked by trying them, so this knows no step or model by name."""
-    if description.format != FORMAT or str(arrays.pop("checksum", "")) != checksum(arrays):
+    if description.format < 1 or str(arrays.pop("checksum", "")) != checksum(arrays):
         raise ValueError("it has been changed since it was saved")
 
     def group(name: str) -> State:

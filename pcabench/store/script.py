@@ -27,6 +27,10 @@ def pipeline_source(record: Record) -> str:
     parts = ["\n".join([opening, "    [", *steps, "    ]", ")"]), _usable_rows(record, source)]
     parts += _scoring(record, record.selection, source) if record.selection else []
     constants = f"FEATURES = {long_list(record.data.feature_names)}"
+    if levels := record.data.levels:
+        lines = (f"    {literal(name)}: {source.spelled(levels[name])}," for name in levels)
+        constants = "\n".join(["LEVELS = {", *lines, "}", "FEATURES = list(LEVELS)"])
+        parts[0] = parts[0].replace(source.spelled(levels), "LEVELS", 1)
     constants += f"\nTARGET = {literal(record.data.target)}"
     if _is_grouped(record):
         constants += f"\nGROUP = {literal(record.settings.group or 'group')}"
@@ -65,6 +69,8 @@ def _caveats(record: Record) -> Iterator[str]:
         yield f"pcabench trains the {model.words} on {sample}; this trains on them all."
     if record.selection and _has_fractional_classes(record):
         yield "The classes are fractions, so fit on table[TARGET].astype(str)."
+    if any(["None"] in each and [""] in each for each in record.data.levels.values()):
+        yield "The word None is a level, and no gap. Read the table so that it stays a word."
     if settings.transpose:
         yield "The samples are in columns; transpose the table first."
     if settings.labels:
@@ -76,7 +82,8 @@ def _caveats(record: Record) -> Iterator[str]:
         and name not in ("na", "transpose")
     ):
         yield f"pcabench read the table with {given}; read it alike."
-    if any(map(_MADE_UP_NAME.fullmatch, [*record.data.feature_names, record.data.target or ""])):
+    columns = [*(record.data.levels or record.data.feature_names), record.data.target or ""]
+    if any(map(_MADE_UP_NAME.fullmatch, columns)):
         yield "pcabench named the columns that have no name; give them those names."
     if _is_grouped(record) and (settings.group is None or settings.group.isdigit()):
         yield "Set GROUP to the name of the column that holds the groups."
@@ -108,7 +115,10 @@ def _function(signature: str, docstring: str, *lines: str) -> str:
 
 def _usable_rows(record: Record, source: SourceWriter) -> str:
     settings = record.settings
-    needed = {"*FEATURES": settings.missing != "impute", "TARGET": record.selection}
+    numbers = (
+        "*(name for name in LEVELS if not LEVELS[name])" if record.data.levels else "*FEATURES"
+    )
+    needed = {numbers: settings.missing != "impute", "TARGET": record.selection}
     needed["GROUP"] = _is_grouped(record)
     names = [name for name in needed if needed[name]]
     codes = source.spelled([*settings.na, *missing_codes(record)])
@@ -148,6 +158,7 @@ def _scoring(record: Record, selection: Selection, source: SourceWriter) -> Iter
         f"return [(train, test) for train, test in found if len(test)]{first_only}",
     )
     source.modules.add("import numpy as np")
+    cell = "object" if record.data.levels else "float"
     # A stored result without predictions says only in a note that its rows were pooled.
     is_pooled = any(note.code == "pooled-scores" for note in record.notes)
     last = [f"return np.mean(list(map({scorer}, actual, predicted)))"]
@@ -158,7 +169,7 @@ def _scoring(record: Record, selection: Selection, source: SourceWriter) -> Iter
         "score(table)",
         reported,
         "table = usable_rows(table)",
-        f"X, y = table[FEATURES].to_numpy(float), table{target}",
+        f"X, y = table[FEATURES].to_numpy({cell}), table{target}",
         "actual, predicted = [], []",
         "for train, test in splits(table):",
         "    actual.append(y[test])",

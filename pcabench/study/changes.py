@@ -147,7 +147,8 @@ def _data(record: Record) -> dict[str, Any]:
 
 
 def _settings(record: Record) -> dict[str, Any]:
-    settings = record.settings
+    # Results from before --categories left them out.
+    settings = replace(record.settings, categories=record.settings.categories or "drop")
     # The oldest stored results name neither.
     if selection := record.selection:
         settings = replace(settings, task=selection.metric.task, model=tuple(selection.models))

@@ -1,5 +1,6 @@
 """Signs that held-out rows are not really new, or that a feature gives the target away."""
 
+from dataclasses import replace
 from math import lgamma
 
 import numpy as np
@@ -27,10 +28,34 @@ def find_leaks(dataset: Dataset) -> list[Note]:
     if dataset.task is None or dataset.targets is None:
         return []
     targets = dataset.targets[: dataset.train_rows]
+    numeric, categories = _numbers_and_categories(dataset)
     # Replicates look like near-duplicates and like drift too, so only the plainest cause is named.
-    related = _repeated_identifier(dataset, targets) or _near_duplicates(dataset) or _drift(dataset)
+    related = _repeated_identifier(dataset, targets)
+    if numeric.feature_names:
+        related = related or _near_duplicates(numeric) or _drift(numeric)
+    if categories:
+        dataset = replace(dataset, features=np.c_[numeric.features, *categories.values()])
     copies = _duplicates(dataset) + _shared_groups(dataset)
-    return copies + _target_among_features(dataset, targets) + related
+    return copies + _target_among_features(numeric, categories, targets) + related
+
+
+def _numbers_and_categories(dataset: Dataset) -> tuple[Dataset, dict[str, Ints]]:
+    """Columns of 0 and 1 have no distances to judge, so each category becomes one code again.
+
+    They are known by their names, column=level, which is all that input.npz keeps of them.
+    """
+    codes: dict[str, Ints] = {}
+    numeric = []
+    for at, name in enumerate(dataset.feature_names):
+        if "=" in name and np.isin(hot := dataset.features[:, at], (0, 1)).all():
+            column = name.partition("=")[0]
+            codes[column] = np.where(hot, at + 1, codes.get(column, 0))
+        else:
+            numeric.append(at)
+    if codes:
+        names = [dataset.feature_names[at] for at in numeric]
+        dataset = replace(dataset, features=dataset.features[:, numeric], feature_names=names)
+    return dataset, codes
 
 
 def _repeated_identifier(dataset: Dataset, targets: Cells) -> list[Note]:
@@ -99,7 +124,9 @@ def _drift(dataset: Dataset) -> list[Note]:
     return [Note("drift", message, "warning")]
 
 
-def _target_among_features(dataset: Dataset, targets: Cells) -> list[Note]:
+def _target_among_features(
+    dataset: Dataset, categories: dict[str, Ints], targets: Cells
+) -> list[Note]:
     training = dataset.training
     order = np.argsort(targets, kind="stable")
     follows = _follows_numbers if dataset.task == "regress" else _follows_classes
@@ -107,11 +134,15 @@ def _target_among_features(dataset: Dataset, targets: Cells) -> list[Note]:
     # A few rows clear nearly every column, which matters on large tables.
     for rows in (order[:: max(1, len(order) // _FIRST_LOOK)], order):
         suspects = suspects[follows(training[np.ix_(rows, suspects)], targets[rows])]
-    names = [
-        quoted(dataset.feature_names[at])
-        for at in suspects
-        if _log_arrangements(training[:, at]) > np.log(1000 * training.shape[1])
-    ]
+    names = []
+    for at in suspects:
+        # Gaps contradict nothing, so a column that is mostly gaps has passed so far.
+        rows = order[~np.isnan(training[order, at])]
+        is_telling = _log_arrangements(training[:, at]) > np.log(1000 * training.shape[1])
+        if is_telling and follows(training[rows, at, None], targets[rows])[0]:
+            names.append(quoted(dataset.feature_names[at]))
+    if dataset.task == "classify":
+        names += [quoted(name) for name in categories if _tells_class(categories[name], targets)]
     if not names:
         return []
     message = (
@@ -119,6 +150,16 @@ def _target_among_features(dataset: Dataset, targets: Cells) -> list[Note]:
         f"{'that' if len(names) == 1 else 'those'} out with --ignore."
     )
     return [Note("target-in-features", message, "warning")]
+
+
+def _tells_class(codes: Ints, labels: Ints) -> bool:
+    """Each level has one class, but for a typo in a hundred rows, and not by luck."""
+    levels, codes = np.unique(codes[: len(labels)], return_inverse=True)
+    counts = np.zeros((len(levels), labels.max() + 1))
+    np.add.at(counts, (codes, labels), 1)
+    strays, others = len(labels) - counts.max(axis=1).sum(), len(labels) - counts.sum(axis=0).max()
+    by_luck = others * (1 - len(levels) / len(labels)) < 10
+    return bool(strays <= min(len(labels) / 100, others / 10) and not by_luck)
 
 
 def _follows_classes(columns: Floats, labels: Ints) -> Bools:

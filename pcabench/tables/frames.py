@@ -62,6 +62,7 @@ def table_from_frame(source: str, frame: pd.DataFrame, reading: Reading) -> Tabl
     written = {at: cells_of(source, frame.iloc[:, at]) for at in np.flatnonzero(as_text).tolist()}
     table = typed_table(source, headings, values, written, reading)
     table.row_names, table.index_column = row_names, width if table.width > width else None
+    table.categorical = {at for at in written if frame.iloc[:, at].dtype == "category"}
     return table
 
 

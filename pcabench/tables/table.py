@@ -77,6 +77,8 @@ class Table:
     """The "target", "id" or "color" column, where the format itself says which it is."""
     metadata: set[int] = field(default_factory=set)
     """Columns that describe the samples, and are no features unless asked for."""
+    categorical: set[int] = field(default_factory=set)
+    """Columns that the format declares to hold categories, even if they are written as numbers."""
     subheadings: list[list[str]] = field(default_factory=list)
     """Skipped rows next to the header, such as units."""
     row_names: Cells | None = None

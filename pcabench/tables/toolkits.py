@@ -3,7 +3,7 @@
 import io
 import re
 from dataclasses import replace
-from itertools import islice
+from itertools import compress, islice
 
 import numpy as np
 
@@ -54,7 +54,9 @@ def read_arff(source: str, lines: list[str], reading: Reading) -> Table:
     records = records_of(source, texts, [at for at, _ in rows], len(names), "delimited")
     as_text = nominal if len(nominal) < 100 else nominal[-1:]
     values, written = parse_body(records, len(names), np.arange(len(rows)), ".", as_text)
-    return Table(source, names, values, written, reading, records.line_numbers, "line")
+    table = Table(source, names, values, written, reading, records.line_numbers, "line")
+    table.categorical = set(nominal)
+    return table
 
 
 def _cells(place: str, line: str, absent: list[str]) -> list[str]:
@@ -137,9 +139,11 @@ def read_orange(records: Records, reading: Reading, hints: Hints) -> Table:
         words = [cell.split() for cell in records.cells(2)] if has_roles else []
         roles = ["".join(word[0] for word in cell if "=" not in word) for cell in words]
         start = 2 + has_roles
+        discrete = [cell in ("d", "discrete") or " " in cell for cell in records.cells(1)]
     else:
         found = [_FLAGGED.fullmatch(name) for name in names]
         roles = [each[1] if each else "" for each in found]
+        discrete = ["D" in role for role in roles]
         names = [each[2] if each else name for each, name in zip(found, names, strict=True)]
     records = records.select([0, *range(start, len(records))])
     records.rewrite(0, names)
@@ -149,6 +153,7 @@ def read_orange(records: Records, reading: Reading, hints: Hints) -> Table:
     if not table.sideways:
         aside = (at for at, role in enumerate(roles[: table.width]) if set(role) & set("cmiw"))
         table.metadata.update(aside)
+        table.categorical = set(compress(range(table.width), discrete))
         if len(targets) == 1 and targets[0] < table.width:
             table.declared["target"] = targets[0]
     return table

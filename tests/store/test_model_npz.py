@@ -56,7 +56,7 @@ def test_equal_runs_write_equal_bytes(saved, tmp_path):
 
 
 def test_a_newer_format_asks_for_an_upgrade(tmp_path):
-    path = rewritten(tmp_path / "model.npz", stored_arrays(), {"format": 2, "schema": None})
+    path = rewritten(tmp_path / "model.npz", stored_arrays(), {"format": 3, "schema": None})
     assert "Upgrade pcabench" in refusal(path)
 
 

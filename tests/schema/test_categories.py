@@ -1,0 +1,172 @@
+"""--categories, and what an option that was not typed comes to mean."""
+
+import io
+import json
+import pickle
+import runpy
+
+import numpy as np
+import pandas as pd
+import pytest
+from reading import from_memory, new_rows, notes_of, read
+from sklearn.preprocessing import OneHotEncoder
+
+import pcabench
+from pcabench.messages import InputError
+
+pytestmark = pytest.mark.usefixtures("no_figures")
+QUICK = {"scaling": "column", "sweep": "3", "folds": 3, "repeats": 1, "baselines": False}
+
+
+def mixed(rows=90, seed=0):
+    random = np.random.default_rng(seed)
+    label = np.arange(rows) % 2
+    return pd.DataFrame(
+        {
+            "mass": random.normal(label, 1).round(3),
+            "colour": random.choice(np.array(["red", "green", "None", None]), rows),
+            "refill": np.where(random.random(rows) < 0.2 + 0.5 * label, ">=3", "<3"),
+            "tame": random.random(rows) < 0.5,
+            "ward": pd.Categorical(random.choice([2019, 2020, 2021], rows)),
+            "size": random.normal(label, 1).round(3),
+            "class": np.array(["ill", "well"])[label],
+        }
+    )
+
+
+@pytest.mark.parametrize("seed", range(3))
+def test_the_columns_are_those_of_a_one_hot_encoder(seed):
+    table = mixed(seed=seed)
+    dataset = from_memory(table, categories="encode")
+    words = table[["colour", "refill", "tame", "ward"]].astype(object).fillna("").astype(str)
+    expected = OneHotEncoder(sparse_output=False).fit_transform(words)
+    assert np.array_equal(dataset.features[:, 1:-1], expected)
+    assert {"colour=(missing)", "refill=>=3", "tame=True", "ward=2019"} < {*dataset.feature_names}
+
+
+def test_names_dates_and_free_text_stay_out():
+    rows = np.arange(90)
+    table = mixed().assign(
+        patient=[f"p{at // 9}" for at in rows],
+        tag=[f"t{at}" for at in rows],
+        seen=[f"2024-01-0{at % 5 + 1}" for at in rows],
+        paid=[f"{at % 5 + 1} Jan 2024" for at in rows],
+        remark=[f"the vet came by on visit number {at % 20}" for at in rows],
+    )
+    left_out = from_memory(table, categories="encode").left_out_columns
+    assert left_out == ["patient", "tag", "seen", "paid", "remark"]
+    note = notes_of(from_memory(table, ignore="refill"))["text-columns"]
+    assert note.endswith("--categories encode uses 'colour' and 'tame'.")
+
+
+@pytest.mark.parametrize(
+    "header",
+    [
+        "@relation r\n@attribute a real\n@attribute b {1,2,3}\n@attribute class {x,y}\n@data",
+        "a,b,class\nc,d,d\n,,class",
+        "C#a,D#b,cD#class",
+    ],
+)
+def test_declared_numbers_are_encoded_only_on_request(header, saved):
+    path = saved(header + "".join(f"\n{at / 7},{at**2 % 3 + 1},{'xy'[at % 2]}" for at in range(20)))
+    assert read(path).feature_names == ["a", "b"]
+    assert read(path, categories="encode").feature_names == ["a", "b=1", "b=2"]
+
+
+def test_rare_levels_are_pooled_and_new_ones_are_zeros():
+    towns = [f"big{at % 3}" for at in range(140)] + [f"small{at}" for at in range(60)]
+    table = mixed(200).assign(town=towns)[["mass", "town", "class"]]
+    new = table[:3].assign(town=["big1", "small7", "Atlantis"])
+    dataset = from_memory(table, test=new, categories="encode")
+    assert dataset.feature_names[1:] == ["town=big0", "town=big1", "town=big2", "town=(rare)"]
+    for holder in (dataset, new_rows(dataset, new)):
+        assert holder.features[-3:, 1:].tolist() == [[0, 1, 0, 0], [0, 0, 0, 1], [0, 0, 0, 0]]
+        assert "'town=Atlantis', in 1 row" in notes_of(holder)["unseen-levels"]
+
+
+def test_a_level_of_rows_that_were_left_out_gets_no_column():
+    table = mixed()
+    table.loc[0, ["mass", "colour"]] = np.nan, "blue"
+    assert "colour=blue" not in from_memory(table, categories="encode").feature_names
+
+
+@pytest.mark.parametrize("missing", ["drop", "impute"])
+def test_every_export_takes_the_raw_table(missing, tmp_path):
+    table, new = mixed(), mixed(30, seed=1).drop(columns="class").assign(tame="TRUE")
+    table.loc[:4, "mass"], new.loc[0, "colour"] = np.nan, "blue"
+    result = pcabench.run(table, categories="encode", missing=missing, out=tmp_path, **QUICK)
+    script = runpy.run_path(tmp_path / "pipeline.py")
+    assert script["score"](table) == pytest.approx(result.choice.score)
+    as_read = pd.read_csv(io.StringIO(table.to_csv()), keep_default_na=False, na_values="")
+    assert script["score"](as_read) == pytest.approx(result.choice.score)
+
+    expected, usable = pcabench.load_model(tmp_path).predict(new), script["usable_rows"](table)
+    stored = pickle.loads(pickle.dumps(pcabench.load(tmp_path).pipeline()))
+    for pipeline in (script["pipeline"], stored):
+        pipeline.fit(usable.drop(columns="class"), usable["class"])
+        assert pipeline.predict(new).tolist() == expected["prediction"].tolist()
+    assert pcabench.run(tmp_path / "experiment.toml").choice == result.choice
+    assert json.loads(np.load(tmp_path / "model.npz")["description"].tobytes())["format"] == 2
+
+
+def test_a_model_without_encoded_categories_keeps_format_1(tmp_path):
+    pcabench.run(mixed(), features="mass,size,tame", out=tmp_path, **QUICK)
+    description = json.loads(np.load(tmp_path / "model.npz")["description"].tobytes())
+    assert description["format"] == 1
+    assert description["schema"]["feature_names"] == ["mass", "size", "tame=True"]
+
+
+def test_a_table_of_categories_is_encoded_unless_drop_was_typed():
+    table = mixed()[["colour", "tame", "class"]]
+    result = pcabench.run(table, **QUICK)
+    assert "must-encode" in notes_of(result)
+    decided = result.to_dict()["experiment"]
+    assert (decided["categories"], decided["missing"]) == ("encode", "drop")
+    with pytest.raises(InputError, match="no numeric column"):
+        pcabench.run(table, categories="drop", **QUICK)
+
+
+@pytest.mark.parametrize("complete", [[], [0, 2, 4], [0, 1, 2, 3]])
+def test_too_few_complete_rows_are_imputed_unless_drop_was_typed(complete):
+    table = mixed()[["mass", "size", "class"]]
+    table.loc[table.index.difference(complete)[::2], "mass"] = np.nan
+    table.loc[table.index.difference(complete)[1::2], "size"] = np.nan
+    options = QUICK | {"sweep": "2"}
+    result = pcabench.run(table, **options)
+    assert "must-impute" in notes_of(result)
+    assert result.to_dict()["experiment"]["missing"] == "impute"
+    assert result.choice == pcabench.run(table, missing="impute", **options).choice
+    with pytest.raises(InputError):
+        pcabench.run(table, missing="drop", **options)
+
+
+def test_the_fuller_dataset_has_what_only_the_defaults_left_out():
+    table = mixed().drop(columns="refill")
+    assert from_memory(table[["mass", "size", "class"]]).fuller is None
+    table.loc[:49, "mass"] = np.nan
+    dataset, typed = from_memory(table), from_memory(table, categories="drop", missing="drop")
+    assert np.array_equal(dataset.features, typed.features)
+    assert typed.fuller is None
+    whole = from_memory(table, categories="encode", missing="impute")
+    assert np.array_equal(dataset.fuller.features, whole.features, equal_nan=True)
+    assert from_memory(table, missing="drop").fuller.row_numbers.tolist() == [*range(51, 91)]
+    assert from_memory(table, test=table.drop(columns="colour")).fuller is None
+    levels = {note.code: note.level for note in dataset.notes}
+    assert (levels["most-rows-lost"], levels["missing-rows"]) == ("warning", "note")
+
+
+def test_only_a_category_that_tells_every_class_is_a_leak():
+    random = np.random.default_rng(0)
+    labels = np.sort(random.integers(0, 3, 300))
+    table = pd.DataFrame(random.choice(list("abc"), (300, 4)), columns=list("pqrs"))
+    table["spots"], options = np.where(labels == 0, "yes", "no"), QUICK | {"categories": "encode"}
+    assert not [n for n in pcabench.run(table, labels, **options).notes if n.level == "warning"]
+    table["copy"] = np.array(["x", "y", "z"])[labels]
+    assert "off 'copy'," in notes_of(pcabench.run(table, labels, **options))["target-in-features"]
+
+
+def test_a_column_of_mostly_gaps_is_no_leak():
+    table = mixed()[["mass", "size", "class"]]
+    table.loc[30:, "mass"] = np.nan
+    result = pcabench.run(table, missing="impute", **QUICK | {"sweep": "2"})
+    assert "target-in-features" not in notes_of(result)
