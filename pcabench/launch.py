@@ -24,6 +24,9 @@ def conduct(
 ) -> Study:
     """`in_memory` holds the `data`, `y`, `test` and `groups` that come from no file."""
     check_settings(experiment, estimators or ())
+    if experiment.auto:
+        categories, missing = experiment.categories or "encode", experiment.missing or "impute"
+        experiment = replace(experiment, categories=categories, missing=missing)
     dataset = load_dataset(
         experiment, jobs=experiment.jobs, wants_fuller=experiment.baselines, **in_memory
     )

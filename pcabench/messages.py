@@ -51,6 +51,7 @@ EFFECTS = {
     "shared-groups": Effect(doubt="the test file shares groups with the training file"),
     "classes-are-groups": Effect("untrained-class"),
     "few-groups": Effect("few-groups"),
+    "most-rows-lost": Effect("few-rows"),
     "dominant-row": Effect("one-row"),
     "class-never-found": Effect("missed-class"),
     "task-guessed": Effect("other-task"),
@@ -89,7 +90,7 @@ EFFECTS = {
         small-classes subsampled sweep-capped sweep-extended test-extra-columns test-outliers
         unscored-rows unseen-classes weak-correlation zero-rows""",
     ),
-    **_alike(Effect(), "encoded-categories most-rows-lost must-encode must-impute unseen-levels"),
+    **_alike(Effect(), "encoded-categories must-encode must-impute unseen-levels"),
 }
 
 

@@ -62,6 +62,11 @@ def judge_adequacy(training: Floats, bases: Mapping[str, Basis]) -> tuple[Adequa
             f"The columns are barely correlated (strongest r = {strongest:.2f}), so PCA has "
             "little to compress: each component that you drop loses information."
         )
+        if strongest >= _WEAK_CORRELATION:
+            message = (
+                f"With {rows:,} rows, the correlations between the columns may be chance "
+                f"(Bartlett's p = {test.p:.2f}), and so may the components."
+            )
         notes.append(Note("weak-correlation", message, "warning"))
     return Adequacy(shared / (shared + unique) if shared > 1e-24 else None, test), notes
 

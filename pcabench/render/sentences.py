@@ -65,9 +65,10 @@ SENTENCES: dict[str, tuple[str, ...]] = {
     "none-better": ("No other number of components, or scaling, scored better.",),
     "more-components": ("{more}.",),
     "left-out": (
-        "Adding the {left_out} that it leaves out {scores}{real}.{try}",
-        "Adding the {left_out} left out {scores}.{try}",
-        "Adding what was left out {scores}.{try}",
+        "The {left_out} left out would bring it to {score}{real}.{try}",
+        "The {left_out} left out would give {score}{real}.{try}",
+        "The {left_out} left out would give {score}.{try}",
+        "What was left out would give {score}.{try}",
     ),
     "rival": (
         "{rival} {scores}{real}. {auto}.",
@@ -82,6 +83,10 @@ SENTENCES: dict[str, tuple[str, ...]] = {
     "without-pca": ("{rival} {scores}, {relation}.", "{rival} {scores}, {brief_relation}."),
     "models": _ranked("Best by model"),
     "scalings": _ranked("Best by scaling"),
+    "scalings-alike": (
+        "The scaling hardly matters: {ranked} at best.",
+        "The scaling hardly matters: at best, all are within {reach} of each other.",
+    ),
     "unwhitened": _ranked("Without whitening"),
     "whitened": _ranked("With whitening"),
     "missed-classes": (

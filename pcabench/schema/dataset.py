@@ -143,7 +143,7 @@ class Dataset:
     incomplete_rows: int = 0
     """The rows that were left out with a gap in a feature."""
     fuller: "Dataset | None" = None
-    """The same tables, with the categories and rows that were left out only by default."""
+    """The same tables, with the categories and rows that were left out."""
     imputed: "Callable[[], Dataset] | None" = None
     """Builds the dataset to use if the rows that were left out by default cannot be spared."""
 
@@ -164,6 +164,11 @@ class Dataset:
     def targets(self) -> Ints | Floats | None:
         return self.values if self.labels is None else self.labels
 
+    def _could_add(self) -> dict[str, int]:
+        more = self.fuller or self
+        columns = len(more.schema.inputs) - len(self.schema.inputs)
+        return {"column": columns, "row": more.train_rows - self.train_rows}
+
     def summary(self) -> DataSummary:
         labels, ends = self.labels if self.task else None, extremes(self.training)
         encoded = self.schema.input_names if self.schema.encode else []
@@ -182,4 +187,5 @@ class Dataset:
             color_name=self.color_name,
             smallest_spread=float(np.ptp(ends[:, varies(ends)], axis=0).min()),
             levels={name: self.schema.indicators(name) for name in encoded},
+            could_add=self._could_add(),
         )

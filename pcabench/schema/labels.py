@@ -93,7 +93,8 @@ def doubtful_gaps(labels: Cells, keep: Collection[str]) -> tuple[set[str], list[
     among_words = not all(map(_is_number, others)) or not others
     gaps, notes = set(), []
     for label in doubtful:
-        if label.casefold() in {each.casefold() for each in keep}:
+        is_a_sign = label == "-" and "+" in others
+        if is_a_sign or label.casefold() in {each.casefold() for each in keep}:
             continue
         rows = f"the label {quoted(label)} ({counted(counts[label], 'row')})"
         as_common_as_a_class = counts[label] >= max(3, min(others.values(), default=0) / 2)

@@ -118,8 +118,7 @@ def _usable(
 
 
 def _fuller(build: Callable[[Inputs], Dataset], inputs: Inputs, first: Dataset) -> Dataset | None:
-    levels = first.left_out_levels if inputs.categories is None else 0
-    rows = first.incomplete_rows if inputs.missing is None else 0
+    levels, rows = first.left_out_levels, first.incomplete_rows
     cells = (len(first.features) + rows) * (len(first.feature_names) + levels)
     if not (levels or rows) or cells > _MOST_CELLS_TO_HOLD_TWICE:
         return None

@@ -78,7 +78,7 @@ def plan_resampling(
         plan = replace(plan, notes=(*plan.notes, *_class_notes(labels, dataset, plan)))
     if min(len(split.train) for split in plan.splits) < 2:
         raise InputError("A training fold would hold a single row. Add rows, or raise --folds.")
-    return _with_samples(plan, labels, settings, models)
+    return with_samples(plan, labels, settings, models)
 
 
 def _cross_validation(
@@ -123,7 +123,7 @@ def _leave_one_out(rows: int, groups: Ints | None) -> Resampling:
     return Resampling("cross-validation", splits_of([units]), groups, LEAVE_ONE_OUT, 1)
 
 
-def _with_samples(
+def with_samples(
     plan: Resampling, labels: Ints | None, settings: Experiment, models: Mapping[str, Model]
 ) -> Resampling:
     most, classes = settings.max_train_rows, 2 if labels is None else len(np.unique(labels))

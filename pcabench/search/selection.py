@@ -94,6 +94,10 @@ class Selection:
         """Each candidate of the second opinion, against the choice."""
         return [each for each in self.comparisons if each.a.role != "swept"]
 
+    @property
+    def swept_tests(self) -> list[Comparison]:
+        return [each for each in self.comparisons if each.a.role == "swept"]
+
     def with_pca(self, **values: Any) -> CVResults:
         return self.swept.where(has_k=True, **values)
 
@@ -105,7 +109,7 @@ class Selection:
         return {k: part.top() for k, part in self.with_pca(scaling=scaling).split_by("k").items()}
 
     def comparison(self, a: Candidate, b: Candidate) -> Comparison | None:
-        return next((each for each in self.comparisons if (each.a, each.b) == (a, b)), None)
+        return next((each for each in self.swept_tests if (each.a, each.b) == (a, b)), None)
 
     def is_negligible(self, comparison: Comparison) -> bool:
         return abs(comparison.difference) <= self.negligible * (1 + 1e-9)
@@ -122,7 +126,7 @@ class Selection:
     def ranking(self, by: str) -> Ranking:
         """How each scaling, or each model, at its best stands to the best candidate."""
         tops, leader = self.with_pca().best_by(by), getattr(self.best, by)
-        beaten = [c.a for c in self.comparisons if c.b == self.best and c.verdict == "worse"]
+        beaten = [c.a for c in self.swept_tests if c.b == self.best and c.verdict == "worse"]
         others = sorted(
             tops.keys() - {leader}, key=lambda n: (-self.metric.sign * tops[n].score, n)
         )

@@ -39,7 +39,8 @@ class Experiment(
         """Clear earlier settings that contradict later ones: `digits --folds 5` drops the test."""
         cleared = []
         if changes.get("auto") and not self.auto:
-            cleared += ["scaling", "sweep", "whiten", "model", "C", "gamma", "missing"]
+            cleared += ["scaling", "sweep", "whiten", "model", "C", "gamma"]
+            cleared += ["categories", "missing"]
         if "test" in changes:
             cleared += ["folds", "repeats"]
         if "folds" in changes or "repeats" in changes:

@@ -67,8 +67,7 @@ def comparisons_frame(record: Record) -> pd.DataFrame:
             *(each.difference, *each.interval, each.p, each.p_adjusted, each.verdict),
             *(each.a.model, each.b.model, *(each.adjusted_interval or (None, None))),
         ]
-        for each in (record.selection.comparisons if record.selection else ())
-        if each.a.role == "swept"
+        for each in (record.selection.swept_tests if record.selection else ())
     ]
     return pd.DataFrame(rows, columns=columns).astype({"a_k": "Int64", "b_k": "Int64"})
 

@@ -72,7 +72,7 @@ def model_bytes(fitted: FittedPipeline) -> bytes:
         model = _ModelDescription(own.model.name, dict(own.params), own.whiten, own.metric.name)
     impute = any(isinstance(step, Impute) for step in recipe.steps)
     about = fitted.fingerprint, fitted.schema, recipe.name, impute, fitted.limits, model
-    needed = 2 if fitted.schema.encode else 1
+    needed = 2 if fitted.schema.encode or patterns is not None else 1
     description = json.dumps(asdict(_Description(needed, __version__, *about)))
     arrays = {f"{group}.{name}": groups[group][name] for group in groups for name in groups[group]}
     arrays["description"] = np.frombuffer(description.encode(), np.uint8)

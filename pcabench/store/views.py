@@ -100,8 +100,7 @@ def _selection_view(found: Selection) -> View:
         | {"guessing_accuracy": accuracy_of(found, scoring.guessing_score)},
         "comparisons": [
             members(each) | {"a": setting_view(found, each.a), "b": setting_view(found, each.b)}
-            for each in found.comparisons
-            if each.a.role == "swept"
+            for each in found.swept_tests
         ],
         "baselines": baselines_view(found),
         "second_opinion": found.second_opinion,

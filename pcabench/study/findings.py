@@ -122,7 +122,7 @@ def _against_best(selection: Selection, criterion: str) -> Finding:
 
 
 def _leads(record: Record, selection: Selection) -> list[Finding]:
-    """The rivals that are worth a try. One of the other models is enough for the short verdict."""
+    """The rivals that are worth a try. The first is enough for the short verdict."""
 
     def lead(claim: str, test: Comparison, rank: float, advice: str) -> Finding:
         is_far = test.verdict == "better" or abs(test.difference) > 2 * (test.b.standard_error or 0)
@@ -132,14 +132,14 @@ def _leads(record: Record, selection: Selection) -> list[Finding]:
     found, sign = [], selection.metric.sign
     if (fuller := selection.strongest("left-out")) and _is_worth_a_try(fuller, selection):
         more = record.data.could_add
-        flag = "--categories encode" if more.get("column") else "--missing impute"
+        flag = "--categories encode" if more["column"] else "--missing impute"
         found.append(lead("left-out", fuller, 0.2, AUTO if all(more.values()) else flag))
     tests = [t for role in _RIVALS if (t := selection.strongest(role))]
     tests = [each for each in tests if _is_worth_a_try(each, selection)]
     tests.sort(key=lambda each: (each.verdict != "better", float(f"{-sign * each.a.score:.11g}")))
-    for at, test in enumerate(tests):
-        advice = _advice(test, record, selection)
-        found.append(lead("rival", test, DETAIL if at else 0.7, "" if at else advice))
+    for test in tests:
+        rank, advice = (DETAIL, "") if found else (0.7, _advice(test, record, selection))
+        found.append(lead("rival", test, rank, advice))
     return found
 
 
@@ -182,8 +182,11 @@ def _rankings(record: Record, selection: Selection) -> Iterator[Finding]:
     for by, rank in (("model", 3.5 if record.settings.auto else 0.8), ("scaling", 1.5)):
         ranking, tops = selection.ranking(by), selection.with_pca().best_by(by)
         if len(tops) > 1:
-            facts = {"ranking": ranking, "scores": {name: tops[name].score for name in tops}}
-            yield Finding(f"{by}s", rank if ranking.worse else rank + 1, facts=facts)
+            scores = {name: top.score for name, top in tops.items()}
+            are_alike = max(scores.values()) - min(scores.values()) <= selection.negligible
+            claim = "scalings-alike" if are_alike and by == "scaling" else f"{by}s"
+            facts = {"ranking": ranking, "scores": scores}
+            yield Finding(claim, rank if ranking.worse else rank + 1, facts=facts)
     opinion, switched = selection.second_opinion, selection.cv.where(role="whitening")
     if opinion and opinion.other_whitening:
         scores = {name: top.score for name, top in switched.best_by("scaling").items()}

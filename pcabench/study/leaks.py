@@ -210,7 +210,8 @@ def _duplicates(dataset: Dataset) -> list[Note]:
             f"lift scores.{advice if dataset.groups is None else ''}"
         )
     many = copies > among / 10 and copies / among > 2 * _copies_by_chance(dataset)
-    return [Note("duplicates", message, "warning" if many else "note")] if copies else []
+    note = Note("duplicates", message, "warning" if many else "note", routine=not dataset.test_rows)
+    return [note] if copies else []
 
 
 def _copies_by_chance(dataset: Dataset) -> float:

@@ -26,6 +26,7 @@ from pcabench.study import diagnostics, second_opinion
 from pcabench.study.components import ChosenBasis
 from pcabench.study.examples import describe_curves, describe_sample
 from pcabench.study.leaks import find_leaks
+from pcabench.study.left_out import left_out_rivals
 from pcabench.study.outliers import RowDiagnostics, diagnose_rows, outlier_notes
 from pcabench.study.record import Choice, Record
 from pcabench.study.space import SearchSpace
@@ -140,6 +141,8 @@ def _search(
     if settings.baselines:
         rivals = evaluator.evaluate(second_opinion.rivals(selection, settings, models, slow_rows))
         selection = second_opinion.with_second_opinion(selection, rivals)
+        fuller = left_out_rivals(dataset, resampling, space, selection, executor)
+        selection = second_opinion.with_rivals(selection, cv.among(fuller))
         notes += () if settings.auto else second_opinion.skipped_rivals(selection, slow_rows)
     selection, unscored = _with_rules(selection, space, pcas, evaluator, slow_rows)
     if evaluator.cache:

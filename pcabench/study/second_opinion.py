@@ -70,12 +70,16 @@ def skipped_rivals(selection: Selection, slow_rows: int) -> Iterator[Note]:
         yield Note("baselines-skipped", f"{message} Lower --max-train-rows to get them.")
 
 
-def with_second_opinion(selection: Selection, rivals: CVResults) -> Selection:
+def with_rivals(selection: Selection, rivals: CVResults) -> Selection:
     # Where nothing beats guessing, the choice is only the luckiest of the sweep.
     picked_from = 1 if selection.beats_guessing else len(selection.swept)
     pairs = [(each, selection.chosen) for each in rivals]
     tested = compare(rivals.held_out, pairs, selection.negligible, picked_from)
-    wider = replace(selection, cv=selection.cv + rivals, comparisons=selection.comparisons + tested)
+    return replace(selection, cv=selection.cv + rivals, comparisons=selection.comparisons + tested)
+
+
+def with_second_opinion(selection: Selection, rivals: CVResults) -> Selection:
+    wider = with_rivals(selection, rivals)
     ranking = _other_whitening(selection, rivals)
     return replace(wider, second_opinion=SecondOpinion(_effect_of_pca(wider), ranking))
 

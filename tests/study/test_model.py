@@ -22,9 +22,7 @@ SMALL = {"components": 3, "sweep": 3, "baselines": False, **QUICK}
 
 
 @pytest.mark.parametrize("whiten", [True, False])
-@pytest.mark.parametrize(
-    "model", [each for each in MODELS if not each.elsewhere], ids=lambda m: f"{m.task}-{m.name}"
-)
+@pytest.mark.parametrize("model", MODELS, ids=lambda m: f"{m.task}-{m.name}")
 def test_every_model_is_saved_and_predicts_as_its_pipeline(model, whiten, tmp_path):
     y = TARGETS[model.task][:80]
     options = {"model": model.name, "whiten": whiten, "scaling": "column", **SMALL}

@@ -154,8 +154,7 @@ def comparisons_table(selection: Selection) -> Grid | None:
         return printable(" ".join([each.model, *parts] if len(selection.models) > 1 else parts))
 
     # The second opinion has the last word on doing without PCA.
-    swept = (each for each in selection.comparisons if each.a.role == "swept")
-    if not (shown := [each for each in swept if each.b.k or not selection.rivals]):
+    if not (shown := [each for each in selection.swept_tests if each.b.k or not selection.rivals]):
         return None
     spell = _gap_format(selection, (end for each in shown for end in each.interval))
     rows = [
