@@ -46,10 +46,14 @@ class Pls(LinearRule):
         """The scores are uncorrelated, so each k adds one term."""
         centre, wanted = trial.train.mean(axis=0), self.wanted(trial.targets)
         centred, average = trial.train - centre, wanted.mean(axis=0)
-        directions, _ = pls_vectors(centred, wanted, max(ks))
-        train, test = directions @ centred.T, directions @ (trial.test - centre).T
-        slopes = train @ (wanted - average) / np.vecdot(train, train)[:, None]
-        values = (average + test[:k].T @ slopes[:k] for k in ks)
+        running = [np.tile(average, (len(trial.test), 1))]
+        test, wanted = trial.test - centre, wanted - average
+        # One by one, so that the rounding does not depend on the largest k.
+        for direction in pls_vectors(centred, wanted, max(ks))[0]:
+            latent = centred @ direction
+            slopes = latent @ wanted / (latent @ latent)
+            running.append(running[-1] + np.outer(test @ direction, slopes))
+        values = (running[min(k, len(running) - 1)] for k in ks)
         return [[Fit(self.decided(each, trial.targets))] for each in values]
 
 

@@ -94,7 +94,7 @@ SENTENCES: dict[str, tuple[str, ...]] = {
         "It never finds {how_many}.{try}",
     ),
     "doubt": ("{doubt}.",),
-    "expect-at-best": ("So on new data expect {expected} at best.",),
+    "expect-at-best": ("On new data expect {expected} at best.",),
     "expect": (
         "On new data expect {expected} in {target} {interval}.",
         "On new data expect {expected} {interval}.",

@@ -39,7 +39,7 @@ def assert_agrees(model, ours, expected):
 @given(seed=st.integers(0, 1000), classes=st.integers(2, 6), whiten=st.booleans())
 def test_the_path_over_k_equals_scikit_learn(model, seed, classes, whiten):
     train, targets, test = table(model, seed, 70, 8, classes)
-    pca = PCA(whiten=whiten).fit(train)
+    pca = PCA(whiten=whiten and not model.finds_components).fit(train)
     train, test, grid, ks = (
         pca.transform(train),
         pca.transform(test),
@@ -62,7 +62,9 @@ def test_a_fit_is_plain_arrays_and_equals_scikit_learn_without_pca(model, rows, 
     train, targets, test = table(model, 0, rows, columns)
     train[:, -1] = 1.0
     for params in model.grid(SETTINGS):
-        expected = model.estimator(params).fit(train, targets).predict(test)
+        # Without PCA, a model with components of its own has all of them.
+        own = {"n_components": min(rows, columns) - 1} if model.finds_components else {}
+        expected = model.estimator(params | own).fit(train, targets).predict(test)
         state = model.fit(train, targets, params, RESOURCES)
         assert not any(np.asarray(each).dtype.hasobject for each in state.values())
         assert_agrees(model, model.predictor(state, params, RESOURCES)(test), expected)

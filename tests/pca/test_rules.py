@@ -116,7 +116,9 @@ def test_the_cheap_nulls_agree_with_plain_shuffles(method):
 def test_a_student_sees_what_kaiser_costs_on_iris():
     verdict = cli("iris", "--criterion", "kaiser").stdout.split("\n\n")[0]
     assert "keeps 1 component" in verdict
-    assert "2 components would score 90.4%, and all 4 would score 94.0%" in verdict
+    assert "3 components score 94.2%" in verdict
+    more = cli("iris", "--criterion", "kaiser", "--details").stdout.split("\n\n")[1]
+    assert "2 components would score 90.4%, and all 4 would score 94.0%" in more
 
 
 def test_rules_outside_the_sweep_are_scored_but_are_no_candidates():

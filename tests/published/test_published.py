@@ -42,9 +42,9 @@ def test_digits_match_scikit_learn_at_every_k(digits, scaling):
 
 def test_digits_verdict_is_short_and_tells_the_scalings_apart(digits, digits_folder):
     lines = cli("report", digits_folder).stdout.split("\n\n")[0].splitlines()
-    assert len(lines) <= 8
+    assert len(lines) <= 5
     assert max(map(len, lines)) <= 80
-    assert "Scalings: row and none can't be told apart; column is really worse." in lines
+    assert "Best by scaling: row 98.7%, none 98.6%, column 97.2%; column is really worse." in lines
     assert (digits["choice"]["scaling"], digits["choice"]["k"]) == ("row", 16)
 
 

@@ -161,7 +161,7 @@ def test_a_stored_result_draws_the_same_bytes(spectra, spectra_figures, saved):
 def test_each_model_shows_its_best_score_with_and_without_pca(flowers):
     cv, shown = flowers.selection.cv, texts(draw(flowers, "models")["models"])
     assert {"SVC", "LDA", "kNN", "logistic regression", "With PCA", "Without PCA"} <= set(shown)
-    assert sum("%   " in text for text in shown) == 8
+    assert sum("%   " in text for text in shown) == 10
     top = max(each.score for each in cv if each.k is None)
     assert any(text.startswith(f"{top:.1%}   column") for text in shown)
 

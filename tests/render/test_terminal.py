@@ -27,7 +27,7 @@ def record(tmp_path_factory):
 def shown(record, width, *, terminal=False, **view):
     console = Console(file=io.StringIO(), width=width, force_terminal=terminal, color_system=None)
     print_result(console, record, Output(**view))
-    return console.file.getvalue().partition("\n\n")[2]
+    return "Read " + console.file.getvalue().partition("\n\nRead ")[2]
 
 
 @pytest.fixture(scope="module")

@@ -1,13 +1,17 @@
 """The verdict is short, and no line of it contradicts another or the record."""
 
+import re
+
 import numpy as np
 import pytest
 from hypothesis import given, settings
 from hypothesis import strategies as st
 from sklearn.datasets import load_wine
-from support import IRIS, QUICK, cli, cli_json, spectra
+from support import IRIS, QUICK, cli, eigenvalues, one_line, spectra
 
 import pcabench
+
+WINE = load_wine(return_X_y=True)
 
 
 def random_study(seed, has_classes, criterion, several_models, baselines):
@@ -38,7 +42,11 @@ def test_the_verdict_is_consistent(seed, has_classes, criterion, several_models,
     result = random_study(seed, has_classes, criterion, several_models, baselines)
     stored, text, lines = result.to_dict(), result.verdict, result.verdict.splitlines()
     evaluation, choice, sign = stored["evaluation"], stored["choice"], 1 if has_classes else -1
-    assert len(lines) <= 8
+    doubts = [note for note in result.notes if note.effect.doubt and note.level == "warning"]
+    assert len(lines) <= 5 + len(doubts)
+    assert max(map(len, lines)) <= 80
+    claims = [line for line in lines if not line.startswith(("The model is", "It never finds"))]
+    assert sum(not re.search(r"\d", line) for line in claims) == len(doubts)
     assert sum(line.startswith("On new data expect") for line in lines) == 1
     assert choice["interval"][0] <= choice["corrected_score"] <= choice["interval"][1]
 
@@ -46,95 +54,77 @@ def test_the_verdict_is_consistent(seed, has_classes, criterion, several_models,
     assert ("guessing" in text) == (not evaluation["choice_beats_guessing"])
     assert not (advises and "guessing" in text)
     if not evaluation["beats_guessing"]:
-        assert not any(line.startswith(("PCA helps", "Scalings", "Models")) for line in lines)
+        assert not any(line.startswith(("PCA helps", "Best by")) for line in lines)
 
     # Whatever is really better comes with a way to get it, and a large gain ends the advice.
-    better = [
-        each for each in stored["baselines"] if each["verdict"] == "better" and each["converged"]
-    ]
-    beaten = [each for each in stored["comparisons"][:1] if each["verdict"] == "worse"]
-    claims = ": really better" in text or ", really better" in text
-    assert claims or not better
-    assert better or beaten or not baselines or not claims
-    if claims and advises and baselines:
-        assert "--tolerance" in text or "--criterion best" in text
     tolerance = 0.01 if has_classes else 0.05 * stored["best"]["score"]
-    plain = [each for each in stored["baselines"] if each["role"] == "without-pca"]
-    if any(line.startswith("PCA helps") for line in lines):
-        assert all(sign * each["difference"] < 0 for each in plain if each["converged"])
+    rivals = [each for each in stored["baselines"] if each["converged"]]
+    better = [each for each in rivals if each["verdict"] == "better"]
+    assert not better or "Try --" in text or "--auto" in text
+    assert not advises or all(abs(each["difference"]) <= 1.001 * tolerance for each in better[:1])
+    tests = stored["comparisons"] + rivals
+    assert "real gain" not in text or any(each["verdict"] in ("better", "worse") for each in tests)
+
+    plain = [each for each in rivals if each["role"] == "without-pca"]
+    if "PCA helps" in text or "No model without PCA did better" in text:
+        assert all(sign * each["difference"] <= 0 for each in plain)
     if "PCA costs nothing" in text:
-        assert all(sign * each["difference"] <= tolerance for each in plain if each["converged"])
-    assert ("PCA hurts" in text or "The model matters" in text) == any(
-        each in better for each in plain
-    )
-    assert not baselines or "without it" in text
+        assert all(sign * each["difference"] <= tolerance for each in plain)
 
 
 def test_a_real_gap_within_the_tolerance_is_explained(fit_cache):
-    lines = cli("digits", "--scaling", "row", "--sweep", "1-32", "--cache", fit_cache).stdout
-    assert lines.splitlines()[:3] == [
+    printed = cli("digits", "--scaling", "row", "--sweep", "1-32", "--cache", fit_cache).stdout
+    assert printed.partition("\n\n")[0].splitlines() == [
         "Use row scaling and 16 components: 98.0% accuracy, 85.8% of variance kept.",
-        "The sweep's best is 98.7% (24 components): really better.",
-        "That gap is within --tolerance (1%); to take the best, give --criterion best.",
+        "It is the fewest within 1 point of the best: 24 score 98.7%, a small real gain.",
+        "PCA costs nothing: the best model without it scores 97.8%.",
+        "On new data expect 97.8% (95% sure: 96.5% to 98.9%).",
     ]
+    assert "Note:" not in printed
 
 
-@pytest.mark.parametrize("criterion", ["accuracy", "kaiser", "variance"])
-def test_the_verdict_keeps_to_eight_lines_of_80(criterion):
-    result = pcabench.run(*load_wine(return_X_y=True), criterion=criterion, **QUICK)
-    lines = result.verdict.splitlines()
-    assert len(lines) == 8
-    assert max(map(len, lines)) <= 80
+@pytest.mark.parametrize("criterion", ["accuracy", "kaiser", "variance", "gavish-donoho"])
+def test_the_verdict_keeps_to_five_lines_of_80_and_details_has_the_rest(criterion):
+    options = {"criterion": criterion, "metric": "balanced", "model": "svc,logistic", **QUICK}
+    result = pcabench.run(*WINE, C="1,10", sweep="1-4", details=True, **options)
+    short, more = (part.splitlines() for part in str(result).split("\n\n")[:2])
+    assert short == result.verdict.splitlines()
+    assert len(short) == 5
+    assert max(map(len, short)) <= 80
+    assert more[-1].startswith("90% of resamples")
+    assert not {*short} & {*more}
 
 
-@pytest.mark.parametrize("options", [{"components": 2}, {"sweep": "1-2"}, {"criterion": "elbow"}])
-def test_the_advised_flags_deliver_the_promised_score(options, saved):
-    table = saved(load_wine(as_frame=True).frame.to_csv(index=False))
-    line = next(
-        each
-        for each in pcabench.run(table, scaling="column", **options).verdict.splitlines()
-        if "without it" in each
-    )
-    advice, _, replaced = line.partition(" Try ")[2].rstrip(".").partition(" in place of ")
-    kept = [
-        part
-        for name, value in options.items()
-        if f"--{name}" != replaced and f"--{name}" not in advice
-        for part in (f"--{name}", value)
-    ]
-    score = cli_json("run", table, "--scaling", "column", *kept, *advice.split())["best"]["score"]
-    assert f"scores {score:.1%}" in line
+def test_kaisers_line_is_given_where_it_is_not_1():
+    result = pcabench.run(IRIS, scaling="row", criterion="kaiser", **QUICK)
+    average = eigenvalues(result, "row").sum() / 4
+    assert f"their average, which is {average:.3g} here" in result.verdict
+    assert "average" not in pcabench.run(IRIS, scaling="column", criterion="kaiser").verdict
 
 
-def test_no_advice_is_given_twice():
-    random, labels = np.random.default_rng(0), np.arange(90) % 2
-    table = 3 * random.normal(size=(90, 1)) + random.normal(size=(90, 6))
-    table[:, 0] += 5 * labels
-    verdict = pcabench.run(table, labels, scaling="column", sweep=6, gamma=300, **QUICK).verdict
-    assert (verdict.count("LDA"), verdict.count("Try --model lda")) == (2, 1)
+def test_the_table_names_its_model_and_the_one_that_the_verdict_quotes():
+    printed = one_line(cli("iris", "--criterion", "kaiser").stdout)
+    assert "A linear model without PCA scores 98.0%" in printed
+    assert "The model is a support vector machine (SVC)." in printed
+    assert "The best other model without PCA has 98.00% (LDA, column scaling)." in printed
+    assert all(f"{rule}: " in printed for rule in ("one-se", "mle", "map"))
 
 
-def test_advice_undoes_a_gamma_that_spoils_the_rival():
-    random, labels = np.random.default_rng(0), np.arange(90) % 3
-    table = random.normal(size=(90, 3)) + 4 * np.eye(3)[labels]
-    options = {"scaling": "column", "sweep": 3, **QUICK}
-    verdict = pcabench.run(table, labels, gamma=300, **options).verdict
-    assert "scores 100.0%, really better. Try --gamma scale --no-whiten." in verdict
-    assert pcabench.run(table, labels, gamma="scale", whiten=False, **options).choice.score == 1
-
-
-def test_the_error_of_pls_is_given_once():
-    result = pcabench.run(*spectra(seed=3), scaling="none", components=8, **QUICK)
-    pls = result.baselines.query("model == 'pls'")["score"].min()
-    assert pls == result.baselines["score"].min()
-    assert result.verdict.count("PLS") > result.verdict.count(f"errs by {pls:.3g}") == 1
-
-
-def test_advice_widens_a_sweep_that_stops_short_of_the_rivals_columns():
+def test_advice_is_given_once_and_delivers_the_promised_score():
     verdict = pcabench.run(IRIS, scaling="column", sweep=2).verdict
-    assert "LDA without it scores 98.0%. Try --model lda --sweep 1-4." in verdict
-    followed = pcabench.run(IRIS, scaling="column", sweep="1-4", model="lda", baselines=False)
-    assert followed.to_dict()["best"]["score"] >= 0.98 - 1e-9
+    assert (verdict.count("--"), verdict.count("scores 98.0%")) == (1, 1)
+    followed = pcabench.run(IRIS, scaling="column", auto=True)
+    assert followed.best.score >= 0.98 - 1e-9
+    assert "--" not in followed.verdict
+
+
+def test_pls_is_advised_by_a_flag_that_delivers_its_error():
+    options = {"scaling": "none", "sweep": 3, **QUICK}
+    result = pcabench.run(*spectra(seed=3), **options)
+    pls = result.baselines.query("model == 'pls'")["score"].min()
+    assert result.verdict.count(f"errs by {pls:.2f}") == 1
+    assert "Try --model pls." in result.verdict
+    assert pcabench.run(*spectra(seed=3), model="pls", **options).choice.score == pytest.approx(pls)
 
 
 def test_advice_names_a_gamma_that_overflows():
@@ -142,10 +132,7 @@ def test_advice_names_a_gamma_that_overflows():
         pcabench.run(IRIS, kernel="poly", gamma=1e300, **QUICK)
 
 
-def test_pca_is_not_blamed_for_a_gain_that_the_model_makes_with_it_too():
-    table = load_wine(as_frame=True).frame
-    result = pcabench.run(table, scaling="column", sweep=4, C=0.1, seed=2, **QUICK)
-    tops = result.baselines.groupby("role")["score"].max()
-    assert tops["on-components"] > tops["without-pca"] > result.choice.score + 0.01
-    assert "Unclear whether PCA helps" in result.verdict
-    assert result.verdict.count("Try ") == 1
+def test_a_near_perfect_fit_is_not_rounded_down_or_up():
+    table = np.random.default_rng(0).normal(size=(60, 3))
+    target = table.sum(axis=1) + np.random.default_rng(1).normal(0, 1e-3, 60)
+    assert "R2 >0.999" in pcabench.run(table, target, scaling="none", **QUICK).verdict

@@ -208,8 +208,7 @@ def test_a_ranking_that_depends_on_c_is_said():
     )
     tops = result.sweep.pivot(index="C", columns="scaling", values="accuracy")
     assert (tops["none"] > tops["row"]).tolist() == [True, False]
-    assert "ranking-depends-on-C" in notes_of(result)
-    assert "depends on C" in result.verdict
+    assert "depends on C" in notes_of(result)["ranking-depends-on-C"]
 
 
 def test_balanced_accuracy_counts_a_class_that_most_folds_lack():

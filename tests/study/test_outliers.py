@@ -51,7 +51,7 @@ def test_a_wild_row_cannot_hide_and_is_named_with_its_column(rows, columns, scal
     outliers = result.to_dict()["outliers"]
     assert 18 in outliers["rows"]
     assert len(outliers["rows"]) <= 2 + 0.03 * rows
-    assert "Worst: row 18 's17' ('x5')" in notes_of(result)["outliers"]
+    assert "Worst: row 18, named 's17', is odd in column 'x5'" in notes_of(result)["outliers"]
     assert len(result.scores) == rows
 
 

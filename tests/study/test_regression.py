@@ -56,7 +56,7 @@ def test_leave_one_out_with_r2_guessing_and_pls():
     for row in pls.itertuples():
         errors = fold_errors(PLSRegression(row.k, scale=False), LeaveOneOut())
         assert row.score == pytest.approx(np.sqrt(np.mean(np.square(errors))))
-    assert "PLS" in result.verdict
+    assert f"errs by {pls['score'].min():.3g}" in result.verdict
 
 
 def test_the_paired_test_works_on_each_rows_loss():
@@ -137,7 +137,7 @@ def test_an_axis_gives_curves_coefficients_and_a_hint():
     ("options", "message"),
     [
         ({"metric": "accuracy"}, "for classes.*--metric rmse.*--task classify"),
-        ({"model": "svc"}, "for classes.*--model linear, svr or knn"),
+        ({"model": "svc"}, "for classes.*--model linear, svr, knn, ridge or pls"),
         ({"fail_under": 0.9}, "--fail-over"),
         ({"confusion": True}, "for classes"),
         ({"fail_over": "5%"}, "target's own unit"),
@@ -167,7 +167,7 @@ def test_least_squares_is_the_second_opinion_on_another_models_components(most_r
     linear = result.baselines.query("role == 'on-components'")["score"].item()
     exact = pcabench.run(TABLE, TARGET, **options).choice.score
     assert linear == pytest.approx(exact, rel=0.3 if most_rows else 1e-9)
-    assert "Try --model linear" in result.verdict
+    assert "Try --model pls" in result.verdict
 
 
 def test_under_mae_guessing_is_the_median():

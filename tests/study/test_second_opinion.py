@@ -1,3 +1,5 @@
+import re
+
 import numpy as np
 import pytest
 from sklearn.datasets import load_wine
@@ -53,8 +55,7 @@ def test_pca_hurts_where_the_class_lies_in_a_small_direction():
     lines = result.verdict.splitlines()
     assert effect(result) == "hurts"
     assert lines[0].startswith("This choice does not clearly beat guessing")
-    assert lines[3].startswith("PCA hurts here")
-    assert "really better. Try --" in lines[3]
+    assert "without PCA scores 100.0%, a real gain. Try --auto." in lines[3]
 
 
 def test_pca_helps_where_the_other_directions_are_noise():
@@ -73,16 +74,16 @@ def test_a_better_model_is_named_with_flags_that_work():
     options = {"scaling": "column", "components": 3, "sweep": 3, "gamma": 300}
     result = pcabench.run(table, labels, **options)
     assert effect(result) == "model-matters"
-    assert "LDA on these components" in result.verdict
-    assert "really better. Try --model lda." in "".join(result.verdict.splitlines()[:4])
+    assert "scores 100.0%, a real gain. Try --auto alone." in result.verdict
+    assert pcabench.run(table, labels, auto=True, **QUICK).choice.score >= 0.99
     promised = result.baselines.query("model == 'lda' and k == 3")["score"].item()
     assert pcabench.run(table, labels, model="lda", **options).choice.score == promised
 
 
 def test_a_ranking_that_depends_on_whitening_is_said():
-    verdict = pcabench.run(*WINE, scaling="none,column").verdict
-    assert "can't be told apart" in verdict
-    assert "Without whitening: column is best; none is really worse." in verdict
+    printed = str(pcabench.run(*WINE, scaling="none,column", details=True))
+    assert "The scaling hardly matters" in printed
+    assert re.search(r"Without whitening: column \S+, none \S+; column really wins", printed)
 
 
 def test_the_second_opinion_says_that_it_trains_on_a_sample():

@@ -193,7 +193,7 @@ def test_models_compete_and_each_matches_its_estimator():
         *WINE,
         scaling="column",
         sweep="2,7",
-        model="all",
+        model="svc,lda,knn,logistic",
         neighbors="1,7",
         gamma="auto,0.5",
         **QUICK,
@@ -245,7 +245,7 @@ def test_leave_one_out_for_rows_and_for_groups():
     ("options", "message"),
     [
         ({"model": "logistc"}, "Did you mean 'logistic'"),
-        ({"model": "pls"}, "expected svc"),
+        ({"model": "ridge"}, "for numbers"),
         ({"model": "knn", "neighbors": 500}, "Lower --neighbors to 120"),
         ({"model": "linear"}, "for numbers.*--task regress"),
         ({"metric": "rmse"}, "for numbers.*--metric accuracy"),

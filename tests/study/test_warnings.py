@@ -34,7 +34,8 @@ def doubts(result):
 
 
 def bias_corrected(result):
-    return next(line for line in result.verdict.splitlines() if line.startswith("On new data"))
+    """The last line, which gives the score to expect, and the doubt that stands above it."""
+    return " ".join(result.verdict.splitlines()[-2:])
 
 
 @pytest.mark.parametrize(
@@ -100,7 +101,7 @@ def test_near_duplicates_are_found_in_any_order(twins, blur):
     order = np.random.default_rng(0).permutation(len(table))
     units = np.append(np.arange(120), np.arange(twins))[order]
     table, labels = table.to_numpy()[order], units % 2
-    assert "near-duplicates" in bias_corrected(study(table, labels))
+    assert "near-duplicate" in bias_corrected(study(table, labels))
     assert "near-duplicates" not in doubts(study(table, labels, group=units))
 
 
@@ -113,7 +114,7 @@ def test_drift_is_found_but_not_after_a_shuffle():
 def test_a_guesser_is_never_recommended():
     result = study(noise(600), np.where(np.arange(600) % 100, "healthy", "ill"))
     assert "Use" not in result.verdict
-    assert "never finds 'ill': try --metric balanced" in bias_corrected(result)
+    assert "never finds the class 'ill'. Try --metric balanced" in bias_corrected(result)
     assert "--metric balanced" in notes_of(result)["class-never-found"]
 
 
@@ -176,4 +177,4 @@ def test_a_row_that_makes_most_of_the_error_is_named():
 def test_whole_measurements_taken_as_classes_point_to_the_task():
     table = noise(300)
     ages = 18 + table["x0"].rank().to_numpy(int) * 40 // 301
-    assert "try --task regress" in bias_corrected(study(table, ages, sweep=1))
+    assert "Try --task regress" in bias_corrected(study(table, ages, sweep=1))
