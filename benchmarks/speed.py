@@ -39,7 +39,7 @@ CASES = {
     "cancer": Case("cancer", 10, ks=tuple(range(1, 30))),
     "fashion": Case("fashion", 10, "none", (4, 8, 12, 16, 24, 32, 48, 64, 96, 128, 192, 256)),
     "digits-C": Case("digits", 15, "row", costs="1,10,100,1000"),
-    "digits-all": Case("digits", 5, models="svc,lda,knn,logistic"),
+    "digits-all": Case("digits", 10, models="svc,lda,knn,logistic"),
     "spectra": Case(
         "spectra",
         20,

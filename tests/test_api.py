@@ -48,14 +48,14 @@ def test_the_api_takes_a_path_a_frame_or_arrays(iris_csv):
 def test_the_thread_limit_reaches_the_blas_that_a_fit_loads():
     script = """
 import pcabench, threadpoolctl
-from pcabench.models.linear import Logistic
+from pcabench.models.logistic import Logistic
 
-def fit(*arguments, fit=Logistic.fit):
-    state = fit(*arguments)
+def path(*arguments, path=Logistic.predict_path):
+    import scipy.linalg
     print(max(each["num_threads"] for each in threadpoolctl.threadpool_info()))
-    return state
+    return path(*arguments)
 
-Logistic.fit = fit
+Logistic.predict_path = path
 pcabench.run("iris", model="logistic", sweep=2, repeats=1, baselines=False, jobs=1)
 """
     threads = {"OPENBLAS_NUM_THREADS": "2", "OMP_NUM_THREADS": "1"}

@@ -1,6 +1,6 @@
 """What predicts from the components. To add a model, write its class and list it here."""
 
-from pcabench.models import knn, linear, pls, svm
+from pcabench.models import knn, linear, logistic, pls, svm
 from pcabench.models.base import Model
 
 # Each task's first is its default.
@@ -8,7 +8,7 @@ MODELS: list[Model] = [
     svm.Svc(),
     linear.Lda(),
     knn.KnnClassifier(),
-    linear.Logistic(),
+    logistic.Logistic(),
     linear.Linear(),
     svm.Svr(),
     knn.KnnRegressor(),

@@ -94,6 +94,8 @@ class Model(ABC):
     """The option that limits how closely it fits, if it has one."""
     shares_ks = False
     """Whether `predict_path` saves work by taking all values of k at once."""
+    takes_correlated = False
+    """Whether that also holds for correlated coordinates, as those of a sample are."""
     sees_only_the_span = False
     """Whether all components, unwhitened, give it the same fit as the columns do."""
     finds_components = False

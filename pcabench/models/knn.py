@@ -1,32 +1,14 @@
-"""Nearest neighbours. One search serves every number of them."""
+"""Nearest neighbours. One search serves every number of them, and every k."""
 
 from abc import abstractmethod
+from collections.abc import Sequence
 
 import numpy as np
 
-from pcabench.arrays import Cells, Floats, Ints, State, row_blocks
+from pcabench.arrays import Cells, Floats, State
 from pcabench.models.base import Fit, Grid, Model, Params, Predictor, Resources, Trial
+from pcabench.pca.neighbours import nearest_rows
 from pcabench.steps.base import SklearnSpec
-
-# A block of distances stays in the processor's cache.
-_CELLS_PER_BLOCK = 100_000
-
-
-def _nearest(train: Floats, test: Floats, count: int, resources: Resources) -> Ints:
-    """Each test row's nearest training rows, in order. A tie goes to the earlier row."""
-    centre = train.mean(axis=0)
-    train = train - centre
-    # |b|^2 - 2ab ranks as the distance does, and is one matrix product.
-    right = np.vstack([-2 * train.T, np.vecdot(train, train)])
-    left = np.column_stack([test - centre, np.ones(len(test))])
-    found = np.empty((len(test), count), np.int64)
-    for rows, block in row_blocks(left, max(32, _CELLS_PER_BLOCK // len(train))):
-        resources.check_stop()
-        ranks = block @ right
-        for place in range(count):
-            nearest = found[rows, place] = ranks.argmin(axis=1)
-            ranks[np.arange(len(ranks)), nearest] = np.inf
-    return found
 
 
 class _Knn(Model):
@@ -35,6 +17,8 @@ class _Knn(Model):
     name = "knn"
     words = "kNN"
     options = ("neighbors",)
+    shares_ks = True
+    takes_correlated = True
 
     @abstractmethod
     def combine(self, neighbours: Cells) -> Cells:
@@ -48,10 +32,19 @@ class _Knn(Model):
     def least_rows(self, params: Params) -> int:
         return int(params["neighbors"])
 
-    def predict_grid(self, trial: Trial, grid: Grid, resources: Resources) -> list[Fit]:
+    def predict_path(
+        self, trial: Trial, ks: Sequence[int], grid: Grid, resources: Resources
+    ) -> list[list[Fit]]:
         counts = [params["neighbors"] for params in grid]
-        neighbours = trial.targets[_nearest(trial.train, trial.test, max(counts), resources)]
-        return [Fit(self.combine(neighbours[:, :count])) for count in counts]
+        predictions = np.empty((len(ks), len(grid), len(trial.test)), trial.targets.dtype)
+        for rows, found in nearest_rows(trial.train, trial.test, ks, max(counts)):
+            resources.check_stop()
+            for at_k, neighbours in zip(predictions, trial.targets[found], strict=True):
+                at_k[:, rows] = [self.combine(neighbours[:, :count]) for count in counts]
+        return [[Fit(each) for each in at_k] for at_k in predictions]
+
+    def predict_grid(self, trial: Trial, grid: Grid, resources: Resources) -> list[Fit]:
+        return self.predict_path(trial, [trial.train.shape[1]], grid, resources)[0]
 
     def predictor(self, state: State, params: Params, resources: Resources) -> Predictor:
         def predict(points: Floats) -> Cells:

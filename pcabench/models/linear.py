@@ -1,6 +1,6 @@
-"""The linear models: least squares, ridge, discriminant analysis and logistic regression."""
+"""The linear models: least squares, ridge and discriminant analysis."""
 
-from collections.abc import Sequence
+from collections.abc import Iterator, Sequence
 
 import numpy as np
 
@@ -11,7 +11,6 @@ from pcabench.steps.base import ESTIMATORS, SklearnSpec
 
 # scikit-learn's cut-offs for a direction in which the rows, or the classes, hardly spread.
 _TOLERANCE, _LDA_TOLERANCE = 1e-6, 1e-4
-_MOST_ITERATIONS = 10_000
 
 
 def least_squares(points: Floats, wanted: Floats) -> State:
@@ -87,11 +86,22 @@ class Lda(LinearRule):
     kind = "a linear model"
     task = "classify"
     minds_whitening = False
+    shares_ks = True
+    takes_correlated = True
 
     def sklearn_spec(self, params: Params) -> SklearnSpec:
         return SklearnSpec("sklearn.discriminant_analysis.LinearDiscriminantAnalysis")
 
+    def predict_path(
+        self, trial: Trial, ks: Sequence[int], grid: Grid, resources: Resources
+    ) -> list[list[Fit]]:
+        rules = zip(ks, self._rules(trial.train, trial.targets, ks), strict=True)
+        return [[Fit(self.predictor(rule, {}, resources)(trial.test[:, :k]))] for k, rule in rules]
+
     def fit(self, points: Floats, targets: Cells, params: Params, resources: Resources) -> State:
+        return next(self._rules(points, targets, [points.shape[1]]))
+
+    def _rules(self, points: Floats, targets: Cells, ks: Sequence[int]) -> Iterator[State]:
         classes, codes, sizes = np.unique(targets, return_inverse=True, return_counts=True)
         centre, shares = points.mean(axis=0), sizes / len(points)
         means = np.array([points[codes == code].mean(axis=0) for code in range(len(classes))])
@@ -100,78 +110,21 @@ class Lda(LinearRule):
         # What is constant within every class keeps only its rounding error.
         lengths[lengths <= 1e-13 * np.abs(means).max(axis=0)] = np.sqrt(len(points))
         within /= lengths
-        values, axes = singular_axes(within)
-        kept = values > _LDA_TOLERANCE
-        sphering = (axes[kept] / lengths).T / values[kept] * np.sqrt(len(points))
+        # A triangular factor has the same scatter as the rows, and is far smaller.
+        factor = np.asarray(np.linalg.qr(within, mode="r")) if len(ks) > 1 else within
+        for k in ks:
+            values, axes = singular_axes(factor[:, :k])
+            kept = values > _LDA_TOLERANCE
+            sphering = (axes[kept] / lengths[:k]).T / values[kept] * np.sqrt(len(points))
 
-        positions = (means - centre) @ sphering
-        if kept.any():
-            values, axes = singular_axes(np.sqrt(shares)[:, None] * positions)
-            axes = axes[values > _LDA_TOLERANCE * values[0]]
-            positions = positions @ axes.T @ axes
-        return {
-            "classes": classes,
-            "centre": centre,
-            "weights": sphering @ positions.T,
-            "intercepts": np.log(shares) - np.vecdot(positions, positions) / 2,
-        }
-
-
-class Logistic(LinearRule):
-    """Logistic regression with a ridge penalty, run to convergence."""
-
-    name = "logistic"
-    words = "logistic regression"
-    task = "classify"
-    options = ("C",)
-    regulariser = "C"
-    is_slow = True
-
-    def sklearn_spec(self, params: Params) -> SklearnSpec:
-        arguments = {**params, "tol": 1e-8, "max_iter": _MOST_ITERATIONS}
-        return SklearnSpec("sklearn.linear_model.LogisticRegression", arguments)
-
-    def fit(self, points: Floats, targets: Cells, params: Params, resources: Resources) -> State:
-        """scikit-learn's objective, on axes of like curvature, where it converges far sooner."""
-        from scipy.optimize import minimize  # Slow to import, and only this model needs it.
-
-        classes, codes = np.unique(targets, return_inverse=True)
-        rows, centre = len(points), points.mean(axis=0)
-        # Two classes have one weight vector, which is the difference of the two fitted here.
-        penalty = (2 if len(classes) == 2 else 1) / (params["C"] * rows)
-        values, axes = singular_axes(points - centre)
-        axes = axes[values > 1e-12 * values[0]]
-        stretch = 1 / np.sqrt(values[: len(axes)] ** 2 / rows + 50 * penalty)
-        basis = axes.T * stretch
-        design = np.vstack([((points - centre) @ basis).T, np.ones(rows)])
-        penalties = penalty * np.append(stretch**2, 0)
-        class_sums = np.array([design[:, codes == at].sum(axis=1) for at in range(len(classes))])
-
-        def objective(flat: Floats) -> tuple[float, Floats]:
-            resources.check_stop()
-            weights = flat.reshape(len(classes), -1)
-            odds = weights @ design
-            odds -= (highest := odds.max(axis=0))
-            totals = np.exp(odds, out=odds).sum(axis=0)
-            odds *= 1 / totals
-            loss = (highest + np.log(totals)).sum() - np.vdot(weights, class_sums)
-            pull = penalties * weights
-            value = loss / rows + np.vdot(pull, weights) / 2
-            # For so small a result, @ would keep the GIL.
-            return float(value), ((np.dot(odds, design.T) - class_sums) / rows + pull).ravel()
-
-        found = minimize(
-            objective,
-            np.zeros(len(classes) * len(design)),
-            jac=True,
-            method="L-BFGS-B",
-            options={"maxiter": _MOST_ITERATIONS, "maxcor": 30, "gtol": 1e-6, "ftol": 1e-13},
-        )
-        weights = found.x.reshape(len(classes), -1)
-        return {
-            "classes": classes,
-            "centre": centre,
-            "weights": basis @ weights[:, :-1].T,
-            "intercepts": weights[:, -1],
-            "converged": np.array(found.status != 1),
-        }
+            positions = (means[:, :k] - centre[:k]) @ sphering
+            if kept.any():
+                values, axes = singular_axes(np.sqrt(shares)[:, None] * positions)
+                axes = axes[values > _LDA_TOLERANCE * values[0]]
+                positions = positions @ axes.T @ axes
+            yield {
+                "classes": classes,
+                "centre": centre[:k],
+                "weights": sphering @ positions.T,
+                "intercepts": np.log(shares) - np.vecdot(positions, positions) / 2,
+            }

@@ -94,7 +94,8 @@ class Evaluator:
         # The slowest go first, so that no core is left alone with one at the end. A fit is slow
         # with many components, and also with very few, since the classes then overlap.
         for each in sorted(candidates, key=lambda c: -(c.k + 64 / c.k) if c.k else -math.inf):
-            together = are_tiny or self._workload.models[each.model].shares_ks
+            shares_ks = self._workload.models[each.model].shares_ks
+            together = are_tiny or (shares_ks and not self._workload.wants_margins)
             k = each.k is None if together else each.k
             batches.setdefault((each.scaling, each.model, each.whiten, k), []).append(each)
         return batches.values()

@@ -111,7 +111,8 @@ def run_task(workload: Workload, task: Task, resources: Resources) -> list[Fit]:
         return model.predict_grid(trial, grid, resources)
     # A shortcut across k may rely on uncorrelated coordinates, which those of a sample are not.
     is_exact = len(rows) == len(resampling.splits[at].train) or model.finds_components
-    path = model.predict_path if is_exact else partial(Model.predict_path, model)
+    can_share = is_exact or model.takes_correlated
+    path = model.predict_path if can_share else partial(Model.predict_path, model)
     fits = dict(zip(ks, path(trial, ks, grid, resources), strict=True))
     return [fits[each.k or ks[0]][grid.index(each.params)] for each in candidates]
 

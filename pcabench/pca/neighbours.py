@@ -1,0 +1,67 @@
+"""Exact nearest neighbours among the first k coordinates, for many values of k in one pass."""
+
+from collections.abc import Iterator, Sequence
+from itertools import pairwise
+
+import numpy as np
+
+from pcabench.arrays import Floats, Ints, row_blocks
+
+# A block of distances stays in the processor's cache, unless so few queries would slow BLAS down.
+_CELLS_PER_BLOCK, _LEAST_QUERIES = 500_000, 64
+# Points are ruled out a bundle at a time, and groups of bundles say how far to look.
+_POINTS_PER_BUNDLE, _GROUPS_PER_NEIGHBOUR = 8, 12
+
+
+def nearest_rows(
+    points: Floats, queries: Floats, ks: Sequence[int], count: int
+) -> Iterator[tuple[slice, Ints]]:
+    """For each block of queries, its place and ks x queries x the nearest points, in order.
+
+    `ks` ascend. A running sum in single precision only rules points out. The rest are measured
+    afresh, so the answer for one k never depends on the others. A tie goes to the earlier point.
+    """
+    centre = points[:, : ks[-1]].mean(axis=0)
+    # In this unit, no square is too large for single precision.
+    unit = max(points.max(), -points.min(), np.abs(queries).max(initial=0)) or 1.0
+    steps = list(pairwise([0, *ks]))
+    # |p|^2 - 2pq ranks as the distance does, and is one matrix product.
+    parts = ((points[:, start:k] - centre[start:k]) / unit for start, k in steps)
+    terms = [np.hstack([-2 * p, np.vecdot(p, p)[:, None]], dtype=np.float32) for p in parts]
+    groups = min(len(points), _GROUPS_PER_NEIGHBOUR * count)
+    padded = len(points) + -len(points) % (groups * _POINTS_PER_BUNDLE)
+
+    for rows, block in row_blocks(queries, max(_LEAST_QUERIES, _CELLS_PER_BLOCK // padded)):
+        centred, ones = (block[:, : ks[-1]] - centre).T / unit, np.ones(len(block))
+        squares = np.square(centred).cumsum(axis=0)
+        ranks, added = np.zeros((2, padded, len(block)), np.float32)
+        ranks[len(points) :] = np.inf
+        bundles, real = ranks.reshape(_POINTS_PER_BUNDLE, -1), slice(len(points))
+        found = np.empty((len(ks), len(block), count), np.int64)
+        for at, (start, k) in enumerate(steps):
+            factors = np.vstack([centred[start:k], ones], dtype=np.float32)
+            ranks[real] += np.matmul(terms[at], factors, out=added[real])
+            least = bundles.min(axis=0).reshape(-1, len(block))
+            # `count` groups each have a point within this reach, so no nearer one lies beyond it.
+            leaders = least.reshape(-1, groups, len(block)).min(axis=0)
+            reach = np.partition(leaders, count - 1, axis=0)[count - 1]
+            # Twice the most that rounding can move such a point, and what underflow can lose.
+            reach += (k + 4) * 1e-6 * (reach + 3 * squares[k - 1]) + 1e-36
+            near = np.flatnonzero(least <= reach)
+            is_near = bundles.take(near, axis=1) <= reach[near % len(block)]
+            cells = (near + least.size * np.arange(len(bundles))[:, None])[is_near]
+            point, query = np.divmod(cells, len(block))
+            found[at] = _nearest_of_pairs(points[:, :k], block[:, :k], point, query, count)
+        yield rows, found
+
+
+def _nearest_of_pairs(
+    points: Floats, queries: Floats, point: Ints, query: Ints, count: int
+) -> Ints:
+    distances = np.empty(len(point))
+    for pairs, some in row_blocks(point, _CELLS_PER_BLOCK // points.shape[1]):
+        gaps = points[some] - queries[query[pairs]]
+        distances[pairs] = np.einsum("ij,ij->i", gaps, gaps)
+    order = np.lexsort((distances, query))
+    starts = np.searchsorted(query[order], np.arange(len(queries)))
+    return np.asarray(point[order[starts[:, None] + np.arange(count)]])
