@@ -94,7 +94,7 @@ def _solve(
         return loss + np.vdot(weights, penalties * weights) / 2, odds
 
     loss, chances = objective(weights)
-    # With next to no penalty the minimum is so flat that the start would show in the result.
+    # Start afresh if that is better, or if the minimum is so flat that the start would show.
     if loss > len(points) * np.log(len(weights)) or (penalties[1:] < 1e-11).any():
         loss, chances = objective(weights := np.zeros_like(weights))
     precondition, products = None, 0
@@ -107,10 +107,8 @@ def _solve(
         if precondition is None or products > _STALE:
             precondition = _preconditioner(rough, chances, rough_penalties)
         step, products = _newton_step(rough, chances, rough_penalties, downhill, precondition)
-        if (
-            abs(np.vdot(downhill, step))
-            <= _TOLERANCE * np.vdot(weights, penalties * weights) + rounding
-        ):
+        decrement = abs(np.vdot(downhill, step))
+        if decrement <= _TOLERANCE * np.vdot(weights, penalties * weights) + rounding:
             return (weights + step) / lengths, True
         while (tried := objective(weights + step))[0] > loss + 100 * rounding:
             step /= 2
