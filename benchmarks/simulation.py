@@ -8,6 +8,7 @@ from functools import partial
 import numpy as np
 from harness import FASHION, NO_FASHION
 from scenarios import SCENARIOS
+from scipy import stats
 from sklearn import metrics
 from sklearn.decomposition import PCA
 from sklearn.pipeline import make_pipeline
@@ -16,6 +17,7 @@ from sklearn.svm import SVC
 from threadpoolctl import threadpool_limits
 
 import pcabench
+from pcabench.search.inference import ALPHA, holm
 
 SCORERS = {
     "accuracy": metrics.accuracy_score,
@@ -27,6 +29,28 @@ SCALERS = {"none": "passthrough", "column": StandardScaler(), "row": Normalizer(
 POLICIES = ("pcabench", "95% of variance", "Kaiser", "GridSearchCV")
 # True gaps that count as none, and as worth finding: in points, or as a share of the error.
 GAPS = {"classify": (0.005, 0.025, 0.035), "regress": (0.02, 0.15, 0.3)}
+# Real gaps must be found this many times as often as the corrected t finds them on the same runs.
+LEAST_GAIN = 2
+
+
+def corrected_t_calls(selection):
+    """The yardstick: which of the sweep's comparisons Nadeau and Bengio's t, with Holm, calls real.
+
+    On one test set it is the paired t, or McNemar's test.
+    """
+    cv, p_values = selection.cv, []
+    held_out, units = cv.held_out, cv.held_out.units.max() + 1
+    for each in (each for each in selection.comparisons if each.a.role == "swept"):
+        gaps = cv.losses(each.a) - cv.losses(each.b)
+        errors = [(held_out.clustered_error(gaps) * np.sqrt(units / (units - 1)), units - 1)]
+        if held_out.splits > 1:
+            errors += [
+                (held_out.overlap_factor * held_out.standard_error(gaps), held_out.splits - 1)
+            ]
+        gap = abs(held_out.mean_loss(gaps))
+        p = max((2 * stats.t.sf(gap / error, df) for error, df in errors if error), default=1)
+        p_values.append(each.p if cv.scoring.test == "exact McNemar" else p)
+    return [p < ALPHA for p in holm(p_values, [1] * len(p_values))]
 
 
 def one_run(seed, name):
@@ -65,12 +89,13 @@ def one_run(seed, name):
         "alarms": result.model.transform(draw.new_X[:1000])["outlier"].astype(float).mean(),
         "candidates": result.candidates.fillna({"k": 0}),
         "comparisons": stored["comparisons"],
+        "yardstick": corrected_t_calls(result._record.selection),
         "overruled": any(each["verdict"] in ("better", "worse") for each in stored["baselines"]),
     }
 
 
 def true_gaps(runs, is_noise):
-    """For each run, its comparisons' true gaps, and whether each was called real.
+    """For each run, its comparisons' true gaps, and whether we and the yardstick called each real.
 
     A candidate's true score is its mean held-out score over all draws.
     """
@@ -91,11 +116,11 @@ def true_gaps(runs, is_noise):
         return means[key]
 
     for run in runs:
-        found = [(0.0, run["overruled"])] if is_noise else []
-        for each in run["comparisons"]:
+        found = [(0.0, run["overruled"], False)] if is_noise else []
+        for each, by_yardstick in zip(run["comparisons"], run["yardstick"], strict=True):
             a, b = (0.5, 0.5) if is_noise else (mean_score(each["a"]), mean_score(each["b"]))
             gap = abs(a - b) / (1 if run["task"] == "classify" else min(a, b))
-            found.append((gap, each["verdict"] in ("better", "worse")))
+            found.append((gap, each["verdict"] in ("better", "worse"), by_yardstick))
         yield found
 
 
@@ -104,6 +129,8 @@ def share(calls):
 
 
 def report(name, runs):
+    """Whether the scenario met its limits, and for each real gap, who found it."""
+
     def mean(values):
         return np.mean([value / run["unit"] for value, run in zip(values, runs, strict=True)])
 
@@ -121,15 +148,26 @@ def report(name, runs):
     none, least, most = GAPS[runs[0]["task"]]
     gaps = list(true_gaps(runs, SCENARIOS[name].is_noise))
     false = [
-        any(calls) for run in gaps if (calls := [called for gap, called in run if gap <= none])
+        any(calls) for run in gaps if (calls := [called for gap, called, _ in run if gap <= none])
     ]
-    found = [called for run in gaps for gap, called in run if least <= gap <= most]
+    real = [calls for run in gaps for gap, *calls in run if least <= gap <= most]
+    found = [called for called, _ in real]
     met = abs(corrected - truth) <= 0.02 and covered >= 0.93 and np.mean(false or [0]) <= 0.05
     met = met and alarms <= 0.03
     print(
         f"| {name} | {truth:.3f} | {top - truth:+.3f} | {corrected - truth:+.3f} | {covered:.1%} | "
         f"{width:.3f} | {share(false)} | {share(found)} | {alarms:.1%} |" + " MISSED" * (not met),
         flush=True,
+    )
+    return met, real
+
+
+def report_power(real, *, is_required):
+    found, by_yardstick = np.mean(real, axis=0)
+    met = not is_required or found >= LEAST_GAIN * by_yardstick
+    print(
+        f"Real gaps found: {found:.1%} of {len(real)}. The corrected t finds {by_yardstick:.1%}."
+        + " MISSED" * (not met)
     )
     return met
 
@@ -142,17 +180,22 @@ def main():
     print(
         "| Scenario | Truth | Top | Bias | Covered | Width | Equals called | Gap found | Alarms |"
     )
-    passed, choices = True, []
+    passed, choices, real_gaps = True, [], []
     with ProcessPoolExecutor(initializer=threadpool_limits, initargs=(1,)) as pool:
         for name in arguments.case or SCENARIOS:
             if name.startswith("fashion") and not FASHION.is_dir():
                 print(f"{name} {NO_FASHION}")
                 continue
             runs = list(pool.map(partial(one_run, name=name), range(arguments.sets)))
-            passed &= report(name, runs)
+            met, real = report(name, runs)
+            passed &= met
+            real_gaps += real
             if SCENARIOS[name].is_real:
                 means = np.mean([run["policies"] for run in runs], axis=0)
                 choices.append([name, *(f"{score:.1%}, k = {k:.0f}" for score, k in means)])
+    if real_gaps:
+        # The gain is required over all scenarios, not in each.
+        passed &= report_power(real_gaps, is_required=not arguments.case)
     for row in [["Scenario", *POLICIES], *choices] if choices else ():
         print(f"| {' | '.join(row)} |")
     sys.exit(0 if passed else 1)

@@ -55,6 +55,10 @@ class HeldOut:
         """The slots that hold each row for the first time."""
         return np.sort(np.unique(self.rows, return_index=True)[1])
 
+    @property
+    def repeats(self) -> int:
+        return len(self.rows) // len(self.first_repeat)
+
     @cached_property
     def pooled(self) -> bool:
         """Whether all rows count together, in place of a mean of the splits' scores.
@@ -106,6 +110,11 @@ class HeldOut:
 
     def mean_loss(self, losses: Floats) -> Floats:
         return np.asarray(self.split_losses(losses).mean(axis=-1))
+
+    def unit_totals(self, losses: Floats) -> Floats:
+        """Repeats x units: what each adds to the weighted mean."""
+        parts = (losses * self.weights / self.weights.sum()).reshape(self.repeats, -1)
+        return np.array(list(map(np.bincount, self.units.reshape(parts.shape), parts)))
 
     def standard_error(self, losses: Floats) -> float:
         """Of one candidate's mean loss, as if the splits were independent."""

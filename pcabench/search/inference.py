@@ -20,6 +20,9 @@ ALPHA = 0.05
 _OF_THE_OTHER: dict[Verdict, Verdict] = {"better": "worse", "worse": "better"}
 _ROUNDING = 1e-9
 _UNITS_TO_SHOW_SAMENESS = 100
+# On the log scale, the most that one unit adds to the jackknife. Else a wild row hides any gap.
+_MOST_PULL = 1.5
+_LEAST_RATIO = 1e-30
 
 
 @dataclass(frozen=True)
@@ -47,15 +50,19 @@ def compare(
     negligible: float,
     picked_from: int = 1,
 ) -> list[Comparison]:
-    """Test each pair (a, b), with Holm's correction for their number.
+    """Test each pair (a, b), with a weighted Holm's correction for their number.
 
-    If b was picked from `picked_from` candidates on these rows and leads, p is multiplied by that.
+    If a swept candidate leads, p is multiplied by the `picked_from` of which it was the luckiest.
     """
     sign, comparisons = held_out.metric.sign, []
     losses = [(held_out.losses(a.predictions), held_out.losses(b.predictions)) for a, b in pairs]
     tests = [paired_test(held_out, *each) for each in losses]
-    p_values = [p * (picked_from if sign * gap < 0 else 1) for gap, p, _, _ in tests]
-    for at, stepped in enumerate(holm(p_values)):
+    p_values = [
+        p * (picked_from if (a if sign * gap > 0 else b).role == "swept" else 1)
+        for (a, b), (gap, p, _, _) in zip(pairs, tests, strict=True)
+    ]
+    weights = [_disagreement(held_out, *each) for each in losses]
+    for at, stepped in enumerate(holm(p_values, weights)):
         gap, p, interval, _ = tests[at]
         level = ALPHA * p / stepped if p else ALPHA / len(pairs)
         _, _, widened, exact = paired_test(held_out, *losses[at], level)
@@ -71,54 +78,104 @@ def compare(
     return comparisons
 
 
-def holm(p_values: Sequence[float]) -> list[float]:
-    """Holm's adjusted p-values, not yet capped at 1."""
-    order = np.argsort(p_values, kind="stable")
+def holm(p_values: Sequence[float], weights: Sequence[float]) -> list[float]:
+    """Holm's (1979) weighted adjusted p-values, not yet capped at 1."""
+    scaled = np.divide(p_values, weights)
+    order = np.argsort(scaled, kind="stable")
+    remaining = np.cumsum(np.take(weights, order)[::-1])[::-1]
     adjusted = np.empty(len(order))
-    adjusted[order] = np.maximum.accumulate(np.sort(p_values) * np.arange(len(order), 0, -1))
-    return [float(p) for p in adjusted]
+    adjusted[order] = np.maximum.accumulate(scaled[order] * remaining)
+    return [float(p) for p in np.maximum(adjusted, p_values)]
+
+
+def _disagreement(held_out: HeldOut, a: Floats, b: Floats) -> float:
+    """The mean squared difference. For accuracy, the share of rows that only one gets right.
+
+    It is blind to who wins, so it may weigh the tests (Westfall, Kropf and Finos 2004).
+    """
+    scale = 1.0 if held_out.metric.is_share else float(held_out.mean_loss(a + b)) or 1.0
+    return max(float(np.average(((a - b) / scale) ** 2, weights=held_out.weights)), _ROUNDING**2)
 
 
 def name_of_test(held_out: HeldOut) -> str:
-    if held_out.splits > 1:
-        return "corrected t"
+    metric = held_out.metric
+    if not metric.is_share:
+        return "log-ratio t"
     # McNemar counts every row once and as independent.
-    counts_rows = held_out.metric.zero_one and not held_out.metric.balanced
-    return "exact McNemar" if counts_rows and not held_out.grouped else "paired t"
+    counts_rows = metric.zero_one and not metric.balanced and not held_out.grouped
+    return "exact McNemar" if counts_rows and held_out.splits == 1 else "paired t"
 
 
 def paired_test(held_out: HeldOut, a: Floats, b: Floats, level: float = ALPHA) -> TestResult:
     if name_of_test(held_out) == "exact McNemar":
         return _mcnemar(a == 0, b == 0, level)
     metric, means = held_out.metric, (float(held_out.mean_loss(a)), float(held_out.mean_loss(b)))
-    noise, slope = _ROUNDING * max(means), float(metric.slope(*means))
-    value = slope * (means[0] - means[1]) if abs(means[0] - means[1]) > noise else 0.0
+    is_tie = abs(means[0] - means[1]) <= _ROUNDING * max(means)
+    value = 0.0 if is_tie else float(metric.slope(*means)) * (means[0] - means[1])
     first_slots = np.unique(held_out.units, return_index=True)[1]
-    units = len(first_slots)
-    by_units = held_out.clustered_error(a - b) * np.sqrt(units / max(units - 1, 1)), units - 1
-    by_splits = held_out.overlap_factor * held_out.standard_error(a - b), held_out.splits - 1
-    error, df = by_splits if held_out.splits > 1 else by_units
-    if error > noise and df:
-        gap = abs(value / slope)
-        # A few splits can agree by chance. They may not claim more than the rows themselves show.
-        if by_units[0] > noise and _t_p(gap, error, df) < min(ALPHA, _t_p(gap, *by_units)):
-            error, df = by_units
-        reach = min(-float(scipy.special.stdtrit(df, level / 2)) * error * abs(slope), 1e300)
-        widest = metric.bounds[1] - metric.bounds[0]
-        interval = float(max(value - reach, -widest)), float(min(value + reach, widest))
-        return value, _t_p(gap, error, df), interval, interval
-    if not metric.zero_one or (value == 0 and units >= _UNITS_TO_SHOW_SAMENESS):
-        # No spread to judge by: the same predictions, or a single unit.
-        interval = -abs(2 * value), abs(2 * value)
-        return value, 1.0, interval, interval
-    # Splits that agree exactly are chance on a small table, not certainty. Count rows instead.
-    _, p, (low, high), exact = _mcnemar(a[first_slots] == 0, b[first_slots] == 0, level)
-    interval = min(low, value), max(high, value)
-    return (value, p, interval, exact) if value else (value, 1.0, interval, (0.0, 0.0))
+    if len(first_slots) > 1 and not np.allclose(a, b, rtol=_ROUNDING, atol=0):
+        test = _paired_t if metric.is_share else _log_ratio_t
+        p, interval = test(held_out, a, b, value, level)
+        return value, p, interval, interval
+    # No spread to judge by: the same predictions, or a single unit.
+    interval = -abs(2 * value), abs(2 * value)
+    if metric.zero_one and len(first_slots) < _UNITS_TO_SHOW_SAMENESS:
+        low, high = _mcnemar(a[first_slots] == 0, b[first_slots] == 0, level)[2]
+        interval = min(low, -abs(value)), max(high, abs(value))
+    return value, 1.0, interval, interval
 
 
-def _t_p(gap: float, error: float, df: int) -> float:
-    return float(2 * scipy.special.stdtr(df, -gap / error))
+def _paired_t(
+    held_out: HeldOut, a: Floats, b: Floats, value: float, level: float
+) -> tuple[float, Interval]:
+    """Of the gap over all repeats, against the variance within one."""
+    totals = held_out.unit_totals(a - b - held_out.mean_loss(a - b))
+    repeats, units = totals.shape
+    by_units = np.sum(totals**2) * units / (units - 1)
+    # A few units can agree by chance. They may not claim more than McNemar's variance allows.
+    by_rows = np.sum(((a - b) * held_out.weights / held_out.weights.sum()) ** 2)
+    p, reach = _t_test(held_out, value, repeats * max(by_units, by_rows), level)
+    return p, (max(value - reach, -1.0), min(value + reach, 1.0))
+
+
+def _log_ratio_t(
+    held_out: HeldOut, a: Floats, b: Floats, value: float, level: float
+) -> tuple[float, Interval]:
+    """Of the log of the ratio of the mean losses, against its jackknife variance."""
+    larger = max(float(held_out.mean_loss(a)), float(held_out.mean_loss(b)))
+    # An exact fit has no logarithm.
+    totals = np.array([held_out.unit_totals(each / larger + _LEAST_RATIO) for each in (a, b)])
+    means = totals.sum(axis=(1, 2))
+    shares = totals / means[:, None, None]
+    rest = 1 - shares.sum(axis=1)
+    pulls = np.abs(np.subtract(*np.log(np.maximum(rest, _ROUNDING))))
+    pulls = np.where(rest.min(axis=0) < _ROUNDING, _MOST_PULL, np.minimum(pulls, _MOST_PULL))
+    # The mean over repeats hides how much a unit varies between them, and one repeat has that too.
+    between_repeats = held_out.repeats**2 * np.var(shares[0] - shares[1], axis=0).sum()
+    gap = float(np.log(means[0] / means[1])) if value else 0.0
+    p, reach = _t_test(held_out, gap, pulls @ pulls + between_repeats, level)
+
+    def in_units(log_ratio: float) -> float:
+        """The difference of scores at this ratio, with the lower one held as it is."""
+        with np.errstate(over="ignore"):
+            lower, higher = held_out.metric.score(means.min() * np.exp([0, abs(log_ratio)]))
+            size = min((higher - lower) * held_out.metric.score(larger), 1e300)
+        return float(np.copysign(size, log_ratio))
+
+    return p, (min(in_units(gap - reach), value), max(in_units(gap + reach), value))
+
+
+def _t_test(held_out: HeldOut, gap: float, variance: float, level: float) -> tuple[float, float]:
+    """The p-value, and half of the interval's width."""
+    if held_out.splits > 1 and held_out.repeats == 1:
+        # Rows trained each other's models, which can double the variance. Repeats make up for
+        # that, as their mean varies less than the one repeat that it is held against.
+        variance *= 2
+    error, df = max(float(np.sqrt(variance)), _ROUNDING), max(held_out.effective_units - 1.0, 1.0)
+    # Errors are skewed, so their variance is known about as well as from half as many units.
+    df *= 1 if held_out.metric.is_share else 0.5
+    p = 2 * float(scipy.special.stdtr(df, -abs(gap) / error))
+    return p, -float(scipy.special.stdtrit(df, level / 2)) * error
 
 
 def mcnemar_p(only_a: int, only_b: int) -> float:

@@ -165,6 +165,8 @@ def select(
         for low, high in (interval, best_interval)
     )
     negligible = metric.negligible(tolerance, best.score)
+    # Where nothing beats guessing, a leader is only the luckiest of the sweep.
+    picked_from = 1 if best_beats or choice_beats else len(cv)
     return Selection(
         cv=cv,
         chosen=chosen,
@@ -176,7 +178,7 @@ def select(
         stability=_stability(cv, picks[0]) if len(picks[0]) else None,
         beats_guessing=best_beats or choice_beats,
         choice_beats_guessing=choice_beats,
-        comparisons=compare(held_out, _pairs(cv, chosen, best), negligible),
+        comparisons=compare(held_out, _pairs(cv, chosen, best), negligible, picked_from),
     )
 
 

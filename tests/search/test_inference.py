@@ -2,9 +2,10 @@ import numpy as np
 import pytest
 from hypothesis import given, settings
 from hypothesis import strategies as st
+from scenarios import SCENARIOS
 from scipy import stats
 from sklearn.datasets import load_wine
-from sklearn.model_selection import RepeatedStratifiedKFold, cross_val_score
+from sklearn.model_selection import RepeatedStratifiedKFold, cross_val_predict, cross_val_score
 from support import QUICK, X, Y, notes_of, reference
 
 import pcabench
@@ -21,6 +22,11 @@ R = reference("criteria")["tests"]
 def one_test_set(rows, groups=None, metric="accuracy"):
     splits = [Split(np.arange(1), np.arange(rows))]
     return HeldOut.of(splits, np.zeros(rows, int), groups, METRICS[metric])
+
+
+def in_folds(rows, repeats, metric="accuracy"):
+    splits = splits_of(assign_folds(rows, None, 5, repeats, 0))
+    return HeldOut.of(splits, np.zeros(rows, int), None, METRICS[metric])
 
 
 def losses(correct):
@@ -47,7 +53,38 @@ def test_mcnemar_wilson_and_holm_match_r():
         assert inference.wilson(case["x"], case["n"]) == pytest.approx(
             (case["lower"], case["upper"])
         )
-    assert np.minimum(inference.holm(R["holm"]["p"]), 1) == pytest.approx(R["holm"]["adjusted"])
+    adjusted = inference.holm(R["holm"]["p"], [3] * len(R["holm"]["p"]))
+    assert np.minimum(adjusted, 1) == pytest.approx(R["holm"]["adjusted"])
+
+
+def test_holm_shares_the_level_by_weight_among_the_tests_that_remain():
+    # In the order of p / weight: 0.03 * 10 / 8, then 0.02 * 2 / 1, then 0.5 alone.
+    assert inference.holm([0.02, 0.03, 0.5], [1, 8, 1]) == pytest.approx([0.04, 0.0375, 0.5])
+
+
+def test_pairs_that_predict_alike_cost_the_others_nothing():
+    right, worse = np.zeros(200), 1.0 * (np.arange(200) < 7)
+    found, *alike = compared(one_test_set(200), [(right, worse), *[(worse, worse)] * 5])
+    assert found.p_adjusted == pytest.approx(stats.binomtest(0, 7).pvalue)
+    assert [each.p_adjusted for each in alike] == [1] * 5
+
+
+@pytest.mark.parametrize(("name", "rows"), [("accuracy", 200), ("rmse", 10), ("rmse", 60)])
+def test_equals_are_seldom_called_different(name, rows):
+    random, held_out = np.random.default_rng(0), one_test_set(rows, metric=name)
+    called = []
+    for _ in range(200):
+        errors = random.normal(size=rows) + random.normal(size=(4, rows)) * [[0.1], [0.1], [1], [1]]
+        each = 1.0 * (errors > 1) if name == "accuracy" else errors**2
+        called.append(min(c.p_adjusted for c in compared(held_out, [each[:2], each[2:]])) < 0.05)
+    assert np.mean(called) <= stats.binom.ppf(0.95, 200, 0.05) / 200
+
+
+def test_on_noise_the_choice_leads_only_by_luck():
+    draw = SCENARIOS["noise-test"].source(np.random.default_rng(57))
+    tests = pcabench.run(draw.X, draw.y, seed=57, baselines=False, **draw.options).comparisons
+    assert tests["p"].min() * len(tests) < 0.05
+    assert set(tests["verdict"]) == {"unclear"}
 
 
 def test_the_interval_on_one_test_set_covers_the_true_difference():
@@ -67,17 +104,65 @@ def test_copies_within_a_group_add_no_evidence():
     assert found.p == pytest.approx(stats.ttest_rel(1 * a, 1 * b).pvalue)
 
 
-def test_cross_validation_uses_the_corrected_t():
-    result = pcabench.run(X, Y, scaling="column", components=2)
+@pytest.mark.parametrize(("repeats", "factor"), [(3, 1), (1, 2)])
+def test_cross_validation_is_tested_against_the_variance_of_one_repeat(repeats, factor):
+    result = pcabench.run(X, Y, scaling="column", components=2, repeats=repeats, baselines=False)
     row = result.comparisons.iloc[0]
-    folds = RepeatedStratifiedKFold(n_splits=5, n_repeats=3, random_state=0)
-    a, b = (
-        cross_val_score(result.pipeline().set_params(pca__n_components=k), X, Y, cv=folds)
-        for k in (int(row.a_k), int(row.b_k))
-    )
-    error = np.sqrt((1 / 15 + 30 / 120) * np.var(a - b, ddof=1))
-    assert row.p == pytest.approx(2 * stats.t.sf(abs(np.mean(a - b)) / error, 14))
-    assert (row.low, row.high) == pytest.approx(stats.t.interval(0.95, 14, np.mean(a - b), error))
+    splits = list(RepeatedStratifiedKFold(n_repeats=repeats, random_state=0).split(X, Y))
+
+    def correct(k):
+        pipeline = result.pipeline().set_params(pca__n_components=int(k))
+        parts = (splits[at : at + 5] for at in range(0, len(splits), 5))
+        return np.array([cross_val_predict(pipeline, X, Y, cv=each) == Y for each in parts], int)
+
+    gaps = correct(row.a_k) - correct(row.b_k)
+    error = np.sqrt(factor * np.mean(gaps**2) / 150)
+    assert row.p == pytest.approx(2 * stats.t.sf(abs(gaps.mean()) / error, 149))
+    assert (row.low, row.high) == pytest.approx(stats.t.interval(0.95, 149, gaps.mean(), error))
+
+
+def test_errors_are_tested_by_the_jackknife_of_their_log_ratio():
+    b, a = np.random.default_rng(0).normal(0, [[1], [2]], (2, 30)) ** 2
+    gap = np.log(a.mean() / b.mean())
+    without_each = [np.log(np.delete(a, at).mean() / np.delete(b, at).mean()) for at in range(30)]
+    error = np.linalg.norm(without_each - gap)
+    [found] = compared(one_test_set(30, metric="rmse"), [(a, b)])
+    assert found.p == pytest.approx(2 * stats.t.sf(gap / error, 29 / 2))
+    ratios = np.exp(stats.t.interval(0.95, 29 / 2, gap, error))
+    assert found.interval == pytest.approx(np.sqrt(b.mean() * ratios) - np.sqrt(b.mean()))
+
+
+@pytest.mark.parametrize("repeats", [1, 3])
+@pytest.mark.parametrize(
+    ("a", "b", "verdict"),
+    [
+        (8.26, 0.0175, "worse"),
+        (0.03, 0.0175, "unclear"),
+        (8.26, 4, "unclear"),
+        (2e9, 1e9, "unclear"),
+    ],
+)
+def test_one_wild_row_hides_no_vast_gap_and_makes_no_small_one_real(repeats, a, b, verdict):
+    held_out, usual = in_folds(40, repeats, "rmse"), np.random.default_rng(0).normal(size=40) ** 2
+    usual *= 0.0175**2 / usual.mean()
+    pair = [(usual + (np.arange(40) == 0) * 40 * (x**2 - 0.0175**2))[held_out.rows] for x in (a, b)]
+    found = compared(held_out, [pair] * 10)[0]
+    assert found.difference == pytest.approx(a - b)
+    assert found.verdict == verdict
+
+
+@pytest.mark.parametrize("unit", [1e-250, 1, 1e250])
+def test_an_exact_fit_is_better_in_any_unit_and_equal_to_another(unit):
+    exact, rough = np.zeros(20), unit * np.random.default_rng(0).random(20)
+    found = compared(one_test_set(20, metric="rmse"), [(exact, rough), (exact, exact)], 0)
+    assert [each.verdict for each in found] == ["better", "equivalent"]
+    assert found[0].interval[0] < found[0].difference < found[0].interval[1] < 0
+
+
+@pytest.mark.parametrize(("rows", "verdict"), [(20, "unclear"), (200, "equivalent")])
+def test_the_same_predictions_show_sameness_only_on_many_rows(rows, verdict):
+    [found] = compared(in_folds(rows, 3), [np.zeros((2, 3 * rows))])
+    assert (found.p, found.verdict) == (1, verdict)
 
 
 @pytest.mark.parametrize(
@@ -120,9 +205,7 @@ def test_adjusted_intervals_agree_with_the_verdicts(seed, name, folds):
 
 def test_the_verdicts_allow_for_the_number_of_comparisons(digits):
     comparisons = digits["comparisons"]
-    ranked = sorted(each["p"] for each in comparisons)
-    stepped = np.maximum.accumulate(np.array(ranked) * np.arange(len(ranked), 0, -1)).clip(max=1)
-    assert sorted(each["p_adjusted"] for each in comparisons) == pytest.approx(stepped)
+    assert all(each["p"] <= each["p_adjusted"] for each in comparisons)
     against_best = comparisons[0]
     assert against_best["p"] < 0.05 < against_best["p_adjusted"]
     assert against_best["verdict"] == "unclear"
@@ -251,5 +334,4 @@ def test_three_folds_that_nearly_agree_claim_no_more_than_their_three_rows():
     held_out = HeldOut.of(splits, np.zeros(178, int), None, METRICS["accuracy"])
     worse = 1.0 * np.isin(np.arange(178), [0, 60, 119])
     [gap] = compared(held_out, [(np.zeros(178), worse)])
-    assert gap.p == pytest.approx(stats.ttest_1samp(worse, 0).pvalue, rel=0.01)
-    assert gap.p > 0.05
+    assert gap.p >= stats.ttest_1samp(worse, 0).pvalue > 0.05

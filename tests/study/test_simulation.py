@@ -3,7 +3,7 @@
 import numpy as np
 import pytest
 from scenarios import SCENARIOS
-from simulation import SCORERS
+from simulation import SCORERS, report_power
 
 import pcabench
 
@@ -28,3 +28,10 @@ def test_the_interval_covers_the_score_on_new_rows(name, most_bias, most_width):
     assert np.mean((low <= truth) & (truth <= high)) >= 0.93
     assert abs(np.mean(corrected - truth)) <= most_bias
     assert np.mean(high - low) <= most_width
+
+
+def test_the_simulation_fails_without_the_gain_in_power(capsys):
+    by_both, by_us = [True, True], [True, False]
+    assert report_power([by_both, by_us, [False, False]], is_required=True)
+    assert not report_power([by_both, by_both, by_us], is_required=True)
+    assert capsys.readouterr().out.endswith("100.0% of 3. The corrected t finds 66.7%. MISSED\n")
