@@ -73,8 +73,10 @@ def skipped_rivals(selection: Selection, slow_rows: int) -> Iterator[Note]:
 def with_rivals(selection: Selection, rivals: CVResults) -> Selection:
     # Where nothing beats guessing, the choice is only the luckiest of the sweep.
     picked_from = 1 if selection.beats_guessing else len(selection.swept)
-    pairs = [(each, selection.chosen) for each in rivals]
-    tested = compare(rivals.held_out, pairs, selection.negligible, picked_from)
+    # These allow for the sweep's comparisons too, which keep their verdicts.
+    earlier = [(each.a, each.b) for each in selection.swept_tests]
+    pairs = earlier + [(each, selection.chosen) for each in rivals]
+    tested = compare(rivals.held_out, pairs, selection.negligible, picked_from)[len(earlier) :]
     return replace(selection, cv=selection.cv + rivals, comparisons=selection.comparisons + tested)
 
 

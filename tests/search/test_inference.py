@@ -212,6 +212,18 @@ def test_the_verdicts_allow_for_the_number_of_comparisons(digits):
     assert against_best["interval"][1] < 0 < against_best["adjusted_interval"][1]
 
 
+def test_the_second_opinion_allows_for_the_sweeps_comparisons_and_leaves_them_alone():
+    both, alone = (
+        pcabench.run(X, Y, scaling="column,row", sweep="1-2", baselines=each)._record.selection
+        for each in (True, False)
+    )
+    assert both.comparisons[: len(alone.comparisons)] == alone.comparisons
+    pairs = [(each.a, each.b) for each in both.comparisons]
+    together = inference.compare(both.cv.held_out, pairs, both.negligible)
+    assert both.rivals == together[len(alone.comparisons) :]
+    assert both.rivals != inference.compare(both.cv.held_out, pairs[-len(both.rivals) :], 0.01)
+
+
 def test_standard_errors_and_the_one_se_rule_follow_the_folds():
     data, folds = load_wine(return_X_y=True), RepeatedStratifiedKFold(n_repeats=3, random_state=0)
     result = pcabench.run(*data, scaling="column", criterion="one-se", sweep="2-9")
