@@ -5,6 +5,7 @@ from functools import cache, partial
 
 import harness
 import numpy as np
+import pandas as pd
 
 COLUMNS = 10
 NEW_ROWS = 10_000
@@ -50,6 +51,17 @@ def skewed(random, rows):
     return table, np.exp(factors @ [0.4, 0.3, 0.1] + random.normal(0, 0.3, rows))
 
 
+def mixed(random, rows):
+    """Two classes in three numbers with gaps, and in two categories."""
+    labels = np.arange(rows) % 2
+    table = pd.DataFrame(random.normal(5, 1, (rows, 3)) + 0.6 * labels[:, None], columns=[*"abc"])
+    table = table.mask(random.random(table.shape) < 0.1)
+    for name in ("colour", "shape"):
+        levels = np.digitize(random.normal(size=rows) + labels, [-0.5, 0.5, 1.5])
+        table[name] = np.array([*"wxyz"])[levels]
+    return table, labels
+
+
 def made_up(make, rows, random, test_rows=0):
     options = {"test": make(random, test_rows)} if test_rows else {}
     return Draw(*make(random, rows), *make(random, NEW_ROWS), options)
@@ -86,6 +98,7 @@ def spectra(columns, rows, **more):
 TWO = {"scaling": "none,column"}
 # Half of the default sweep, so that the whole simulation takes about half an hour.
 COARSE = {"sweep": "2-16:2,20-32:4,48"}
+AUTO = {"auto": True}
 NUMBERS = {"task": "regress"}
 UNEVEN = [0, 8, 0, 4, 0, 0, 0, 0, 2, 1]
 SCENARIOS = {
@@ -95,6 +108,9 @@ SCENARIOS = {
     "signal": Scenario(partial(made_up, signal, 150), TWO),
     "signal-test": Scenario(partial(made_up, signal, 150, test_rows=300), TWO),
     "signal-loo": Scenario(partial(made_up, signal, 60), TWO | {"folds": "loo", "sweep": "1-6"}),
+    "mixed": Scenario(partial(made_up, mixed, 150), {"categories": "encode", "missing": "impute"}),
+    "auto-noise": Scenario(partial(made_up, noise, 60), AUTO | {"sweep": "1-4,10"}, True),
+    "auto-mixed": Scenario(partial(made_up, mixed, 150), AUTO | {"sweep": "1-4,6,9"}),
     "number-noise": Scenario(partial(made_up, numeric_noise, 60), NUMBERS),
     "spectra": Scenario(spectra(400, 60), NUMBERS | {"scaling": "none,snv"}),
     "spectra-loo": Scenario(spectra(40, 50), NUMBERS | TWO | {"folds": "loo"}),

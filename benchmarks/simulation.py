@@ -40,7 +40,7 @@ def corrected_t_calls(selection):
     """
     cv, p_values = selection.cv, []
     held_out, units = cv.held_out, cv.held_out.units.max() + 1
-    for each in (each for each in selection.comparisons if each.a.role == "swept"):
+    for each in selection.swept_tests:
         gaps = cv.losses(each.a) - cv.losses(each.b)
         errors = [(held_out.clustered_error(gaps) * np.sqrt(units / (units - 1)), units - 1)]
         if held_out.splits > 1:
@@ -51,6 +51,11 @@ def corrected_t_calls(selection):
         p = max((2 * stats.t.sf(gap / error, df) for error, df in errors if error), default=1)
         p_values.append(each.p if cv.scoring.test == "exact McNemar" else p)
     return [p < ALPHA for p in holm(p_values, [1] * len(p_values))]
+
+
+def curve_of(candidate):
+    """All that tells candidates apart, but for k."""
+    return str([candidate[key] for key in ("scaling", "model", "params", "whiten")])
 
 
 def one_run(seed, name):
@@ -77,7 +82,7 @@ def one_run(seed, name):
             policies.append(
                 (true_score(make_pipeline(SCALERS[scaling], pca, SVC(gamma="auto"))), k)
             )
-    task = stored["evaluation"]["task"]
+    task, candidates = stored["evaluation"]["task"], result.candidates.fillna({"k": 0})
     return {
         "task": task,
         # Errors are measured against the target's standard deviation.
@@ -87,7 +92,7 @@ def one_run(seed, name):
         "top": result.best.score,
         "interval": result.choice.interval,
         "alarms": result.model.transform(draw.new_X[:1000])["outlier"].astype(float).mean(),
-        "candidates": result.candidates.fillna({"k": 0}),
+        "candidates": candidates.assign(curve=candidates.apply(curve_of, axis=1)),
         "comparisons": stored["comparisons"],
         "yardstick": corrected_t_calls(result._record.selection),
         "overruled": any(each["verdict"] in ("better", "worse") for each in stored["baselines"]),
@@ -99,20 +104,14 @@ def true_gaps(runs, is_noise):
 
     A candidate's true score is its mean held-out score over all draws.
     """
-    curves = [dict(list(run["candidates"].groupby("scaling"))) for run in runs]
+    curves = [dict(list(run["candidates"].groupby("curve"))) for run in runs]
     means = {}
 
     def mean_score(side):
-        key = side["scaling"], side["k"] or 0
+        key = curve_of(side), side["k"] or 0
         if key not in means:
-            means[key] = np.mean(
-                [
-                    np.interp(
-                        key[1], *each[key[0]].sort_values("k")[["k", "score"]].to_numpy(float).T
-                    )
-                    for each in curves
-                ]
-            )
+            own = (each[key[0]].sort_values("k")[["k", "score"]].to_numpy(float) for each in curves)
+            means[key] = np.mean([np.interp(key[1], *curve.T) for curve in own])
         return means[key]
 
     for run in runs:

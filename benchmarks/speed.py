@@ -19,6 +19,7 @@ from sklearn.datasets import load_breast_cancer
 HERE = Path(__file__).parent
 # A solver's stopping tolerance moves a few predictions: 2 of the digits' 1,797 test images.
 AGREEMENT = 2.001 / 1797
+AUTO, AUTO_LIMIT = "auto", 10
 START_UP, START_UP_AIM = "start-up", 4
 
 
@@ -122,17 +123,45 @@ def measure_start_up(runs):
     )
 
 
+def measure_auto(folder, runs):
+    """--auto against a default run, on the digits and on a table like UCI's soybean."""
+    random, path = np.random.default_rng(0), folder / "categories.csv"
+    labels, usual = np.arange(683) % 19, random.integers(3, size=(19, 35))
+    is_usual = random.random((683, 35)) < 0.6
+    levels = np.where(is_usual, usual[labels], random.integers(3, size=(683, 35)))
+    cells = np.column_stack([np.array(["low", "mid", "high"])[levels], labels])
+    np.savetxt(
+        path, cells, "%s", ",", header=",".join([*map("c{}".format, range(35)), "y"]), comments=""
+    )
+    passed = True
+    for name, table in (("digits", ["digits"]), ("categories", ["run", path, "--target", "y"])):
+        pair = [[*PCABENCH, *table, *flags, "--jobs", 2] for flags in ([], ["--auto"])]
+        rounds = [[timed(*command).seconds for command in pair] for _ in range(runs)]
+        plain, auto = map(median, zip(*rounds, strict=True))
+        passed &= (is_met := auto <= AUTO_LIMIT * plain)
+        print(
+            f"{AUTO:<11}{auto:>8.2f} s on the {name}, {auto / plain:.1f}x a default run;",
+            f"the limit is {AUTO_LIMIT}x",
+            " ok" if is_met else " MISSED",
+        )
+    return passed
+
+
 def main():
     parser = argparse.ArgumentParser(description=__doc__)
-    parser.add_argument("--case", action="append", choices=[*CASES, START_UP], help="default: all")
+    parser.add_argument(
+        "--case", action="append", choices=[*CASES, AUTO, START_UP], help="default: all"
+    )
     parser.add_argument("--runs", type=int, default=1)
     arguments = parser.parse_args()
     print("case         pcabench GridSearchCV   ratio required    memory  score gap")
     passed = True
     with tempfile.TemporaryDirectory() as folder:
-        for name in arguments.case or [*CASES, START_UP]:
+        for name in arguments.case or [*CASES, AUTO, START_UP]:
             if name == START_UP:
                 measure_start_up(arguments.runs)
+            elif name == AUTO:
+                passed &= measure_auto(Path(folder), arguments.runs)
             elif name == "fashion" and not FASHION.is_dir():
                 print(f"{name:<11}{NO_FASHION}")
             else:

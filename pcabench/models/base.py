@@ -96,6 +96,8 @@ class Model(ABC):
     """Whether `predict_path` saves work by taking all values of k at once."""
     takes_correlated = False
     """Whether that also holds for correlated coordinates, as those of a sample are."""
+    shares_costs = True
+    """False where each further value of C takes as long as the first."""
     sees_only_the_span = False
     """Whether all components, unwhitened, give it the same fit as the columns do."""
     finds_components = False

@@ -28,6 +28,7 @@ class Logistic(LinearRule):
     regulariser = "C"
     is_slow = True
     shares_ks = True
+    shares_costs = False
     takes_correlated = True
 
     def sklearn_spec(self, params: Params) -> SklearnSpec:

@@ -61,7 +61,9 @@ def compare(
         p * (picked_from if (a if sign * gap > 0 else b).role == "swept" else 1)
         for (a, b), (gap, p, _, _) in zip(pairs, tests, strict=True)
     ]
-    weights = [_disagreement(held_out, *each) for each in losses]
+    # McNemar's test is exact, and with plain Holm anyone can check it from the counts.
+    is_exact = name_of_test(held_out) == "exact McNemar"
+    weights = [1.0 if is_exact else _disagreement(held_out, *each) for each in losses]
     for at, stepped in enumerate(holm(p_values, weights)):
         gap, p, interval, _ = tests[at]
         level = ALPHA * p / stepped if p else ALPHA / len(pairs)

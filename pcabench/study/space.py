@@ -8,7 +8,7 @@ import numpy as np
 
 from pcabench.messages import InputError, Note, listed, quoted
 from pcabench.models import MODELS, models_for
-from pcabench.models.base import Model
+from pcabench.models.base import Model, Params
 from pcabench.pca.fitted import FittedPCA, flat_scalings
 from pcabench.pca.rules import RULES
 from pcabench.search.folds import Fold
@@ -69,7 +69,7 @@ class SearchSpace:
             (name, params, whiten)
             for name, model in self.models.items()
             for whiten in self._whitenings(model)
-            for params in model.grid(self.settings)
+            for params in self._grid(model)
         ]
         found = (
             Candidate(scaling, k, name, dict(params), whiten, role=role)
@@ -79,6 +79,11 @@ class SearchSpace:
             for name, params, whiten in grid
         )
         return list(dict.fromkeys(found))
+
+    def _grid(self, model: Model) -> list[Params]:
+        """Of --auto's own values of C, a model that must fit each apart gets only the first."""
+        is_costly = self.settings.auto and self.settings.C == _AUTO_COSTS and not model.shares_costs
+        return model.grid(replace(self.settings, C=_AUTO_COSTS[:1]) if is_costly else self.settings)
 
     def _whitenings(self, model: Model) -> list[bool]:
         if model.finds_components:

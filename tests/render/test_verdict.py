@@ -122,7 +122,7 @@ def test_pls_is_advised_by_a_flag_that_delivers_its_error():
     options = {"scaling": "none", "sweep": 3, **QUICK}
     result = pcabench.run(*spectra(seed=3), **options)
     pls = result.baselines.query("model == 'pls'")["score"].min()
-    assert result.verdict.count(f"errs by {pls:.2f}") == 1
+    assert result.verdict.count(f"errs by {pls:.3f}") == 1
     assert "Try --model pls." in result.verdict
     assert pcabench.run(*spectra(seed=3), model="pls", **options).choice.score == pytest.approx(pls)
 

@@ -26,6 +26,10 @@ every_run = pytest.mark.parametrize(
     ("folder", "number"), RUNS, ids=[f"{folder.name}-{number}" for folder, number in RUNS]
 )
 every_saved_model = pytest.mark.parametrize("number", [n for folder, n in RUNS if folder == SECOND])
+TESTS = re.compile(
+    r"\.(comparisons|baselines)\.(p|p_adjusted|verdict|(adjusted_)?interval)"
+    r"|\.evaluation\.test|\.second_opinion\.(pca|other_whitening\.(level|worse))"
+)
 SCHEMA_1 = json.loads((STORED / "schema-1/result.json").read_text())
 
 
@@ -36,6 +40,10 @@ def unzipped(path):
 def released(folder, number):
     name = f"{number:02}.json.gz" if folder == FIRST else f"{number:02}/result.json.gz"
     return json.loads(unzipped(folder / name))
+
+
+def is_like(was, now):
+    return type(was) is type(now) and now != "absent"
 
 
 def figures(printed):
@@ -73,6 +81,10 @@ def test_a_run_still_has_every_key_and_value(folder, number, monkeypatch):
         assert {each["role"] for each in new["baselines"][count:]} <= {"left-out"}
         del new["baselines"][count:]
     found = list(differences(old, new, lambda value: pytest.approx(value, 1e-6, 1e-9)))
+    # The paired tests may improve. Their keys and types stay, and so do the differences tested.
+    found = [
+        (at, was, now) for at, was, now in found if not (TESTS.fullmatch(at) and is_like(was, now))
+    ]
     if is_digits and found:
         # Rounding moves one digit at one rule's k. No interval or p-value rests on that score.
         where, was, now = found.pop()

@@ -59,23 +59,31 @@ def test_leave_one_out_with_r2_guessing_and_pls():
     assert f"errs by {pls['score'].min():.3g}" in result.verdict
 
 
+def jackknifed_log_ratio(a, b):
+    """The log of the ratio of two mean losses, and its standard error."""
+    whole = np.log(a.sum() / b.sum())
+    return whole, np.linalg.norm(np.log((a.sum() - a) / (b.sum() - b)) - whole)
+
+
 def test_the_paired_test_works_on_each_rows_loss():
     result = pcabench.run(TABLE, TARGET, scaling="column", components=2, sweep="2,5", repeats=1)
     row, folds = result.comparisons.iloc[0], KFold(5, shuffle=True, random_state=0)
-    a, b = (np.square(fold_errors(pcr(k), folds)).mean(axis=1) for k in (2, 5))
-    error = np.sqrt((1 / 5 + 1 / 4) * np.var(a - b, ddof=1))
-    assert row.p == pytest.approx(2 * stats.t.sf(abs(np.mean(a - b)) / error, 4))
+    a, b = (np.square(fold_errors(pcr(k), folds)).ravel() for k in (2, 5))
+    gap, error = jackknifed_log_ratio(a, b)
+    # One repeat doubles the variance, and skewed errors halve the degrees of freedom.
+    assert row.p == pytest.approx(2 * stats.t.sf(gap / error / np.sqrt(2), 59 / 2))
     assert row.difference == pytest.approx(np.sqrt(a.mean()) - np.sqrt(b.mean()))
     assert row.verdict == "worse"
 
 
-def test_a_test_file_gets_a_paired_t():
+def test_a_test_file_gets_the_log_ratio_t():
     new, truth = spectra(25, seed=1)
     result = pcabench.run(
         TABLE, TARGET, test=(new, truth), scaling="column", components=2, sweep="2,5"
     )
     a, b = ((pcr(k).fit(TABLE, TARGET).predict(new) - truth) ** 2 for k in (2, 5))
-    assert result.comparisons["p"][0] == pytest.approx(stats.ttest_rel(a, b).pvalue)
+    gap, error = jackknifed_log_ratio(a, b)
+    assert result.comparisons["p"][0] == pytest.approx(2 * stats.t.sf(gap / error, 24 / 2))
 
 
 @pytest.mark.parametrize("tolerance", [None, "60%"])
