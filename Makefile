@@ -28,6 +28,7 @@ fuzz: $(VENV)/.dev
 	$(BIN)/python tests/fuzz.py $(ARGS)
 
 bench: $(VENV)/.runtime
+	$(BIN)/pip install --quiet faiss-cpu
 	$(BIN)/python -m compileall -q pcabench
 	$(BIN)/python benchmarks/speed.py $(ARGS)
 

@@ -7,6 +7,7 @@ from functools import partial
 
 import numpy as np
 from harness import FASHION, NO_FASHION
+from ranks import report_ranks
 from scenarios import SCENARIOS
 from scipy import stats
 from sklearn import metrics
@@ -26,6 +27,7 @@ SCORERS = {
     "mae": metrics.mean_absolute_error,
 }
 SCALERS = {"none": "passthrough", "column": StandardScaler(), "row": Normalizer("l1")}
+RANKS = "ranks"
 POLICIES = ("pcabench", "95% of variance", "Kaiser", "GridSearchCV")
 # True gaps that count as none, and as worth finding: in points, or as a share of the error.
 GAPS = {"classify": (0.005, 0.025, 0.035), "regress": (0.02, 0.15, 0.3)}
@@ -173,7 +175,7 @@ def report_power(real, *, is_required):
 
 def main():
     parser = argparse.ArgumentParser(description=__doc__)
-    parser.add_argument("--case", action="append", choices=SCENARIOS, help="default: all")
+    parser.add_argument("--case", action="append", choices=[*SCENARIOS, RANKS], help="default: all")
     parser.add_argument("--sets", type=int, default=200, help="data sets for each scenario")
     arguments = parser.parse_args()
     print(
@@ -181,7 +183,10 @@ def main():
     )
     passed, choices, real_gaps = True, [], []
     with ProcessPoolExecutor(initializer=threadpool_limits, initargs=(1,)) as pool:
-        for name in arguments.case or SCENARIOS:
+        for name in arguments.case or [*SCENARIOS, RANKS]:
+            if name == RANKS:
+                passed &= report_ranks(pool, max(arguments.sets // 4, 1))
+                continue
             if name.startswith("fashion") and not FASHION.is_dir():
                 print(f"{name} {NO_FASHION}")
                 continue

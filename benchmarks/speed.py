@@ -13,12 +13,13 @@ from pathlib import Path
 from statistics import median
 
 import numpy as np
-from harness import DIGITS, FASHION, NO_FASHION, PCABENCH, fashion_files, spectra, timed
+from harness import DIGITS, FASHION, NO_FASHION, PCABENCH, fashion, fashion_files, spectra, timed
 from sklearn.datasets import load_breast_cancer
 
 HERE = Path(__file__).parent
 # A solver's stopping tolerance moves a few predictions: 2 of the digits' 1,797 test images.
 AGREEMENT = 2.001 / 1797
+NEIGHBOURS = "neighbours"
 AUTO, AUTO_LIMIT = "auto", 10
 START_UP, START_UP_AIM = "start-up", 4
 
@@ -147,23 +148,49 @@ def measure_auto(folder, runs):
     return passed
 
 
+def measure_neighbours(folder, runs):
+    """The whole run against a faiss script, on 50,000 images with the next 1,000 as queries."""
+    images, paths = fashion("train")[0], [folder / "points.npy", folder / "queries.npy"]
+    for path, rows in zip(paths, (images[:50_000], images[50_000:51_000]), strict=True):
+        np.save(path, rows)
+    ks = ",".join(map(str, [*range(1, 16), *np.geomspace(16, 256, 16).round().astype(int)]))
+    flags = ["--no-target", "--criterion", "neighbours", "--sweep", ks, "--jobs", 2]
+    ours = [*PCABENCH, "run", paths[0], "--test", paths[1], *flags]
+    pair = ours, [sys.executable, HERE / "faiss_recall.py", *paths, ks]
+    rounds = [[timed(*command) for command in pair] for _ in range(runs)]
+    mine, theirs = (median(run.seconds for run in own) for own in zip(*rounds, strict=True))
+    found = json.loads(timed(*ours, "--format", "json").output)["scalings"]["none"]["recall"]
+    gap = np.abs(
+        np.subtract([each["recall"] for each in found], json.loads(rounds[0][1].output))
+    ).max()
+    # faiss works in single precision, which reorders a few near ties.
+    passed = mine <= theirs and gap <= 0.002
+    print(
+        f"{NEIGHBOURS:<11}{mine:>8.2f} s, against {theirs:.1f} s for faiss; recall gap {gap:.2g}",
+        " ok" if passed else " MISSED",
+    )
+    return passed
+
+
 def main():
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument(
-        "--case", action="append", choices=[*CASES, AUTO, START_UP], help="default: all"
+        "--case", action="append", choices=[*CASES, AUTO, NEIGHBOURS, START_UP], help="default: all"
     )
     parser.add_argument("--runs", type=int, default=1)
     arguments = parser.parse_args()
     print("case         pcabench GridSearchCV   ratio required    memory  score gap")
     passed = True
     with tempfile.TemporaryDirectory() as folder:
-        for name in arguments.case or [*CASES, AUTO, START_UP]:
+        for name in arguments.case or [*CASES, AUTO, NEIGHBOURS, START_UP]:
             if name == START_UP:
                 measure_start_up(arguments.runs)
             elif name == AUTO:
                 passed &= measure_auto(Path(folder), arguments.runs)
-            elif name == "fashion" and not FASHION.is_dir():
+            elif name in ("fashion", NEIGHBOURS) and not FASHION.is_dir():
                 print(f"{name:<11}{NO_FASHION}")
+            elif name == NEIGHBOURS:
+                passed &= measure_neighbours(Path(folder), arguments.runs)
             else:
                 passed &= measure(name, Path(folder), arguments.runs)
     sys.exit(0 if passed else 1)

@@ -77,8 +77,8 @@ EFFECTS = {
     ),
     **_alike(
         Effect(details_only=True),
-        """approximate-p constant-columns dominant-column empty-columns parallel-null pooled-scores
-        rank task-evident text-columns try-spectra""",
+        """approximate-p constant-columns dominant-column empty-columns hidden-cells-sampled
+        parallel-null pooled-scores rank task-evident text-columns try-spectra""",
     ),
     **_alike(
         Effect(),
@@ -91,6 +91,7 @@ EFFECTS = {
         unscored-rows unseen-classes weak-correlation zero-rows""",
     ),
     **_alike(Effect(), "encoded-categories must-encode must-impute unseen-levels"),
+    **_alike(Effect(), "cells-given-away no-target recall-short variables-capped"),
 }
 
 

@@ -15,7 +15,7 @@ from pcabench.cli.commands import app
 PAGES = {path.name: path for path in [ROOT / "README.md", *sorted((ROOT / "docs").glob("*.md"))]}
 # Their keys are the user's names, or settings.
 OPEN_MAPPINGS = {"experiment", "versions", "criteria", "undefined", "params"}
-OPEN_MAPPINGS |= {"scaled", "becomes", "rebuilt"}
+OPEN_MAPPINGS |= {"scaled", "becomes", "rebuilt", "variables"}
 
 
 def blocks(page, language):
@@ -37,6 +37,8 @@ def write_examples():
     IRIS.set_axis(names, axis=1).to_csv("measurements.csv", index=False)
     IRIS.set_axis(names, axis=1).iloc[::30, :4].to_csv("new.csv", index=False)
     spectra_table().to_csv("spectra.csv", index=False)
+    np.save("vectors.npy", spectra(100)[0])
+    np.save("queries.npy", spectra(20, seed=1)[0])
     random, samples = np.random.default_rng(0), [f"s{number}" for number in range(1, 13)]
     rates = random.lognormal(4, 1, (300, 1)) * random.lognormal(0, 0.5, (300, 2)).repeat(6, axis=1)
     genes = pd.Index([f"g{number}" for number in range(1, 301)], name="gene")
@@ -105,7 +107,8 @@ def keys(value, parent=""):
 def test_every_json_key_is_documented(digits):
     numbers = pcabench.run(spectra_table(), target="octane", sweep=2, **QUICK).to_dict()
     documented = set(re.findall(r"`(\w+)`", PAGES["json.md"].read_text()))
-    assert keys(digits) | keys(numbers) <= documented
+    alone = pcabench.run(IRIS, no_target=True, criterion="neighbours").to_dict()
+    assert keys(digits) | keys(numbers) | keys(alone) <= documented
     assert {"other_whitening", "before", "columns"} <= keys(digits) | keys(numbers)
 
 

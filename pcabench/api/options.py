@@ -60,6 +60,7 @@ class Options(ReadingOptions, total=False):
     neighbors: int | str | Iterable[int]
     baselines: bool
     classify: bool
+    no_target: bool
     max_train_rows: int
     test: Data | tuple[Data, ArrayLike]
     folds: int | str

@@ -121,7 +121,7 @@ def _write(content: str | Iterable[bytes]) -> None:
 def _check_view(record: Record, view: Output, path: Path) -> None:
     task = record.selection and record.selection.metric.task
     kind = {"classify": "predicts classes", "regress": "predicts a number"}
-    holds = f"{path} {kind.get(task or '', 'is from --no-classify')}"
+    holds = f"{path} {kind.get(task or '', 'is from --no-target')}"
     if task != "classify" and (view.fail_under is not None or view.confusion):
         way_out = " Its gate is --fail-over." if task else ""
         raise InputError(f"--fail-under and --confusion need a classifier, and {holds}.{way_out}")

@@ -23,7 +23,10 @@ TablePath = Annotated[
     str, typer.Argument(metavar="TABLE", help="The new rows, or - for standard input.")
 ]
 OutputFile = Annotated[
-    str | None, typer.Option(metavar="FILE", help="Write the CSV here, not to standard output.")
+    str | None,
+    typer.Option(
+        "--output", "-o", metavar="FILE", help="Write the CSV here, not to standard output."
+    ),
 ]
 
 

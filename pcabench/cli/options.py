@@ -33,6 +33,7 @@ STUDY_FLAGS = ["id", "color", *(name for names in _PANELS.values() for name in n
 TABLE_FLAGS = [
     name for name in (*names_in(Columns), "labels", *names_in(Reading)) if name not in STUDY_FLAGS
 ]
+_ALIASES = {"classify": [" /--no-target"], "quiet": ["-q"], "out": ["-o"]}
 _NEGATABLE = ("whiten", "classify", "header", "baselines")
 
 
@@ -77,6 +78,7 @@ def _parameter(name: str) -> inspect.Parameter:
         spelling += f"/--no-{name}"
     option = typer.Option(
         spelling,
+        *_ALIASES.get(name, ()),
         metavar=spec.metavar or None,
         help=spec.help.format_map(_help_words()),
         rich_help_panel=next((panel for panel in _PANELS if name in _PANELS[panel]), "Table"),

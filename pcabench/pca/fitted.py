@@ -31,6 +31,28 @@ class Reconstruction:
 
 
 @dataclass(frozen=True)
+class Explained:
+    """How much of a hidden cell of a held-out row k components predict."""
+
+    k: int
+    explained: float
+
+
+@dataclass(frozen=True)
+class Recall:
+    """The share of a held-out row's nearest rows that are still so in k components."""
+
+    k: int
+    recall: float
+    standard_error: float
+
+    @property
+    def interval(self) -> tuple[float, float]:
+        reach = 1.96 * self.standard_error
+        return max(self.recall - reach, 0.0), min(self.recall + reach, 1.0)
+
+
+@dataclass(frozen=True)
 class FittedPCA:
     """What a result says of one recipe, with or without a target."""
 
@@ -44,6 +66,12 @@ class FittedPCA:
     """Components x all features, with 0 for a column that the recipe drops."""
     reconstruction: tuple[Reconstruction, ...] = ()
     """One for each swept k, ascending."""
+    held_out: list[Explained] | None = None
+    recall: list[Recall] | None = None
+
+    def with_rule(self, rule: str, k: int | None, why_not: str = "") -> "FittedPCA":
+        undefined = self.undefined | ({rule: why_not} if k is None else {})
+        return replace(self, criteria=self.criteria | {rule: k}, undefined=undefined)
 
     @property
     def rank(self) -> int:

@@ -55,5 +55,8 @@ def _first_row_twice(dataset: Dataset) -> dict[str, Any]:
 
     per_row = ("features", "row_numbers", "labels", "values", "groups", "ids", "colors")
     columns = {name: each for name in per_row if (each := getattr(dataset, name)) is not None}
-    identifiers = {name: repeated(codes) for name, codes in dataset.identifiers.items()}
-    return {name: repeated(each) for name, each in columns.items()} | {"identifiers": identifiers}
+    by_name = {
+        field: {name: repeated(cells) for name, cells in getattr(dataset, field).items()}
+        for field in ("identifiers", "variables")
+    }
+    return {name: repeated(each) for name, each in columns.items()} | by_name

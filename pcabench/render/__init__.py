@@ -17,8 +17,14 @@ FIGURES = {
         "What each held-out prediction missed by. A curve or a funnel means that the error "
         "depends on the size of the target."
     ),
+    "recall": "How many of a held-out row's nearest rows are still its nearest in k components.",
+    "hidden_cells": (
+        "Each cell of a held-out row is hidden, and predicted from the rest of that row. Real "
+        "components raise the curve, and noise lowers it."
+    ),
     "scree": "Each component's variance, and the share that the first k keep.",
     "scatter": "The rows in the first components.",
+    "associations": "The share of each component's variance that a sample variable explains.",
     "outliers": (
         "A row with a high T² is extreme in the usual directions; one with a high Q does not fit "
         "the components. About 1% of clean rows pass a limit. No row is removed."

@@ -25,7 +25,7 @@ _VERDICTS = {
     "unclear": "NEW and OLD can't be told apart",
 }
 _REASONS = {
-    "no-target": "a run with --no-classify has no score",
+    "no-target": "a run with --no-target has no score",
     "task": "one predicts classes and the other a number",
     "target": "they predict different targets",
     "metric": "they use different metrics",

@@ -12,6 +12,8 @@ RULES = {
     "map": "Velicer's rule",
     "mle": "Minka's rule",
     "gavish-donoho": "the Gavish-Donoho rule",
+    "held-out": "the held-out rule",
+    "neighbours": "the neighbour rule",
 }
 
 
@@ -51,6 +53,41 @@ SENTENCES: dict[str, tuple[str, ...]] = {
     "no-structure": ("{rule} keeps 0 components: it finds no structure.",),
     "kaiser-line": ("It keeps the eigenvalues that reach {average}, which is {line} here.",),
     "rules-differ": ("The rules below range from {least} to {most} components.",),
+    "cells-level": (
+        "{they} {explain} {explained:z.1%} of a hidden cell, as well as any number does.",
+    ),
+    "cells-more": (
+        "{they} {explain} {explained:z.1%} of a hidden cell. Weaker ones are real too: {enough} "
+        "explain {reached:.1%}.",
+    ),
+    "cells-fewer": (
+        "{they} {explain} {explained:z.1%} of a hidden cell. The last add noise: just {enough} "
+        "would explain {reached:.1%}.",
+        "{they} {explain} {explained:z.1%} of a hidden cell; just {enough} give {reached:.1%}.",
+    ),
+    "cells-unpredictable": (
+        "No component predicts a hidden cell clearly better than its column's mean.",
+    ),
+    "recall": (
+        "Use {count}{under}: {they_lower} {keep} {recall.recall:.1%} of each row's {nearest}.",
+        "Use {count}: {they_lower} {keep} {recall.recall:.1%} of each row's {nearest}.",
+    ),
+    "recall-short": ("Even {count} {keep} only {recall.recall:.1%} of each row's {nearest}.",),
+    "recall-too": ("{they} {keep} {recall.recall:.1%} of each row's {nearest}.",),
+    "recall-interval": (
+        "On new rows expect {recall.interval[0]:.1%} to {recall.interval[1]:.1%} (95% sure).",
+    ),
+    "size-saved": (
+        "A row shrinks from {columns} numbers to {k}, which saves {saved} of its size.",
+    ),
+    "no-size-saved": (
+        "That is as many numbers as the {columns} columns, so PCA saves nothing here.",
+    ),
+    "tracks": ("{tracks5}.", "{tracks3}.", "{tracks2}.", "{tracks1}."),
+    "tracks-little": (
+        "No component clearly tracks a sample variable: the largest R2 is {most:.2f}.",
+    ),
+    "classes-differ": ("Yet the classes do differ (p = {p:.3f}, from shuffles).{try}",),
     "model": ("The model is {model}{settings}.", "The model is {terse_model}."),
     "fewest": (
         "It is the fewest within {reach} of the best: {other_k}{change} {they_score}, "

@@ -2,13 +2,14 @@
 
 from collections.abc import Callable, Mapping
 
-from pcabench.messages import counted, listed, quoted
+from pcabench.messages import counted, listed, printable, quoted, shortened
 from pcabench.render import words
 from pcabench.render.sentences import RULES, SENTENCES
 from pcabench.render.words import components, model_name, plain_model, scaling_phrase
 from pcabench.search.inference import Comparison
 from pcabench.search.results import Candidate
 from pcabench.search.selection import Ranking, Selection
+from pcabench.study.associations import Association
 from pcabench.study.findings import AUTO, DETAIL, Finding, findings
 from pcabench.study.record import Record
 
@@ -27,10 +28,11 @@ def verdict_lines(record: Record, *, details: bool = False) -> list[str]:
 
 def _sentence(finding: Finding, record: Record) -> str:
     phrases = _of_the_components(record) | {"try": finding.advice and f" Try {finding.advice}."}
+    phrases |= _of_the_tracked(record, finding.facts.get("tracked", []))
     if selection := record.selection:
         phrases |= _of_the_score(record, selection) | _of_the_facts(finding, record, selection)
         phrases |= _of_a_test(finding, finding.test, record, selection) if finding.test else {}
-    known = {name: each for name, each in {**finding.facts, **phrases}.items() if each is not None}
+    known = {name: each for name, each in {**phrases, **finding.facts}.items() if each is not None}
     sentences = list(filter(None, (_filled(each, known) for each in SENTENCES[finding.claim])))
     fitting = next((each for each in sentences if len(each) <= WIDTH), sentences[-1])
     return words.sentence_case(fitting)
@@ -54,11 +56,30 @@ def _of_the_components(record: Record) -> Phrases:
         "under": f" under {scaling_phrase(choice.scaling)}" if len(record.scalings) > 1 else "",
         "share": words.variance_share(choice.cumulative_variance),
         "keep": "keeps" if choice.k == 1 else "keep",
+        "they": "It" if choice.k == 1 else "They",
+        "they_lower": "it" if choice.k == 1 else "they",
+        "explain": "explains" if choice.k == 1 else "explain",
+        "nearest": counted(
+            record.settings.neighbors[0] if record.pca.recall else 0, "nearest neighbour"
+        ),
+        "columns": f"{data.features:,}",
+        "k": f"{choice.k:,}",
+        "saved": words.variance_share(1 - choice.k / data.features),
         "rank": f"{record.pca.rank:,}",
         "average": f"{'' if cut == 1 else f'{cut:g} times '}their average",
         "line": f"{record.pca.kaiser_line:.3g}",
         "used": f"{used:,} of {used + data.left_out_rows:,}",
     }
+
+
+def _of_the_tracked(record: Record, pairs: list[tuple[int, Association]]) -> Phrases:
+    """With fewer and fewer of them, for the wordings to choose from."""
+    parts = [
+        f"{words.component_name(record, at)}{'' if number else ' tracks'} "
+        f"{shortened(printable(each.variable), 30)} ({'' if number else 'R2 '}{each.r2[at]:.2f})"
+        for number, (at, each) in enumerate(pairs)
+    ]
+    return {f"tracks{most}": listed(parts[:most]) for most in (1, 2, 3, 5)}
 
 
 def _shown(selection: Selection, score: float) -> str:

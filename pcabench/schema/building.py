@@ -24,6 +24,7 @@ from pcabench.schema.lookup import axis_of, spelling
 from pcabench.schema.matching import Places, match_columns, scale_notes
 from pcabench.schema.roles import Roles, assign_roles
 from pcabench.schema.target import is_measured, why_not_classes
+from pcabench.schema.variables import MOST_VARIABLES, variable_cells, variable_columns
 from pcabench.settings.data import Columns
 from pcabench.tables import limits
 from pcabench.tables.cells import distinct_cells
@@ -39,10 +40,14 @@ def build_dataset(train: Table, test: Table | None, options: Columns) -> Dataset
     roles, role_notes = assign_roles(train, options)
     schema, encodings = infer_schema(train, roles, options)
     about_test: list[Note] = []
+    described = variable_columns(train, roles)
+    variables = {train.names[at]: at for at in described[:MOST_VARIABLES]}
     group, color = (None if at is None else train.names[at] for at in (roles.group, roles.color))
     tables = [(train, dict(zip(train.names, range(train.width), strict=True)))]
     if test is not None:
-        places, more = match_columns(schema, test, train.source, [schema.target, group], [color])
+        places, more = match_columns(
+            schema, test, train.source, [schema.target, group], [color, *variables]
+        )
         about_test = test.notes + more
         tables.append((test, places))
 
@@ -78,13 +83,18 @@ def build_dataset(train: Table, test: Table | None, options: Columns) -> Dataset
     has_ids = roles.id is not None or train.row_names is not None
     schema = replace(
         schema,
-        task=task if options.classify else None,
+        task=task if options.classify and roles.target is not None else None,
         class_names=classes,
         id_name=schema.id_name or (_INDEX_NAME if has_ids else None),
         lows=np.nan_to_num(np.fmin.reduce(features[:train_rows])).tolist(),
         highs=np.nan_to_num(np.fmax.reduce(features[:train_rows])).tolist(),
     )
     notes += labelling.group_notes(group_names)
+    if described[MOST_VARIABLES:]:
+        message = (
+            f"Only the first {MOST_VARIABLES} of {len(described):,} sample variables are tested."
+        )
+        notes.append(Note("variables-capped", message))
     notes += doubts_about_features(schema, train, roles, features[:train_rows], options)
     if test is not None:
         notes += scale_notes(schema, test.source, features[train_rows:])
@@ -107,6 +117,13 @@ def build_dataset(train: Table, test: Table | None, options: Columns) -> Dataset
         ids=joined(ids).tolist() if has_ids else None,
         color_name=color,
         colors=None if color is None else joined(colors).tolist(),
+        variables={
+            name: joined(
+                variable_cells(table, places.get(name), are_words=_holds_words(train, at))
+                for table, places in tables
+            )
+            for name, at in variables.items()
+        },
         identifiers=_identifiers(train, roles, kept[0]),
         axis=axis_of(schema.feature_names),
         schema=schema,
@@ -117,6 +134,10 @@ def build_dataset(train: Table, test: Table | None, options: Columns) -> Dataset
         left_out_levels=roles.left_out_levels,
         incomplete_rows=sum(part.incomplete_rows for part in parts),
     )
+
+
+def _holds_words(table: Table, column: int) -> bool:
+    return table.parsed(column).is_text or column in table.categorical
 
 
 def ids_in(table: Table, column: int | None) -> Cells:
@@ -146,7 +167,7 @@ def _refuse_constant(table: Table, column: int, values: Floats) -> None:
     if np.ptp(values) == 0:
         raise InputError(
             f"Column {table.label(column)} of {table.source} is {values[0]:g} in every row, so "
-            "there is nothing to predict. Choose another --target, or give --no-classify."
+            "there is nothing to predict. Choose another --target, or give --no-target."
         )
 
 
@@ -167,7 +188,7 @@ def _classes(
         codes = ("missing-rows", "most-rows-lost", "first-row-only")
         causes = (note for note in said if note.code in codes)
         raise InputError(
-            f"{subject} {problem}. Choose another --target, or give --no-classify.{regress}"
+            f"{subject} {problem}. Choose another --target, or give --no-target.{regress}"
             + "".join(f" {note.message}" for note in causes)
         )
 

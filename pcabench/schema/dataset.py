@@ -6,7 +6,7 @@ from typing import Literal
 
 import numpy as np
 
-from pcabench.arrays import Floats, Ints, extremes, varies
+from pcabench.arrays import Cells, Floats, Ints, extremes, varies
 from pcabench.messages import Note
 
 Task = Literal["classify", "regress"]
@@ -138,6 +138,8 @@ class Dataset:
     left_out_columns: list[str]
     left_out_rows: int
     notes: list[Note]
+    variables: dict[str, Cells] = field(default_factory=dict)
+    """What describes the rows, but for the target: words with "" for a gap, or numbers."""
     left_out_levels: int = 0
     """About how many features --categories encode would add."""
     incomplete_rows: int = 0

@@ -22,7 +22,7 @@ _EDGE_COLUMNS = 250
 _MOST_IDENTIFIERS = 20
 _FEW_LEVELS = 10
 _REASONS = {
-    "identifier": ("identifier", " An identifier can give the label away; --features keeps it."),
+    "identifier": ("identifier", " It is no measurement; --features keeps it."),
     "text": ("text or date", " --features can keep them."),
     "meta": ("metadata", " --features can keep them."),
     "empty": ("empty", ""),
@@ -79,7 +79,7 @@ def assign_roles(table: Table, options: Columns) -> tuple[Roles, list[Note]]:
     free = [at for at in range(table.width) if at not in taken]
     encode = options.categories == "encode" and options.image is None
     no_numbers = all(table.parsed(at).is_text or table.is_blank(at) for at in free)
-    if no_numbers and not (requested or (encode and any(_count_levels(table, at) for at in free))):
+    if no_numbers and not (requested or (encode and any(count_levels(table, at) for at in free))):
         raise _no_features(table, [])
     target, notes = _guessed_target(table, free, options) if target is None else (target, [])
     free = [at for at in free if at not in (target, color)]
@@ -127,10 +127,10 @@ def _categories(
         worded = (at for at in table.written if table.parsed(at).is_text)
         suspects = table.categorical.union(unread, worded)
         suspects -= {at for reason in left_out if reason != "text" for at in left_out[reason]}
-    return {at: count for at in columns if at in suspects and (count := _count_levels(table, at))}
+    return {at: count for at in columns if at in suspects and (count := count_levels(table, at))}
 
 
-def _count_levels(table: Table, column: int) -> int:
+def count_levels(table: Table, column: int) -> int:
     """0 for names, dates and free text, and for a column that never varies."""
     heading, is_declared = table.headings[column], column in table.categorical
     says_names = _NAMES.fullmatch(heading) or _ID_IF_WHOLE.fullmatch(heading)
@@ -160,7 +160,8 @@ def _guessed_target(
     # A labels file with a single column leaves no doubt.
     target = joined[0] if len(joined) == 1 else guess_target(table, joined or free, options)
     if target is None:
-        return None, []
+        message = "No column looks like one to predict, so PCA runs alone; --target names one."
+        return None, [Note("no-target", message)] if options.classify else []
     use = "the label" if options.classify else "the label, and not as a feature"
     message = f"Took column {table.label(target)} as {use}; --target chooses another."
     return target, [Note("label-guessed", message)]

@@ -79,16 +79,13 @@ def guess_target(table: Table, columns: list[int], options: Columns) -> int | No
     # Beside an x, a y is a coordinate.
     if not candidates and len(numeric) == 1 and not table.matches("x"):
         return numeric[0]
+    if not candidates:
+        return None
     candidates.sort(key=lambda at: (at not in worded, at != last, at != first))
     raise _unclear_target(table, candidates)
 
 
 def _unclear_target(table: Table, candidates: list[int]) -> InputError:
-    if not candidates:
-        return InputError(
-            f"No column of {table.source} looks like a class label. Name the column to predict "
-            "with --target, or run PCA alone with --no-classify."
-        )
     described = (
         f"{table.label(at)} ({counted(len(set(labels_in(table, at)) - {''}), 'value')})"
         for at in candidates[:8]
@@ -96,7 +93,7 @@ def _unclear_target(table: Table, candidates: list[int]) -> InputError:
     more = f", and {len(candidates) - 8:,} more" if len(candidates) > 8 else ""
     return InputError(
         f"Which column of {table.source} is the label? Give --target with one of these, or "
-        f"--no-classify: {', '.join(described)}{more}."
+        f"--no-target: {', '.join(described)}{more}."
     )
 
 

@@ -172,6 +172,9 @@ def squared_error(truth: Floats, predicted: Floats) -> Floats:
     return np.square(absolute_error(truth, predicted))
 
 
+ROW_LOSS = Error("loss", "loss", lambda _, losses: losses, "")
+"""For a score without a target, whose predictions are each row's loss."""
+
 _SKLEARN = "sklearn.metrics"
 # Each task's first is its default.
 METRICS: dict[str, Metric] = {

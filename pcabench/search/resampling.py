@@ -55,13 +55,16 @@ class Resampling:
         takes_sample = is_slow or self.is_sample_for_all
         return self.samples[split] if takes_sample else self.splits[split].train
 
-    def unit_splits(self, rows: int, seed: int) -> list[Split]:
-        """Of the first rows, whatever their target: for measuring each from the others."""
+    def unit_splits(
+        self, rows: int, seed: int, folds: int = DEFAULT_FOLDS, repeats: int = 1, fewest: int = 0
+    ) -> list[Split]:
+        """Of the first rows, whatever their target. Groups count from `fewest`, or `folds`."""
         units = np.arange(rows)
-        if self.groups is not None and len(np.unique(self.groups[:rows])) >= DEFAULT_FOLDS:
+        if self.groups is not None and len(np.unique(self.groups[:rows])) >= (fewest or folds):
             units = np.unique(self.groups[:rows], return_inverse=True)[1]
-        [folds] = assign_folds(int(units.max()) + 1, None, DEFAULT_FOLDS, 1, seed)
-        return splits_of([folds[units]])
+        count = int(units.max()) + 1
+        dealt = assign_folds(count, None, min(folds, count), repeats, seed)
+        return splits_of([each[units] for each in dealt])
 
 
 def plan_resampling(
@@ -159,7 +162,7 @@ def _class_notes(labels: Ints, dataset: Dataset, plan: Resampling) -> Iterator[N
                 fix = "A held-out class is then never trained on. Give a --group that splits it"
             raise InputError(
                 f"A training fold would hold one class only: all of {described(lost)} would be "
-                f"held out. {fix}, or give --no-classify."
+                f"held out. {fix}, or give --no-target."
             )
     if len(small := np.flatnonzero(sizes < (plan.folds if isinstance(plan.folds, int) else 3))):
         message = f"Very small classes are kept, but can hardly be learned: {described(small)}."

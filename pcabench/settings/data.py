@@ -52,7 +52,7 @@ class Columns:
     task: str | None = choice(
         None, "classify regress", "classify or regress (default: guessed from the target)."
     )
-    classify: bool = switch(True, "--no-classify runs PCA alone, with no target.")
+    classify: bool = switch(True, "--no-target, or --no-classify, runs PCA alone.")
     group: str | None = setting(
         None,
         values.text,

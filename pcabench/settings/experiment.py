@@ -12,7 +12,15 @@ from pcabench.messages import InputError, quoted, suggestion
 from pcabench.settings import study
 from pcabench.settings.data import Inputs
 from pcabench.settings.spec import Spec, flag
-from pcabench.settings.study import DEFAULT_THRESHOLDS, SCORE_CRITERIA, Execution, Output
+from pcabench.settings.study import (
+    DEFAULT_THRESHOLDS,
+    NEIGHBOURS,
+    SCORE_CRITERIA,
+    Execution,
+    Output,
+)
+
+_NO_TARGET = "--no-target (--no-classify)"
 
 
 @dataclass(frozen=True)
@@ -25,6 +33,8 @@ class Experiment(
         """Lay `given` over this experiment. `source` names the file that it came from."""
         changes = {}
         for key, value in given.items():
+            if key.replace("-", "_") == "no_target":
+                key, value = "classify", not value if isinstance(value, bool) else value
             name = _field_name(key, source)
             if value is None:
                 continue
@@ -68,20 +78,22 @@ class Experiment(
         if self.components and self.criterion:
             yield "--components and --criterion both choose k. Give one of them."
         if self.threshold and self.criterion not in DEFAULT_THRESHOLDS:
-            yield "--threshold needs --criterion kaiser or --criterion variance."
-        if self.criterion == "variance" and (self.threshold or 0) > 1:
-            yield "--threshold for variance is a share up to 1, such as 0.95 or 95%."
+            yield "--threshold needs --criterion kaiser, variance or neighbours."
+        if self.criterion in ("variance", NEIGHBOURS) and (self.threshold or 0) > 1:
+            yield f"--threshold for {self.criterion} is a share up to 1, such as 0.95 or 95%."
+        if self.criterion == NEIGHBOURS and len(self.neighbors) > 1:
+            yield "--criterion neighbours takes one value of --neighbors."
         if self.test and (self.folds or self.repeats):
             yield "--test replaces cross-validation. Leave out --test, or --folds and --repeats."
         if self.data == self.test == "-":
             yield "Standard input can be read only once. Give --test a file."
         if not self.classify and self.criterion in SCORE_CRITERIA:
-            fix = "With --no-classify, use a rule such as parallel or variance."
-            yield f"--criterion {self.criterion} needs a classifier. {fix}"
+            fix = f"With {_NO_TARGET}, use a rule such as parallel or held-out."
+            yield f"--criterion {self.criterion} needs a target. {fix}"
         if not self.classify and (self.fail_under is not None or self.confusion):
-            yield "--fail-under and --confusion need a classifier. Leave out --no-classify."
+            yield f"--fail-under and --confusion need classes. Leave out {_NO_TARGET}."
         if not self.classify and (self.fail_over is not None or self.task):
-            yield "--fail-over and --task need a target to predict. Leave out --no-classify."
+            yield f"--fail-over and --task need a target to predict. Leave out {_NO_TARGET}."
         if self.folds == study.LEAVE_ONE_OUT and (self.repeats or 1) > 1:
             yield "--folds loo gives the same splits every time. Leave out --repeats."
 

@@ -5,10 +5,13 @@ from dataclasses import dataclass
 from pcabench.settings import values
 from pcabench.settings.spec import choice, path, setting, several, switch
 
+HIDDEN_CELLS, NEIGHBOURS = HELD_OUT_CRITERIA = "held-out", "neighbours"
+"""They choose k by a score that needs no target."""
+DEFAULT_NEIGHBORS, NEIGHBORS_TO_RECALL = 5, 10
 DEFAULT_SCALINGS = ("none", "column", "row")
 DEFAULT_C = 1.0
 DEFAULT_FOLDS = 5
-DEFAULT_THRESHOLDS = {"kaiser": 1.0, "variance": 0.95}
+DEFAULT_THRESHOLDS = {"kaiser": 1.0, "variance": 0.95, NEIGHBOURS: 0.9}
 SCORE_CRITERIA = ("accuracy", "best", "one-se")
 LEAVE_ONE_OUT = "loo"
 
@@ -27,10 +30,16 @@ class Components:
         None, values.sweep, "LIST", "Component counts to try: 2, 1-32, 1,2,5 or 4-64:4.", "list"
     )
     criterion: str | None = setting(
-        None, values.word, "NAME", "How to choose k: {criteria} (default: accuracy)."
+        None,
+        values.criterion,
+        "NAME",
+        "How to choose k: {criteria} (default: accuracy, or without a target parallel).",
     )
     threshold: float | None = setting(
-        None, values.positive, "X", "Cut-off for kaiser (default 1) or variance (default 0.95)."
+        None,
+        values.positive,
+        "X",
+        "Cut-off for kaiser (default 1), variance (0.95) or neighbours (0.9).",
     )
     components: int | None = setting(
         None, values.whole_number(1), "K", "Choose K components outright."
@@ -64,7 +73,9 @@ class Models:
         (), values.gamma, "auto, scale or numbers (default: auto when whitened, else scale)."
     )
     neighbors: tuple[int, ...] = several(
-        (5,), values.whole_number(1), "The neighbours of knn (default 5)."
+        (),
+        values.whole_number(1),
+        "The neighbours of knn (default 5), or of --criterion neighbours (10).",
     )
     baselines: bool = switch(True, "Get a second opinion from other models (default: on).")
     max_train_rows: int = setting(

@@ -43,6 +43,10 @@ def word(value: object) -> str:
     return text(value).lower().replace("_", "-")
 
 
+def criterion(value: object) -> str:
+    return word(value).replace("neighbors", "neighbours")
+
+
 def one_of(choices: Sequence[str]) -> Parser[str]:
     def parse(value: object) -> str:
         name = word(str(value))
@@ -174,6 +178,13 @@ def sweep(value: object) -> str:
     spec = ",".join(item.replace(" ", "") for item in list_of(text)(value))
     sweep_ranges(spec)
     return spec
+
+
+def sweep_counts(spec: str, rank: int) -> list[int]:
+    """Ascending. Those beyond the rank become the rank."""
+    ranges = sweep_ranges(spec)
+    ks = {k for each in ranges for k in range(each.start, min(each.stop, rank + 1), each.step)}
+    return sorted(ks | {rank} if any(each[-1] > rank for each in ranges) else ks)
 
 
 def sweep_ranges(spec: str) -> list[range]:

@@ -109,7 +109,10 @@ def scores_frame(record: Record) -> pd.DataFrame:
     if rows.ids:
         frame[_id_heading(record, [*frame.columns, "t2", "q", "outlier"])] = rows.ids
     more = {"t2": rows.t2, "q": rows.q, "outlier": rows.outlier}
-    return frame.assign(**{name: values for name, values in more.items() if values})
+    frame = frame.assign(**{name: values for name, values in more.items() if values})
+    for name, cells in rows.variables.items():
+        frame[f"{name} (variable)" if name in frame else name] = cells
+    return frame
 
 
 def predictions_frame(record: Record) -> pd.DataFrame:

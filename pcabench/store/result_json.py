@@ -110,7 +110,8 @@ def _record(stored: View) -> Record:
     data, rows, sample, curves = record.data, record.rows, record.sample, record.curves
     shape, features = record.settings.image_shape, data.features
     drawn = [sample.values, *sample.scaled.values(), *sample.rebuilt.values()] if sample else []
-    per_row = [each for each in members(rows).values() if not isinstance(each, bool | None)]
+    per_row = [each for each in members(rows).values() if not isinstance(each, bool | dict | None)]
+    per_row += rows.variables.values()
     swept = {name: [at.k for at in each.reconstruction] for name, each in record.scalings.items()}
     checks = {
         "choice": record.choice.k in swept.get(record.choice.scaling, ()),
@@ -129,6 +130,7 @@ def _record(stored: View) -> Record:
             and len(curves.axis) == features
         ),
         "coefficients": record.coefficients is None or len(record.coefficients) == features,
+        "associations": all(len(each.r2) == record.choice.k for each in record.associations),
         "own_components": record.axes.components.shape[1] == features
         and len(record.axes.shares) >= len(record.axes.components) >= record.choice.k,
     }
@@ -146,6 +148,7 @@ def _is_whole(pca: FittedPCA, features: int) -> bool:
         and 0 < min(ks, default=0) <= max(ks) <= len(pca.components) <= rank
         and {"kaiser", "parallel"} <= pca.criteria.keys()
         and all(0 <= (k or 0) <= rank for k in pca.criteria.values())
+        and (not pca.held_out or pca.criteria["held-out"] in (0, *(at.k for at in pca.held_out)))
         and len(pca.parallel_line or pca.eigenvalues) == rank
     )
 

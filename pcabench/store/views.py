@@ -34,7 +34,7 @@ def json_view(record: Record) -> View:
         "scalings": {name: _scaling_view(record, name) for name in record.scalings},
         "sample": record.sample,
         "scores": record.rows,
-        **members(record, "outliers", "curves", "coefficients", "own_components"),
+        **members(record, "outliers", "curves", "coefficients", "own_components", "associations"),
     }
 
 

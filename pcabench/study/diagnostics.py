@@ -10,13 +10,21 @@ from pcabench.messages import InputError, Note, counted, listed, quoted
 from pcabench.models import MODELS
 from pcabench.models.base import convergence_fixes
 from pcabench.pca.basis import Basis
+from pcabench.pca.fitted import FittedPCA
 from pcabench.schema.dataset import Dataset
 from pcabench.search.resampling import Resampling
 from pcabench.search.results import CVResults
 from pcabench.search.selection import Selection, eligible
 from pcabench.settings.experiment import Experiment
 from pcabench.settings.spec import flag
-from pcabench.settings.study import DEFAULT_C, DEFAULT_SCALINGS, LEAVE_ONE_OUT
+from pcabench.settings.study import (
+    DEFAULT_C,
+    DEFAULT_NEIGHBORS,
+    DEFAULT_SCALINGS,
+    HIDDEN_CELLS,
+    LEAVE_ONE_OUT,
+    NEIGHBOURS,
+)
 from pcabench.steps.columns import Impute
 from pcabench.steps.recipe import NO_STEPS, Recipe
 from pcabench.study.space import SearchSpace
@@ -24,8 +32,8 @@ from pcabench.study.space import SearchSpace
 _DOMINANT_SHARE = 0.9
 _LEAST_GROUPS = 5
 _SWAYED_LESS = "; if they are right, --metric mae is swayed less"
-# What C and gamma become when they are not given.
-_DECIDED = (DEFAULT_C,), ("auto",), ("scale",)
+# What C, neighbors and gamma become when they are not given.
+_DECIDED = (DEFAULT_C,), (DEFAULT_NEIGHBORS,), ("auto",), ("scale",)
 _LEAST_ROWS_FOR_ONE_TO_STAND_OUT = 20
 
 
@@ -47,6 +55,7 @@ def check_input(dataset: Dataset, space: SearchSpace) -> list[Note]:
 
 def _unused_options(space: SearchSpace) -> list[Note]:
     taken = {option for model in space.models.values() for option in model.options}
+    taken |= {"neighbors"} if space.criterion == NEIGHBOURS else set()
     idle = [
         flag(option)
         for option in dict.fromkeys(option for model in MODELS for option in model.options)
@@ -83,6 +92,15 @@ def _flat_rows(recipe: Recipe, dataset: Dataset) -> list[Note]:
         return []
     first = dataset.row_numbers[flat[0]]
     return [Note("zero-rows", f"Rows {step.flattening}: {len(flat):,}, first data row {first:,}.")]
+
+
+def singular_cells(pca: FittedPCA, basis: Basis, criterion: str) -> Iterator[Note]:
+    if pca.held_out and pca.rank < min(basis.pca.varying_columns, basis.pca.rows - 1):
+        message = (
+            "Some columns follow exactly from others, as after row scaling or encoding, so the "
+            "last components give their hidden cells away."
+        )
+        yield Note("cells-given-away", message, routine=criterion != HIDDEN_CELLS)
 
 
 def dominant_column(unscaled: Basis | None, dataset: Dataset, chosen: str) -> Iterator[Note]:

@@ -5,13 +5,16 @@ from collections.abc import Iterator, Mapping
 from dataclasses import dataclass, field, replace
 from typing import Any
 
+import numpy as np
+
 from pcabench.messages import EFFECTS, Caveat
 from pcabench.models import models_for
-from pcabench.search.inference import Comparison
+from pcabench.search.inference import ALPHA, Comparison
 from pcabench.search.metrics import METRICS
 from pcabench.search.results import Role
 from pcabench.search.selection import Selection
-from pcabench.settings.study import SCORE_CRITERIA
+from pcabench.settings.study import HIDDEN_CELLS, NEIGHBOURS, SCORE_CRITERIA
+from pcabench.study.associations import Association
 from pcabench.study.record import Record
 
 MOST_FINDINGS = 5
@@ -19,6 +22,7 @@ AUTO = "--auto"
 DOUBT, DETAIL = -1, math.inf
 """The rank that is shown besides the five, and the one that waits for --details."""
 
+_MOST_TRACKED, _LEAST_R2 = 5, 0.25
 _RIVALS: tuple[Role, ...] = ("without-pca", "on-components", "whitening")
 
 
@@ -57,10 +61,64 @@ def findings(record: Record) -> list[Finding]:
 
 
 def _without_target(record: Record) -> Iterator[Finding]:
-    yield from _headline(record, "rule-alone", "variance-kept")
+    if record.choice.criterion != NEIGHBOURS:
+        yield from _headline(record, "rule-alone", "variance-kept")
+    yield from _recall(record)
+    yield from _hidden_cells(record)
+    yield from _tracked(record, record.associations, 1)
     ks = [k for k in record.pca.criteria.values() if k is not None]
     if len(set(ks)) > 1:
-        yield Finding("rules-differ", facts={"least": min(ks), "most": max(ks)})
+        rank = DETAIL if record.pca.held_out else 2
+        yield Finding("rules-differ", rank, facts={"least": min(ks), "most": max(ks)})
+
+
+def _recall(record: Record) -> Iterator[Finding]:
+    for point in (each for each in record.pca.recall or () if each.k == record.choice.k):
+        claim = "recall" if record.pca.criteria[NEIGHBOURS] else "recall-short"
+        yield Finding("recall-too" if record.selection else claim, facts={"recall": point})
+        if not record.selection:
+            yield Finding("recall-interval", facts={"recall": point})
+            yield Finding("size-saved" if point.k < record.data.features else "no-size-saved")
+
+
+def _hidden_cells(record: Record) -> Iterator[Finding]:
+    """What the chosen k costs against the best."""
+    curve = {each.k: each.explained for each in record.pca.held_out or ()}
+    enough, k = record.pca.criteria.get(HIDDEN_CELLS), record.choice.k
+    rank = DETAIL if record.choice.criterion == NEIGHBOURS else 0.5
+    if enough == 0:
+        yield Finding("cells-unpredictable", rank)
+    elif enough and k in curve:
+        claim = "cells-more" if enough > k else "cells-level"
+        claim = "cells-fewer" if enough < k and curve[enough] > curve[k] else claim
+        facts = {"explained": curve[k], "enough": enough, "reached": curve[enough]}
+        yield Finding(claim, rank, facts=facts)
+
+
+def _tracked(record: Record, among: list[Association], rank: float) -> Iterator[Finding]:
+    """Each of the first components, with the variable that clearly explains most of it."""
+    real, pairs = [each for each in among if each.p_adjusted < ALPHA], []
+    for at in range(min(record.choice.k, _MOST_TRACKED) if real else 0):
+        top = real[int(np.argmax([each.r2[at] for each in real]))]
+        pairs += [(at, top)] if top.r2[at] >= _LEAST_R2 else []
+    if pairs:
+        yield Finding("tracks", rank, facts={"tracked": pairs})
+    elif among:
+        yield Finding("tracks-little", DETAIL, facts={"most": max(max(each.r2) for each in among)})
+
+
+def _classes_differ(record: Record, selection: Selection) -> Iterator[Finding]:
+    """A score can miss what a test of the means finds, as accuracy does with a rare class."""
+    own = (each for each in record.associations if each.variable == record.data.target)
+    # The scores chose the scaling, so p allows for all of them.
+    p = min((each.p for each in own), default=1) * len(record.scalings)
+    if p < ALPHA and record.data.class_names:
+        yield Finding("classes-differ", facts={"p": p}, advice=_fairer_metric(selection))
+
+
+def _fairer_metric(selection: Selection) -> str:
+    fairer = next(name for name, metric in METRICS.items() if metric.balanced)
+    return "" if selection.metric.balanced else f"--metric {fairer}"
 
 
 def _headline(record: Record, by_rule: str, otherwise: str) -> Iterator[Finding]:
@@ -85,15 +143,19 @@ def _with_target(
     if not selection.choice_beats_guessing:
         claim = "choice-may-guess" if selection.beats_guessing else "sweep-may-guess"
         yield Finding("groups-may-guess" if "few-groups" in caveats else claim)
+        yield from _classes_differ(record, selection)
     yield from _headline(record, "rule", "use" if is_advice else "with")
     if len(selection.with_pca(scaling=record.choice.scaling, k=record.choice.k)) > 1:
         yield Finding("model", 0.5)
+    yield from _recall(record)
     yield _against_best(selection, record.choice.criterion)
     yield from _more_components(selection) if is_fixed else ()
     yield from leads
     if not any(each.test and each.test.a.role == "without-pca" for each in leads):
         yield _effect_of_pca(record, selection)
     yield from _rankings(record, selection) if selection.beats_guessing else ()
+    others = [each for each in record.associations if each.variable != record.data.target]
+    yield from _tracked(record, others, 1.8)
     yield from _missed_classes(record, selection, caveats) if "missed-class" in caveats else ()
     yield from (Finding("doubt", DOUBT, facts={"doubt": each}) for each in doubts)
     yield Finding("expect-at-best") if doubts else _expectation(selection, caveats)
@@ -200,9 +262,7 @@ def _missed_classes(
     counts = selection.confusion or []
     sizes = {at: sum(row) for at, row in enumerate(counts) if sum(row) and not row[at]}
     missed = [record.data.class_names[at] for at in sorted(sizes, key=lambda at: -sizes[at])]
-    fairer = next(name for name, metric in METRICS.items() if metric.balanced)
-    advice = "" if selection.metric.balanced else f"--metric {fairer}"
-    advice = "--task regress" if "other-task" in caveats else advice
+    advice = "--task regress" if "other-task" in caveats else _fairer_metric(selection)
     yield Finding("missed-classes", 0.6, facts={"classes": missed}, advice=advice)
 
 

@@ -110,7 +110,7 @@ def answer(
     schema, estimator = fitted.schema, fitted.estimator
     if predict and estimator is None:
         raise InputError(
-            "This model is from --no-classify, so it has nothing to predict. Use transform."
+            "This model is from --no-target, so it has nothing to predict. Use transform."
         )
     new = read_new_rows(schema, data, reading)
     coordinates, t2, q = fitted.place(new.features)

@@ -1,13 +1,13 @@
 """Places every row among the chosen components, and finds those that do not belong."""
 
 from collections.abc import Iterator
-from dataclasses import dataclass, fields, replace
+from dataclasses import dataclass, field, fields, replace
 from typing import Any
 
 import numpy as np
 import scipy
 
-from pcabench.arrays import Floats, row_blocks
+from pcabench.arrays import Cells, Floats, row_blocks
 from pcabench.messages import Note, counted, quoted
 from pcabench.pca.basis import Basis, refusals_explained
 from pcabench.schema.dataset import Dataset
@@ -46,6 +46,8 @@ class RowDiagnostics:
     t2: list[float] | None = None
     q: list[float] | None = None
     outlier: list[bool] | None = None
+    variables: dict[str, list[str | float | None]] = field(default_factory=dict)
+    """The sample variables, but for the target."""
 
     def thinned(self) -> "RowDiagnostics":
         """As many rows as a plot can show, with the worst outliers among them."""
@@ -62,6 +64,9 @@ class RowDiagnostics:
             each.name: [values[at] for at in kept]
             for each in fields(self)
             if isinstance(values := getattr(self, each.name), list)
+        }
+        lists["variables"] = {
+            name: [own[at] for at in kept] for name, own in self.variables.items()
         }
         return replace(self, complete=False, coordinates=coordinates, **lists)
 
@@ -167,20 +172,30 @@ def _described_rows(dataset: Dataset, coordinates: Floats, t2: Floats, q: Floats
         in_test_file=[False] * dataset.train_rows + [True] * dataset.test_rows,
         labels=None if dataset.labels is None else dataset.labels.tolist(),
         coordinates=coordinates,
-        values=None if values is None else np.where(np.isnan(values), None, values).tolist(),  # type: ignore[call-overload]
+        values=None if values is None else _with_nulls(values),
         ids=dataset.ids,
         groups=None if groups is None else [dataset.group_names[at] for at in groups],
         colors=dataset.colors,
         t2=t2.tolist(),
         q=q.tolist(),
+        variables={name: _with_nulls(cells) for name, cells in dataset.variables.items()},
     )
 
 
-def outlier_notes(outliers: Outliers, dataset: Dataset) -> Iterator[Note]:
+def _with_nulls(cells: Cells) -> list[Any]:
+    plain = cells.astype(object)
+    plain[cells == "" if cells.dtype == object else np.isnan(cells)] = None
+    return list(plain)
+
+
+def outlier_notes(outliers: Outliers | None, dataset: Dataset) -> Iterator[Note]:
     def described(each: Outlier) -> str:
         name = "" if each.name in (None, str(each.row)) else f", named {quoted(each.name)},"
         return f"row {each.row:,}{name} is odd in column {quoted(each.columns[0])}"
 
+    if outliers is None:
+        yield Note("no-limits", f"Outliers were not checked: that takes {_LEAST_ROWS} rows.")
+        return
     if count := len(outliers.rows):
         worst, rows = outliers.worst[0], dataset.train_rows
         excess = max(worst.t2 / (outliers.t2_limit or np.inf), worst.q / outliers.q_limit)

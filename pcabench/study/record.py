@@ -1,6 +1,6 @@
 """All that a study found. result.json stores it, and every output is made from it alone."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from functools import cached_property
 from typing import Any
 
@@ -15,6 +15,7 @@ from pcabench.search.selection import Selection
 from pcabench.settings.experiment import Experiment
 from pcabench.settings.study import SCORE_CRITERIA
 from pcabench.steps.recipe import Recipe, parse_recipe
+from pcabench.study.associations import Association
 from pcabench.study.components import Axes
 from pcabench.study.examples import Curves, Sample
 from pcabench.study.outliers import Outliers, RowDiagnostics
@@ -39,7 +40,7 @@ class Record:
 
     choice: Choice
     selection: Selection | None
-    """None under --no-classify."""
+    """None under --no-target."""
     data: DataSummary
     experiment: dict[str, Any]
     versions: dict[str, str]
@@ -54,6 +55,7 @@ class Record:
     """Of a linear regression, on the features after the recipe."""
     own_components: Axes | None = None
     """Where the chosen model finds its own."""
+    associations: list[Association] = field(default_factory=list)
 
     @cached_property
     def settings(self) -> Experiment:

@@ -23,6 +23,7 @@ from pcabench.search.selection import Selection, select
 from pcabench.settings.files import is_file_path
 from pcabench.steps.recipe import NO_STEPS, parse_recipe
 from pcabench.study import diagnostics, second_opinion
+from pcabench.study.associations import Association, associations
 from pcabench.study.components import ChosenBasis
 from pcabench.study.examples import describe_curves, describe_sample
 from pcabench.study.leaks import find_leaks
@@ -30,6 +31,7 @@ from pcabench.study.left_out import left_out_rivals
 from pcabench.study.outliers import RowDiagnostics, diagnose_rows, outlier_notes
 from pcabench.study.record import Choice, Record
 from pcabench.study.space import SearchSpace
+from pcabench.study.unsupervised import with_evidence
 
 # About ten seconds of libsvm, in fits times training rows squared.
 _LONG_RUN = 3e8
@@ -55,6 +57,7 @@ def run_study(dataset: Dataset, space: SearchSpace, observer: Observer) -> Study
         # PCA once for each recipe, and once more in each split. Every k is a slice of those.
         bases, pcas, about_bases = fit_bases(dataset, space.recipes, settings, pool)
         suitability = pool.submit(judge_adequacy, dataset.training, bases)
+        pcas, about_evidence = with_evidence(dataset, resampling, space, bases, pcas, pool)
         widths = {name: space.widest(pca, resampling.slow_rows) for name, pca in pcas.items()}
         wants_all = any(model.sees_only_the_span for model in models.values())
         folds = fit_folds(dataset, resampling, bases, widths, pool, wants_all=wants_all)
@@ -72,11 +75,13 @@ def run_study(dataset: Dataset, space: SearchSpace, observer: Observer) -> Study
         axes = chosen.own_axes()
         kept = min(sum(axes.shares[:k]), 1.0) if axes else pcas[scaling].variance_kept(k)
 
+        tracked = _associations(dataset, space, chosen, pcas[scaling], rows)
         adequacy, about_adequacy = suitability.result()
         notes += [*leaks.result(), *diagnostics.sampling_notes(dataset, space, resampling)]
         about_bases += diagnostics.dominant_column(bases.get(NO_STEPS), dataset, scaling)
         notes += [*about_adequacy, *about_bases, *resampling.notes, *about_ks, *about_choice]
-        notes += outlier_notes(outliers, dataset) if outliers else []
+        notes += [*outlier_notes(outliers, dataset), *about_evidence]
+        notes += diagnostics.singular_cells(pcas[scaling], bases[scaling], space.criterion)
         record = Record(
             choice=Choice(scaling, k, space.criterion, kept),
             selection=selection,
@@ -95,6 +100,7 @@ def run_study(dataset: Dataset, space: SearchSpace, observer: Observer) -> Study
             curves=describe_curves(dataset, bases[scaling].recipe),
             coefficients=_coefficients(selection, space, chosen.whole, rows),
             own_components=axes,
+            associations=tracked,
         )
     return Study(record, dataset, space, chosen.whole)
 
@@ -180,12 +186,22 @@ def _with_rules(
     return replace(selection, cv=selection.cv + scored, picks=picks), notes
 
 
+def _associations(
+    dataset: Dataset, space: SearchSpace, chosen: ChosenBasis, pca: FittedPCA, rows: RowDiagnostics
+) -> list[Association]:
+    blind = None
+    if space.metric:
+        # Parallel analysis never saw the target.
+        blind = chosen.pca.project(dataset.training, max(pca.criteria["parallel"] or 0, 1))
+    return associations(dataset, rows.coordinates[:, : chosen.k], blind, space.settings.seed)
+
+
 def _decided_settings(dataset: Dataset, space: SearchSpace, plan: Resampling) -> dict[str, Any]:
     decided = replace(
         space.settings,
         sweep=space.sweep,
-        folds=plan.folds,
-        repeats=plan.repeats,
+        folds=plan.folds or space.settings.folds,
+        repeats=plan.repeats or space.settings.repeats,
         target=space.settings.target or dataset.target,
     ).recorded()
     paths = (key for key in ("data", "test", "labels") if is_file_path(decided[key]))

@@ -16,16 +16,22 @@ from pcabench.search.metrics import METRICS, Metric
 from pcabench.search.results import Candidate, Role
 from pcabench.settings import values
 from pcabench.settings.experiment import Experiment
+from pcabench.settings.spec import flag
 from pcabench.settings.study import (
     DEFAULT_C,
+    DEFAULT_NEIGHBORS,
     DEFAULT_SCALINGS,
     DEFAULT_THRESHOLDS,
+    HELD_OUT_CRITERIA,
+    NEIGHBORS_TO_RECALL,
+    NEIGHBOURS,
     SCORE_CRITERIA,
     Components,
 )
-from pcabench.steps.recipe import Recipe, parse_recipes, spellings
+from pcabench.steps.recipe import NO_STEPS, Recipe, parse_recipes, spellings
 
 _TARGETS = {"classify": "classes", "regress": "numbers"}
+_CRITERIA = SCORE_CRITERIA + RULES + HELD_OUT_CRITERIA
 _AUTO_COSTS = (1.0, 10.0, 100.0)
 _EVERY_K_UP_TO, _DEFAULT_TOP = 16, 256
 _MOST_ROWS_FOR_EXTRA_FITS = 5000
@@ -40,7 +46,7 @@ class SearchSpace:
     recipes: dict[str, Recipe]
     models: dict[str, Model]
     metric: Metric | None
-    """None under --no-classify."""
+    """None under --no-target."""
     ranks: dict[str, int] = field(default_factory=dict)
     """By scaling, the smallest rank of any training set. `with_ks` fills in this and the rest."""
     ks: dict[str, list[int]] = field(default_factory=dict)
@@ -54,8 +60,13 @@ class SearchSpace:
     @property
     def sweep(self) -> str:
         """As typed, or else as the ranks decide it."""
-        settings = self.settings
-        return settings.sweep or default_sweep(max(self.ranks.values()), to_the_end=settings.auto)
+        return self.settings.sweep or self.sweep_to(max(self.ranks.values()))
+
+    def sweep_to(self, rank: int) -> str:
+        """The default. Recall creeps up, so its criterion needs small steps, and all the way."""
+        if self.criterion == NEIGHBOURS:
+            return default_sweep(rank, top=rank, steps=48)
+        return default_sweep(rank, to_the_end=self.settings.auto)
 
     @property
     def swept(self) -> list[Candidate]:
@@ -98,8 +109,8 @@ class SearchSpace:
 
     def widest(self, pca: FittedPCA, slow_rows: int) -> int:
         """The largest k that any fit can need."""
-        rules = RULES if self.scores_every_rule(slow_rows) else [self.criterion]
-        sweep = self.settings.sweep or default_sweep(pca.rank, to_the_end=self.settings.auto)
+        rules = pca.criteria if self.scores_every_rule(slow_rows) else [self.criterion]
+        sweep = self.settings.sweep or self.sweep_to(pca.rank)
         asked = [_largest(sweep), self.settings.components or 0]
         return min(pca.rank, max(asked + [pca.criteria.get(r) or 0 for r in rules]))
 
@@ -128,7 +139,7 @@ def help_words() -> dict[str, str]:
 
     return {
         "steps": ", ".join(spellings()),
-        "criteria": ", ".join(SCORE_CRITERIA + RULES),
+        "criteria": ", ".join(_CRITERIA),
         "models": by_task({task: list(models_for(task)) for task in _TARGETS}),
         "metrics": by_task({task: _metrics(task) for task in _TARGETS}),
     }
@@ -139,7 +150,7 @@ def check_settings(experiment: Experiment, own_models: Container[str] = ()) -> E
     parse_recipes(experiment.scaling)
     models = [*dict.fromkeys(model.name for model in MODELS), "all"]
     for option, names, choices in (
-        ("--criterion", [experiment.criterion], SCORE_CRITERIA + RULES),
+        ("--criterion", [experiment.criterion], _CRITERIA),
         ("--metric", [experiment.metric], list(METRICS)),
         ("--model", [name for name in experiment.model if name not in own_models], models),
     ):
@@ -154,6 +165,8 @@ def plan_space(
     experiment: Experiment, task: str | None, own: Mapping[str, Model], *, has_curves: bool = False
 ) -> SearchSpace:
     """`task` is the dataset's, and `own` holds the user's own models by name."""
+    if task is None and experiment.classify:
+        _refuse_what_needs_a_target(experiment)
     experiment = _with_grids(experiment, has_target=task is not None, has_curves=has_curves)
     metric = None if task is None else METRICS[experiment.metric or _metrics(task)[0]]
     models = {} if task is None else _models(experiment.model, task, own)
@@ -185,13 +198,28 @@ def plan_space(
     return SearchSpace(settings, recipes, models, metric)
 
 
+def _refuse_what_needs_a_target(given: Experiment) -> None:
+    names = ["auto", "task", "model", "metric", "fail_under", "fail_over", "confusion"]
+    asked = [flag(name) for name in names if getattr(given, name) != getattr(Experiment, name)]
+    asked += [f"--criterion {given.criterion}"] if given.criterion in SCORE_CRITERIA else []
+    if asked:
+        raise InputError(
+            f"{asked[0]} needs a column to predict, and none looks like one. Name it with "
+            f"--target, or leave out {asked[0]}."
+        )
+
+
 def _with_grids(given: Experiment, *, has_target: bool, has_curves: bool) -> Experiment:
     """Fills in what was not given. A `whiten` that stays None tries both."""
     auto = given.auto and has_target
     whiten = True if given.whiten is None and not auto else given.whiten
+    recalls = given.criterion == NEIGHBOURS
+    scalings = (*DEFAULT_SCALINGS, *(["spectra"] if auto and has_curves else []))
     return replace(
         given,
-        scaling=given.scaling or (*DEFAULT_SCALINGS, *(["spectra"] if auto and has_curves else [])),
+        classify=has_target,
+        scaling=given.scaling or ((NO_STEPS,) if recalls else scalings),
+        neighbors=given.neighbors or (NEIGHBORS_TO_RECALL if recalls else DEFAULT_NEIGHBORS,),
         model=given.model or (("all",) if auto else ()),
         C=tuple(sorted(given.C or (_AUTO_COSTS if auto else [DEFAULT_C]))),
         whiten=whiten,
@@ -232,12 +260,14 @@ def _largest(sweep: str) -> int:
     return max(each[-1] for each in values.sweep_ranges(sweep))
 
 
-def default_sweep(rank: int, *, to_the_end: bool = False) -> str:
+def default_sweep(
+    rank: int, *, top: int = _DEFAULT_TOP, steps: int = 16, to_the_end: bool = False
+) -> str:
     """All components only turn the columns, so `to_the_end` lets "no PCA" be chosen."""
-    top = min(rank, _DEFAULT_TOP)
+    top = min(rank, top)
     ks = {*range(1, min(top, _EVERY_K_UP_TO) + 1), rank if to_the_end else top}
     if top > _EVERY_K_UP_TO:
-        ks |= set(np.geomspace(_EVERY_K_UP_TO, top, 17).round().astype(int).tolist())
+        ks |= set(np.geomspace(_EVERY_K_UP_TO, top, steps + 1).round().astype(int).tolist())
     runs = [[k for _, k in run] for _, run in groupby(enumerate(sorted(ks)), lambda e: e[1] - e[0])]
     return ",".join(str(run[0]) if len(run) == 1 else f"{run[0]}-{run[-1]}" for run in runs)
 
@@ -256,9 +286,7 @@ def _swept_ks(
     swept, added, notes = {}, [], []
     cut: dict[int, list[str]] = {}
     for name, rank in ranks.items():
-        ks = {k for each in ranges for k in range(each.start, min(each.stop, rank + 1), each.step)}
-        if any(each[-1] > rank for each in ranges):
-            ks.add(rank)
+        ks = set(values.sweep_counts(space.sweep, rank))
         fixed = fixed_ks.get(name, 0)
         if max(wanted, fixed) > rank:
             cut.setdefault(rank, []).append(name)
@@ -286,9 +314,17 @@ def _fixed_ks(
     if settings.components:
         return dict.fromkeys(pcas, settings.components), []
     rule, notes = settings.criterion, []
-    if rule is None or rule not in RULES:
+    if rule is None or rule in SCORE_CRITERIA:
         return None, []
     ks = {name: k for name, each in pcas.items() if (k := each.criteria[rule]) is not None}
+    for name, recall in ((name, pcas[name].recall) for name in pcas if name not in ks):
+        if recall:
+            ks[name] = recall[-1].k
+            message = (
+                f"Under the scaling {name}, {pcas[name].undefined[rule]} of the neighbours. Took "
+                "those; widen --sweep, or lower --threshold."
+            )
+            notes.append(Note("recall-short", message, "warning"))
     if reasons := listed(
         f"{name} ({each.undefined[rule]})" for name, each in pcas.items() if name not in ks
     ):

@@ -85,4 +85,6 @@ def test_logistic_weights_are_those_of_scikit_learn(columns, classes):
 def test_a_slow_path_can_be_stopped(model):
     stopped = Resources("sklearn", 2**20, bytearray([1]))
     with pytest.raises(Stopped):
-        model.predict_path(correlated(30, 3, 2), [1, 3], model.grid(Models()), stopped)
+        model.predict_path(
+            correlated(30, 3, 2), [1, 3], model.grid(Models(C=(1.0,), neighbors=(5,))), stopped
+        )

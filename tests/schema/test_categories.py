@@ -140,16 +140,16 @@ def test_too_few_complete_rows_are_imputed_unless_drop_was_typed(complete):
         pcabench.run(table, missing="drop", **options)
 
 
-def test_the_fuller_dataset_has_what_only_the_defaults_left_out():
+def test_the_fuller_dataset_has_what_was_left_out():
     table = mixed().drop(columns="refill")
     assert from_memory(table[["mass", "size", "class"]]).fuller is None
     table.loc[:49, "mass"] = np.nan
     dataset, typed = from_memory(table), from_memory(table, categories="drop", missing="drop")
     assert np.array_equal(dataset.features, typed.features)
-    assert typed.fuller is None
+    # A rerun gives both options, and must come to the same verdict.
+    assert typed.fuller.features.shape == dataset.fuller.features.shape
     whole = from_memory(table, categories="encode", missing="impute")
     assert np.array_equal(dataset.fuller.features, whole.features, equal_nan=True)
-    assert from_memory(table, missing="drop").fuller.row_numbers.tolist() == [*range(51, 91)]
     assert from_memory(table, test=table.drop(columns="colour")).fuller is None
     levels = {note.code: note.level for note in dataset.notes}
     assert (levels["most-rows-lost"], levels["missing-rows"]) == ("warning", "note")

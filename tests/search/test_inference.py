@@ -64,8 +64,10 @@ def test_holm_shares_the_level_by_weight_among_the_tests_that_remain():
 
 def test_pairs_that_predict_alike_cost_the_others_nothing():
     right, worse = np.zeros(200), 1.0 * (np.arange(200) < 7)
-    found, *alike = compared(one_test_set(200), [(right, worse), *[(worse, worse)] * 5])
-    assert found.p_adjusted == pytest.approx(stats.binomtest(0, 7).pvalue)
+    found, *alike = compared(
+        one_test_set(200, metric="mae"), [(right + 1, worse + 1), *[(worse, worse)] * 5]
+    )
+    assert found.p_adjusted == pytest.approx(found.p)
     assert [each.p_adjusted for each in alike] == [1] * 5
 
 

@@ -211,7 +211,7 @@ def test_models_compete_and_each_matches_its_estimator():
             WINE, StandardScaler(), middle, estimators[row.model](row.params)
         )
     assert result.best.score == result.candidates.dropna(subset="k")["score"].max()
-    assert "Models" in result.verdict
+    assert "Best by model" in result.verdict
 
 
 def test_any_classifier_competes_and_is_seeded():

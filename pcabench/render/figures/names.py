@@ -23,7 +23,7 @@ def users_text(record: Record, points: Points) -> list[str]:
     titles = [data.target or "", *(each.title for each in points.colourings)]
     models = record.selection.models if record.selection else []
     cells = [*(rows.ids or ()), *(rows.colors or ()), *(rows.groups or ())]
-    return [*data.feature_names, *data.class_names, *titles, *models, *cells]
+    return [*data.feature_names, *data.class_names, *titles, *rows.variables, *models, *cells]
 
 
 def find_fonts(names: Iterable[str]) -> tuple[list[str], set[str]]:

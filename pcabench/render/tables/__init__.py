@@ -5,10 +5,12 @@ import numpy as np
 from pcabench.messages import counted, listed, printable, shortened
 from pcabench.render.grid import Column, Grid, Picture, plain_row
 from pcabench.render.tables import candidates
-from pcabench.render.tables.components import spectrum_table, sweep_table
+from pcabench.render.tables.components import spectrum_table, sweep_tables
+from pcabench.render.tables.evidence import associations_table
 from pcabench.render.words import component_name, number_format, scaling_phrase
 from pcabench.settings.study import Output
 from pcabench.study.examples import Sample
+from pcabench.study.findings import findings
 from pcabench.study.outliers import Outliers
 from pcabench.study.record import Record
 
@@ -28,13 +30,15 @@ def result_tables(
     selection = record.selection
     tables: list[Grid | None] = [
         spectrum_table(record, 20 if roomy else 10, details=details),
-        sweep_table(record, 64 if roomy else 40, details=details),
+        *sweep_tables(record, 64 if roomy else 40, details=details),
     ]
     if selection:
         options = dict.fromkeys(name for each in selection.swept for name in each.params)
         if details or not record.settings.auto:
             tables += [candidates.parameter_table(record, selection, option) for option in options]
         tables += [candidates.models_table(selection)] if len(selection.models) > 1 else []
+    is_said = details or not selection or any(each.claim == "tracks" for each in findings(record))
+    tables += [associations_table(record)] if record.associations and is_said else []
     tables.append(candidates.rules_table(record, details=details))
     if selection and details:
         tables.append(candidates.comparisons_table(selection))

@@ -22,6 +22,7 @@ _MEANINGS = {
     "map": "least correlation left over",
     "mle": "the likeliest number",
     "gavish-donoho": "above the noise",
+    "held-out": "the fewest that predict hidden cells as well as any",
 }
 _OPTIONS = {
     "C": "C is the cost of a training error: the larger it is, the closer the fit.",

@@ -1,8 +1,10 @@
 """The tables that run over k: the spectrum and the sweep, with the scalings side by side."""
 
+from collections.abc import Iterator
 from itertools import accumulate, product
 
 from pcabench.render.grid import Cell, Column, Grid, plain_row
+from pcabench.render.tables.evidence import hidden_cells_table, recall_table
 from pcabench.render.words import (
     model_phrase,
     number_format,
@@ -14,6 +16,7 @@ from pcabench.render.words import (
 )
 from pcabench.search.results import Candidate
 from pcabench.search.selection import Selection
+from pcabench.settings.study import HIDDEN_CELLS
 from pcabench.study.record import Record
 
 _MOST_SIDE_BY_SIDE = 3
@@ -62,18 +65,32 @@ def spectrum_table(record: Record, most_rows: int, *, details: bool) -> Grid:
     return Grid("Eigenvalues and variance", columns, rows, captions)
 
 
-def sweep_table(record: Record, most_rows: int, *, details: bool) -> Grid:
-    selection = record.selection
+def sweep_tables(record: Record, most_rows: int, *, details: bool) -> Iterator[Grid]:
+    selection, pca = record.selection, record.pca
     every_k = sorted({at.k for each in record.scalings.values() for at in each.reconstruction})
     kept = {*every_k[:: -(-len(every_k) // most_rows)], every_k[-1], record.choice.k}
     if selection:
         kept |= {best.k or 0 for best in selection.with_pca().best_by("scaling").values()}
-    shown = sorted(kept)
-    grid = _score_grid(record, selection, shown, details) if selection else _mse_grid(record, shown)
-    grid.captions.append("MSE: the error of rebuilding a cell, in its scaling's unit.")
-    if len(shown) < len(every_k):
-        grid.captions.append(f"Showing {len(shown)} of {len(every_k)} values of k; {_ELSEWHERE}")
-    return grid
+    shown, grids = sorted(kept), []
+    if pca.recall:
+        grids.append(recall_table(record, shown))
+    if pca.held_out and (details or not pca.recall):
+        enough = (each.criteria[HIDDEN_CELLS] for each in record.scalings.values())
+        grids.append(hidden_cells_table(record, sorted(kept.union(filter(None, enough)))))
+    if selection or details or not grids:
+        grid = (
+            _score_grid(record, selection, shown, details)
+            if selection
+            else _mse_grid(record, shown)
+        )
+        grid.captions.append("MSE: the error of rebuilding a cell, in its scaling's unit.")
+        grids.append(grid)
+    for grid in grids:
+        if len(shown) < len(every_k):
+            grid.captions.append(
+                f"Showing {len(shown)} of {len(every_k)} values of k; {_ELSEWHERE}"
+            )
+        yield grid
 
 
 def _error_cells(record: Record, name: str, shown: list[int], field: str) -> list[Cell]:

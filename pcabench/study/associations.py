@@ -1,0 +1,116 @@
+"""What each component tracks: how much of its variance a sample variable explains."""
+
+from collections.abc import Iterator
+from dataclasses import dataclass, replace
+
+import numpy as np
+
+from pcabench.arrays import Cells, Floats, Ints, row_blocks
+from pcabench.schema.dataset import UNLABELLED, Dataset
+from pcabench.schema.labels import encode
+from pcabench.search.inference import holm
+
+SHUFFLES = 999
+# A test of a sample is as valid, and a clear answer needs no more rows than the first number.
+_ROWS_TO_TEST = (500, 20_000)
+_CELLS_PER_BLOCK = 2**18
+
+
+@dataclass(frozen=True)
+class Association:
+    """Of one sample variable with the chosen components."""
+
+    variable: str
+    r2: list[float]
+    """For each component, the share of its variance: by group means, or by a line for numbers."""
+    share: float
+    """Of all of them together."""
+    p: float
+    p_adjusted: float = 1.0
+
+
+def associations(
+    dataset: Dataset, coordinates: Floats, blind: Floats | None, seed: int
+) -> list[Association]:
+    """Where the target picked the components, its p comes from `blind` ones that it did not."""
+    cut, found = dataset.train_rows, []
+    for name, cells in _variables(dataset):
+        rows, values = _known(cells[:cut])
+        # With a level for each row, anything is explained in full.
+        if (
+            len(rows) < 3
+            or not np.ptp(values)
+            or (cells.dtype == object and np.bincount(values).max() < 2)
+        ):
+            continue
+        points = coordinates[rows] - coordinates[rows].mean(axis=0)
+        explained, totals = _explained(values[None], points)[0], np.square(points).sum(axis=0)
+        if totals.all():
+            tested = coordinates if blind is None or name != dataset.target else blind
+            groups = None if dataset.groups is None else dataset.groups[rows]
+            p = _permutation_p(values, tested[rows], groups, seed)
+            r2, share = (explained / totals).clip(max=1), min(explained.sum() / totals.sum(), 1)
+            found.append(Association(name, r2.tolist(), float(share), p))
+    adjusted = holm([each.p for each in found], [1] * len(found)) if found else []
+    return [replace(each, p_adjusted=min(p, 1.0)) for each, p in zip(found, adjusted, strict=True)]
+
+
+def _known(cells: Cells) -> tuple[Ints, Cells]:
+    """The rows without a gap, and their numbers or the codes of their words."""
+    if cells.dtype != object:
+        return (rows := np.flatnonzero(~np.isnan(cells))), cells[rows]
+    rows = np.flatnonzero(cells != "")
+    return rows, encode(cells[rows], sorted(set(cells[rows])))
+
+
+def _variables(dataset: Dataset) -> Iterator[tuple[str, Cells]]:
+    if dataset.target is not None and dataset.labels is not None:
+        names = ["" if name == UNLABELLED else name for name in dataset.class_names]
+        yield dataset.target, np.array(names, object)[dataset.labels]
+    elif dataset.target is not None and dataset.values is not None:
+        yield dataset.target, dataset.values
+    yield from dataset.variables.items()
+
+
+def _explained(draws: Cells, centred: Floats) -> Floats:
+    """Draws x components: the sum of squares that each draw of the variable explains."""
+    if draws.dtype.kind == "f":
+        lines = draws / np.abs(draws).max()
+        lines -= lines.mean(axis=1, keepdims=True)
+        return np.asarray(np.square(lines @ centred) / np.vecdot(lines, lines)[:, None])
+    total = np.zeros((len(draws), centred.shape[1]))
+    for level in np.unique(draws[0]):
+        members = draws == level
+        total += np.square(members @ centred) / np.count_nonzero(members, axis=1)[:, None]
+    return total
+
+
+def _permutation_p(values: Cells, points: Floats, groups: Ints | None, seed: int) -> float:
+    """PERMANOVA on the coordinates (Anderson 2001)."""
+    random, least = np.random.default_rng(seed), 1 / (SHUFFLES + 1)
+    order, p = random.permutation(len(values)), 1.0
+    for most in _ROWS_TO_TEST:
+        rows = order[:most]
+        centred, own, higher = points[rows] - points[rows].mean(axis=0), values[rows], 0
+        if not np.ptp(own):
+            continue
+        seen = _explained(own[None], centred).sum() * (1 - 1e-9)
+        for _, draws in row_blocks(np.arange(SHUFFLES), _CELLS_PER_BLOCK // len(rows)):
+            shuffled = _shuffled(own, None if groups is None else groups[rows], len(draws), random)
+            higher += int(np.sum(_explained(shuffled, centred).sum(axis=1) >= seen))
+        if (p := (1 + higher) * least) == least or len(rows) == len(values):
+            break
+    return p
+
+
+def _shuffled(values: Cells, groups: Ints | None, draws: int, random: np.random.Generator) -> Cells:
+    """Whole groups trade their values. A variable that varies within them is shuffled there."""
+    if groups is None:
+        return random.permuted(np.tile(values, (draws, 1)), axis=1)
+    _, firsts, codes = np.unique(groups, return_index=True, return_inverse=True)
+    if np.array_equal(values[firsts][codes], values):
+        return random.permuted(np.tile(values[firsts], (draws, 1)), axis=1)[:, codes]
+    shuffled = np.empty((draws, len(values)), values.dtype)
+    within = np.argsort(codes + random.random(shuffled.shape), axis=1)
+    shuffled[:, np.argsort(codes, kind="stable")] = values[within]
+    return shuffled

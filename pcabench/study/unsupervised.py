@@ -1,0 +1,155 @@
+"""Held-out evidence for k that needs no target, and the k that each kind of it gives."""
+
+from collections.abc import Callable, Mapping
+from dataclasses import dataclass, replace
+
+import numpy as np
+
+from pcabench.arrays import Floats, rows_of
+from pcabench.messages import InputError, Note, counted
+from pcabench.pca.basis import Basis, fit_basis, refusals_explained
+from pcabench.pca.fitted import Explained, FittedPCA, Recall
+from pcabench.schema.dataset import Dataset
+from pcabench.search.resampling import Resampling, Split
+from pcabench.search.unsupervised import (
+    fewest_level_with_the_best,
+    hidden_cell_losses,
+    missed_neighbours,
+    table_of_losses,
+)
+from pcabench.settings import values
+from pcabench.settings.study import DEFAULT_FOLDS, HIDDEN_CELLS, LEAVE_ONE_OUT, NEIGHBOURS
+from pcabench.study.space import SearchSpace, default_sweep
+from pcabench.threads import Pool
+
+_MOST_QUERIES = 1000
+_EVERY_K_UP_TO = 32
+_LEAST_ROWS = 5
+# Unasked, hidden cells may cost this many multiplications in folds. Past it they get one split.
+_AFFORDABLE = 2e8
+_MOST_TRAINING_ROWS, _MOST_HELD_OUT_ROWS = 10_000, 2000
+
+
+@dataclass(frozen=True)
+class _Evidence:
+    """What both scores work with."""
+
+    dataset: Dataset
+    resampling: Resampling
+    space: SearchSpace
+    pool: Pool
+
+    def fold(self, whole: Basis, split: Split) -> tuple[Basis, Callable[[], Floats], Floats]:
+        """The basis of a split's training rows, the way to those rows scaled, and its test rows."""
+        dataset, recipe = self.dataset, whole.recipe.recipe
+        basis = whole if dataset.test_rows else fit_basis(recipe, dataset, split.train)[0]
+        with refusals_explained(recipe, dataset, split.test):
+            test = basis.recipe.transform(rows_of(dataset.features, split.test))
+        return basis, lambda: basis.recipe.transform(rows_of(dataset.features, split.train)), test
+
+    def splits(self, folds: int = DEFAULT_FOLDS) -> list[Split]:
+        settings, rows = self.space.settings, self.dataset.train_rows
+        if self.resampling.splits:
+            return self.resampling.splits
+        if settings.folds:
+            folds = rows if settings.folds == LEAVE_ONE_OUT else int(settings.folds)
+        return self.resampling.unit_splits(rows, settings.seed, folds, settings.repeats or 1, 2)
+
+    def ks(self, pca: FittedPCA) -> set[int]:
+        sweep = self.space.settings.sweep or self.space.sweep_to(pca.rank)
+        return set(values.sweep_counts(sweep, pca.rank))
+
+
+def with_evidence(
+    dataset: Dataset,
+    resampling: Resampling,
+    space: SearchSpace,
+    bases: Mapping[str, Basis],
+    pcas: Mapping[str, FittedPCA],
+    pool: Pool,
+) -> tuple[dict[str, FittedPCA], list[Note]]:
+    evidence, found, notes = _Evidence(dataset, resampling, space, pool), dict(pcas), list[Note]()
+    for name, basis in bases.items() if space.criterion == NEIGHBOURS else ():
+        found[name] = _with_recall(evidence, name, basis, found[name])
+    if space.metric is None or space.criterion == HIDDEN_CELLS:
+        splits, notes = _hidden_cell_splits(evidence)
+        for name, basis in bases.items():
+            found[name] = _with_hidden_cells(evidence, splits, name, basis, found[name])
+    return found, notes
+
+
+def _hidden_cell_splits(evidence: _Evidence) -> tuple[list[Split], list[Note]]:
+    dataset, settings, splits = evidence.dataset, evidence.space.settings, evidence.splits()
+    rows, columns = dataset.training.shape
+    is_asked = settings.criterion == HIDDEN_CELLS or settings.folds or settings.repeats
+    if is_asked or not splits or rows * columns * min(rows, columns + 200) <= _AFFORDABLE:
+        return splits, []
+    random, (train, test) = np.random.default_rng(settings.seed), splits[0]
+    test = np.sort(random.permutation(test)[:_MOST_HELD_OUT_ROWS])
+    if not dataset.test_rows:
+        train = np.sort(random.permutation(train)[:_MOST_TRAINING_ROWS])
+    message = (
+        f"Hidden cells are scored on {len(test):,} rows, by a PCA of {len(train):,} others. "
+        "--criterion held-out takes every row."
+    )
+    return [Split(train, test)], [Note("hidden-cells-sampled", message)]
+
+
+def _with_hidden_cells(
+    evidence: _Evidence, splits: list[Split], name: str, whole: Basis, pca: FittedPCA
+) -> FittedPCA:
+    def undefined(reason: str) -> FittedPCA:
+        return pca.with_rule(HIDDEN_CELLS, None, reason)
+
+    if whole.pca.varying_columns < 2:
+        return undefined("needs 2 columns that vary")
+    if evidence.dataset.train_rows < _LEAST_ROWS:
+        return undefined(f"needs {_LEAST_ROWS} rows")
+    ruled = [*filter(None, pca.criteria.values()), evidence.space.settings.components or 0]
+    wanted = evidence.ks(pca) | {*range(_EVERY_K_UP_TO + 1), *ruled}
+    ks = sorted(wanted | set(values.sweep_counts(default_sweep(pca.rank), pca.rank)))
+
+    def losses(split: Split) -> Floats:
+        basis, _, test = evidence.fold(whole, split)
+        own = [k for k in ks if k <= min(basis.pca.rank, pca.rank)]
+        with np.errstate(all="ignore"):
+            return hidden_cell_losses(basis.pca, test, own) if own[1:] else np.empty((0, len(test)))
+
+    parts = list(evidence.pool.map(losses, splits))
+    if not (count := min(map(len, parts))):
+        return undefined("the rows of a training fold are all the same")
+    cut = (each[:count] for each in parts)
+    cv = table_of_losses(name, ks[:count], cut, splits, evidence.dataset.groups)
+    if not (total := cv.candidates[0].score):
+        return undefined("the held-out rows do not vary")
+    explained = [Explained(each.k, 1 - each.score / total) for each in cv if each.k]
+    return replace(pca, held_out=explained).with_rule(HIDDEN_CELLS, fewest_level_with_the_best(cv))
+
+
+def _with_recall(evidence: _Evidence, name: str, whole: Basis, pca: FittedPCA) -> FittedPCA:
+    dataset, settings, parts, splits = evidence.dataset, evidence.space.settings, [], list[Split]()
+    [count], ks = settings.neighbors, sorted(evidence.ks(pca))
+    for train, test in evidence.splits(max(DEFAULT_FOLDS, dataset.train_rows // _MOST_QUERIES)):
+        if (room := _MOST_QUERIES - sum(len(each.test) for each in splits)) <= 0:
+            break
+        if not dataset.test_rows:
+            test = np.sort(np.random.default_rng(settings.seed).permutation(test)[:room])
+        if len(train) <= count:
+            fix = f"Give --neighbors {len(train) - 1} or fewer" if len(train) > 1 else "Add rows"
+            raise InputError(
+                f"--criterion neighbours looks for {counted(count, 'neighbour')} among "
+                f"{counted(len(train), 'training row')}, and needs more rows than that. {fix}."
+            )
+        splits.append(Split(train, test))
+        basis, scaled, queries = evidence.fold(whole, splits[-1])
+        if not basis.pca.rank:
+            return pca.with_rule(NEIGHBOURS, None, "the rows of a training fold are all the same")
+        # Beyond a fold's rank there is nothing to add, so its last k stands for the larger ones.
+        own = sorted({min(k, basis.pca.rank) for k in ks})
+        missed = missed_neighbours(basis.pca, scaled(), queries, own, count, evidence.pool)
+        parts.append(missed[np.searchsorted(own, np.minimum(ks, basis.pca.rank))])
+    cv = table_of_losses(name, ks, iter(parts), splits, dataset.groups)
+    recall = [Recall(each.k or 0, 1 - each.score, each.standard_error or 0) for each in cv]
+    enough = [each.k for each in recall if each.recall >= (settings.threshold or 0) - 1e-12]
+    reason = f"even {counted(ks[-1], 'component')} keep only {recall[-1].recall:.1%}"
+    return replace(pca, recall=recall).with_rule(NEIGHBOURS, min(enough, default=None), reason)
