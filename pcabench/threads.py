@@ -6,10 +6,13 @@ from collections.abc import Callable, Iterator
 from concurrent.futures import ThreadPoolExecutor
 from contextlib import contextmanager
 from functools import lru_cache, partial
+from typing import Any
 
 from threadpoolctl import ThreadpoolController
 
 Pool = ThreadPoolExecutor
+Mapper = Callable[..., Iterator[Any]]
+"""`map`, or a pool's."""
 
 
 @contextmanager

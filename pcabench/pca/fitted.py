@@ -9,13 +9,13 @@ import numpy as np
 from pcabench.arrays import Floats
 from pcabench.messages import InputError, Note, listed
 from pcabench.pca.basis import Basis, fit_basis
-from pcabench.pca.parallel import FULL_DRAWS, Mapper, NullPlan, null_eigenvalues, plan_null
+from pcabench.pca.parallel import FULL_DRAWS, NullPlan, null_eigenvalues, plan_null
 from pcabench.pca.rules import RULES, Undefined, apply_rule, kaiser_line
 from pcabench.schema.dataset import Dataset
 from pcabench.settings.experiment import Experiment
 from pcabench.settings.study import DEFAULT_THRESHOLDS
 from pcabench.steps.recipe import Recipe
-from pcabench.threads import Pool
+from pcabench.threads import Mapper, Pool
 
 _MOST_COLUMNS_FOR_ALL_COMPONENTS = 1000
 

@@ -6,6 +6,7 @@ from itertools import pairwise
 import numpy as np
 
 from pcabench.arrays import Floats, Ints, row_blocks
+from pcabench.threads import Mapper
 
 # A block of distances stays in the processor's cache, unless so few queries would slow BLAS down.
 _CELLS_PER_BLOCK, _LEAST_QUERIES = 500_000, 64
@@ -14,7 +15,7 @@ _POINTS_PER_BUNDLE, _GROUPS_PER_NEIGHBOUR = 8, 12
 
 
 def nearest_rows(
-    points: Floats, queries: Floats, ks: Sequence[int], count: int
+    points: Floats, queries: Floats, ks: Sequence[int], count: int, mapper: Mapper = map
 ) -> Iterator[tuple[slice, Ints]]:
     """For each block of queries, its place and ks x queries x the nearest points, in order.
 
@@ -25,13 +26,21 @@ def nearest_rows(
     # In this unit, no square is too large for single precision.
     unit = max(points.max(), -points.min(), np.abs(queries).max(initial=0)) or 1.0
     steps = list(pairwise([0, *ks]))
-    # |p|^2 - 2pq ranks as the distance does, and is one matrix product.
-    parts = ((points[:, start:k] - centre[start:k]) / unit for start, k in steps)
-    terms = [np.hstack([-2 * p, np.vecdot(p, p)[:, None]], dtype=np.float32) for p in parts]
+    terms = [np.empty((len(points), k - start + 1), np.float32) for start, k in steps]
+
+    def fill_terms(place: tuple[slice, Floats]) -> None:
+        """|p|^2 - 2pq ranks as the distance does, and is one matrix product."""
+        rows, centred = place[0], (place[1][:, : ks[-1]] - centre) * (-2 / unit)
+        for own, (start, k) in zip(terms, steps, strict=True):
+            own[rows, :-1] = part = centred[:, start:k]
+            own[rows, -1] = np.vecdot(part, part) / 4
+
+    list(mapper(fill_terms, row_blocks(points, _CELLS_PER_BLOCK // ks[-1])))
     groups = min(len(points), _GROUPS_PER_NEIGHBOUR * count)
     padded = len(points) + -len(points) % (groups * _POINTS_PER_BUNDLE)
 
-    for rows, block in row_blocks(queries, max(_LEAST_QUERIES, _CELLS_PER_BLOCK // padded)):
+    def search(place: tuple[slice, Floats]) -> tuple[slice, Ints]:
+        rows, block = place
         centred, ones = (block[:, : ks[-1]] - centre).T / unit, np.ones(len(block))
         squares = np.square(centred).cumsum(axis=0)
         ranks, added = np.zeros((2, padded, len(block)), np.float32)
@@ -52,7 +61,9 @@ def nearest_rows(
             cells = (near + least.size * np.arange(len(bundles))[:, None])[is_near]
             point, query = np.divmod(cells, len(block))
             found[at] = _nearest_of_pairs(points[:, :k], block[:, :k], point, query, count)
-        yield rows, found
+        return rows, found
+
+    yield from mapper(search, row_blocks(queries, max(_LEAST_QUERIES, _CELLS_PER_BLOCK // padded)))
 
 
 def _nearest_of_pairs(

@@ -11,6 +11,7 @@ from numpy.random import Generator, default_rng
 
 from pcabench.arrays import Floats, Ints
 from pcabench.pca.decomposition import Decomposition
+from pcabench.threads import Mapper
 
 FULL_DRAWS = 100
 # The eigenvalues of a large table barely move between draws, so fewer of them do.
@@ -22,9 +23,6 @@ _CELLS_TO_SHUFFLE_EVERY_DRAW = 20_000
 _CELLS_PER_BLOCK = 50_000
 _DRAWS_PER_SHUFFLE = 50
 _MOST_EIGENVALUES_WITH_GIL = 500
-
-Mapper = Callable[..., Iterator[Floats]]
-"""`map`, or a pool's."""
 
 
 @dataclass(frozen=True)

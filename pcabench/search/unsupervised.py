@@ -16,6 +16,7 @@ from pcabench.threads import Pool
 
 # A block stays in the processor's cache through every k.
 _CELLS_PER_BLOCK = 2**16
+_LEAST_NOISE = 1e-8
 
 
 def hidden_cell_losses(pca: Decomposition, scaled: Floats, ks: Sequence[int]) -> Floats:
@@ -25,27 +26,21 @@ def hidden_cell_losses(pca: Decomposition, scaled: Floats, ks: Sequence[int]) ->
     """
     columns, values = pca.varying_columns, pca.eigenvalues
     # p - 1 components and the noise describe the covariance in full, and the last adds nothing.
-    counts = [min(k, columns - 1) for k in ks]
-    vectors = pca.components[: counts[-1], pca.varying]
-    noises = [max(values[k:].sum() / (columns - k), 1e4 * EPSILON * values[-1]) for k in counts]
+    counts = np.minimum(ks, columns - 1)
+    vectors, kept = pca.components[: counts[-1]].compress(pca.varying, axis=1), values[: counts[-1]]
+    noises = np.array([values[k:].sum() / (columns - k) for k in counts])
+    # Where columns follow from others, a trace of noise keeps the prediction defined.
+    noises = np.maximum(noises, _LEAST_NOISE * values[-1])
+    weights = (1 - noises[:, None] / kept) * (np.arange(len(kept)) < counts[:, None])
+    gains = 1 / np.square(np.maximum(1 - weights @ np.square(vectors), EPSILON)) / columns
     losses = np.empty((len(ks), len(scaled)))
-    squares, outside, shrunk, gains = np.square(vectors), np.ones(columns), np.zeros(columns), []
-    steps = list(zip([0, *counts], counts, noises, strict=False))
-    for start, k, noise in steps:
-        outside = outside - squares[start:k].sum(axis=0)
-        shrunk = shrunk + (1 / values[start:k]) @ squares[start:k]
-        # What lies outside the components is only rounding once they hold a whole column.
-        gains.append(1 / (np.maximum(outside, EPSILON) + noise * shrunk))
     for rows, block in row_blocks(scaled, max(32, _CELLS_PER_BLOCK // columns)):
-        left = (block - pca.mean)[:, pca.varying]
-        coordinates, weighted = left @ vectors.T, np.zeros_like(left)
-        for at, (start, k, noise) in enumerate(steps):
-            left -= coordinates[:, start:k] @ vectors[start:k]
-            weighted += coordinates[:, start:k] / values[start:k] @ vectors[start:k]
-            errors = weighted * noise
-            errors += left
-            errors *= gains[at]
-            losses[at, rows] = np.vecdot(errors, errors) / columns
+        centred = (block - pca.mean).compress(pca.varying, axis=1)
+        coordinates, errors = centred @ vectors.T, np.empty_like(centred)
+        for at, k in enumerate(counts):
+            np.dot(coordinates[:, :k] * weights[at, :k], vectors[:k], out=errors)
+            errors -= centred
+            losses[at, rows] = np.square(errors, out=errors) @ gains[at]
     return losses
 
 
@@ -55,13 +50,12 @@ def missed_neighbours(
     """ks x queries: the share of each one's nearest rows that the first k coordinates lose."""
 
     def search(points: Floats, some: Floats, widths: Sequence[int]) -> Ints:
-        return np.hstack([found for _, found in nearest_rows(points, some, widths, count)])
+        return np.hstack([each for _, each in nearest_rows(points, some, widths, count, pool.map)])
 
-    true = pool.submit(search, train, queries, [train.shape[1]])
-    points, placed = pca.project(train, ks[-1]), pca.project(queries, ks[-1])
-    halves = [half for half in np.array_split(placed, 2) if len(half)]
-    found = np.hstack(list(pool.map(lambda half: search(points, half, ks), halves)))
-    is_kept = (found[..., None] == true.result()[0][:, None]).any(axis=-1)
+    points = pool.submit(pca.project, train, ks[-1])
+    [true] = search(train, queries, [train.shape[1]])
+    found = search(points.result(), pca.project(queries, ks[-1]), ks)
+    is_kept = (found[..., None] == true[:, None]).any(axis=-1)
     return np.asarray(1 - is_kept.mean(axis=-1))
 
 

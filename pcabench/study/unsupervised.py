@@ -26,8 +26,9 @@ _MOST_QUERIES = 1000
 _EVERY_K_UP_TO = 32
 _LEAST_ROWS = 5
 # Unasked, hidden cells may cost this many multiplications in folds. Past it they get one split.
-_AFFORDABLE = 2e8
-_MOST_TRAINING_ROWS, _MOST_HELD_OUT_ROWS = 10_000, 2000
+# A cell costs one for each component, and about as much again as `_PASSES` for all values of k.
+_AFFORDABLE, _PASSES = 4e8, 1000
+_MOST_TRAINING_ROWS, _MOST_HELD_OUT_ROWS = 5000, 1000
 
 
 @dataclass(frozen=True)
@@ -82,7 +83,7 @@ def _hidden_cell_splits(evidence: _Evidence) -> tuple[list[Split], list[Note]]:
     dataset, settings, splits = evidence.dataset, evidence.space.settings, evidence.splits()
     rows, columns = dataset.training.shape
     is_asked = settings.criterion == HIDDEN_CELLS or settings.folds or settings.repeats
-    if is_asked or not splits or rows * columns * min(rows, columns + 200) <= _AFFORDABLE:
+    if is_asked or not splits or rows * columns * (min(rows, columns) + _PASSES) <= _AFFORDABLE:
         return splits, []
     random, (train, test) = np.random.default_rng(settings.seed), splits[0]
     test = np.sort(random.permutation(test)[:_MOST_HELD_OUT_ROWS])
