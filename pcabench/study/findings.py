@@ -96,11 +96,15 @@ def _hidden_cells(record: Record) -> Iterator[Finding]:
 
 
 def _tracked(record: Record, among: list[Association], rank: float) -> Iterator[Finding]:
-    """Each of the first components, with the variable that clearly explains most of it."""
-    real, pairs = [each for each in among if each.p_adjusted < ALPHA], []
+    """The first components, each with the variable that explains most of it, if that is new."""
+    real, pairs = (
+        [each for each in among if each.p_adjusted < ALPHA],
+        list[tuple[int, Association]](),
+    )
     for at in range(min(record.choice.k, _MOST_TRACKED) if real else 0):
         top = real[int(np.argmax([each.r2[at] for each in real]))]
-        pairs += [(at, top)] if top.r2[at] >= _LEAST_R2 else []
+        if top.r2[at] >= _LEAST_R2 and all(top is not named for _, named in pairs):
+            pairs.append((at, top))
     if pairs:
         yield Finding("tracks", rank, facts={"tracked": pairs})
     elif among:

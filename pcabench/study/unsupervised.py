@@ -24,7 +24,7 @@ from pcabench.threads import Pool
 
 _MOST_QUERIES = 1000
 _EVERY_K_UP_TO = 32
-_LEAST_ROWS = 5
+_LEAST_ROWS, _LEAST_ROWS_FOR_ONE_SPLIT = 5, 250
 # Unasked, hidden cells may cost this many multiplications in folds. Past it they get one split.
 # A cell costs one for each component, and about as much again as `_PASSES` for all values of k.
 _AFFORDABLE, _PASSES = 4e8, 1000
@@ -83,7 +83,8 @@ def _hidden_cell_splits(evidence: _Evidence) -> tuple[list[Split], list[Note]]:
     dataset, settings, splits = evidence.dataset, evidence.space.settings, evidence.splits()
     rows, columns = dataset.training.shape
     is_asked = settings.criterion == HIDDEN_CELLS or settings.folds or settings.repeats
-    if is_asked or not splits or rows * columns * (min(rows, columns) + _PASSES) <= _AFFORDABLE:
+    is_costly = rows * columns * (min(rows, columns) + _PASSES) > _AFFORDABLE
+    if is_asked or not splits or not is_costly or rows < _LEAST_ROWS_FOR_ONE_SPLIT:
         return splits, []
     random, (train, test) = np.random.default_rng(settings.seed), splits[0]
     test = np.sort(random.permutation(test)[:_MOST_HELD_OUT_ROWS])

@@ -22,7 +22,7 @@ def hidden_cells(record: Record, _: Names) -> Figure | None:
     axes, enough = figure.axes[0], record.pca.criteria["held-out"] or 0
     axes.axhline(0, color=GREY, linewidth=0.6)
     [key[f"As good as any: k = {enough}"]] = axes.plot(
-        enough, curve[enough], "*", color=INK, zorder=6
+        enough, curve[enough], "*", color=INK, markersize=9, zorder=6
     )
     top = max(*curve.values(), 5)
     axes.set_ylim(max(min(curve.values()), -top) - top / 20, 1.08 * top)
