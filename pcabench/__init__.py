@@ -10,8 +10,18 @@ from pcabench.version import __version__
 
 if TYPE_CHECKING:
     from pcabench.api import FittedModel, Result, load, load_model, run
+    from pcabench.api.transformer import PCACV
 
-__all__ = ["FittedModel", "InputError", "Result", "__version__", "load", "load_model", "run"]
+__all__ = [
+    "PCACV",
+    "FittedModel",
+    "InputError",
+    "Result",
+    "__version__",
+    "load",
+    "load_model",
+    "run",
+]
 
 if not TYPE_CHECKING:
 
@@ -19,6 +29,10 @@ if not TYPE_CHECKING:
         # Loaded on first use, so that `pcabench --help` need not import pandas.
         if name not in __all__:
             raise AttributeError(f"module 'pcabench' has no attribute {name!r}")
+        if name == "PCACV":
+            from pcabench.api.transformer import PCACV  # This imports scikit-learn.
+
+            return PCACV
         from pcabench import api
 
         return getattr(api, name)

@@ -20,6 +20,7 @@ def conduct(
     experiment: Experiment,
     observer: Observer,
     estimators: Mapping[str, Any] | None = None,
+    cv: Any = None,
     **in_memory: Any,
 ) -> Study:
     """`in_memory` holds the `data`, `y`, `test` and `groups` that come from no file."""
@@ -31,20 +32,25 @@ def conduct(
         experiment, jobs=experiment.jobs, wants_fuller=experiment.baselines, **in_memory
     )
     try:
-        return _study(experiment, dataset, observer, estimators)
+        return study_of(experiment, dataset, observer, estimators, cv)
     except InputError:
         # The rows may be too few for the folds or a model. A row to show decides no numbers.
         if not dataset.imputed or experiment.show_sample not in (None, *dataset.row_numbers):
             raise
-    return _study(experiment, dataset.imputed(), observer, estimators)
+    return study_of(experiment, dataset.imputed(), observer, estimators, cv)
 
 
-def _study(
+def study_of(
     experiment: Experiment,
     dataset: Dataset,
     observer: Observer,
     estimators: Mapping[str, Any] | None,
+    cv: Any,
 ) -> Study:
+    if cv is not None:
+        from pcabench.search.splitters import with_own_splits  # This imports scikit-learn.
+
+        dataset = with_own_splits(dataset, cv, experiment.seed)
     experiment = replace(
         experiment,
         categories=experiment.categories or ("encode" if dataset.schema.encode else "drop"),

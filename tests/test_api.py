@@ -11,23 +11,42 @@ import matplotlib
 import numpy as np
 import pytest
 import sklearn
+from scipy import stats
 from sklearn.ensemble import RandomForestClassifier
 from sklearn.linear_model import Ridge
+from sklearn.model_selection import (
+    GroupKFold,
+    GroupShuffleSplit,
+    KFold,
+    PredefinedSplit,
+    RepeatedStratifiedKFold,
+    ShuffleSplit,
+    StratifiedShuffleSplit,
+    TimeSeriesSplit,
+    cross_val_score,
+)
 from sklearn.naive_bayes import GaussianNB
 from sklearn.preprocessing import StandardScaler
 from sklearn.svm import SVC
-from support import IRIS, QUICK, ROOT, X, Y, cli, notes_of
+from support import IRIS, QUICK, ROOT, X, Y, cli, notes_of, one_line
 from threadpoolctl import threadpool_info
 
 import pcabench
+from pcabench.search.held_out import HeldOut
+from pcabench.search.inference import paired_test
+from pcabench.search.metrics import METRICS
+from pcabench.search.resampling import Split
 
 SMALL = {"scaling": "column", "components": 2, "baselines": False, **QUICK}
+FIXED = {"scaling": "column", "components": 2, "sweep": 2, "baselines": False}
+ROWS = np.arange(150)
 
 
 def test_the_api_takes_a_path_a_frame_or_arrays(iris_csv):
     inputs = [
         (iris_csv,),
         (IRIS,),
+        (IRIS.to_dict("records"),),
         (X, Y),
         (X.tolist(), list(Y)),
         (IRIS.iloc[:, :4], IRIS["species"]),
@@ -100,6 +119,23 @@ def test_the_api_prints_nothing_and_changes_no_global_setting(tmp_path, capfd, m
         ((X, Y), {"model": SVC}, "an instance"),
         ((X, Y), {"model": Ridge()}, "is for numbers"),
         ((X, Y), {"test": (X, Y), "folds": 3}, "replaces cross-validation"),
+        ((X, Y), {"random_state": 1}, "Did you mean 'seed'"),
+        ((X, Y), {"scoring": "accuracy"}, "Did you mean 'metric'"),
+        ((X, Y), {"n_components": 2}, "Did you mean 'components'"),
+        ((X, Y), {"components": 0.95}, 'criterion="variance", threshold=0.95'),
+        ((X, Y), {"max_train_rows": "--x"}, "^max_train_rows: expected .* not '--x'"),
+        ((X, Y), {"classify": False, "task": "regress"}, "Leave out classify=False"),
+        ((X, Y), {"folds": KFold()}, "as cv="),
+        ((X, Y), {"cv": 3, "folds": 3}, "cv and folds"),
+        ((X, Y), {"cv": 3, "repeats": 2}, "cv and repeats"),
+        ((X, Y), {"cv": 3, "test": (X, Y)}, "cv and test"),
+        ((X, Y), {"cv": 1.5}, "cannot split"),
+        ((X, Y), {"cv": GroupKFold()}, "with group="),
+        ((X, Y), {"cv": KFold(), "group": ROWS % 9}, "on both sides"),
+        ((X, Y), {"cv": iter([])}, "holds no row out"),
+        ((X, Y), {"cv": [(ROWS, [7])]}, "position 7 twice"),
+        ((X, Y), {"cv": [(ROWS[1:], [150])]}, "out of bounds"),
+        ((X, Y), {"cv": [([], [1])]}, "fewer than 2 rows"),
     ],
 )
 def test_the_api_refuses_bad_input(arguments, options, message):
@@ -165,3 +201,100 @@ def test_a_model_takes_only_the_options_for_reading():
     assert "Could not score 1 of 2 rows" in " ".join(table.attrs["notes"])
     with pytest.raises(pcabench.InputError, match="Unknown option 'scaling'"):
         model.predict(X, scaling="row")
+
+
+def test_test_rows_and_new_rows_may_be_dicts():
+    train, test = IRIS[::2], IRIS[1::2]
+    from_frames = pcabench.run(train, test=test, **FIXED)
+    result = pcabench.run(train.to_dict("records"), test=test.to_dict("records"), **FIXED)
+    assert result.choice == from_frames.choice
+    shuffled = test.iloc[:, ::-1].to_dict("records")
+    assert result.model.predict(shuffled).equals(from_frames.model.predict(test))
+
+
+def test_standard_is_the_scaling_column():
+    result = pcabench.run(X, classify=False, scaling="standard,column,log+standard")
+    assert list(result.to_dict()["scalings"]) == ["column", "log+column"]
+
+
+@pytest.mark.parametrize(
+    ("cv", "groups"),
+    [
+        (4, None),
+        (ShuffleSplit(6, test_size=0.3, random_state=1), None),
+        (StratifiedShuffleSplit(1, test_size=0.3, random_state=1), None),
+        (TimeSeriesSplit(3, gap=5), None),
+        (PredefinedSplit(ROWS % 4 - 1), None),
+        (GroupShuffleSplit(4, random_state=1), [f"g{row % 15}" for row in ROWS]),
+        ([(ROWS % 3 > 0, ROWS % 3 == 0)] * 2 + [(ROWS[50:], ROWS[:50])], None),
+    ],
+)
+def test_own_splits_score_as_in_cross_val_score(cv, groups):
+    order = np.random.default_rng(0).permutation(150)
+    rows, labels = X[order], Y[order]
+    result = pcabench.run(rows, labels, cv=cv, group=groups, **FIXED)
+    expected = cross_val_score(result.pipeline(), rows, labels, cv=cv, groups=groups)
+    assert result.choice.score == pytest.approx(expected.mean(), abs=1e-12)
+    assert result.choice.interval[0] < result.choice.score < result.choice.interval[1]
+
+
+def test_the_usual_splits_given_as_cv_change_no_number():
+    options = {"scaling": "column,none", "sweep": "1-2", "baselines": False}
+    usual = pcabench.run(X, Y, folds=3, repeats=2, seed=4, **options)
+    own = pcabench.run(X, Y, cv=RepeatedStratifiedKFold(n_splits=3, n_repeats=2), seed=4, **options)
+    assert own.choice == usual.choice
+    assert own.comparisons.equals(usual.comparisons)
+
+
+@pytest.mark.parametrize("metric", ["accuracy", "mae"])
+def test_a_split_that_is_repeated_adds_weight_and_no_evidence(metric):
+    folds = [Split(*pair) for pair in KFold(3).split(X)]
+    held_out = HeldOut.of(folds * 2 + folds[:2] * 3, ROWS, None, METRICS[metric])
+    weights = np.repeat([5, 5, 2], 50) / 600
+    a, b = np.random.default_rng(0).random((2, 150)) < [[0.4], [0.3]]
+    a, b, df = a.astype(float), b.astype(float), round(1 / (weights @ weights)) - 1
+    if metric == "accuracy":
+        gap, pulls = weights @ (a - b), weights * (a - b)
+    else:
+        gap, df = np.log(weights @ a / (weights @ b)), df / 2
+        pulls = np.log((weights @ a - weights * a) / (weights @ b - weights * b)) - gap
+    expected = 2 * stats.t.sf(abs(gap) / np.linalg.norm(pulls), df)
+    p = paired_test(held_out, a[held_out.rows], b[held_out.rows])[1]
+    assert p == pytest.approx(expected)
+
+
+def test_positions_count_the_rows_that_are_left_out():
+    gappy = IRIS.assign(sl=IRIS["sl"].mask(ROWS == 0))
+    pairs = iter([(ROWS[ROWS % 5 > 0], ROWS[::5])])
+    for cv in (pairs, PredefinedSplit(np.where(ROWS % 5, -1, 0))):
+        assert pcabench.run(gappy, cv=cv, **FIXED).predictions["row"].tolist() == [*ROWS[5::5] + 1]
+
+
+def test_own_splits_are_not_blamed_for_a_leak_that_they_stop():
+    walk = np.random.default_rng(0).normal(size=(150, 4)).cumsum(axis=0)
+    drifting = {"data": walk[:, :3], "y": walk[:, 3]}
+    named = {"data": IRIS.assign(patient=[f"p{row // 5}" for row in ROWS]), "target": "species"}
+    for code, table, cv in [
+        ("drift", drifting, TimeSeriesSplit(3)),
+        ("repeated-id", named, PredefinedSplit(ROWS // 5 % 3)),
+    ]:
+        assert code in notes_of(pcabench.run(**table, cv=KFold(3, shuffle=True), **FIXED))
+        assert code not in notes_of(pcabench.run(**table, cv=cv, **FIXED))
+
+
+@pytest.mark.usefixtures("no_figures")
+def test_saved_files_say_that_the_splits_were_your_own(iris_csv, tmp_path):
+    folder, cv = tmp_path / "out", ShuffleSplit(3, test_size=0.2, random_state=0)
+    result = pcabench.run(iris_csv, cv=cv, out=folder, **FIXED)
+    loaded, rows = pcabench.load(folder), len({row for _, test in cv.split(X) for row in test})
+    assert loaded.choice == result.choice
+    assert f"on 3 splits of your own, holding out {rows} of the rows" in one_line(str(loaded))
+    score = runpy.run_path(folder / "pipeline.py")["score"]
+    assert score(IRIS, cv.split(X)) == pytest.approx(result.choice.score)
+
+    experiment = folder / "experiment.toml"
+    rerun = cli("run", experiment)
+    assert (rerun.exit_code, "your own splits" in rerun.stderr) == (2, True)
+    assert "cv=..." in experiment.read_text()
+    assert pcabench.run(experiment, cv=cv).choice == result.choice
+    assert pcabench.run(experiment, folds=3).to_dict()["evaluation"]["splits"] == 9

@@ -1,6 +1,7 @@
 """The keywords of the Python API, and how they become settings."""
 
 import os
+import re
 from collections.abc import Iterable, Mapping, Sequence
 from itertools import count
 from typing import Any, Protocol, TypedDict
@@ -11,12 +12,39 @@ from numpy.typing import ArrayLike
 
 from pcabench.messages import InputError, quoted
 from pcabench.models import MODELS
+from pcabench.settings.experiment import Experiment
+from pcabench.settings.study import OWN_SPLITS
 from pcabench.settings.values import split_commas
+from pcabench.study.space import check_settings
 
 StrPath = str | os.PathLike[str]
-Data = StrPath | pd.DataFrame | ArrayLike
+Data = StrPath | pd.DataFrame | ArrayLike | Sequence[Mapping[str, Any]]
 Column = str | int
 Columns = Column | Sequence[Column]
+
+# What scikit-learn and pandas call an option, where its spelling would suggest a wrong one or none.
+_INSTEAD = {
+    "random_state": "seed",
+    "n_components": "components",
+    "k": "components",
+    "n_jobs": "jobs",
+    "scoring": "metric",
+    "groups": "group",
+    "n_splits": "folds",
+    "n_repeats": "repeats",
+    "n_neighbors": "neighbors",
+    "estimator": "model",
+    "classifier": "model",
+    "scale": "scaling",
+    "scaler": "scaling",
+    "standardize": "scaling",
+    "label": "target",
+    "na_values": "na",
+    "delimiter": "sep",
+    "sheet_name": "sheet",
+    "index_col": "id",
+    "usecols": "features",
+}
 
 
 class Estimator(Protocol):
@@ -25,6 +53,15 @@ class Estimator(Protocol):
     def fit(self, X: Any, y: Any, /) -> Any: ...
 
     def predict(self, X: Any, /) -> Any: ...
+
+
+class Splitter(Protocol):
+    """A scikit-learn cross-validator."""
+
+    def split(self, X: Any, y: Any, groups: Any, /) -> Iterable[tuple[Any, Any]]: ...
+
+
+Splits = int | Splitter | Iterable[tuple[ArrayLike, ArrayLike]]
 
 
 class ReadingOptions(TypedDict, total=False):
@@ -99,6 +136,48 @@ def plain_values(options: Mapping[str, object]) -> dict[str, Any]:
         name: value.item() if isinstance(value, np.generic) else value
         for name, value in options.items()
     }
+
+
+def settled(
+    base: Experiment, given: dict[str, Any], cv: Any
+) -> tuple[Experiment, dict[str, Any], Any]:
+    """The checked settings, the user's own estimators by name, and a `cv` that lasts."""
+    _refuse_foreign_keywords(given)
+    estimators: dict[str, Any] = {}
+    if given.get("model") is not None:
+        given["model"], estimators = named_models(given["model"])
+    if cv is not None:
+        if clash := [name for name in ("test", "folds", "repeats") if given.get(name) is not None]:
+            raise InputError(f"cv and {clash[0]} both say which rows to hold out. Give only one.")
+        given["folds"] = OWN_SPLITS
+        cv = list(cv) if isinstance(cv, Iterable) and not hasattr(cv, "split") else cv
+    try:
+        return check_settings(base.with_settings(given), estimators), estimators, cv
+    except InputError as error:
+        raise InputError(_with_keywords(str(error))) from None
+
+
+def _refuse_foreign_keywords(given: Mapping[str, object]) -> None:
+    for name in ("components", "n_components"):
+        if isinstance(share := given.get(name), float) and 0 < share < 1:
+            raise InputError(
+                f"{name}={share} is no number of components. To keep that share of the variance, "
+                f'give criterion="variance", threshold={share}.'
+            )
+    for name in filter(_INSTEAD.__contains__, given):
+        raise InputError(f"Unknown option {quoted(name)}. Did you mean {quoted(_INSTEAD[name])}?")
+    if hasattr(given.get("folds"), "get_n_splits"):
+        raise InputError("folds takes a number. Give a splitter as cv=.")
+
+
+def _with_keywords(message: str) -> str:
+    """Spells each flag as its keyword. What is quoted is the user's own text, and stays."""
+
+    def keyword(found: re.Match[str]) -> str:
+        name = (found[2] or "").replace("-", "_")
+        return (f"{name}=False" if found[1] else name) or found[0]
+
+    return re.sub(r"\B'.*?'\B|--(no-)?([A-Za-z][a-z-]*)", keyword, message)
 
 
 def named_models(given: Any) -> tuple[list[str], dict[str, Any]]:

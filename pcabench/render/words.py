@@ -7,7 +7,7 @@ from pcabench.messages import counted, listed, printable, quoted, shortened
 from pcabench.models import models_for
 from pcabench.search.results import Candidate
 from pcabench.search.selection import Selection
-from pcabench.settings.study import LEAVE_ONE_OUT
+from pcabench.settings.study import LEAVE_ONE_OUT, OWN_SPLITS
 from pcabench.study.record import Record
 
 
@@ -123,6 +123,10 @@ def _scoring(record: Record) -> str:
         return ""
     elif scoring.method == "holdout":
         how = f"on {scoring.held_out_rows:,} held-out rows"
+    elif settings.folds == OWN_SPLITS:
+        how = f"on {counted(scoring.splits, 'split')} of your own"
+        if scoring.held_out_rows < data.rows:
+            how += f", holding out {scoring.held_out_rows:,} of the rows"
     elif settings.folds == LEAVE_ONE_OUT:
         how = f"by leaving one {'group' if settings.group else 'row'} out at a time"
     else:

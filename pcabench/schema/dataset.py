@@ -148,6 +148,8 @@ class Dataset:
     """The same tables, with the categories and rows that were left out."""
     imputed: "Callable[[], Dataset] | None" = None
     """Builds the dataset to use if the rows that were left out by default cannot be spared."""
+    splits: tuple[tuple[Ints, Ints], ...] = ()
+    """The user's own: the training and the held-out positions of each, ascending."""
 
     @property
     def test_rows(self) -> int:

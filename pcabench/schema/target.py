@@ -17,7 +17,7 @@ _LABEL_NAMES = re.compile(
     re.IGNORECASE,
 )
 _MOST_INTEGER_CLASSES = 30
-_MOST_EVIDENT_CLASSES = 20
+MOST_EVIDENT_CLASSES = 20
 
 
 def is_label_name(heading: str) -> bool:
@@ -32,7 +32,7 @@ def is_measured(table: Table, column: int | None, options: Columns) -> tuple[boo
     distinct, counts = np.unique(values[~np.isnan(values)], return_counts=True)
     if table.parsed(column).is_text or not len(distinct):
         return False, []
-    many = len(distinct) > _MOST_EVIDENT_CLASSES
+    many = len(distinct) > MOST_EVIDENT_CLASSES
     measured = many and not (np.all(distinct == np.round(distinct)) and counts.min() > 1)
     if not options.classify:
         # It only colours the plots, so a bad cell is no reason to stop.

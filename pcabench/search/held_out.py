@@ -5,7 +5,7 @@ from functools import cached_property
 
 import numpy as np
 
-from pcabench.arrays import Cells, Floats, Ints
+from pcabench.arrays import Bools, Cells, Floats, Ints
 from pcabench.search.metrics import Metric, squared_error
 from pcabench.search.resampling import Split
 
@@ -57,7 +57,18 @@ class HeldOut:
 
     @property
     def repeats(self) -> int:
+        """How often a held-out row is held out, on average and rounded down."""
         return len(self.rows) // len(self.first_repeat)
+
+    @cached_property
+    def by_repeat(self) -> tuple[Ints, Bools]:
+        """Repeats x rows: each row's first slot, its second and so on, and whether it has one.
+
+        A row that is held out less often than others starts over, so that every repeat is whole.
+        """
+        times = np.unique(self.rows, return_counts=True)[1]
+        turns, order = np.arange(times.max())[:, None], np.argsort(self.rows, kind="stable")
+        return order[np.cumsum(times) - times + turns % times], turns < times
 
     @cached_property
     def pooled(self) -> bool:
@@ -113,8 +124,14 @@ class HeldOut:
 
     def unit_totals(self, losses: Floats) -> Floats:
         """Repeats x units: what each adds to the weighted mean."""
-        parts = (losses * self.weights / self.weights.sum()).reshape(self.repeats, -1)
-        return np.array(list(map(np.bincount, self.units.reshape(parts.shape), parts)))
+        slots, is_held = self.by_repeat
+        parts = (losses * self.weights / self.weights.sum())[slots] * is_held
+        return np.array(list(map(np.bincount, self.units[slots], parts)))
+
+    @cached_property
+    def unit_is_held(self) -> Bools:
+        """Repeats x units: whether the repeat holds the unit out."""
+        return self.unit_totals(np.ones(len(self.rows))) > 0
 
     def standard_error(self, losses: Floats) -> float:
         """Of one candidate's mean loss, as if the splits were independent."""

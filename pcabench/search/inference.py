@@ -132,11 +132,11 @@ def _paired_t(
 ) -> tuple[float, Interval]:
     """Of the gap over all repeats, against the variance within one."""
     totals = held_out.unit_totals(a - b - held_out.mean_loss(a - b))
-    repeats, units = totals.shape
-    by_units = np.sum(totals**2) * units / (units - 1)
+    repeats, units = held_out.unit_is_held.sum(axis=0), totals.shape[1]
+    by_units = np.sum(repeats * totals**2) * units / (units - 1)
     # A few units can agree by chance. They may not claim more than McNemar's variance allows.
-    by_rows = np.sum(((a - b) * held_out.weights / held_out.weights.sum()) ** 2)
-    p, reach = _t_test(held_out, value, repeats * max(by_units, by_rows), level)
+    by_rows = repeats[held_out.units] @ ((a - b) * held_out.weights / held_out.weights.sum()) ** 2
+    p, reach = _t_test(held_out, value, max(by_units, by_rows), level)
     return p, (max(value - reach, -1.0), min(value + reach, 1.0))
 
 
@@ -153,7 +153,8 @@ def _log_ratio_t(
     pulls = np.abs(np.subtract(*np.log(np.maximum(rest, _ROUNDING))))
     pulls = np.where(rest.min(axis=0) < _ROUNDING, _MOST_PULL, np.minimum(pulls, _MOST_PULL))
     # The mean over repeats hides how much a unit varies between them, and one repeat has that too.
-    between_repeats = held_out.repeats**2 * np.var(shares[0] - shares[1], axis=0).sum()
+    is_held = held_out.unit_is_held
+    between_repeats = is_held.sum(axis=0) ** 2 @ np.var(shares[0] - shares[1], 0, where=is_held)
     gap = float(np.log(means[0] / means[1])) if value else 0.0
     p, reach = _t_test(held_out, gap, pulls @ pulls + between_repeats, level)
 

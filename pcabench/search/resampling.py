@@ -12,7 +12,7 @@ from pcabench.messages import InputError, Note, counted, listed, quoted
 from pcabench.models.base import Model
 from pcabench.schema.dataset import Dataset
 from pcabench.settings.experiment import Experiment
-from pcabench.settings.study import DEFAULT_FOLDS, LEAVE_ONE_OUT, Evaluation
+from pcabench.settings.study import DEFAULT_FOLDS, LEAVE_ONE_OUT, OWN_SPLITS, Evaluation
 from pcabench.steps.base import SklearnSpec
 
 Method = Literal["test-file", "cross-validation", "holdout"]
@@ -73,15 +73,28 @@ def plan_resampling(
     rows, cut, labels = np.arange(len(dataset.features)), dataset.train_rows, dataset.labels
     splits = [Split(rows[:cut], rows[cut:])] if dataset.test_rows else []
     plan = Resampling("test-file", splits, dataset.groups)
+    if settings.folds == OWN_SPLITS:
+        plan = _own_resampling(dataset)
     if not models:
-        return replace(plan, samples=(rows[:0],), is_sample_for_all=True)
-    if not splits:
+        samples = (rows[:0],) * max(len(plan.splits), 1)
+        return replace(plan, samples=samples, is_sample_for_all=True)
+    if not plan.splits:
         plan = _cross_validation(len(rows), labels, dataset.groups, settings)
     if labels is not None:
         plan = replace(plan, notes=(*plan.notes, *_class_notes(labels, dataset, plan)))
     if min(len(split.train) for split in plan.splits) < 2:
         raise InputError("A training fold would hold a single row. Add rows, or raise --folds.")
     return with_samples(plan, labels, settings, models)
+
+
+def _own_resampling(dataset: Dataset) -> Resampling:
+    if not dataset.splits:
+        raise InputError(
+            "This experiment used your own splits, which are not saved. Rerun it in Python with "
+            "cv=, or give --folds 5 for the usual ones."
+        )
+    splits = [Split(*pair) for pair in dataset.splits]
+    return Resampling("cross-validation", splits, dataset.groups, OWN_SPLITS)
 
 
 def _cross_validation(

@@ -227,17 +227,19 @@ def bootstrap_choices(
 
     Gives each draw's pick, and its loss on the rows left out. A single unit gives no draws.
     """
-    # Each repeat holds every row out once, and a row's repeats are drawn together.
-    slots = np.argsort(held_out.rows, kind="stable").reshape(len(held_out.first_repeat), -1).T
+    # A row's repeats are drawn together. As in the score, it weighs by how often it is held out.
+    slots, is_held = held_out.by_repeat
+    weights = is_held.sum(axis=0) / is_held.sum(axis=0).min()
     repeats = [losses[:, each].T for each in slots]
-    averaged = np.mean(repeats, axis=0)
+    averaged = np.mean(repeats, axis=0, where=is_held[..., None])
     classes = held_out.truth[slots[0]] if held_out.metric.balanced else None
 
     picks: list[list[Ints]] = [[] for _ in choosers]
     left_out: list[list[Floats]] = [[] for _ in choosers]
     for drawn in _bootstrap_counts(held_out.units[slots[0]], seed):
+        drawn *= weights
         inside = _mean_losses(drawn, averaged, classes)
-        outside = _mean_losses((drawn == 0).astype(np.float64), averaged, classes)
+        outside = _mean_losses((drawn == 0) * weights, averaged, classes)
         # Rows inside and outside a draw trained each other's models, so they share some luck, and
         # averaging the repeats sharpens it. Choosing on one repeat halves that bias on noise.
         on_one_repeat = inside.copy()

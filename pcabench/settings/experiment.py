@@ -64,7 +64,7 @@ class Experiment(
             cleared += ["criterion"] if self.criterion in SCORE_CRITERIA else []
         if changes.get("task", self.task) != self.task and self.task:
             cleared += ["model", "metric", "tolerance"]
-        if changes.get("folds") == study.LEAVE_ONE_OUT:
+        if changes.get("folds") in (study.LEAVE_ONE_OUT, study.OWN_SPLITS):
             cleared += ["repeats"]
         return {name: getattr(Experiment, name) for name in cleared}
 

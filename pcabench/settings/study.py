@@ -14,6 +14,8 @@ DEFAULT_FOLDS = 5
 DEFAULT_THRESHOLDS = {"kaiser": 1.0, "variance": 0.95, NEIGHBOURS: 0.9}
 SCORE_CRITERIA = ("accuracy", "best", "one-se")
 LEAVE_ONE_OUT = "loo"
+OWN_SPLITS = "own"
+"""What `folds` records where the splits came from `cv=`."""
 
 
 @dataclass(frozen=True)

@@ -97,8 +97,8 @@ def amount(value: object) -> float:
 
 
 def folds(value: object) -> int | str:
-    if word(str(value)) == "loo":
-        return "loo"
+    if (name := word(str(value))) in ("loo", "own"):
+        return name
     try:
         return whole_number(2)(value)
     except ValueError:

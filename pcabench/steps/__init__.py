@@ -22,4 +22,5 @@ STEPS: dict[str, type[Step]] = {
         spectral.SecondDerivative,
     )
 }
+ALIASES = {"standard": "column"}
 SHORTHANDS = {"spectra": ("none", "snv", "msc", "snv+deriv1", "deriv2")}

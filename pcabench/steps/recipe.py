@@ -8,7 +8,7 @@ import numpy as np
 
 from pcabench.arrays import Floats, Ints, State
 from pcabench.messages import InputError, listed, quoted, suggestion
-from pcabench.steps import SHORTHANDS, STEPS
+from pcabench.steps import ALIASES, SHORTHANDS, STEPS
 from pcabench.steps.base import Refusal, Step
 from pcabench.steps.columns import ColumnScaling, Impute
 
@@ -130,7 +130,7 @@ def parse_recipes(texts: Iterable[str], *, impute: bool = False) -> dict[str, Re
 def parse_recipe(text: str, *, impute: bool = False) -> Recipe:
     # The plus of 1e+6 joins no steps.
     parts = re.split(r"(?<![0-9.]e)\+", text.replace(" ", ""))
-    parts = [part for part in parts if part != NO_STEPS]
+    parts = [ALIASES.get(part, part) for part in parts if part != NO_STEPS]
     try:
         if len(parts) > _MOST_STEPS:
             raise Refusal(f"a chain has at most {_MOST_STEPS} steps.")
@@ -146,7 +146,7 @@ def _parse_step(text: str) -> Step:
         raise Refusal(f"{name} is a list, {','.join(SHORTHANDS[name])}. Chain one of those.")
     if name not in STEPS:
         known = listed(spellings(), most=len(spellings()), joiner="or")
-        hint = suggestion(name[:100], [NO_STEPS, *STEPS, *SHORTHANDS])
+        hint = suggestion(name[:100], [NO_STEPS, *STEPS, *ALIASES, *SHORTHANDS])
         raise Refusal(f"expected {known}, not {quoted(name)}.{hint}")
     kind = STEPS[name]
     if not colon and not (kind.argument_name and kind.argument is None):

@@ -8,7 +8,7 @@ from typing import Any
 import numpy as np
 
 from pcabench.bundled import locate
-from pcabench.messages import InputError, Observer
+from pcabench.messages import InputError, Observer, listed
 from pcabench.models import models_for
 from pcabench.render.csv import to_csv
 from pcabench.render.figures import draw_figures
@@ -17,6 +17,7 @@ from pcabench.schema.dataset import Dataset
 from pcabench.settings.data import Inputs, Reading
 from pcabench.settings.experiment import names_in
 from pcabench.settings.files import experiment_toml
+from pcabench.settings.study import OWN_SPLITS
 from pcabench.store import frames
 from pcabench.store.folder import INPUT_COPIES, check_folder, inputs_within, write_folder
 from pcabench.store.model_npz import FILE_NAME, model_beside, model_bytes
@@ -111,16 +112,20 @@ def _model(record: Record, origin: Study | Path, observer: Observer) -> FittedPi
 
 
 def _rerun_file(record: Record, settings: dict[str, Any], folder: Path) -> str:
-    found = record.selection
-    if not (found and (own := set(found.models) - models_for(found.metric.task).keys())):
+    found, lacking = record.selection, {}
+    if found and (own := set(found.models) - models_for(found.metric.task).keys()):
+        # Marked, so that a rerun cannot take an estimator called SVC for the built-in one.
+        names = [f"{name} (your own estimator)" if name in own else name for name in found.models]
+        settings, lacking = settings | {"model": names}, {"estimator": "model=..."}
+    if record.settings.folds == OWN_SPLITS:
+        lacking["splits"] = "cv=..."
+    if not lacking:
         return experiment_toml(settings, folder)
-    # Marked, so that a rerun cannot take an estimator called SVC for the built-in one.
-    names = [f"{name} (your own estimator)" if name in own else name for name in found.models]
     heading = (
-        "This run used your own estimator, so it cannot rerun from this file alone.\n"
-        '# Rerun in Python with: pcabench.run("experiment.toml", model=...)'
+        f"This run used your own {listed(lacking)}, so it cannot rerun from this file alone.\n"
+        f'# Rerun in Python with: pcabench.run("experiment.toml", {", ".join(lacking.values())})'
     )
-    return experiment_toml(settings | {"model": names}, folder, heading)
+    return experiment_toml(settings, folder, heading)
 
 
 def _is_rereadable(inputs: Inputs, dataset: Dataset) -> bool:

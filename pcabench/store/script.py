@@ -11,6 +11,7 @@ from pcabench.search.selection import Selection
 from pcabench.settings.data import Reading
 from pcabench.settings.experiment import names_in
 from pcabench.settings.spec import flag
+from pcabench.settings.study import OWN_SPLITS
 from pcabench.store.pipeline import chosen_model, missing_codes, named_specs
 from pcabench.store.source import SourceWriter, literal, long_list
 from pcabench.study.model import trains_on_sample
@@ -45,6 +46,7 @@ def _docstring(record: Record) -> str:
     usage = ["table = usable_rows(pandas.read_csv(...))"]
     if record.selection:
         tables = "table, test_table" if record.data.test_rows else "table"
+        tables += ", splits" if record.settings.folds == OWN_SPLITS else ""
         usage += ["pipeline.fit(table[FEATURES], table[TARGET])"]
         usage += ["pipeline.predict(new_table[FEATURES])"]
         usage += [f"score({tables})  # The score that pcabench reported."]
@@ -64,6 +66,8 @@ def _caveats(record: Record) -> Iterator[str]:
     model, settings = chosen_model(record), record.settings
     if record.selection and model is None:
         yield "The choice is your own estimator. Append it to pipeline.steps first."
+    if settings.folds == OWN_SPLITS:
+        yield "The splits were your own. Give score their pairs of positions among the usable rows."
     if model and trains_on_sample(record, model):
         sample = f"a sample of at most {settings.max_train_rows:,} rows"
         yield f"pcabench trains the {model.words} on {sample}; this trains on them all."
@@ -130,6 +134,23 @@ def _usable_rows(record: Record, source: SourceWriter) -> str:
     )
 
 
+def _splits(record: Record, selection: Selection, source: SourceWriter, target: str) -> str:
+    groups = set(record.rows.groups or ()) if _is_grouped(record) else None
+    stratified = selection.metric.task == "classify"
+    splitters = sklearn_splitters(record.settings, groups, stratified=stratified)
+    spelled = list(map(source.spelled, splitters))
+    in_turn = "".join(f"\n    {each}," for each in spelled) + "\n" if spelled[1:] else spelled[0]
+    first_only = "[:1]" if selection.cv.scoring.method == "holdout" else ""
+    return _function(
+        "splits(table)",
+        "pcabench's splits of the usable rows, as scikit-learn's cv= takes them.",
+        f"splitters = [{in_turn}]",
+        f"columns = table, table{target}{'' if groups is None else ', table[GROUP]'}",
+        "found = [split for splitter in splitters for split in splitter.split(*columns)]",
+        f"return [(train, test) for train, test in found if len(test)]{first_only}",
+    )
+
+
 def _scoring(record: Record, selection: Selection, source: SourceWriter) -> Iterator[str]:
     metric, held_out = selection.metric, selection.cv.held_out
     clone, scorer = source.named("sklearn.base.clone"), source.named(metric.sklearn_path)
@@ -144,19 +165,8 @@ def _scoring(record: Record, selection: Selection, source: SourceWriter) -> Iter
             f"return {scorer}(test{target}, fitted.predict(test[FEATURES]))",
         )
         return
-    groups = set(record.rows.groups or ()) if _is_grouped(record) else None
-    splitters = sklearn_splitters(record.settings, groups, stratified=metric.task == "classify")
-    spelled = list(map(source.spelled, splitters))
-    in_turn = "".join(f"\n    {each}," for each in spelled) + "\n" if spelled[1:] else spelled[0]
-    first_only = "[:1]" if selection.cv.scoring.method == "holdout" else ""
-    yield _function(
-        "splits(table)",
-        "pcabench's splits of the usable rows, as scikit-learn's cv= takes them.",
-        f"splitters = [{in_turn}]",
-        f"columns = table, table{target}{'' if groups is None else ', table[GROUP]'}",
-        "found = [split for splitter in splitters for split in splitter.split(*columns)]",
-        f"return [(train, test) for train, test in found if len(test)]{first_only}",
-    )
+    if not (is_own := record.settings.folds == OWN_SPLITS):
+        yield _splits(record, selection, source, target)
     source.modules.add("import numpy as np")
     cell = "object" if record.data.levels else "float"
     # A stored result without predictions says only in a note that its rows were pooled.
@@ -166,12 +176,12 @@ def _scoring(record: Record, selection: Selection, source: SourceWriter) -> Iter
         last = ["# All held-out rows count together."]
         last += [f"return {scorer}(np.concatenate(actual), np.concatenate(predicted))"]
     yield _function(
-        "score(table)",
+        "score(table, splits)" if is_own else "score(table)",
         reported,
         "table = usable_rows(table)",
         f"X, y = table[FEATURES].to_numpy({cell}), table{target}",
         "actual, predicted = [], []",
-        "for train, test in splits(table):",
+        f"for train, test in {'splits' if is_own else 'splits(table)'}:",
         "    actual.append(y[test])",
         f"    predicted.append({clone}(pipeline).fit(X[train], y[train]).predict(X[test]))",
         *last,

@@ -77,6 +77,9 @@ def _repeated_identifier(dataset: Dataset, targets: Cells) -> list[Note]:
             continue
         if dataset.groups is not None and np.all(dataset.groups[first] == dataset.groups[second]):
             continue
+        crossing = (np.intersect1d(codes[train], codes[test]) for train, test in dataset.splits)
+        if dataset.splits and not any((shared >= 0).any() for shared in crossing):
+            continue
         if dataset.task == "classify":
             within = np.mean(targets[first] != targets[second])
             overall = 1 - np.sum((np.bincount(targets) / len(targets)) ** 2)
@@ -110,7 +113,8 @@ def _near_duplicates(dataset: Dataset) -> list[Note]:
 
 
 def _drift(dataset: Dataset) -> list[Note]:
-    if dataset.test_rows or dataset.groups is not None:
+    are_blocks = [test[-1] - test[0] < len(test) > 1 for _, test in dataset.splits]
+    if dataset.test_rows or dataset.groups is not None or (are_blocks and all(are_blocks)):
         return []
     # Among independent rows the ratio is 1, give or take 1 / sqrt(rows).
     independent = dataset.train_rows - len(dataset.class_names)

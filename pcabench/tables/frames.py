@@ -4,7 +4,7 @@ from __future__ import annotations
 
 import datetime
 import hashlib
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
 from typing import Any
 
 import numpy as np
@@ -25,6 +25,8 @@ def table_from_data(source: str, data: Any, reading: Reading) -> Table:
         data = _from_polars(source, data.lazy().collect())
     elif isinstance(data, np.ndarray) and data.dtype.names and data.ndim == 1:
         data = pd.DataFrame(data)
+    elif isinstance(data, list) and data and all(isinstance(row, Mapping) for row in data):
+        data = pd.DataFrame(map(dict, data))
     if isinstance(data, pd.DataFrame):
         return table_from_frame(source, data, reading)
     return table_from_array(source, data, reading)

@@ -50,7 +50,11 @@ def test_the_neighbours_are_the_first_of_a_stable_sort(cloud, rows, queries, cou
 
 @each_model
 def test_a_path_over_correlated_columns_equals_scikit_learn(model):
-    trial, ks, grid = correlated(150, 9, 4), [1, 2, 5, 9], model.grid(Models(C=(10.0, 0.1)))
+    trial, ks, grid = (
+        correlated(150, 9, 4),
+        [1, 2, 5, 9],
+        model.grid(Models(C=(10.0, 0.1), neighbors=(5,))),
+    )
     if model.task == "regress":
         trial = trial._replace(targets=trial.targets.astype(float))
     for k, fits in zip(ks, model.predict_path(trial, ks, grid, RESOURCES), strict=True):

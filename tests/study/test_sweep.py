@@ -250,7 +250,7 @@ def test_leave_one_out_for_rows_and_for_groups():
         ({"model": "linear"}, "for numbers.*--task regress"),
         ({"metric": "rmse"}, "for numbers.*--metric accuracy"),
         ({"fail_over": 1}, "--fail-under"),
-        ({"folds": "loo", "repeats": 2}, "Leave out --repeats"),
+        ({"folds": "loo", "repeats": 2}, "Leave out repeats"),
     ],
 )
 def test_what_does_not_suit_classes_is_refused(options, message):

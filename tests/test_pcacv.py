@@ -1,0 +1,141 @@
+"""PCACV, the scikit-learn transformer."""
+
+import pickle
+import subprocess
+import sys
+
+import numpy as np
+import pandas as pd
+import pytest
+from sklearn.cross_decomposition import PLSRegression
+from sklearn.decomposition import PCA
+from sklearn.linear_model import LogisticRegression
+from sklearn.model_selection import GridSearchCV, GroupKFold, cross_val_score
+from sklearn.pipeline import make_pipeline
+from sklearn.utils.estimator_checks import check_estimator
+from support import IRIS, X, Y, notes_of
+
+import pcabench
+from pcabench import PCACV
+from pcabench.api import Options
+from pcabench.settings.data import Reading
+from pcabench.settings.experiment import names_in
+from pcabench.settings.study import Execution, Output
+
+QUICK = {"scaling": "none", "sweep": 2, "folds": 2, "repeats": 1, "baselines": False, "jobs": 1}
+# These say what a table's rows and columns are for, which X, y and groups have settled.
+ROLES = {"target", "classify", "group", "id", "color", "ignore", "features", "categories"}
+ROLES |= {"keep_labels", "image", "labels", "test"}
+
+
+def test_it_passes_the_checks_of_scikit_learn():
+    checks = check_estimator(
+        PCACV(**QUICK | {"sweep": None, "model": "knn", "neighbors": 1}), on_skip=None
+    )
+    assert [each["status"] for each in checks].count("passed") > 40
+
+
+def test_it_takes_every_option_that_decides_numbers():
+    deciding = set(Options.__annotations__) - {*names_in(Reading, Output, Execution), *ROLES}
+    assert set(PCACV().get_params()) == deciding - {"seed"} | {"cv", "random_state", "jobs"}
+
+
+def test_only_pcacv_imports_scikit_learn():
+    script = "import sys, pcabench; pcabench.run; sys.exit('sklearn' in sys.modules)"
+    assert subprocess.run([sys.executable, "-c", script], check=False).returncode == 0
+
+
+@pytest.mark.parametrize("y", [Y, np.sin(np.arange(150)) + X[:, 2]])
+def test_it_chooses_as_run_does(y):
+    options = {"sweep": "1-3", "cv": GroupKFold(3), "baselines": False}
+    groups = np.arange(150) % 11
+    fitted = PCACV(random_state=3, **options).fit(X, y, groups)
+    result = pcabench.run(X, y, group=groups, seed=3, **options)
+    assert fitted.result_.choice == result.choice
+    np.testing.assert_allclose(fitted.transform(X), result.scores.filter(like="PC"), atol=1e-12)
+
+
+@pytest.mark.parametrize("whiten", [None, False, True])
+def test_it_agrees_with_pca(whiten):
+    ours = PCACV(scaling="none", components=2, whiten=whiten).fit(X[::2])
+    theirs = PCA(2, whiten=bool(whiten)).fit(X[::2])
+    scores = theirs.transform(X)
+    assert ours.n_components_ == 2
+    np.testing.assert_allclose(ours.components_, theirs.components_)
+    np.testing.assert_allclose(ours.explained_variance_, theirs.explained_variance_)
+    np.testing.assert_allclose(ours.transform(X), scores)
+    np.testing.assert_allclose(ours.inverse_transform(scores), theirs.inverse_transform(scores))
+
+
+def test_the_components_of_pls_rebuild_rows_as_its_own_do():
+    rows, y = X[:, :3], X[:, 3]
+    ours = PCACV(**QUICK | {"model": "pls", "scaling": "standard"}).fit(rows, y)
+    theirs = PLSRegression(2).fit(rows, y)
+    np.testing.assert_allclose(np.abs(ours.transform(rows)), np.abs(theirs.transform(rows)))
+    rebuilt = theirs.inverse_transform(theirs.transform(rows))
+    np.testing.assert_allclose(ours.inverse_transform(ours.transform(rows)), rebuilt)
+
+
+def test_a_scaling_that_cannot_be_undone_has_no_inverse():
+    fitted = PCACV(scaling="log+top:3", components=2).fit(X)
+    assert fitted.components_.shape == (2, 4)
+    assert not hasattr(fitted, "inverse_transform")
+    with pytest.raises(ValueError, match=r"X\[1\] holds a value"):
+        fitted.transform([X[0], -X[1]])
+
+
+def test_it_guesses_nothing():
+    table = pd.DataFrame({"id": range(150), "class": np.arange(150) % 3, "1": X[:, 0]})
+    labels = np.repeat(["NA", "", "None"], 50)
+    for y in (None, labels):
+        data = PCACV(**QUICK).fit(table, y).result_.to_dict()["data"]
+        assert (data["rows"], data["feature_names"]) == (150, ["id", "class", "1"])
+    assert data["class_names"] == ["", "NA", "None"]
+    for task, expected in [(None, "classify"), ("regress", "regress")]:
+        result = PCACV(task=task, **QUICK).fit(X, np.arange(150) % 25).result_
+        assert result.to_dict()["evaluation"]["task"] == expected
+        assert ("task-guessed" in notes_of(result)) == (task is None)
+
+
+def test_gaps_are_filled_only_if_asked():
+    gappy = np.where(np.arange(600).reshape(150, 4) == 5, np.nan, X)
+    filled = np.where(np.isnan(gappy), np.nanmedian(gappy, axis=0), gappy)
+    scores = PCACV(missing="impute", **QUICK).fit_transform(gappy)
+    np.testing.assert_allclose(scores, PCACV(**QUICK).fit_transform(filled))
+
+
+@pytest.mark.parametrize(
+    ("options", "arguments", "message"),
+    [
+        ({"missing": "drop"}, (X,), "drops no rows"),
+        ({"components": 0.9}, (X,), 'criterion="variance"'),
+        ({"criterion": "best"}, (X,), "needs y"),
+        ({}, (X * 1e200,), "Rescale"),
+        ({}, (X, np.arange(150)), 'task="regress"'),
+        ({}, (X, np.ones(150)), "only one class"),
+        ({}, (X, Y, [1, 2]), "inconsistent numbers"),
+    ],
+)
+def test_it_refuses_bad_input(options, arguments, message):
+    with pytest.raises(ValueError, match=message):
+        PCACV(**options).fit(*arguments)
+
+
+def test_it_works_in_a_search_with_frames_and_pickles():
+    table = IRIS.iloc[:, :4].set_axis(range(150, 0, -1))
+    pipeline = make_pipeline(PCACV(**QUICK), LogisticRegression()).set_output(transform="pandas")
+    search = GridSearchCV(pipeline, {"pcacv__sweep": [1, 3]}, cv=2).fit(table, Y)
+    plain = [cross_val_score(make_pipeline(PCA(k), pipeline[1]), X, Y, cv=2).mean() for k in (1, 3)]
+    np.testing.assert_allclose(search.cv_results_["mean_test_score"], plain)
+    scores = pickle.loads(pickle.dumps(search.best_estimator_))[0].transform(table)
+    assert list(scores) == ["pcacv0", "pcacv1", "pcacv2"]
+    assert scores.index.equals(table.index)
+
+
+@pytest.mark.usefixtures("no_figures")
+def test_its_result_saves_and_reruns(tmp_path):
+    fitted = PCACV(**QUICK).fit(IRIS.iloc[:, :4], Y)
+    fitted.result_.save(tmp_path)
+    assert pcabench.run(tmp_path / "experiment.toml").choice == fitted.result_.choice
+    scores = pcabench.load_model(tmp_path).transform(IRIS.iloc[:, ::-1]).filter(like="PC")
+    np.testing.assert_allclose(scores, fitted.transform(IRIS.iloc[:, :4]))
