@@ -124,7 +124,11 @@ def test_the_api_prints_nothing_and_changes_no_global_setting(tmp_path, capfd, m
         ((X, Y), {"n_components": 2}, "Did you mean 'components'"),
         ((X, Y), {"components": 0.95}, 'criterion="variance", threshold=0.95'),
         ((X, Y), {"max_train_rows": "--x"}, "^max_train_rows: expected .* not '--x'"),
-        ((X, Y), {"classify": False, "task": "regress"}, "Leave out classify=False"),
+        (
+            (X, Y),
+            {"classify": False, "task": "regress"},
+            r"Leave out no_target=True \(classify=False",
+        ),
         ((X, Y), {"folds": KFold()}, "as cv="),
         ((X, Y), {"cv": 3, "folds": 3}, "cv and folds"),
         ((X, Y), {"cv": 3, "repeats": 2}, "cv and repeats"),

@@ -177,6 +177,7 @@ def _with_keywords(message: str) -> str:
         name = (found[2] or "").replace("-", "_")
         return (f"{name}=False" if found[1] else name) or found[0]
 
+    message = message.replace("--no-target (--no-classify)", "no_target=True (--no-classify)")
     return re.sub(r"\B'.*?'\B|--(no-)?([A-Za-z][a-z-]*)", keyword, message)
 
 
