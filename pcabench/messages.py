@@ -91,7 +91,9 @@ EFFECTS = {
         unscored-rows unseen-classes weak-correlation zero-rows""",
     ),
     **_alike(Effect(), "encoded-categories must-encode must-impute unseen-levels"),
-    **_alike(Effect(), "cells-given-away no-target recall-short variables-capped"),
+    **_alike(
+        Effect(), "cells-given-away no-target recall-short rotation-unsettled variables-capped"
+    ),
 }
 
 

@@ -60,6 +60,16 @@ def one_line(text):
     return " ".join(text.split())
 
 
+def survey(rows=300, seed=0):
+    """Answers from 1 to 5: four items for each of three related traits. The fourth is reversed."""
+    random = np.random.default_rng(seed)
+    traits = random.normal(size=(rows, 3)) + random.normal(0, 0.6, (rows, 1))
+    answers = traits.repeat(4, axis=1) * np.tile([0.9, 0.8, 0.7, -0.7], 3)
+    answers = np.rint(3 + answers + random.normal(0, 0.7, answers.shape)).clip(1, 5).astype(int)
+    names = [f"{trait}{item}" for trait in ("calm", "social", "tidy") for item in range(1, 5)]
+    return pd.DataFrame(answers, columns=names)
+
+
 def spectra(rows=60, columns=40, seed=0):
     """Three overlapping peaks with scatter and noise, and a target that follows their heights."""
     random = np.random.default_rng(seed)

@@ -7,7 +7,7 @@ import numpy as np
 import pandas as pd
 import pytest
 import typer.main
-from support import IRIS, QUICK, ROOT, cli, spectra
+from support import IRIS, QUICK, ROOT, cli, spectra, survey
 
 import pcabench
 from pcabench.cli.commands import app
@@ -39,6 +39,7 @@ def write_examples():
     spectra_table().to_csv("spectra.csv", index=False)
     np.save("vectors.npy", spectra(100)[0])
     np.save("queries.npy", spectra(20, seed=1)[0])
+    survey().to_csv("survey.csv", index=False)
     random, samples = np.random.default_rng(0), [f"s{number}" for number in range(1, 13)]
     rates = random.lognormal(4, 1, (300, 1)) * random.lognormal(0, 0.5, (300, 2)).repeat(6, axis=1)
     genes = pd.Index([f"g{number}" for number in range(1, 301)], name="gene")
@@ -76,6 +77,11 @@ def test_documented_output_is_real(page, fit_cache):
         r"<!-- output: (.*?) -->\n```text\n(.*?)```", PAGES[page].read_text(), re.DOTALL
     ).groups()
     assert cli(*command.split(), "--cache", fit_cache).stdout.startswith(shown)
+
+
+def test_the_documented_loadings_are_real(saved):
+    flags = shlex.split(blocks("questionnaire.md", "sh")[1])[3:]
+    assert blocks("questionnaire.md", "text")[1] in cli("run", saved(survey()), *flags).stdout
 
 
 def test_the_cli_reference_matches_help():

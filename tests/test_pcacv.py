@@ -143,3 +143,18 @@ def test_its_result_saves_and_reruns(tmp_path):
     assert pcabench.run(tmp_path / "experiment.toml").choice == fitted.result_.choice
     scores = pcabench.load_model(tmp_path).transform(IRIS.iloc[:, ::-1]).filter(like="PC")
     np.testing.assert_allclose(scores, fitted.transform(IRIS.iloc[:, :4]))
+
+
+@pytest.mark.parametrize("rotate", ["varimax", "promax"])
+def test_its_scores_and_attributes_follow_a_rotation(rotate):
+    table = np.random.default_rng(0).normal(size=(80, 3)).repeat(2, axis=1) * np.arange(1, 7)
+    table += np.random.default_rng(1).normal(0, 0.3, table.shape)
+    plain, turned = (
+        PCACV(scaling="none", components=3, rotate=r).fit(table) for r in (None, rotate)
+    )
+    scores = turned.transform(table)
+    np.testing.assert_allclose(scores, turned.result_.scores[["PC1", "PC2", "PC3"]], atol=1e-9)
+    np.testing.assert_allclose(scores, (table - table.mean(0)) @ turned.components_.T, atol=1e-9)
+    np.testing.assert_allclose(scores.var(axis=0, ddof=1), turned.explained_variance_)
+    rebuilt = plain.inverse_transform(plain.transform(table))
+    np.testing.assert_allclose(turned.inverse_transform(scores), rebuilt, atol=1e-9)

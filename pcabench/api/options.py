@@ -88,6 +88,7 @@ class Options(ReadingOptions, total=False):
     components: int
     tolerance: float | str
     whiten: bool
+    rotate: str
     task: str
     auto: bool
     model: str | Estimator | Mapping[str, Estimator] | Sequence[str | Estimator]

@@ -117,6 +117,7 @@ class Result:
     rules = _table_of(frames.rules_frame)
     comparisons = _table_of(frames.comparisons_frame)
     loadings = _table_of(frames.loadings_frame)
+    correlations = _table_of(frames.correlations_frame)
     confusion = _table_of(frames.confusion_frame)
 
     def __init__(self, record: Record, view: Output, origin: Study | Path) -> None:

@@ -50,6 +50,7 @@ class PCACV(ClassNamePrefixFeaturesOutMixin, TransformerMixin, BaseEstimator):  
     components: int | None = None
     tolerance: float | str | None = None
     whiten: bool | None = None
+    rotate: str | None = None
     task: str | None = None
     auto: bool | None = None
     model: str | Estimator | Mapping[str, Estimator] | Sequence[str | Estimator] | None = None
@@ -92,9 +93,11 @@ class PCACV(ClassNamePrefixFeaturesOutMixin, TransformerMixin, BaseEstimator):  
         self.result_, self._fitted = Result(study.record, experiment, study), refit(study)
         basis = self._fitted.basis
         self.n_components_ = self._n_features_out = basis.pca.rank
-        self.components_ = basis.recipe.widened(basis.pca.components)
-        self.explained_variance_ = basis.pca.eigenvalues
-        self._spreads = np.sqrt(self.explained_variance_) if self.whiten else 1.0
+        turn = self._fitted.score_matrix
+        turn = np.eye(basis.pca.rank) if turn is None else turn
+        self.components_ = basis.recipe.widened(turn.T @ basis.pca.components)
+        self.explained_variance_ = basis.pca.eigenvalues @ np.square(turn)
+        self._to_scores = turn / np.sqrt(self.explained_variance_) if self.whiten else turn
         return self
 
     def transform(self, X: Any) -> Floats:
@@ -106,7 +109,7 @@ class PCACV(ClassNamePrefixFeaturesOutMixin, TransformerMixin, BaseEstimator):  
                 f"X[{refused[0]}] holds a value that the scaling {self.result_.choice.scaling} "
                 "cannot take. Correct it, or fit with another scaling."
             )
-        return coordinates / self._spreads
+        return np.asarray(coordinates @ self._to_scores)
 
     @available_if(_can_undo)  # type: ignore[untyped-decorator]
     def inverse_transform(self, X: Any) -> Floats:
@@ -115,7 +118,8 @@ class PCACV(ClassNamePrefixFeaturesOutMixin, TransformerMixin, BaseEstimator):  
         basis, coordinates = self._fitted.basis, check_array(X, dtype=np.float64)
         if (width := coordinates.shape[1]) != basis.pca.rank:
             raise InputError(f"X has {width} columns. Give the {basis.pca.rank} of transform.")
-        return basis.recipe.undo(coordinates * self._spreads @ basis.pca.loadings + basis.pca.mean)
+        coordinates = coordinates @ np.linalg.inv(self._to_scores)
+        return basis.recipe.undo(coordinates @ basis.pca.loadings + basis.pca.mean)
 
     def _validated(self, X: Any, **checks: Any) -> Floats:
         finite = "allow-nan" if self.missing == "impute" else True

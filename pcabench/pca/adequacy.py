@@ -32,6 +32,8 @@ class Adequacy:
     kmo: float | None = None
     bartlett: Bartlett | None = None
     undefined: str | None = None
+    kmo_by_feature: list[float | None] | None = None
+    """None for a feature that is constant, or correlated with no other."""
 
 
 def judge_adequacy(training: Floats, bases: Mapping[str, Basis]) -> tuple[Adequacy, list[Note]]:
@@ -50,8 +52,10 @@ def judge_adequacy(training: Floats, bases: Mapping[str, Basis]) -> tuple[Adequa
 
     correlations, precision = axes.T * eigenvalues @ axes, axes.T / eigenvalues @ axes
     partials = precision / np.sqrt(np.outer(np.diag(precision), np.diag(precision)))
-    pairs = np.triu_indices(columns, 1)
-    shared, unique = (float(np.square(each[pairs]).sum()) for each in (correlations, partials))
+    pairs, others = np.triu_indices(columns, 1), ~np.eye(columns, dtype=bool)
+    shared, unique = np.zeros((2, training.shape[1]))
+    for sums, each in ((shared, correlations), (unique, partials)):
+        sums[standardised.varying] = np.square(each).sum(axis=0, where=others)
 
     chisq = max(0.0, -(rows - 1 - (2 * columns + 5) / 6) * float(np.log(eigenvalues).sum()))
     df = columns * (columns - 1) // 2
@@ -68,7 +72,12 @@ def judge_adequacy(training: Floats, bases: Mapping[str, Basis]) -> tuple[Adequa
                 f"(Bartlett's p = {test.p:.2f}), and so may the components."
             )
         notes.append(Note("weak-correlation", message, "warning"))
-    return Adequacy(shared / (shared + unique) if shared > 1e-24 else None, test), notes
+    kmo, by_feature = _kmo(shared.sum(), unique.sum()), list(map(_kmo, shared, unique))
+    return Adequacy(kmo, test, kmo_by_feature=by_feature), notes
+
+
+def _kmo(shared: float, unique: float) -> float | None:
+    return float(shared / (shared + unique)) if shared > 1e-24 else None
 
 
 def _standardised(training: Floats, bases: Mapping[str, Basis]) -> Decomposition:

@@ -34,7 +34,14 @@ FIGURES = {
         "differs between scalings."
     ),
     "confusion": "What the chosen setting predicted for held-out rows.",
-    "loadings": "How much each feature contributes to each component.",
+    "loadings": (
+        "How much each feature contributes to each component: its weight in the eigenvector, or "
+        "after a rotation its rotated loading."
+    ),
+    "circle": (
+        "Each feature's loadings on the first two components. The nearer an arrow comes to the "
+        "circle, the more of its feature these two hold."
+    ),
     "coefficients": (
         "How the prediction moves with one unit of each feature, after the chosen recipe."
     ),

@@ -53,6 +53,11 @@ class Components:
         "A difference too small to matter (default: 0.01 of accuracy, or 5% of the best error).",
     )
     whiten: bool | None = switch(None, "Give each component unit variance (default: on).")
+    rotate: str | None = choice(
+        None,
+        "varimax promax",
+        "Rotate the chosen components: varimax, or promax to let them correlate.",
+    )
 
 
 @dataclass(frozen=True)

@@ -25,6 +25,7 @@ _OUTPUTS = (
     "spectrum.csv",
     "sweep.csv",
     "loadings.csv",
+    "correlations.csv",
     "scores.csv",
     "predictions.csv",
     "coefficients.csv",

@@ -74,9 +74,21 @@ def comparisons_frame(record: Record) -> pd.DataFrame:
 
 def loadings_frame(record: Record) -> pd.DataFrame:
     """The chosen scaling's eigenvectors, or PLS's directions, features by components."""
-    vectors = record.axes.components
+    vectors = record.unrotated_axes.components
     features = pd.Index(record.data.feature_names, name="feature")
     return pd.DataFrame(vectors.T.copy(), index=features, columns=_component_names(len(vectors)))
+
+
+def correlations_frame(record: Record) -> pd.DataFrame:
+    """Each feature's loadings on the chosen components, rotated if asked, communality and KMO."""
+    features, found = pd.Index(record.data.feature_names, name="feature"), record.loadings
+    names = _component_names(record.choice.k)
+    if found is None:
+        return pd.DataFrame(index=features[:0], columns=[*names, "communality", "kmo"])
+    frame = pd.DataFrame(found.final.copy(), index=features, columns=names)
+    frame["communality"] = np.array(found.communalities, float)
+    frame.loc[frame["communality"].isna(), names] = np.nan
+    return frame.assign(kmo=np.array(record.adequacy.kmo_by_feature or np.nan, float))
 
 
 def coefficients_frame(fitted: FittedPipeline) -> pd.DataFrame | None:

@@ -67,12 +67,14 @@ def model_bytes(fitted: FittedPipeline) -> bytes:
     groups["pca"] = members(fitted.basis.pca, "mean", "components", "eigenvalues")
     if (patterns := fitted.basis.pca.patterns) is not None:
         groups["pca"]["patterns"] = patterns
+    if fitted.score_matrix is not None:
+        groups["rotation"] = {"score_matrix": fitted.score_matrix}
     if own:
         groups["model"] = own.state
         model = _ModelDescription(own.model.name, dict(own.params), own.whiten, own.metric.name)
     impute = any(isinstance(step, Impute) for step in recipe.steps)
     about = fitted.fingerprint, fitted.schema, recipe.name, impute, fitted.limits, model
-    needed = 2 if fitted.schema.encode or patterns is not None else 1
+    needed = 2 if fitted.schema.encode or patterns is not None or "rotation" in groups else 1
     description = json.dumps(asdict(_Description(needed, __version__, *about)))
     arrays = {f"{group}.{name}": groups[group][name] for group in groups for name in groups[group]}
     arrays["description"] = np.frombuffer(description.encode(), np.uint8)
@@ -189,7 +191,9 @@ def _assembled(description: _Description, arrays: State) -> FittedPipeline:
     k = pca["eigenvalues"].size
     layout = {"mean": ("f", (width,)), "components": ("f", (k, width)), "eigenvalues": ("f", (k,))}
     layout |= {"patterns": layout["components"]} if "patterns" in pca else {}
+    rotation = group("rotation")
     checks = {
+        "rotation": _layout(rotation) in ({}, {"score_matrix": ("f", (k, k))}),
         "schema": len(set(classes)) == len(classes),
         "pca": _layout(pca) == layout and 0 < k <= width and pca["eigenvalues"].min() > 0,
         "limits": all(limit >= 0 for limit in description.limits or ()),
@@ -199,7 +203,8 @@ def _assembled(description: _Description, arrays: State) -> FittedPipeline:
         estimator = _estimator(model, group("model"), schema, k)
     # New rows need neither the number of training rows nor which columns varied, so none is saved.
     basis = Basis(fitted, Decomposition(rows=0, varying=np.ones(width, bool), **pca))
-    return FittedPipeline(schema, basis, description.limits, estimator, description.study)
+    scoring = rotation.get("score_matrix")
+    return FittedPipeline(schema, basis, description.limits, estimator, description.study, scoring)
 
 
 def _layout(state: State) -> dict[str, tuple[str, tuple[int, ...]]]:

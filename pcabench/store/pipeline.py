@@ -49,7 +49,11 @@ def named_specs(record: Record) -> dict[str, SklearnSpec]:
         specs.append((step.name if is_chain or isinstance(step, Impute) else "scale", spec))
     specs += _magnifier(math.sqrt(record.pca.eigenvalues[k - 1])) if whiten else []
     pca = {"n_components": k, "whiten": whiten, "svd_solver": "full"}
-    if not record.own_components:
+    # A model is fitted on the unrotated coordinates.
+    if record.selection is None and record.loadings and (rotation := record.loadings.rotation):
+        rotated = {"n_components": k, "rotation": rotation}
+        specs.append(("pca", SklearnSpec("pcabench.pca.estimators.RotatedPCA", rotated)))
+    elif not record.own_components:
         specs.append(("pca", SklearnSpec("sklearn.decomposition.PCA", pca)))
     if record.selection and (model := chosen_model(record)):
         params = {name: record.selection.chosen.params.get(name) for name in model.options}

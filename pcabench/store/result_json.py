@@ -130,9 +130,11 @@ def _record(stored: View) -> Record:
             and len(curves.axis) == features
         ),
         "coefficients": record.coefficients is None or len(record.coefficients) == features,
+        "loadings": record.loadings is None or record.loadings.is_whole(features, record.choice.k),
         "associations": all(len(each.r2) == record.choice.k for each in record.associations),
-        "own_components": record.axes.components.shape[1] == features
-        and len(record.axes.shares) >= len(record.axes.components) >= record.choice.k,
+        "adequacy": len(record.adequacy.kmo_by_feature or data.feature_names) == features,
+        "own_components": (axes := record.unrotated_axes).components.shape[1] == features
+        and len(axes.shares) >= len(axes.components) >= record.choice.k,
     }
     require(checks)
     if stored["evaluation"] is None:

@@ -82,6 +82,8 @@ def _tables(record: Record, fitted: FittedPipeline | None) -> dict[str, str]:
         "sweep.csv": frames.sweep_frame(record),
         "loadings.csv": frames.loadings_frame(record).reset_index(),
     }
+    if record.loadings:
+        tables["correlations.csv"] = frames.correlations_frame(record).reset_index()
     if record.rows.complete:
         tables["scores.csv"] = frames.scores_frame(record)
     if len(predictions := frames.predictions_frame(record)):

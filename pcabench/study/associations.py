@@ -30,7 +30,7 @@ class Association:
 
 
 def associations(
-    dataset: Dataset, coordinates: Floats, blind: Floats | None, seed: int
+    dataset: Dataset, coordinates: Floats, rotation: Floats | None, blind: Floats | None, seed: int
 ) -> list[Association]:
     """Where the target picked the components, its p comes from `blind` ones that it did not."""
     cut, found = dataset.train_rows, []
@@ -49,7 +49,10 @@ def associations(
             tested = coordinates if blind is None or name != dataset.target else blind
             groups = None if dataset.groups is None else dataset.groups[rows]
             p = _permutation_p(values, tested[rows], groups, seed)
-            r2, share = (explained / totals).clip(max=1), min(explained.sum() / totals.sum(), 1)
+            share = min(explained.sum() / totals.sum(), 1)
+            # Rotated components may overlap, so only `r2` is of those.
+            turned = points if rotation is None else points @ rotation
+            r2 = (_explained(values[None], turned)[0] / np.square(turned).sum(axis=0)).clip(max=1)
             found.append(Association(name, r2.tolist(), float(share), p))
     adjusted = holm([each.p for each in found], [1] * len(found)) if found else []
     return [replace(each, p_adjusted=min(p, 1.0)) for each, p in zip(found, adjusted, strict=True)]

@@ -23,7 +23,10 @@ class Axes:
     shares: list[float]
     """Of the scaled columns' variance."""
     components: Floats
-    """Components x all features. A centred row times these gives its coordinates."""
+    """Components x all features. A centred row times these gives its coordinates.
+
+    After a rotation they are the rotated loadings, which only describe the coordinates.
+    """
 
 
 @dataclass(frozen=True)

@@ -58,6 +58,8 @@ class FittedPipeline:
     """Of T2 and Q. A tiny table gives none."""
     estimator: FittedEstimator | None
     fingerprint: str
+    score_matrix: Floats | None = None
+    """Rotates the coordinates of `transform`. The estimator, T2 and Q take them unrotated."""
 
     def place(self, features: Floats) -> tuple[Floats, Floats, Floats]:
         """Each row's coordinates, T2 and Q. They are not finite if a step cannot take the row."""
@@ -84,7 +86,8 @@ def refit(study: Study) -> FittedPipeline:
         estimator = FittedEstimator(model, chosen.params, chosen.whiten, state, selection.metric)
     basis, outliers = study.basis.first(record.choice.k), record.outliers
     limits = (outliers.t2_limit, outliers.q_limit) if outliers else None
-    return FittedPipeline(dataset.schema, basis, limits, estimator, fingerprint(record))
+    scoring = record.loadings.score_matrix if record.loadings else None
+    return FittedPipeline(dataset.schema, basis, limits, estimator, fingerprint(record), scoring)
 
 
 def trains_on_sample(record: Record, model: Model) -> bool:
@@ -121,6 +124,8 @@ def answer(
     outliers = ((t2 > t2_limit) | (q > q_limit)) & usable
     notes = new.notes + _row_notes(fitted, new, usable, gaps, outliers)
     coordinates[~usable] = t2[~usable] = q[~usable] = np.nan
+    if not predict and fitted.score_matrix is not None:
+        coordinates = coordinates @ fitted.score_matrix
 
     columns: dict[str, Any] = {f"PC{at + 1}": each for at, each in enumerate(coordinates.T)}
     if predict and estimator:

@@ -18,6 +18,7 @@ from pcabench.steps.recipe import Recipe, parse_recipe
 from pcabench.study.associations import Association
 from pcabench.study.components import Axes
 from pcabench.study.examples import Curves, Sample
+from pcabench.study.loadings import Loadings
 from pcabench.study.outliers import Outliers, RowDiagnostics
 
 NOT_THE_METHOD = ("data", "test", "labels", "show_sample")
@@ -56,6 +57,7 @@ class Record:
     own_components: Axes | None = None
     """Where the chosen model finds its own."""
     associations: list[Association] = field(default_factory=list)
+    loadings: Loadings | None = None
 
     @cached_property
     def settings(self) -> Experiment:
@@ -66,9 +68,14 @@ class Record:
         return self.scalings[self.choice.scaling]
 
     @property
+    def unrotated_axes(self) -> Axes:
+        return self.own_components or Axes("PCA", self.pca.shares, self.pca.components)
+
+    @property
     def axes(self) -> Axes:
         """Those of the rows' coordinates."""
-        return self.own_components or Axes("PCA", self.pca.shares, self.pca.components)
+        plain, found = self.unrotated_axes, self.loadings
+        return Axes(plain.method, found.shares, found.final.T) if found and found.shares else plain
 
     @property
     def rules(self) -> list[dict[str, Any]]:

@@ -7,6 +7,7 @@ from typing import Any
 
 import numpy as np
 
+from pcabench.arrays import Floats
 from pcabench.messages import Note, Observer, listed
 from pcabench.models import models_for
 from pcabench.models.base import LinearRule, Resources
@@ -23,11 +24,12 @@ from pcabench.search.selection import Selection, select
 from pcabench.settings.files import is_file_path
 from pcabench.steps.recipe import NO_STEPS, parse_recipe
 from pcabench.study import diagnostics, second_opinion
-from pcabench.study.associations import Association, associations
+from pcabench.study.associations import associations
 from pcabench.study.components import ChosenBasis
 from pcabench.study.examples import describe_curves, describe_sample
 from pcabench.study.leaks import find_leaks
 from pcabench.study.left_out import left_out_rivals
+from pcabench.study.loadings import find_loadings
 from pcabench.study.outliers import RowDiagnostics, diagnose_rows, outlier_notes
 from pcabench.study.record import Choice, Record
 from pcabench.study.space import SearchSpace
@@ -72,16 +74,20 @@ def run_study(dataset: Dataset, space: SearchSpace, observer: Observer) -> Study
         model = models[selection.chosen.model] if selection else None
         chosen = ChosenBasis(dataset, bases[scaling], k, model)
         rows, outliers = diagnose_rows(dataset, resampling, chosen, settings.seed, pool)
+        loadings, about_rotation = find_loadings(chosen, rows, settings.rotate)
         axes = chosen.own_axes()
         kept = min(sum(axes.shares[:k]), 1.0) if axes else pcas[scaling].variance_kept(k)
 
-        tracked = _associations(dataset, space, chosen, pcas[scaling], rows)
+        blind = _blind_coordinates(chosen, pcas[scaling]) if selection else None
+        points = rows.coordinates[:, :k]
+        tracked = associations(dataset, points, loadings.score_matrix, blind, settings.seed)
         adequacy, about_adequacy = suitability.result()
         notes += [*leaks.result(), *diagnostics.sampling_notes(dataset, space, resampling)]
         about_bases += diagnostics.dominant_column(bases.get(NO_STEPS), dataset, scaling)
         notes += [*about_adequacy, *about_bases, *resampling.notes, *about_ks, *about_choice]
         notes += [*outlier_notes(outliers, dataset), *about_evidence]
         notes += diagnostics.singular_cells(pcas[scaling], bases[scaling], space.criterion)
+        notes += about_rotation
         record = Record(
             choice=Choice(scaling, k, space.criterion, kept),
             selection=selection,
@@ -95,12 +101,13 @@ def run_study(dataset: Dataset, space: SearchSpace, observer: Observer) -> Study
                 for name, ks in space.ks.items()
             },
             sample=describe_sample(dataset, settings, bases, scaling, k),
-            rows=rows,
+            rows=loadings.turned(rows),
             outliers=outliers,
             curves=describe_curves(dataset, bases[scaling].recipe),
             coefficients=_coefficients(selection, space, chosen.whole, rows),
             own_components=axes,
             associations=tracked,
+            loadings=loadings,
         )
     return Study(record, dataset, space, chosen.whole)
 
@@ -186,14 +193,9 @@ def _with_rules(
     return replace(selection, cv=selection.cv + scored, picks=picks), notes
 
 
-def _associations(
-    dataset: Dataset, space: SearchSpace, chosen: ChosenBasis, pca: FittedPCA, rows: RowDiagnostics
-) -> list[Association]:
-    blind = None
-    if space.metric:
-        # Parallel analysis never saw the target.
-        blind = chosen.pca.project(dataset.training, max(pca.criteria["parallel"] or 0, 1))
-    return associations(dataset, rows.coordinates[:, : chosen.k], blind, space.settings.seed)
+def _blind_coordinates(chosen: ChosenBasis, pca: FittedPCA) -> Floats:
+    """Those of parallel analysis, which never saw the target."""
+    return chosen.pca.project(chosen.dataset.training, max(pca.criteria["parallel"] or 0, 1))
 
 
 def _decided_settings(dataset: Dataset, space: SearchSpace, plan: Resampling) -> dict[str, Any]:

@@ -158,6 +158,10 @@ def check_settings(experiment: Experiment, own_models: Container[str] = ()) -> E
             list(map(values.one_of(choices), filter(None, names)))
         except ValueError as error:
             raise InputError(f"{option}: {error}") from None
+    if experiment.rotate and experiment.components == 1:
+        raise InputError(
+            "One component cannot be rotated. Give --components 2 or more, or leave out --rotate."
+        )
     return experiment.checked()
 
 

@@ -73,7 +73,10 @@ def test_a_column_has_one_format_that_keeps_two_digits(values):
 def test_loadings_give_each_components_top_features_with_share_and_sign():
     # FactoMineR's contributions to the first component of Iris are 27, 7, 34 and 32.
     text = one_line(cli("iris", "--loadings").stdout)
-    assert "petal length (+) 34%, petal width (+) 32%, sepal length (+) 27% PC2" in text
+    assert (
+        "petal length (+) 34%, petal width (+) 32%, sepal length (+) 27%, sepal width (-) 7%"
+        in text
+    )
 
 
 def test_loadings_stay_short_on_a_wide_table():

@@ -31,7 +31,7 @@ def numbers(stored):
 def test_out_writes_every_file(digits, digits_folder):
     written = contents(digits_folder)
     figures = "scree scatter accuracy mse confusion loadings sample components reconstruction"
-    figures += " outliers models"
+    figures += " outliers models circle"
     expected = "result.json experiment.toml report.html pipeline.py "
     expected += "spectrum.csv sweep.csv loadings.csv scores.csv predictions.csv model.npz"
     assert set(written) == {".pcabench.json", *expected.split()} | {

@@ -15,6 +15,7 @@ from pcabench.render.figures import style
 from pcabench.render.figures.names import Names
 from pcabench.render.figures.style import BLUE, GREY, INK, PALE, RED, WIDTH
 from pcabench.render.points import MANY_COLOURS, Amounts, palette
+from pcabench.render.tables.loadings import basis_phrase
 from pcabench.render.words import component_title, scaling_phrase
 from pcabench.study.examples import Curves
 from pcabench.study.record import Record
@@ -29,7 +30,7 @@ _MOST_VERTICES = 2000
 
 
 def loadings(record: Record, names: Names) -> Figure:
-    k, title = record.choice.k, f"Loadings, {scaling_phrase(record.choice.scaling)}"
+    k, title = record.choice.k, f"Loadings, {basis_phrase(record)}"
     if record.curves is None and record.data.features <= _MOST_HEAT_MAP_FEATURES:
         figure = _heat_map(record, names)
     else:

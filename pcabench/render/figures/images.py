@@ -11,6 +11,7 @@ from pcabench.arrays import Floats
 from pcabench.messages import counted
 from pcabench.render.figures.names import Names
 from pcabench.render.figures.style import WIDTH, heading, new_figure, wrapped
+from pcabench.render.tables.loadings import basis_phrase
 from pcabench.render.words import component_name, scaling_phrase
 from pcabench.study.record import Record
 
@@ -66,8 +67,8 @@ def components(record: Record, _: Names) -> Figure | None:
         else:
             axes.set_visible(False)
     figure.colorbar(image, ax=panels, label="Loading", shrink=0.8, aspect=10 * rows, pad=0.02)
-    scaling = scaling_phrase(record.choice.scaling)
-    heading(figure, f"Components and their share of the variance, {scaling} (chosen: k = {k})")
+    basis = basis_phrase(record)
+    heading(figure, f"Components and their share of the variance, {basis} (chosen: k = {k})")
     return figure
 
 

@@ -17,7 +17,8 @@ from pcabench.render.figures import style
 from pcabench.render.figures.names import Names
 from pcabench.render.figures.style import ALARM, BLUE, GREY, INK, LABEL_BOX, MARKERS, PALE
 from pcabench.render.points import FEW_COLOURS, Amounts, Levels, palette
-from pcabench.render.words import component_title, scaling_phrase
+from pcabench.render.tables.loadings import basis_phrase
+from pcabench.render.words import component_title
 from pcabench.study.record import Record
 
 _MOST_ARROWS = 13
@@ -67,7 +68,7 @@ def scatter(record: Record, names: Names) -> Figure:
     elif key:
         style.legend_below(figure, key)
 
-    title = f"The first components, {scaling_phrase(record.choice.scaling)}"
+    title = f"The first components, {basis_phrase(record)}"
     if points.is_sample:
         title += f" ({len(xy):,} of {points.total:,} rows)"
     if record.data.features <= _MOST_ARROWS and is_plane:

@@ -7,7 +7,8 @@ from pcabench.render.grid import Column, Grid, Picture, plain_row
 from pcabench.render.tables import candidates
 from pcabench.render.tables.components import spectrum_table, sweep_tables
 from pcabench.render.tables.evidence import associations_table
-from pcabench.render.words import component_name, number_format, scaling_phrase
+from pcabench.render.tables.loadings import loadings_tables
+from pcabench.render.words import number_format
 from pcabench.settings.study import Output
 from pcabench.study.examples import Sample
 from pcabench.study.findings import findings
@@ -16,9 +17,7 @@ from pcabench.study.record import Record
 
 _NAME_WIDTH = 30
 _MOST_FEATURES = 70
-_MOST_COMPONENTS = 8
 _MOST_CLASSES = 30
-_TOP_FEATURES = 5
 _ASCII_SHADES = " .:-=+*#%@"
 _BLOCK_SHADES = " \u2591\u2592\u2593\u2588"
 
@@ -45,8 +44,7 @@ def result_tables(
         tables += [candidates.baselines_table(selection)] if selection.rivals else []
     if details and record.outliers and record.outliers.worst:
         tables.append(_outliers_table(record.outliers))
-    if view.loadings:
-        tables += [_contributions_table(record), _loadings_table(record)]
+    tables += loadings_tables(record, asked=view.loadings, details=details)
     if view.confusion and selection and selection.confusion is not None:
         tables.append(_confusion_table(record))
     return [table for table in tables if table]
@@ -69,56 +67,6 @@ def _outliers_table(outliers: Outliers) -> Grid:
         f"(limit {t2(outliers.t2_limit)}), and Q away from them (limit {q(outliers.q_limit)})."
     )
     return Grid("Outliers", [*columns, Column("mostly from", is_text=True)], rows, [caption])
-
-
-def _shown_components(record: Record) -> int:
-    return min(len(record.axes.components), max(record.choice.k, 4), _MOST_COMPONENTS)
-
-
-def _contributions_table(record: Record) -> Grid:
-    rows = []
-    for at, vector in enumerate(record.axes.components[: _shown_components(record)]):
-        shares = np.square(vector) / (vector @ vector)
-        top = np.argsort(-shares, kind="stable")[:_TOP_FEATURES]
-        # As FactoMineR does, count a feature that adds more than an equal share.
-        top = top[shares[top] >= (1 - 1e-9) / len(shares)]
-        decimals = 0 if shares[top].min() >= 0.05 else 1 if shares[top].min() >= 0.005 else 3
-        parts = (
-            f"{_name(record.data.feature_names[each])} ({'-' if vector[each] < 0 else '+'}) "
-            f"{shares[each]:.{decimals}%}"
-            for each in top
-        )
-        rows.append(
-            plain_row(component_name(record, at), f"{record.axes.shares[at]:.1%}", ", ".join(parts))
-        )
-    columns = [Column(""), Column("variance"), Column("top features", is_text=True)]
-    caption = (
-        "A feature's share is its squared loading; an equal one is "
-        f"{100 / record.data.features:.3g}%. (+) rises with the component, and (-) falls."
-    )
-    return Grid("What each component is made of", columns, rows, [caption])
-
-
-def _loadings_table(record: Record) -> Grid:
-    vectors, count = record.axes.components, _shown_components(record)
-    features = record.data.features
-    heaviest = np.argsort(-np.abs(vectors[:count]).max(axis=0), kind="stable")
-    shown = np.sort(heaviest if features <= _MOST_FEATURES else heaviest[:30])
-    rows = [
-        plain_row(_name(record.data.feature_names[at]), *(f"{v:z.4f}" for v in vectors[:count, at]))
-        for at in shown
-    ]
-    columns = [Column("feature", is_text=True)] + [
-        Column(component_name(record, at)) for at in range(count)
-    ]
-    captions = []
-    if count < len(record.pca.eigenvalues) or len(shown) < features:
-        which = f"the {len(shown)} heaviest of {features:,} features on "
-        which = which if len(shown) < features else ""
-        captions.append(f"Showing {which}the first {count} components; see loadings.csv.")
-    kind = f"{record.axes.method} directions" if record.own_components else "eigenvectors"
-    title = f"Loadings ({kind}) under {scaling_phrase(record.choice.scaling)}"
-    return Grid(title, columns, rows, captions)
 
 
 def _confusion_table(record: Record) -> Grid:

@@ -1,0 +1,161 @@
+"""The tables of --loadings: what each component is made of."""
+
+import numpy as np
+
+from pcabench.arrays import Floats, Ints
+from pcabench.messages import counted, printable, shortened
+from pcabench.render.grid import Column, Grid, plain_row
+from pcabench.render.words import component_name, scaling_phrase
+from pcabench.study.loadings import Loadings
+from pcabench.study.record import Record
+
+_NAME_WIDTH = 30
+_MOST_FEATURES, _FEATURES_OF_MANY, _TOP_FEATURES = 100, 30, 5
+_MOST_VECTORS, _MOST_LOADINGS = 8, 12
+_SMALL = 0.3
+
+
+def loadings_tables(record: Record, *, asked: bool, details: bool) -> list[Grid]:
+    """A rotation shows its loadings unasked."""
+    found, tables = record.loadings, [_contributions_table(record)] if asked else []
+    if found and (asked or record.settings.rotate):
+        tables.append(_correlations_table(record, found))
+        if found.rotation == "promax" and found.component_correlations is not None:
+            tables.append(_between_table(record, found.component_correlations))
+    if asked and (found is None or (details and not found.rotation)):
+        tables.append(_vectors_table(record))
+    return tables
+
+
+def basis_phrase(record: Record) -> str:
+    rotation = record.loadings and record.loadings.rotation
+    return scaling_phrase(record.choice.scaling) + (f", {rotation} rotation" if rotation else "")
+
+
+def used_features(record: Record) -> Ints:
+    """Those that vary, and that no step dropped."""
+    if record.loadings is None:
+        return np.flatnonzero(record.axes.components.any(axis=0))
+    return np.flatnonzero([each is not None for each in record.loadings.communalities])
+
+
+def _name(record: Record, feature: int) -> str:
+    return shortened(printable(record.data.feature_names[feature]), _NAME_WIDTH)
+
+
+def _headings(record: Record, count: int) -> list[Column]:
+    return [Column(component_name(record, at)) for at in range(count)]
+
+
+def _first_vectors(record: Record) -> Floats:
+    return record.axes.components[: min(max(record.choice.k, 4), _MOST_VECTORS)]
+
+
+def _drivers(values: Floats, most: int, least: float, share_of_largest: float) -> list[int]:
+    """The `most` largest from `least` up, and each sign's largest unless it is small both ways."""
+    sizes = np.abs(values)
+    top = np.argsort(-sizes, kind="stable")[:most]
+    floor = min(least, share_of_largest * sizes.max())
+    ends = [at for at in (values.argmax(), values.argmin()) if sizes[at] >= floor]
+    found = {int(at) for at in (*top[sizes[top] >= least], *ends)}
+    return sorted(found, key=lambda at: (-sizes[at], at))
+
+
+def _contributions_table(record: Record) -> Grid:
+    rows, equal = [], 1 / len(used_features(record))
+    for at, vector in enumerate(_first_vectors(record)):
+        unit = vector / np.linalg.norm(vector)
+        # As FactoMineR does, count a feature that adds more than an equal share.
+        top, shares = _drivers(unit, _TOP_FEATURES, (1 - 1e-9) * equal**0.5, _SMALL), unit**2
+        decimals = 0 if shares[top].min() >= 0.05 else 1 if shares[top].min() >= 0.005 else 3
+        parts = (
+            f"{_name(record, each)} ({'-' if unit[each] < 0 else '+'}) {shares[each]:.{decimals}%}"
+            for each in top
+        )
+        rows.append(
+            plain_row(component_name(record, at), f"{record.axes.shares[at]:.1%}", ", ".join(parts))
+        )
+    columns = [Column(""), Column("variance"), Column("top features", is_text=True)]
+    squared = "rotated loading" if record.loadings and record.loadings.rotation else "weight"
+    caption = (
+        f"A feature's share goes by its squared {squared}; an equal one is {100 * equal:.3g}%. "
+        "(+) rises with the component, and (-) falls."
+    )
+    return Grid("What each component is made of", columns, rows, [caption])
+
+
+def _correlations_table(record: Record, found: Loadings) -> Grid:
+    used, kmo = used_features(record), record.adequacy.kmo_by_feature
+    values = found.final[:, :_MOST_LOADINGS]
+    sizes, count = np.abs(values), values.shape[1]
+    is_printed, most = sizes >= _SMALL, max(_TOP_FEATURES, _FEATURES_OF_MANY // count)
+    drivers = [_drivers(column, most, _SMALL, 0.5) for column in values.T]
+    for at, features in enumerate(drivers):
+        is_printed[features, at] = True
+    shown = used if len(used) <= _MOST_FEATURES else np.unique(np.concatenate(drivers))
+
+    rows = []
+    for at in sorted(shown.tolist(), key=lambda at: (sizes[at].argmax(), -sizes[at].max())):
+        cells = np.where(is_printed[at], values[at], np.nan).tolist()
+        cells += [found.communalities[at], *([kmo[at]] if kmo else [])]
+        spelled = ("" if each is None or np.isnan(each) else f"{each:z.2f}" for each in cells)
+        rows.append(plain_row(_name(record, at), *spelled))
+    last = [Column("communality"), *([Column("KMO")] if kmo else [])]
+    shares = (f"{share:.1%}" for share in record.axes.shares[:count])
+    rows.append(plain_row("(variance)", *shares, *[""] * len(last)))
+    columns = [Column("feature", is_text=True), *_headings(record, count), *last]
+    captions = _captions(record, found, len(shown), len(used))
+    return Grid(f"Loadings under {basis_phrase(record)}", columns, rows, captions)
+
+
+def _captions(record: Record, found: Loadings, shown: int, used: int) -> list[str]:
+    meaning = "A loading is the correlation of a feature with a component."
+    if found.rotation == "promax":
+        meaning = (
+            "A loading is a component's weight in a feature (the pattern matrix). The components "
+            "correlate, so their shares of the variance overlap."
+        )
+    captions = [
+        f"{meaning} Those below {_SMALL} are blank, unless they lead a weak component.",
+        "Communality: the share of the feature's variance that the chosen components keep.",
+    ]
+    if record.adequacy.kmo_by_feature:
+        captions.append("A KMO below 0.5 marks a feature that shares little with the others.")
+    elif record.adequacy.undefined:
+        captions.append(f"No KMO values: {record.adequacy.undefined}.")
+    if unused := record.data.features - used:
+        captions.append(f"Left out {counted(unused, 'feature')}: constant, or dropped by a step.")
+    cuts = [f"the {shown} strongest of {used:,} features"] if shown < used else []
+    if (k := record.choice.k) > _MOST_LOADINGS:
+        cuts.append(f"the first {_MOST_LOADINGS} of {k:,} components")
+    if cuts:
+        captions.append(f"Showing {' on '.join(cuts)}; --out writes all to correlations.csv.")
+    return captions
+
+
+def _between_table(record: Record, correlations: Floats) -> Grid:
+    shown = correlations[:_MOST_LOADINGS, :_MOST_LOADINGS]
+    rows = [
+        plain_row(component_name(record, at), *(f"{each:z.2f}" for each in row))
+        for at, row in enumerate(shown)
+    ]
+    columns = [Column(""), *_headings(record, len(shown))]
+    cut = [f"Showing the first {len(shown)}; --format json has all."]
+    return Grid(
+        "Correlations between the components", columns, rows, cut * (len(shown) < len(correlations))
+    )
+
+
+def _vectors_table(record: Record) -> Grid:
+    vectors, used = _first_vectors(record), used_features(record)
+    heaviest = used[np.argsort(-np.abs(vectors[:, used]).max(axis=0), kind="stable")]
+    shown = np.sort(heaviest if len(used) <= _MOST_FEATURES else heaviest[:_FEATURES_OF_MANY])
+    rows = [plain_row(_name(record, at), *(f"{v:z.4f}" for v in vectors[:, at])) for at in shown]
+    columns = [Column("feature", is_text=True), *_headings(record, len(vectors))]
+    captions = []
+    if len(vectors) < record.pca.rank or len(shown) < record.data.features:
+        which = f"the {len(shown)} heaviest of {record.data.features:,} features on "
+        which = which if len(shown) < record.data.features else ""
+        captions.append(f"Showing {which}the first {len(vectors)} components; see loadings.csv.")
+    kind = f"{record.axes.method} directions" if record.own_components else "Eigenvectors"
+    return Grid(f"{kind} under {scaling_phrase(record.choice.scaling)}", columns, rows, captions)

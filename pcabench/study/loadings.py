@@ -1,0 +1,109 @@
+"""What the chosen components mean: their correlations with the features, and their rotation."""
+
+from dataclasses import dataclass, replace
+
+import numpy as np
+
+from pcabench.arrays import Floats, row_blocks
+from pcabench.messages import Note
+from pcabench.pca.rotation import rotation_matrix, score_matrix
+from pcabench.study.components import ChosenBasis
+from pcabench.study.outliers import RowDiagnostics
+
+_ROWS_PER_BLOCK = 4096
+# Six decimals take under half the room in result.json.
+_MOST_AT_FULL_PRECISION, _DECIMALS = 100_000, 6
+
+
+@dataclass(frozen=True)
+class Loadings:
+    """The chosen components against the features, after the recipe."""
+
+    correlations: Floats
+    """Features x k, before any rotation. 0 for a feature that is constant or was dropped."""
+    communalities: list[float | None]
+    """None for such a feature."""
+    rotation: str | None = None
+    """Its name. Without one, all that follows is None too."""
+    rotated: Floats | None = None
+    """`correlations` times `rotation_matrix`. For promax these are weights, not correlations."""
+    component_correlations: Floats | None = None
+    rotation_matrix: Floats | None = None
+    score_matrix: Floats | None = None
+    """Unrotated coordinates times this are the rotated ones."""
+    shares: list[float] | None = None
+    """Of the scaled columns' variance, for each rotated component alone."""
+
+    @property
+    def final(self) -> Floats:
+        return self.correlations if self.rotated is None else self.rotated
+
+    def turned(self, rows: RowDiagnostics) -> RowDiagnostics:
+        if self.score_matrix is None:
+            return rows
+        return replace(rows, coordinates=rows.coordinates @ self.score_matrix)
+
+    def is_whole(self, features: int, k: int) -> bool:
+        squares = self.component_correlations, self.rotation_matrix, self.score_matrix
+        shapes = [np.shape(each) for each in (self.rotated, self.shares, *squares)]  # type: ignore[arg-type]
+        wanted = [(features, k), (k,), *[(k, k)] * 3] if self.rotation else [()] * 5
+        return (
+            shapes == wanted
+            and self.correlations.shape == (features, k)
+            and len(self.communalities) == features
+            and any(self.communalities)
+        )
+
+
+def find_loadings(
+    chosen: ChosenBasis, rows: RowDiagnostics, rotation: str | None
+) -> tuple[Loadings, list[Note]]:
+    """`rows` has the unrotated coordinates."""
+    correlations, used = _correlations(chosen, rows.coordinates[:, : chosen.k])
+    squares = np.vecdot(correlations, correlations).clip(max=1).tolist()
+    communalities = [each if is_used else None for each, is_used in zip(squares, used, strict=True)]
+    plain, pca = Loadings(_stored(correlations), communalities), chosen.whole.first(chosen.k).pca
+    if rotation is None:
+        return plain, []
+    if chosen.k == 1:
+        fix = " To rotate, give --components 2 or more." if chosen.pca.pca.rank > 1 else ""
+        message = f"--rotate had no effect: the choice is 1 component, and a rotation needs 2.{fix}"
+        return plain, [Note("option-unused", message, "warning")]
+
+    matrix, settled = rotation_matrix(correlations, rotation)
+    scoring = score_matrix(matrix, pca.eigenvalues, pca.loadings)
+    between = np.linalg.inv(matrix.T @ matrix) if rotation == "promax" else np.eye(chosen.k)
+    rotated = replace(
+        plain,
+        rotation=rotation,
+        rotated=_stored(correlations @ matrix),
+        component_correlations=between.astype(float),
+        rotation_matrix=matrix,
+        score_matrix=scoring,
+        shares=(pca.eigenvalues @ np.square(scoring) / chosen.total_variance).tolist(),
+    )
+    message = (
+        "The rotation did not settle: others are about as simple, so do not read much into "
+        "these components. Try fewer --components."
+    )
+    return rotated, [] if settled else [Note("rotation-unsettled", message, "warning")]
+
+
+def _correlations(chosen: ChosenBasis, coordinates: Floats) -> tuple[Floats, list[bool]]:
+    """From the rows, since the eigenvectors lose a column that is tiny beside the others."""
+    recipe, pca, training = chosen.whole.recipe, chosen.whole.pca, chosen.dataset.training
+    unit = coordinates[: len(training)] / np.linalg.norm(coordinates[: len(training)], axis=0)
+    products, squares = np.zeros((chosen.k, len(pca.mean))), np.zeros(len(pca.mean))
+    for at, block in row_blocks(training, _ROWS_PER_BLOCK):
+        centred = recipe.transform(block, checked=False) - pca.mean
+        products += unit[at].T @ centred
+        squares += np.einsum("ij,ij->j", centred, centred)
+    used = pca.varying & (squares > 0)
+    found = np.divide(products, np.sqrt(squares), out=np.zeros_like(products), where=used)
+    return recipe.widened(found.clip(-1, 1)).T, (
+        recipe.widened(used[None].astype(float))[0] > 0
+    ).tolist()
+
+
+def _stored(matrix: Floats) -> Floats:
+    return matrix.round(_DECIMALS) if matrix.size > _MOST_AT_FULL_PRECISION else matrix
