@@ -26,6 +26,8 @@ class Scenario:
     options: dict = field(default_factory=dict)
     is_noise: bool = False
     is_real: bool = False
+    drifts: bool = False
+    """The truth is the score on one more block, and the new rows are unlike the old."""
 
 
 def noise(random, rows):
@@ -65,6 +67,15 @@ def mixed(random, rows):
 def made_up(make, rows, random, test_rows=0):
     options = {"test": make(random, test_rows)} if test_rows else {}
     return Draw(*make(random, rows), *make(random, NEW_ROWS), options)
+
+
+def drifting(random, rows=600):
+    """Spells of two classes, on a baseline that wanders. The new rows are the next block."""
+    total = rows + rows // 6
+    labels = np.cumsum(random.random(total) < 0.15) % 2
+    walk = 0.06 * random.normal(size=(total, COLUMNS)).cumsum(axis=0)
+    table = 5 + walk + random.normal(size=walk.shape) + 0.8 * labels[:, None]
+    return Draw(table[:rows], labels[:rows], table[rows:], labels[rows:], {"time": "row"})
 
 
 @cache
@@ -111,6 +122,7 @@ SCENARIOS = {
     "mixed": Scenario(partial(made_up, mixed, 150), {"categories": "encode", "missing": "impute"}),
     "auto-noise": Scenario(partial(made_up, noise, 60), AUTO | {"sweep": "1-4,10"}, True),
     "auto-mixed": Scenario(partial(made_up, mixed, 150), AUTO | {"sweep": "1-4,6,9"}),
+    "drift": Scenario(drifting, {"scaling": "column", "sweep": "1-3,6,10"}, drifts=True),
     "number-noise": Scenario(partial(made_up, numeric_noise, 60), NUMBERS),
     "spectra": Scenario(spectra(400, 60), NUMBERS | {"scaling": "none,snv"}),
     "spectra-loo": Scenario(spectra(40, 50), NUMBERS | TWO | {"folds": "loo"}),

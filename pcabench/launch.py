@@ -47,6 +47,11 @@ def study_of(
     estimators: Mapping[str, Any] | None,
     cv: Any,
 ) -> Study:
+    if dataset.validates and dataset.test_rows:
+        from pcabench.study.model import validated  # This imports pandas.
+
+        training = replace(dataset.without_test_rows(), validates=False)
+        return validated(study_of(experiment, training, observer, estimators, cv), dataset)
     if cv is not None:
         from pcabench.search.splitters import with_own_splits  # This imports scikit-learn.
 

@@ -46,7 +46,9 @@ EFFECTS = {
     "target-in-features": Effect(doubt="a feature gives the target away; --ignore leaves it out"),
     "repeated-id": Effect(doubt="related rows fall on both sides of a split; --group stops that"),
     "near-duplicates": Effect(doubt="many held-out rows have a near-duplicate in training"),
-    "drift": Effect(doubt="the rows drift in file order, which flatters shuffled folds"),
+    "drift": Effect(
+        doubt="the rows drift, which flatters shuffled folds; --time splits them in order"
+    ),
     "duplicates": Effect(doubt="many held-out rows have a duplicate in training"),
     "shared-groups": Effect(doubt="the test file shares groups with the training file"),
     "classes-are-groups": Effect("untrained-class"),

@@ -24,8 +24,8 @@ def blocks(page, language):
     )
 
 
-def spectra_table():
-    curves, octane = spectra(40)
+def spectra_table(seed=0):
+    curves, octane = spectra(40, seed=seed)
     table = pd.DataFrame(curves, columns=900 + 2 * np.arange(40))
     table.insert(0, "octane", octane)
     table.insert(0, "sample", [f"G{number:02}" for number in range(1, 41)])
@@ -37,6 +37,7 @@ def write_examples():
     IRIS.set_axis(names, axis=1).to_csv("measurements.csv", index=False)
     IRIS.set_axis(names, axis=1).iloc[::30, :4].to_csv("new.csv", index=False)
     spectra_table().to_csv("spectra.csv", index=False)
+    spectra_table(seed=1)[:10].to_csv("later.csv", index=False)
     np.save("vectors.npy", spectra(100)[0])
     np.save("queries.npy", spectra(20, seed=1)[0])
     survey().to_csv("survey.csv", index=False)
@@ -111,7 +112,9 @@ def keys(value, parent=""):
 
 
 def test_every_json_key_is_documented(digits):
-    numbers = pcabench.run(spectra_table(), target="octane", sweep=2, **QUICK).to_dict()
+    numbers = pcabench.run(
+        spectra_table(), target="octane", validate=spectra_table(1), sweep=2, **QUICK
+    ).to_dict()
     documented = set(re.findall(r"`(\w+)`", PAGES["json.md"].read_text()))
     alone = pcabench.run(IRIS, no_target=True, criterion="neighbours").to_dict()
     assert keys(digits) | keys(numbers) | keys(alone) <= documented

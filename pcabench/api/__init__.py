@@ -3,7 +3,7 @@
 import os
 from dataclasses import replace
 from pathlib import Path
-from typing import Unpack
+from typing import Any, Unpack
 
 # A study's thread limit reaches only a BLAS that is loaded by then, and this loads scipy's.
 import scipy.special  # noqa: F401
@@ -28,30 +28,33 @@ def run(
 ) -> Result:
     """Study a table: a path, an experiment, a DataFrame, a list of dicts, or the arrays X and y.
 
-    The options are those of `pcabench run`. `test` may also be a DataFrame or a pair (X, y),
-    `group` an array, and `model` a scikit-learn estimator or a dict of them by name. `cv` gives
-    your own splits, as in scikit-learn. Raises InputError on bad input.
+    The options are those of `pcabench run`. `test` and `validate` may also be a DataFrame or a
+    pair (X, y), `group` an array, and `model` a scikit-learn estimator or a dict of them by name.
+    `cv` gives your own splits, as in scikit-learn. Raises InputError on bad input.
     """
     given = plain_values(options)
-    test = None if isinstance(given.get("test"), str | os.PathLike) else given.pop("test", None)
     groups = None if isinstance(given.get("group"), str | int) else given.pop("group", None)
-    if test is not None:
-        # A stand-in, so that the test table clears or clashes with folds as a test file would.
-        given["test"] = "test data"
+    tables = {
+        name: given[name]
+        for name in ("test", "validate")
+        if not isinstance(given.get(name), str | os.PathLike | None)
+    }
+    # Stand-ins, so that these tables clear or clash with other options as files would.
+    given |= dict.fromkeys(tables, "data in memory")
 
     if isinstance(data, str | os.PathLike):
         base, table = open_experiment(os.fspath(data)), None
     else:
         base, table = Experiment(), data
     experiment, estimators, cv = settled(base, given, cv)
-    if test is not None:
-        experiment = replace(experiment, test=None)
+    in_no_file: dict[str, Any] = dict.fromkeys(tables)
+    experiment = replace(experiment, **in_no_file)
     if experiment.out:
-        in_memory = any(each is not None for each in (table, test, groups))
+        in_memory = table is not None or groups is not None or bool(tables)
         check_destination(Path(experiment.out), experiment, in_memory=in_memory)
 
     study = conduct(
-        experiment, Observer(), estimators, cv, data=table, y=y, test=test, groups=groups
+        experiment, Observer(), estimators, cv, data=table, y=y, groups=groups, **tables
     )
     result = Result(study.record, experiment, study)
     if experiment.out:

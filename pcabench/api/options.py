@@ -101,6 +101,8 @@ class Options(ReadingOptions, total=False):
     no_target: bool
     max_train_rows: int
     test: Data | tuple[Data, ArrayLike]
+    validate: Data | tuple[Data, ArrayLike]
+    time: Column
     folds: int | str
     repeats: int
     group: Column | ArrayLike
@@ -148,7 +150,9 @@ def settled(
     if given.get("model") is not None:
         given["model"], estimators = named_models(given["model"])
     if cv is not None:
-        if clash := [name for name in ("test", "folds", "repeats") if given.get(name) is not None]:
+        if clash := [
+            name for name in ("test", "time", "folds", "repeats") if given.get(name) is not None
+        ]:
             raise InputError(f"cv and {clash[0]} both say which rows to hold out. Give only one.")
         given["folds"] = OWN_SPLITS
         cv = list(cv) if isinstance(cv, Iterable) and not hasattr(cv, "split") else cv

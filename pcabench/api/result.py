@@ -29,6 +29,7 @@ from pcabench.store.views import choice_view, setting_view
 from pcabench.study.model import FittedPipeline, answer, refit
 from pcabench.study.record import Record
 from pcabench.study.run import Study
+from pcabench.study.validation import Validation
 
 if TYPE_CHECKING:
     from sklearn.pipeline import Pipeline
@@ -140,6 +141,11 @@ class Result:
         """The best score; None without a target."""
         selection = self._record.selection
         return Setting(**setting_view(selection, selection.best)) if selection else None
+
+    @property
+    def validation(self) -> Validation | None:
+        """The score on the table of `validate`, with the attributes of that JSON key."""
+        return self._record.validation
 
     @property
     def notes(self) -> list[Note]:

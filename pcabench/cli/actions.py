@@ -137,9 +137,10 @@ def _passes(record: Record, view: Output) -> bool:
     if record.passes(view.fail_under, view.fail_over):
         return True
     if selection := record.selection:
-        missed = f"{selection.chosen.score:.4f}, is below --fail-under {view.fail_under or 0:g}"
+        score = (record.validation or selection.chosen).score
+        missed = f"{score:.4f}, is below --fail-under {view.fail_under or 0:g}"
         if view.fail_over is not None:
-            missed = f"{selection.chosen.score:.6g}, is above --fail-over {view.fail_over:g}"
+            missed = f"{score:.6g}, is above --fail-over {view.fail_over:g}"
         tell(f"Failed: the choice's {selection.metric.words}, {missed}.")
     return False
 

@@ -25,7 +25,7 @@ CHECK_FAILED, BAD_INPUT = 1, 2
 _PANELS = {
     "Components": names_in(Components),
     "Models": ["task", "classify", *names_in(Models)],
-    "Evaluation": ["test", "group", *names_in(Evaluation)],
+    "Evaluation": ["test", "validate", "group", "time", *names_in(Evaluation)],
     "Output": names_in(Output),
     "Execution": names_in(Execution),
 }

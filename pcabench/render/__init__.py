@@ -3,6 +3,7 @@
 # Each figure's file name and caption, in the report's order. They stand apart from the drawing, so
 # that a folder can be checked without importing matplotlib.
 FIGURES = {
+    "validation": "The rows of the validation file, which took no part in the choice.",
     "accuracy": "Accuracy on held-out rows. Bands are one standard error.",
     "error": "Prediction error on held-out rows, in the target's own unit. Lower is better.",
     "models": (

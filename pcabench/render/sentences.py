@@ -31,6 +31,25 @@ def _ranked(start: str) -> tuple[str, ...]:
 
 SENTENCES: dict[str, tuple[str, ...]] = {
     "few-rows": ("Only {used} rows were used: the rest have gaps.{try}",),
+    "validated": (
+        "On the {new_rows} of the validation file: {validated} {validated_interval}.",
+        "Validated on {new_rows}: {validated} {validated_interval}.",
+        "Validated: {validated} {validated_interval}.",
+    ),
+    "validated-within": ("That is within the {promised} that cross-validation led us to expect.",),
+    "validated-worse": (
+        "That is worse than the {promised} that cross-validation led us to expect.",
+    ),
+    "validated-better": (
+        "That is better than the {promised} that cross-validation led us to expect.",
+    ),
+    "validated-worse-by-luck": (
+        "That is worse than cross-validation's {promised}, perhaps by luck.",
+    ),
+    "validated-better-by-luck": (
+        "That is better than cross-validation's {promised}, perhaps by luck.",
+    ),
+    "calibration": ("In validation: {calibration}.",),
     "choice-may-guess": ("This choice does not clearly beat {guessing}.",),
     "sweep-may-guess": ("No setting clearly beats {guessing}.",),
     "groups-may-guess": (

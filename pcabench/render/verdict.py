@@ -12,6 +12,7 @@ from pcabench.search.selection import Ranking, Selection
 from pcabench.study.associations import Association
 from pcabench.study.findings import AUTO, DETAIL, Finding, findings
 from pcabench.study.record import Record
+from pcabench.study.validation import calibration
 
 WIDTH = 80
 MORE = "More findings"
@@ -98,6 +99,18 @@ def _of_the_score(record: Record, selection: Selection) -> Phrases:
         "settings": settings and f", with {settings}",
         "terse_model": words.model_phrase(selection, chosen),
     }
+    if found := record.validation:
+        ends = " to ".join(_shown(selection, end) for end in found.interval)
+        named = calibration(found, metric).items()
+        phrases |= {
+            "new_rows": counted(found.rows, "row"),
+            "validated": f"{_shown(selection, found.score)} {metric.words}",
+            "validated_interval": f"(95% sure: {ends})"
+            if found.interval[1] < 1e300
+            else "(too few to be sure)",
+            "promised": " to ".join(_shown(selection, end) for end in selection.interval),
+            "calibration": ", ".join(map(" ".join, named)),
+        }
     if metric.task == "classify":
         points = f"{100 * tolerance:g} point{'' if tolerance == 0.01 else 's'}"
         kept = f"{words.variance_share(record.choice.cumulative_variance)} of variance kept"

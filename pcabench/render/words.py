@@ -121,6 +121,9 @@ def _scoring(record: Record) -> str:
         how = f"on {printable(data.inputs[1].name)} ({counted(data.test_rows, 'row')})"
     elif scoring is None:
         return ""
+    elif scoring.method == "time":
+        order = f"by {quoted(data.time_column[0])}" if data.time_column else "in the file"
+        how = f"on {scoring.splits} blocks of rows, each after its training rows {order}"
     elif scoring.method == "holdout":
         how = f"on {scoring.held_out_rows:,} held-out rows"
     elif settings.folds == OWN_SPLITS:
@@ -133,4 +136,6 @@ def _scoring(record: Record) -> str:
         how = f"by {settings.folds}-fold cross-validation"
         how += f", {settings.repeats} times over" if settings.repeats != 1 else ""
     how += f", keeping each {quoted(settings.group)} together" if settings.group and scoring else ""
+    if record.validation:
+        how += f", then validated on {printable(data.inputs[1].name)}"
     return f" {'Scored' if scoring else 'Test error measured'} {how}."

@@ -24,6 +24,7 @@ from pcabench.schema.lookup import axis_of, spelling
 from pcabench.schema.matching import Places, match_columns, scale_notes
 from pcabench.schema.roles import Roles, assign_roles
 from pcabench.schema.target import is_measured, why_not_classes
+from pcabench.schema.times import time_order
 from pcabench.schema.variables import MOST_VARIABLES, variable_cells, variable_columns
 from pcabench.settings.data import Columns
 from pcabench.tables import limits
@@ -80,6 +81,7 @@ def build_dataset(train: Table, test: Table | None, options: Columns) -> Dataset
     groups = np.empty(0, object) if group is None else joined(part.groups for part in parts)
     group_names = labelling.in_class_order(groups)
 
+    times, time_format = time_order(train, roles.time, kept[0]) if options.time else (None, None)
     has_ids = roles.id is not None or train.row_names is not None
     schema = replace(
         schema,
@@ -124,6 +126,8 @@ def build_dataset(train: Table, test: Table | None, options: Columns) -> Dataset
             )
             for name, at in variables.items()
         },
+        times=times,
+        time_column=None if roles.time is None else (train.names[roles.time], time_format),
         identifiers=_identifiers(train, roles, kept[0]),
         axis=axis_of(schema.feature_names),
         schema=schema,

@@ -1,7 +1,7 @@
 """The Dataset that a study runs on, and the Schema that holds other tables to its columns."""
 
 from collections.abc import Callable
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from typing import Literal
 
 import numpy as np
@@ -103,6 +103,7 @@ class DataSummary:
     """The smallest range of any feature that varies."""
     could_add: dict[str, int] = field(default_factory=dict)
     """How many of each, "column" and "row", encoding and imputing would bring in."""
+    time_column: tuple[str, str | None] | None = None
     levels: dict[str, list[list[str]]] = field(default_factory=dict)
     """If categories were encoded: the `indicators` of every column that gives features."""
 
@@ -140,6 +141,12 @@ class Dataset:
     notes: list[Note]
     variables: dict[str, Cells] = field(default_factory=dict)
     """What describes the rows, but for the target: words with "" for a gap, or numbers."""
+    times: Ints | None = None
+    """Under --time: which of the distinct times each training row has, from 0."""
+    time_column: tuple[str, str | None] | None = None
+    """Its name, and the format of its dates."""
+    validates: bool = False
+    """The rows after the training rows are those of --validate, which no choice may see."""
     left_out_levels: int = 0
     """About how many features --categories encode would add."""
     incomplete_rows: int = 0
@@ -168,6 +175,17 @@ class Dataset:
     def targets(self) -> Ints | Floats | None:
         return self.values if self.labels is None else self.labels
 
+    def without_test_rows(self) -> "Dataset":
+        cut, fuller = self.train_rows, self.fuller and self.fuller.without_test_rows()
+        per_row = ("features", "row_numbers", "labels", "values", "groups", "ids", "colors")
+        own = {name: each[:cut] for name in per_row if (each := getattr(self, name)) is not None}
+        if self.groups is not None:
+            used, own["groups"] = np.unique(own["groups"], return_inverse=True)
+            own["group_names"] = [self.group_names[at] for at in used]
+        own["variables"] = {name: cells[:cut] for name, cells in self.variables.items()}
+        adds = fuller and fuller.features.shape != self.training.shape
+        return replace(self, fuller=fuller if adds else None, **own)
+
     def _could_add(self) -> dict[str, int]:
         more = self.fuller or self
         columns = len(more.schema.inputs) - len(self.schema.inputs)
@@ -192,4 +210,5 @@ class Dataset:
             smallest_spread=float(np.ptp(ends[:, varies(ends)], axis=0).min()),
             levels={name: self.schema.indicators(name) for name in encoded},
             could_add=self._could_add(),
+            time_column=self.time_column,
         )

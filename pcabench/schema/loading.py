@@ -51,13 +51,17 @@ def load_dataset(
     data: Any = None,
     y: Any = None,
     test: Any = None,
+    validate: Any = None,
     groups: Any = None,
     jobs: int | None = None,
     wants_fuller: bool = True,
 ) -> Dataset:
     """Reads `inputs.data`, or else `data` in memory. `test` may also be a pair (X, y)."""
+    if inputs.validate or validate is not None:
+        # It is read as a test table is. `Dataset.without_test_rows` sets it aside.
+        test, inputs = validate, replace(inputs, test=inputs.validate, validate="in use")
     _check_arguments(inputs, data, y, test, groups)
-    aside = tuple(filter(None, (inputs.group, inputs.id, inputs.color)))
+    aside = tuple(filter(None, (inputs.group, inputs.time_column, inputs.id, inputs.color)))
     hints = Hints(inputs.target, aside, inputs.ignore, inputs.features, is_label_name, jobs=jobs)
     if data is not None:
         train = _from_memory("the data", data, y, inputs, hints)
@@ -75,7 +79,15 @@ def load_dataset(
     test_hints = replace(hints, known=known, decimal="," if train.decimal == "," else None)
     if test is not None:
         pair = test if isinstance(test, tuple) and len(test) == 2 else (test, None)
-        tables.append(_from_memory("the test data", pair[0], pair[1], inputs, test_hints))
+        tables.append(
+            _from_memory(
+                "the validation data" if inputs.validate else "the test data",
+                pair[0],
+                pair[1],
+                inputs,
+                test_hints,
+            )
+        )
     elif inputs.test is not None:
         tables.append(read_table(inputs.test, inputs, test_hints))
     rows_read, labels = sum(table.rows for table in tables), None
@@ -149,6 +161,7 @@ def _built(tables: list[Table], labels: Table | None, rows_read: int, inputs: In
         dataset,
         notes=[Note("sideways", advice, "warning"), *dataset.notes] if advice else dataset.notes,
         inputs=dataset.inputs + ([Input(labels.source, labels.sha256)] if labels else []),
+        validates=bool(inputs.validate),
         left_out_rows=rows_read - len(dataset.features),
     )
 
@@ -160,7 +173,7 @@ def _check_arguments(inputs: Inputs, data: Any, y: Any, test: Any, groups: Any) 
             "To name a label column, give target= alone."
         )
     if groups is not None and (test is not None or inputs.test is not None):
-        raise InputError("With test=, group must name a column that both tables have.")
+        raise InputError("With test= or validate=, group must name a column that both tables have.")
     is_frame = data is not None and isinstance(data, pd.DataFrame)
     numbered = is_frame and data.columns.equals(pd.RangeIndex(data.shape[1]))
     typed = (inputs.target, inputs.group, inputs.id, inputs.color, *inputs.ignore, *inputs.features)

@@ -63,6 +63,7 @@ class Roles:
     categories: list[int]
     """The features that --categories encode applies to."""
     left_out_levels: int
+    time: int | None
 
 
 def assign_roles(table: Table, options: Columns) -> tuple[Roles, list[Note]]:
@@ -73,9 +74,12 @@ def assign_roles(table: Table, options: Columns) -> tuple[Roles, list[Note]]:
         for role in ("target", "group", "id", "color")
         for typed in [getattr(options, role)]
     )
+    time = None if options.time_column is None else find(table, options.time_column, "--time")
     _refuse_two_roles(table, target, group, requested, ignored)
+    if time is not None and time == target:
+        raise InputError(f"Column {table.label(time)} is the target. Give --time another, or row.")
 
-    taken = {*ignored, *padding(table), target, group, name, *requested}
+    taken = {*ignored, *padding(table), target, group, time, name, *requested}
     free = [at for at in range(table.width) if at not in taken]
     encode = options.categories == "encode" and options.image is None
     no_numbers = all(table.parsed(at).is_text or table.is_blank(at) for at in free)
@@ -105,7 +109,7 @@ def assign_roles(table: Table, options: Columns) -> tuple[Roles, list[Note]]:
         worded = texts + [at for at in worded if table.parsed(at).is_text]
         name = naming_column(table, identifiers, worded)
     suspects = dict.fromkeys([name, *identifiers, *texts, *described, *ignored, color])
-    used = {*features, *padding(table), target, group}
+    used = {*features, *padding(table), target, group, time}
     unused = [at for at in range(table.width) if at not in used]
     groupers = [at for at in suspects if at is not None and at not in used]
     categories = [at for at in features if at in encoded]
@@ -113,7 +117,7 @@ def assign_roles(table: Table, options: Columns) -> tuple[Roles, list[Note]]:
     groupers += [at for at in categories if levels[at] > _FEW_LEVELS]
     columns = features, unused, groupers[:_MOST_IDENTIFIERS], categories
     spare = sum(min(count, MOST_LEVELS) for count in unused_levels.values())
-    return Roles(target, group, name, color, *columns, spare), notes + reasons
+    return Roles(target, group, name, color, *columns, spare, time), notes + reasons
 
 
 def _categories(

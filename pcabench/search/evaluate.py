@@ -34,7 +34,10 @@ class Evaluator:
         targets, splits, margins = dataset.targets, resampling.splits, metric.response == "margins"
         assert targets is not None
         self._workload = Workload(dataset.features, targets, resampling, folds, models, margins)
-        self._held_out = held_out = HeldOut.of(splits, targets, resampling.groups, metric)
+        self._held_out = held_out = replace(
+            HeldOut.of(splits, targets, resampling.groups, metric),
+            serial=resampling.method == "time",
+        )
         guesses = [metric.guess(targets[split.train], held_out.truth) for split in splits]
         guessing = held_out.score(np.repeat(guesses, held_out.sizes))
         rows, test = len(held_out.first_repeat), name_of_test(held_out)

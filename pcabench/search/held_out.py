@@ -31,6 +31,8 @@ class HeldOut:
     training_rows: int
     """Summed over the splits."""
     grouped: bool
+    serial: bool = False
+    """The units are runs of rows in time order, and the splits follow one another."""
 
     @classmethod
     def of(

@@ -15,11 +15,12 @@ from pcabench.settings.experiment import Experiment
 from pcabench.settings.study import DEFAULT_FOLDS, LEAVE_ONE_OUT, OWN_SPLITS, Evaluation
 from pcabench.steps.base import SklearnSpec
 
-Method = Literal["test-file", "cross-validation", "holdout"]
+Method = Literal["test-file", "cross-validation", "holdout", "time"]
 
 _REPEAT_BELOW_ROWS = 1000
 _HOLD_OUT_ABOVE_ROWS = 10_000
 _MOST_LEFT_OUT = 2000
+RUNS_PER_BLOCK = 4
 # Two repeats whose folds agree more than this (adjusted Rand index) are nearly the same splits.
 _MOST_AGREEMENT = 0.5
 
@@ -75,6 +76,8 @@ def plan_resampling(
     plan = Resampling("test-file", splits, dataset.groups)
     if settings.folds == OWN_SPLITS:
         plan = _own_resampling(dataset)
+    elif dataset.times is not None:
+        plan = _in_time_order(dataset.times, dataset.groups, settings)
     if not models:
         samples = (rows[:0],) * max(len(plan.splits), 1)
         return replace(plan, samples=samples, is_sample_for_all=True)
@@ -128,6 +131,31 @@ def _cross_validation(
     return Resampling("cross-validation", splits, groups, folds, len(assignments), tuple(notes))
 
 
+def _in_time_order(times: Ints, groups: Ints | None, settings: Evaluation) -> Resampling:
+    """TimeSeriesSplit over the distinct times. Training loses the groups that are held out."""
+    count, folds = int(times.max()) + 1, int(settings.folds or DEFAULT_FOLDS)
+    if count <= folds:
+        fix = f"Give --folds {count - 1}" if count > 2 else "Give --time a finer column"
+        raise InputError(
+            f"{folds} folds need {folds + 1} different times, and there are {count}. {fix}."
+        )
+    size, splits = count // (folds + 1), []
+    for start in range(count - folds * size, count, size):
+        is_earlier, is_next = times < start, (times >= start) & (times < start + size)
+        if (
+            groups is not None
+            and (is_earlier := is_earlier & ~np.isin(groups, groups[is_next])).sum() < 2
+        ):
+            raise InputError(
+                "Under --time, the groups of a held-out block have all the earlier rows too, so "
+                "none are left to train on. Leave out --group to predict the same groups later."
+            )
+        splits.append(Split(np.flatnonzero(is_earlier), np.flatnonzero(is_next)))
+    # Neighbours in time are alike, so the independent units are runs of them.
+    runs = (count - 1 - times) * RUNS_PER_BLOCK // size
+    return Resampling("time", splits, np.unique(-runs, return_inverse=True)[1], folds)
+
+
 def _leave_one_out(rows: int, groups: Ints | None) -> Resampling:
     units = np.arange(rows) if groups is None else groups
     count = int(units.max()) + 1
@@ -173,6 +201,11 @@ def _class_notes(labels: Ints, dataset: Dataset, plan: Resampling) -> Iterator[N
             fix = "Add rows to it"
             if dataset.groups is not None:
                 fix = "A held-out class is then never trained on. Give a --group that splits it"
+            if plan.method == "time":
+                raise InputError(
+                    f"Under --time, the first {len(split.train):,} rows hold one class only, so "
+                    f"nothing can learn {described(lost)}. Give fewer --folds, or leave out --time."
+                )
             raise InputError(
                 f"A training fold would hold one class only: all of {described(lost)} would be "
                 f"held out. {fix}, or give --no-target."

@@ -174,12 +174,33 @@ def select(
         picks={name: cv.pick(chooser) for name, chooser in choosers.items()},
         negligible=negligible,
         corrected_score=corrected,
-        interval=interval,
+        interval=_for_next_block(cv, chosen, corrected, interval) if held_out.serial else interval,
         stability=_stability(cv, picks[0]) if len(picks[0]) else None,
         beats_guessing=best_beats or choice_beats,
         choice_beats_guessing=choice_beats,
         comparisons=compare(held_out, _pairs(cv, chosen, best), negligible, picked_from),
     )
+
+
+def _for_next_block(cv: CVResults, chosen: Candidate, expected: float, usual: Interval) -> Interval:
+    """Under drift the score varies from block to block, so this is a prediction interval."""
+    held_out, metric = cv.held_out, cv.metric
+    scores = metric.score(held_out.split_losses(cv.losses(chosen)))
+    quantile = scipy.special.stdtrit(len(scores) - 1, 1 - ALPHA / 2)
+    reach = quantile * scores.std(ddof=1) * np.sqrt(1 + 1 / len(scores))
+    low, high = np.clip([expected - reach, expected + reach], *metric.bounds)
+    return float(min(low, usual[0])), float(max(high, usual[1]))
+
+
+def interval_of_one(held_out: HeldOut, losses: Floats) -> Interval:
+    """For one split and a candidate that was not picked on it, so a plain bootstrap will do."""
+    classes = held_out.truth if held_out.metric.balanced else None
+    draws = (
+        _mean_losses(each, losses[:, None], classes)
+        for each in _bootstrap_counts(held_out.units, 0)
+    )
+    redrawn = np.concatenate(list(draws))[:, 0]
+    return bias_corrected(held_out, losses, redrawn, was_picked=False)[1]
 
 
 def _pairs(cv: CVResults, chosen: Candidate, best: Candidate) -> list[tuple[Candidate, Candidate]]:
@@ -206,7 +227,8 @@ def bias_corrected(
         # One held-out unit says nothing about the spread. JSON has no infinity.
         return float(metric.score(own)), (metric.bounds[0], min(metric.bounds[1], 1e300))
     mean_loss = float(redrawn.mean()) if was_picked else own
-    expected, units = float(metric.score(mean_loss)), held_out.effective_units
+    expected = float(metric.score(mean_loss))
+    units = len(held_out.rows) if held_out.serial else held_out.effective_units
     drawn = np.quantile(metric.score(redrawn), [ALPHA / 2, 1 - ALPHA / 2])
     if metric.is_share:
         # Near 100% every draw agrees and the bootstrap's interval collapses. Wilson's does not.

@@ -5,6 +5,7 @@ from dataclasses import dataclass
 from pcabench.settings import values
 from pcabench.settings.spec import choice, path, setting, switch
 
+FILE_ORDER = "row"
 _names = values.list_of(values.text, may_be_empty=True)
 
 
@@ -59,6 +60,12 @@ class Columns:
         "COL",
         "Keep rows that share this column's value on one side of each split.",
     )
+    time: str | None = setting(
+        None,
+        values.text,
+        "COL",
+        "Train on earlier rows and score on later ones. row means the file's order.",
+    )
     id: str | None = setting(None, values.text, "COL", "The column that names the rows.")
     color: str | None = setting(None, values.text, "COL", "The column that colours the plots.")
     ignore: tuple[str, ...] = setting((), _names, "COLS", "Columns to leave out.", "list")
@@ -85,6 +92,10 @@ class Columns:
     )
 
     @property
+    def time_column(self) -> str | None:
+        return None if (self.time or "").lower() == FILE_ORDER else self.time
+
+    @property
     def image_shape(self) -> tuple[int, int] | None:
         if self.image is None:
             return None
@@ -97,5 +108,8 @@ class Inputs(Reading, Columns):
     """The files, and how to read them."""
 
     data: str | None = path("FILE", "The table.")
-    test: str | None = path("FILE", "Score on this file, not on folds.")
+    test: str | None = path("FILE", "Choose and score on this file, not on folds.")
+    validate: str | None = path(
+        "FILE", "Choose without this file, then score the choice on it once."
+    )
     labels: str | None = path("FILE", "A second table with a row for each sample, joined by name.")

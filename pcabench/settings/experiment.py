@@ -52,7 +52,11 @@ class Experiment(
             cleared += ["scaling", "sweep", "whiten", "model", "C", "gamma"]
             cleared += ["categories", "missing"]
         if "test" in changes:
-            cleared += ["folds", "repeats"]
+            cleared += ["folds", "repeats", "time", "validate"]
+        if "time" in changes or "validate" in changes:
+            cleared += ["test"]
+        if "time" in changes:
+            cleared += ["repeats"]
         if "folds" in changes or "repeats" in changes:
             cleared += ["test"]
         if "components" in changes:
@@ -85,6 +89,14 @@ class Experiment(
             yield "--criterion neighbours takes one value of --neighbors."
         if self.test and (self.folds or self.repeats):
             yield "--test replaces cross-validation. Leave out --test, or --folds and --repeats."
+        if self.test and self.validate:
+            yield "--test chooses on its file, and --validate does not. Give one of them."
+        if self.test and self.time:
+            yield "--test replaces the splits of --time. Give that file as --validate instead."
+        if self.time and (self.repeats or isinstance(self.folds, str)):
+            yield "--time splits the rows in one way only. Leave out --repeats and --folds loo."
+        if self.validate and not self.classify:
+            yield f"--validate needs a target to score. Leave out {_NO_TARGET}, or give --test."
         if self.data == self.test == "-":
             yield "Standard input can be read only once. Give --test a file."
         if not self.classify and self.criterion in SCORE_CRITERIA:

@@ -43,7 +43,7 @@ _ABANDONED_SECONDS = 3600
 def check_destination(folder: Path, inputs: Inputs, *, in_memory: bool = False) -> None:
     """Fail now, before the work, if the results could not be written."""
     inputs_within(folder, inputs)
-    is_piped = "-" in (inputs.data, inputs.test, inputs.labels)
+    is_piped = "-" in (inputs.data, inputs.test, inputs.validate, inputs.labels)
     check_folder(folder, copies_input=in_memory or is_piped)
 
 
@@ -70,7 +70,11 @@ def check_folder(folder: Path, *, copies_input: bool = False, leave: Collection[
 
 def inputs_within(folder: Path, inputs: Inputs) -> list[str]:
     """The copies in `folder` that this run reads. Refuses an input that it would replace."""
-    read = {os.path.realpath(each) for each in (inputs.data, inputs.test, inputs.labels) if each}
+    read = {
+        os.path.realpath(each)
+        for each in (inputs.data, inputs.test, inputs.validate, inputs.labels)
+        if each
+    }
     if replaced := listed(name for name in _OUTPUTS if os.path.realpath(folder / name) in read):
         problem = f"--out would replace {replaced}, which is the input"
         raise InputError(f"{problem}. Choose another folder.")

@@ -115,7 +115,10 @@ def _record(stored: View) -> Record:
     swept = {name: [at.k for at in each.reconstruction] for name, each in record.scalings.items()}
     checks = {
         "choice": record.choice.k in swept.get(record.choice.scaling, ()),
-        "data": len(data.feature_names) == features and len(data.inputs) > bool(data.test_rows),
+        "data": len(data.feature_names) == features
+        and len(data.inputs) > bool(data.test_rows or record.validation),
+        "validation": (new := record.validation) is None
+        or len({len(each or ()) for each in (new.row_numbers, new.actual, new.predicted)}) == 1,
         "experiment": shape is None or shape[0] * shape[1] == features,
         "scalings": all(record.recipe(name).name == name for name in swept)
         and all(_is_whole(each, features) for each in record.scalings.values()),

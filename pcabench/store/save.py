@@ -132,7 +132,9 @@ def _rerun_file(record: Record, settings: dict[str, Any], folder: Path) -> str:
 
 def _is_rereadable(inputs: Inputs, dataset: Dataset) -> bool:
     """False for arrays, DataFrames, standard input and other pipes."""
-    locations = [inputs.data, inputs.test] if dataset.test_rows else [inputs.data]
+    locations = (
+        [inputs.data, inputs.test or inputs.validate] if dataset.test_rows else [inputs.data]
+    )
     locations += [inputs.labels] if inputs.labels else []
     are_files = all(each and each != "-" and locate(each).is_file() for each in locations)
     return are_files and (dataset.groups is None or inputs.group is not None)
@@ -145,6 +147,7 @@ def _input_copies(dataset: Dataset) -> dict[str, bytes]:
         "X": dataset.features,
         "y": dataset.values if labels is None else np.array(dataset.class_names)[labels],
         "groups": None if groups is None else np.array(dataset.group_names)[groups],
+        "times": None if dataset.times is None else np.pad(dataset.times, (0, dataset.test_rows)),
         "ids": dataset.ids and np.array(dataset.ids),
         "colors": dataset.colors and np.array(dataset.colors),
     }
@@ -163,9 +166,10 @@ def _settings_for_copies(dataset: Dataset, names: list[str]) -> dict[str, Any]:
         group += "_"
     words = dict.fromkeys([*dataset.class_names, *dataset.group_names])
     return dict.fromkeys([*names_in(Reading), *_APPLIED_ALREADY]) | {
-        **dict(zip(("data", "test"), names, strict=False)),
+        **dict(zip(("data", "validate" if dataset.validates else "test"), names, strict=False)),
         "task": dataset.task,
         "features": dataset.feature_names,
         "keep_labels": [each for each in words if each.lower() in MISSING],
+        "time": None if dataset.times is None else "times",
         "group": None if dataset.groups is None else group,
     }

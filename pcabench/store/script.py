@@ -35,6 +35,8 @@ def pipeline_source(record: Record) -> str:
     constants += f"\nTARGET = {literal(record.data.target)}"
     if _is_grouped(record):
         constants += f"\nGROUP = {literal(record.settings.group or 'group')}"
+    if record.data.time_column:
+        constants += f"\nTIME = {literal(record.data.time_column[0])}"
     top = f'"""{_docstring(record)}\n"""\n\n{source.imports}\n\n{constants}'
     return "\n\n\n".join([top, *source.definitions.values(), *parts]) + "\n"
 
@@ -134,7 +136,29 @@ def _usable_rows(record: Record, source: SourceWriter) -> str:
     )
 
 
+def _splits_in_time(record: Record, source: SourceWriter) -> str:
+    column, times = record.data.time_column, "np.arange(len(table))"
+    if column:
+        dates = f"pd.to_datetime(table[TIME], format={literal(column[1])}, utc=True)"
+        times = f"np.unique({dates if column[1] else 'table[TIME]'}, return_inverse=True)[1]"
+        source.modules |= {"import pandas as pd"} if column[1] else set()
+    splitter = f"{source.named('sklearn.model_selection.TimeSeriesSplit')}({record.settings.folds})"
+    purge = ["    train &= ~table[GROUP].isin(table[GROUP][test]).to_numpy()"]
+    return _function(
+        "splits(table)",
+        "pcabench's splits of the usable rows. Rows with one time stay on one side.",
+        f"times, found = {times}, []",
+        f"for earlier, later in {splitter}.split(np.unique(times)):",
+        "    train, test = np.isin(times, earlier), np.isin(times, later)",
+        *(purge if _is_grouped(record) else []),
+        "    found.append((np.flatnonzero(train), np.flatnonzero(test)))",
+        "return found",
+    )
+
+
 def _splits(record: Record, selection: Selection, source: SourceWriter, target: str) -> str:
+    if selection.cv.scoring.method == "time":
+        return _splits_in_time(record, source)
     groups = set(record.rows.groups or ()) if _is_grouped(record) else None
     stratified = selection.metric.task == "classify"
     splitters = sklearn_splitters(record.settings, groups, stratified=stratified)

@@ -35,7 +35,7 @@ def json_view(record: Record) -> View:
         "sample": record.sample,
         "scores": record.rows,
         **members(record, "outliers", "curves", "coefficients", "own_components", "associations"),
-        "loadings": record.loadings,
+        **members(record, "loadings", "validation"),
     }
 
 

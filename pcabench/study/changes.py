@@ -140,7 +140,11 @@ def _data_changes(old: Record, new: Record) -> list[Change]:
 
 def _data(record: Record) -> dict[str, Any]:
     data = record.data
-    roles = ["table", *(["test_table"] if data.test_rows else []), "labels_table"]
+    roles = [
+        "table",
+        *(["test_table"] if data.test_rows or record.validation else []),
+        "labels_table",
+    ]
     hashes = {f"{role}_sha256": each.sha256 for role, each in zip(roles, data.inputs, strict=False)}
     sizes = ("rows", "test_rows", "left_out_rows", "features", "classes", "target")
     return hashes | {name: getattr(data, name) for name in sizes}

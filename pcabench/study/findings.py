@@ -16,6 +16,7 @@ from pcabench.search.selection import Selection
 from pcabench.settings.study import HIDDEN_CELLS, NEIGHBOURS, SCORE_CRITERIA
 from pcabench.study.associations import Association
 from pcabench.study.record import Record
+from pcabench.study.validation import Validation
 
 MOST_FINDINGS = 5
 AUTO = "--auto"
@@ -144,6 +145,10 @@ def _with_target(
     leads = _leads(record, selection)
     is_advice = selection.choice_beats_guessing and not any(each.overrules for each in leads)
     is_advice &= not (is_fixed or doubts or caveats & {"few-groups", "one-row", "few-rows"})
+    if record.validation:
+        yield Finding("validated")
+        yield (against := _against_validation(record.validation, selection))
+        is_advice &= against.claim != "validated-worse"
     if not selection.choice_beats_guessing:
         claim = "choice-may-guess" if selection.beats_guessing else "sweep-may-guess"
         yield Finding("groups-may-guess" if "few-groups" in caveats else claim)
@@ -162,10 +167,24 @@ def _with_target(
     yield from _tracked(record, others, 1.8)
     yield from _missed_classes(record, selection, caveats) if "missed-class" in caveats else ()
     yield from (Finding("doubt", DOUBT, facts={"doubt": each}) for each in doubts)
-    yield Finding("expect-at-best") if doubts else _expectation(selection, caveats)
+    if record.validation is None:
+        yield Finding("expect-at-best") if doubts else _expectation(selection, caveats)
+    elif record.validation.sep is not None:
+        yield Finding("calibration", 0.4)
     could_vary = len(record.scalings) > 1 or not (is_fixed or len(record.pca.reconstruction) == 1)
     if selection.stability and could_vary:
         yield Finding("stability", DETAIL)
+
+
+def _against_validation(found: Validation, selection: Selection) -> Finding:
+    (low, high), sign = selection.interval, selection.metric.sign
+    if low <= found.score <= high:
+        return Finding("validated-within", 0.3)
+    is_worse = sign * (found.score - selection.corrected_score) < 0
+    # A small file can fall outside by luck of its own.
+    may_be_luck = found.interval[0] <= selection.corrected_score <= found.interval[1]
+    claim = "validated-worse" if is_worse else "validated-better"
+    return Finding(f"{claim}-by-luck" if may_be_luck else claim)
 
 
 def _more_components(selection: Selection) -> Iterator[Finding]:

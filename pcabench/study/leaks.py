@@ -58,6 +58,10 @@ def _numbers_and_categories(dataset: Dataset) -> tuple[Dataset, dict[str, Ints]]
     return dataset, codes
 
 
+def shared_with_test(dataset: Dataset) -> list[Note]:
+    return _duplicates(dataset) + _shared_groups(dataset)
+
+
 def _repeated_identifier(dataset: Dataset, targets: Cells) -> list[Note]:
     least_values = max(5, 2 * len(dataset.class_names))
     # A test file leaks only by rows that bear the names of training rows.
@@ -123,7 +127,7 @@ def _drift(dataset: Dataset) -> list[Note]:
     where = " within each class" if dataset.task == "classify" else ""
     message = (
         f"The rows drift in file order{where}: neighbours are alike, so shuffled folds flatter the "
-        "score. Give --group a column of sessions or blocks, or --test a file of later rows."
+        "score. Give --time a column of dates, or --time row, to score on later rows only."
     )
     return [Note("drift", message, "warning")]
 

@@ -53,12 +53,14 @@ def left_out_rivals(
 
 
 def _splits(dataset: Dataset, fuller: Dataset, resampling: Resampling) -> list[Split]:
-    """The same splits of the fuller table. Its extra rows train, unless their group is held out."""
+    """The same splits of the fuller table. Its extra rows train, if group and time allow."""
     places, training = _places(dataset, fuller), np.arange(fuller.train_rows)
     extra, splits = np.setdiff1d(training, places), []
     units = np.arange(len(fuller.features)) if fuller.groups is None else fuller.groups
     for train, test in resampling.splits:
         added = extra[~np.isin(units[extra], units[places[test]])]
+        if fuller.times is not None:
+            added = added[fuller.times[added] < fuller.times[places[test]].min()]
         splits.append(Split(np.union1d(places[train], added), places[test]))
     return splits
 

@@ -2,7 +2,8 @@
 
 import hashlib
 import json
-from dataclasses import dataclass
+import re
+from dataclasses import dataclass, replace
 from functools import cached_property
 from typing import Any
 
@@ -13,16 +14,20 @@ from pcabench.arrays import Bools, Cells, Floats, State, row_blocks, rows_of
 from pcabench.messages import InputError, Note, counted, listed, quoted
 from pcabench.models.base import Model, Params, Predictor, Resources, known_warnings_silenced
 from pcabench.models.svm.solvers import resolve_solver
-from pcabench.pca.basis import Basis
-from pcabench.schema.dataset import Schema
+from pcabench.pca.basis import Basis, refusals_explained
+from pcabench.schema.dataset import Dataset, Schema
 from pcabench.schema.loading import NewRows, read_new_rows
 from pcabench.search.held_out import HeldOut
 from pcabench.search.metrics import Metric
-from pcabench.search.resampling import Split, sample_rows
+from pcabench.search.resampling import RUNS_PER_BLOCK, Split, sample_rows
 from pcabench.settings.data import Reading
+from pcabench.settings.study import DEFAULT_FOLDS
 from pcabench.steps.base import Refusal
+from pcabench.study.leaks import shared_with_test
+from pcabench.study.outliers import unlike_training
 from pcabench.study.record import NOT_THE_METHOD, Record
 from pcabench.study.run import Study
+from pcabench.study.validation import Validation, calibrated, calibration, validation_of
 
 # A block stays in the processor's cache through every step.
 _CELLS_PER_BLOCK, _LEAST_ROWS_PER_BLOCK = 2**17, 16
@@ -71,6 +76,13 @@ class FittedPipeline:
                 coordinates[rows], t2[rows], q[rows] = basis.place(block, checked=False)
         return coordinates, t2, q
 
+    def predicted(self, coordinates: Floats) -> Cells:
+        assert self.estimator is not None
+        spreads = np.sqrt(self.basis.pca.eigenvalues) if self.estimator.whiten else 1.0
+        blocks = row_blocks(coordinates / spreads, _ROWS_PER_PREDICTION)
+        parts = [self.estimator.predict(block) for _, block in blocks]
+        return np.concatenate(parts or [np.empty(0, np.int64)])
+
 
 def refit(study: Study) -> FittedPipeline:
     record, dataset, settings, estimator = study.record, study.dataset, study.space.settings, None
@@ -88,6 +100,35 @@ def refit(study: Study) -> FittedPipeline:
     limits = (outliers.t2_limit, outliers.q_limit) if outliers else None
     scoring = record.loadings.score_matrix if record.loadings else None
     return FittedPipeline(dataset.schema, basis, limits, estimator, fingerprint(record), scoring)
+
+
+def validated(study: Study, whole: Dataset) -> Study:
+    """With the refitted choice's score on the rows of `whole` that the study never saw."""
+    record, cut, fitted = study.record, whole.train_rows, refit(study)
+    if fitted.estimator is None or whole.targets is None:
+        raise InputError("validate needs a column to predict. Name it with --target.")
+    rows, serial = np.arange(cut, len(whole.features)), whole.times is not None
+    with refusals_explained(fitted.basis.recipe.recipe, whole, rows):
+        coordinates, t2, q = fitted.basis.place(whole.features[cut:])
+    truth, predicted = whole.targets[cut:], fitted.predicted(coordinates)
+    units = None if whole.groups is None else whole.groups[cut:]
+    if serial and units is None:
+        units = np.arange(len(rows)) * DEFAULT_FOLDS * RUNS_PER_BLOCK // len(rows)
+    found = validation_of(fitted.estimator.metric, truth, predicted, units, serial=serial)
+    if whole.labels is None:
+        pairs = {"actual": truth.tolist(), "predicted": predicted.tolist()}
+        found = replace(found, row_numbers=whole.row_numbers[cut:].tolist(), **pairs)
+    t2_limit, q_limit = fitted.limits or (np.inf, np.inf)
+    more = [
+        *shared_with_test(whole),
+        *unlike_training(int(np.sum((t2 > t2_limit) | (q > q_limit))), whole),
+    ]
+    # The table was read as a test file is.
+    notes = [
+        replace(note, message=re.sub(r"\btest (file|rows)", r"validation \1", note.message))
+        for note in (*record.notes, *more)
+    ]
+    return replace(study, record=replace(record, validation=found, notes=notes), dataset=whole)
 
 
 def trains_on_sample(record: Record, model: Model) -> bool:
@@ -129,10 +170,7 @@ def answer(
 
     columns: dict[str, Any] = {f"PC{at + 1}": each for at, each in enumerate(coordinates.T)}
     if predict and estimator:
-        spreads = np.sqrt(fitted.basis.pca.eigenvalues) if estimator.whiten else 1.0
-        blocks = row_blocks(coordinates[usable] / spreads, _ROWS_PER_PREDICTION)
-        parts = [estimator.predict(block) for _, block in blocks]
-        predicted = np.concatenate(parts or [np.empty(0, np.int64)])
+        predicted = fitted.predicted(coordinates[usable])
         columns = {"prediction": _spread(predicted, usable, schema)}
         notes += _score_notes(estimator.metric, schema, new, predicted, usable)
     columns |= {"t2": t2, "q": q, "outlier": pd.arrays.BooleanArray(outliers, ~usable)}
@@ -226,8 +264,12 @@ def _score_notes(
         return []
     rows = np.arange(len(truth))
     score = HeldOut.of([Split(rows[:0], rows)], truth, None, metric).score(predicted[known])
+    plain, figures = Validation(len(rows), score, (score, score)), ""
+    if new.values is not None:
+        named = calibration(calibrated(plain, truth, predicted[known]), metric).items()
+        figures = f" Its {listed(f'{name} is {value}' for name, value in named)}."
     message = (
         f"{metric.show(score)} {metric.words} against {quoted(schema.target)}, on "
-        f"{counted(len(truth), 'row')} of {new.source}."
+        f"{counted(len(truth), 'row')} of {new.source}.{figures}"
     )
     return [*notes, Note("score", message)]

@@ -207,9 +207,13 @@ def outlier_notes(outliers: Outliers | None, dataset: Dataset) -> Iterator[Note]
             f"{'; '.join(map(described, outliers.worst[:_NAMED]))}."
         )
         yield Note("outliers", message, routine=not is_many and excess < _FAR_BEYOND)
-    if len(outliers.test_rows) > max(2, 0.1 * dataset.test_rows):
+    yield from unlike_training(len(outliers.test_rows), dataset)
+
+
+def unlike_training(outliers: int, dataset: Dataset) -> Iterator[Note]:
+    if outliers > max(2, 0.1 * dataset.test_rows):
         message = (
-            f"{len(outliers.test_rows):,} of the {dataset.test_rows:,} test rows are outliers, "
+            f"{outliers:,} of the {dataset.test_rows:,} test rows are outliers, "
             "where about 1% is usual. Check that both files were measured alike."
         )
         yield Note("test-outliers", message, "warning")

@@ -20,8 +20,9 @@ from pcabench.study.components import Axes
 from pcabench.study.examples import Curves, Sample
 from pcabench.study.loadings import Loadings
 from pcabench.study.outliers import Outliers, RowDiagnostics
+from pcabench.study.validation import Validation
 
-NOT_THE_METHOD = ("data", "test", "labels", "show_sample")
+NOT_THE_METHOD = ("data", "test", "validate", "labels", "show_sample")
 """Settings in which two equal studies may differ. Their files count by content, not by place."""
 
 
@@ -58,6 +59,7 @@ class Record:
     """Where the chosen model finds its own."""
     associations: list[Association] = field(default_factory=list)
     loadings: Loadings | None = None
+    validation: Validation | None = None
 
     @cached_property
     def settings(self) -> Experiment:
@@ -105,8 +107,8 @@ class Record:
         return parse_recipe(scaling, impute=self.settings.missing == "impute")
 
     def passes(self, at_least: float | None, at_most: float | None) -> bool:
-        """Whether the choice passes the gates. A mean of folds can miss by a rounding."""
+        """Whether the choice passes, by any validation. A mean of folds can miss by a rounding."""
         if self.selection is None:
             return at_least is None and at_most is None
-        score = self.selection.chosen.score
+        score = (self.validation or self.selection.chosen).score
         return score >= (at_least or 0) - 1e-12 and (at_most is None or score <= at_most)

@@ -55,7 +55,9 @@ def run_study(dataset: Dataset, space: SearchSpace, observer: Observer) -> Study
     resampling = plan_resampling(dataset, settings, models)
     with open_executor(settings, observer, fits=bool(models)) as executor:
         pool = executor.pool
-        leaks = pool.submit(find_leaks, dataset)
+        # Rows of one run in time are never split, as those of a group are not.
+        in_units = replace(dataset, groups=resampling.groups)
+        leaks = pool.submit(find_leaks, in_units)
         # PCA once for each recipe, and once more in each split. Every k is a slice of those.
         bases, pcas, about_bases = fit_bases(dataset, space.recipes, settings, pool)
         suitability = pool.submit(judge_adequacy, dataset.training, bases)
@@ -80,7 +82,7 @@ def run_study(dataset: Dataset, space: SearchSpace, observer: Observer) -> Study
 
         blind = _blind_coordinates(chosen, pcas[scaling]) if selection else None
         points = rows.coordinates[:, :k]
-        tracked = associations(dataset, points, loadings.score_matrix, blind, settings.seed)
+        tracked = associations(in_units, points, loadings.score_matrix, blind, settings.seed)
         adequacy, about_adequacy = suitability.result()
         notes += [*leaks.result(), *diagnostics.sampling_notes(dataset, space, resampling)]
         about_bases += diagnostics.dominant_column(bases.get(NO_STEPS), dataset, scaling)
@@ -206,7 +208,7 @@ def _decided_settings(dataset: Dataset, space: SearchSpace, plan: Resampling) ->
         repeats=plan.repeats or space.settings.repeats,
         target=space.settings.target or dataset.target,
     ).recorded()
-    paths = (key for key in ("data", "test", "labels") if is_file_path(decided[key]))
+    paths = (key for key in ("data", "test", "validate", "labels") if is_file_path(decided[key]))
     return decided | {key: str(Path(decided[key]).resolve()) for key in paths}
 
 

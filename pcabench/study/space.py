@@ -203,7 +203,7 @@ def plan_space(
 
 
 def _refuse_what_needs_a_target(given: Experiment) -> None:
-    names = ["auto", "task", "model", "metric", "fail_under", "fail_over", "confusion"]
+    names = ["auto", "validate", "task", "model", "metric", "fail_under", "fail_over", "confusion"]
     asked = [flag(name) for name in names if getattr(given, name) != getattr(Experiment, name)]
     asked += [f"--criterion {given.criterion}"] if given.criterion in SCORE_CRITERIA else []
     if asked:

@@ -15,7 +15,7 @@ from pcabench.tables import limits
 from pcabench.tables.frames import table_from_array, table_from_data, table_from_frame, with_column
 from pcabench.tables.table import Table
 
-_ROLES = {"y": "target", "groups": None, "ids": "id", "colors": "color"}
+_ROLES = {"y": "target", "groups": None, "times": None, "ids": "id", "colors": "color"}
 ARRAY_NAMES = ("x", "feature_names", *_ROLES)
 
 

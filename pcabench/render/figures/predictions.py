@@ -8,12 +8,16 @@ from pcabench.render.figures import style
 from pcabench.render.figures.names import Names
 from pcabench.render.figures.rows import dot_area, name_dots
 from pcabench.render.figures.style import BLUE, INK
+from pcabench.search.metrics import Metric
 from pcabench.search.selection import Selection
 from pcabench.study.record import Record
 
 _MOST_CLASSES_WITH_COUNTS = 30
 _MOST_DOTS = 3000
 _NAMED_MISSES = 4
+
+_Predictions = tuple[Ints, Floats, Floats, bool]
+"""Row numbers, targets, predictions, and whether the rows are of another file than training."""
 
 
 def confusion(record: Record, names: Names) -> Figure | None:
@@ -42,24 +46,29 @@ def confusion(record: Record, names: Names) -> Figure | None:
     return figure
 
 
-def _held_out(selection: Selection) -> tuple[Ints, Floats, Floats]:
-    """Each held-out row once: its number, its target and its prediction. Classes get none."""
+def _held_out(selection: Selection) -> _Predictions:
+    """Each held-out row once. Classes get none."""
     held_out = selection.cv.held_out
     once = held_out.first_repeat if selection.metric.task == "regress" else slice(0)
-    return held_out.rows[once], held_out.truth[once], selection.chosen.predictions[once]
+    in_test_file = selection.cv.scoring.method == "test-file"
+    return (
+        held_out.rows[once],
+        held_out.truth[once],
+        selection.chosen.predictions[once],
+        in_test_file,
+    )
 
 
-def _dots(figure: Figure, selection: Selection, xy: Floats, title: str, names: Names) -> None:
+def _dots(figure: Figure, found: _Predictions, xy: Floats, title: str, names: Names) -> None:
     """With names on the largest misses. This fixes the layout."""
-    (rows, measured, predicted), axes = _held_out(selection), figure.axes[0]
+    (rows, measured, predicted, in_other_file), axes = found, figure.axes[0]
     worst = np.argsort(-np.abs(measured - predicted), kind="stable")[:_NAMED_MISSES]
     shown = np.union1d(np.random.default_rng(0).permutation(len(xy))[:_MOST_DOTS], worst)
     x, y = xy[shown].T
     axes.scatter(x, y, s=dot_area(len(shown)), color=BLUE, alpha=0.7, linewidths=0)
     sample = f" ({len(shown):,} of {len(xy):,} rows)" if len(shown) < len(xy) else ""
     style.heading(figure, title + sample)
-    in_test_file = selection.cv.scoring.method == "test-file"
-    labels = names.numbered_rows(rows[worst].tolist(), in_test_file=in_test_file)
+    labels = names.numbered_rows(rows[worst].tolist(), in_test_file=in_other_file)
     places = np.searchsorted(shown, worst).tolist()
     name_dots(figure, axes, xy[shown], dict(zip(places, labels, strict=True)))
 
@@ -67,7 +76,23 @@ def _dots(figure: Figure, selection: Selection, xy: Floats, title: str, names: N
 def predicted(record: Record, names: Names) -> Figure | None:
     if not (selection := record.selection) or not len((found := _held_out(selection))[0]):
         return None
-    xy = np.column_stack(found[1:])
+    title = f"Held-out rows at k = {record.choice.k}"
+    return _against_measured(
+        found, title, selection.metric, selection.chosen.score, selection.r2, names
+    )
+
+
+def validation(record: Record, names: Names) -> Figure | None:
+    if not (record.selection and (own := record.validation) and own.actual):
+        return None
+    found = np.array(own.row_numbers), np.array(own.actual), np.array(own.predicted), True
+    return _against_measured(found, "Validation", record.selection.metric, own.score, own.r2, names)
+
+
+def _against_measured(
+    found: _Predictions, title: str, metric: Metric, score: float, r2: float | None, names: Names
+) -> Figure:
+    xy = np.column_stack(found[1:3])
     figure = style.new_figure(4.7, width=4.9)
     axes = figure.subplots()
     margin = 0.06 * float(np.ptp(xy)) or 1
@@ -76,11 +101,8 @@ def predicted(record: Record, names: Names) -> Figure | None:
     axes.set(xlim=limits, ylim=limits)
     axes.set(xlabel=f"Measured {names.target}", ylabel=f"Predicted {names.target}")
     axes.locator_params(nbins=6)
-    title = f"Held-out rows at k = {record.choice.k}: "
-    title += f"{selection.metric.words} {selection.metric.show(selection.chosen.score)}"
-    if selection.r2 is not None:
-        title += f", R² {selection.r2:z.3f}"
-    _dots(figure, selection, xy, title, names)
+    title += f": {metric.words} {metric.show(score)}" + ("" if r2 is None else f", R² {r2:z.3f}")
+    _dots(figure, found, xy, title, names)
     return figure
 
 
@@ -100,8 +122,8 @@ def residuals(record: Record, names: Names) -> Figure | None:
     axes.set(xlabel=f"Predicted {names.target}", ylabel="Measured minus predicted")
     axes.set_ylim(-1.12 * reach, 1.12 * reach)
     title = f"Residuals of {names.target} on held-out rows, at k = {record.choice.k}"
-    _dots(figure, selection, np.column_stack([fitted, misses]), title, names)
+    _dots(figure, found, np.column_stack([fitted, misses]), title, names)
     return figure
 
 
-DRAWN = confusion, predicted, residuals
+DRAWN = confusion, predicted, validation, residuals

@@ -32,6 +32,8 @@ def result_tables(
         *sweep_tables(record, 64 if roomy else 40, details=details),
     ]
     if selection:
+        if record.validation and record.validation.bias is not None:
+            tables.insert(0, candidates.calibration_table(record.validation, selection))
         options = dict.fromkeys(name for each in selection.swept for name in each.params)
         if details or not record.settings.auto:
             tables += [candidates.parameter_table(record, selection, option) for option in options]

@@ -12,6 +12,7 @@ from pcabench.search.results import Candidate
 from pcabench.search.selection import Selection
 from pcabench.settings.study import DEFAULT_THRESHOLDS
 from pcabench.study.record import Record
+from pcabench.study.validation import Validation, calibration
 
 _MEANINGS = {
     "accuracy": "the fewest that come near the best",
@@ -104,6 +105,20 @@ def models_table(selection: Selection) -> Grid:
     kinds = [f"{m.words}: {m.kind}." for m in known if m.kind and m.name in selection.models]
     title = "Each model at its best, with and without PCA"
     return Grid(title, columns, rows, ["* chosen.", *kinds])
+
+
+def calibration_table(found: Validation, selection: Selection) -> Grid:
+    metric, score = selection.metric, selection.chosen.score
+    errors = {"cross-validation": score, "validation": found.score}
+    figures = {name: metric.show(error, like=score) for name, error in errors.items()}
+    columns = [Column(name, metric.words) for name in errors]
+    columns += [Column(name, "in validation") for name in calibration(found, metric)]
+    caption = (
+        "Bias: the mean of predicted minus measured. SEP: the standard deviation of that. Slope: "
+        "of predicted against measured. RPD: the target's standard deviation over SEP."
+    )
+    row = plain_row(*figures.values(), *calibration(found, metric).values())
+    return Grid("Calibration", columns, [row], [caption])
 
 
 def parameter_table(record: Record, selection: Selection, option: str) -> Grid | None:
