@@ -174,7 +174,7 @@ def select(
         picks={name: cv.pick(chooser) for name, chooser in choosers.items()},
         negligible=negligible,
         corrected_score=corrected,
-        interval=_for_next_block(cv, chosen, corrected, interval) if held_out.serial else interval,
+        interval=_for_next_block(cv, chosen, interval) if held_out.serial else interval,
         stability=_stability(cv, picks[0]) if len(picks[0]) else None,
         beats_guessing=best_beats or choice_beats,
         choice_beats_guessing=choice_beats,
@@ -182,14 +182,13 @@ def select(
     )
 
 
-def _for_next_block(cv: CVResults, chosen: Candidate, expected: float, usual: Interval) -> Interval:
-    """Under drift the score varies from block to block, so this is a prediction interval."""
+def _for_next_block(cv: CVResults, chosen: Candidate, usual: Interval) -> Interval:
+    """The usual interval is of the mean, and under drift each block strays from that too."""
     held_out, metric = cv.held_out, cv.metric
     scores = metric.score(held_out.split_losses(cv.losses(chosen)))
-    quantile = scipy.special.stdtrit(len(scores) - 1, 1 - ALPHA / 2)
-    reach = quantile * scores.std(ddof=1) * np.sqrt(1 + 1 / len(scores))
-    low, high = np.clip([expected - reach, expected + reach], *metric.bounds)
-    return float(min(low, usual[0])), float(max(high, usual[1]))
+    reach = scipy.special.stdtrit(len(scores) - 1, 1 - ALPHA / 2) * scores.std(ddof=1)
+    low, high = np.clip([usual[0] - reach, usual[1] + reach], *metric.bounds)
+    return float(low), float(high)
 
 
 def interval_of_one(held_out: HeldOut, losses: Floats) -> Interval:

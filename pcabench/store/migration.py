@@ -1,5 +1,6 @@
 """Brings the keys of an older result.json up to today's. A default covers any other new key."""
 
+from pcabench.settings.study import DEFAULT_NEIGHBORS
 from pcabench.store.views import View
 
 
@@ -8,6 +9,7 @@ def migrated(stored: View) -> View:
     if "candidates" in stored:
         return stored
     settings, evaluation, choice = stored["experiment"], stored["evaluation"], stored["choice"]
+    stored = stored | {"experiment": {"neighbors": [DEFAULT_NEIGHBORS]} | settings}
     stored = stored | {"rules": [each | {"score": each["accuracy"]} for each in stored["rules"]]}
     if evaluation is None:
         return stored

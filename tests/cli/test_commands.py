@@ -48,7 +48,7 @@ def test_help_has_groups_and_examples_and_version_works():
         ("iris --threshold 0.9", "needs --criterion"),
         ("iris --criterion variance --threshold 95", "share up to 1"),
         ("iris --components 2 --criterion best", "Give one of them"),
-        ("iris --no-classify --criterion best", "needs a classifier"),
+        ("iris --no-classify --criterion best", "needs a target"),
         ("iris --folds 51", "--folds 50 or fewer"),
         ("iris --max-train-rows 2", "at least 3"),
         ("iris --show-sample 151", "last usable row is 150"),

@@ -106,7 +106,8 @@ def test_a_result_of_release_0_1_draws_its_nine_figures():
 
 def test_a_regression_on_spectra_gets_its_own_figures(spectra_figures):
     images = {"sample", "components", "reconstruction"}
-    assert set(spectra_figures) == set(FIGURES) - {"accuracy", "confusion"} - images
+    asked = {"hidden_cells", "recall", "validation"}
+    assert set(spectra_figures) == set(FIGURES) - {"accuracy", "confusion"} - images - asked
 
 
 def test_the_two_errors_are_never_confused(spectra_figures):

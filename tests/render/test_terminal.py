@@ -84,7 +84,7 @@ def test_loadings_stay_short_on_a_wide_table():
     table[:, 77] *= 100
     text = str(pcabench.run(table, classify=False, scaling="none", components=2, loadings=True))
     assert re.search(r"PC1 .* column 78 \(\+\) 9\d", text)
-    assert len(text.splitlines()) < 110
+    assert len(text[text.index("What each component is made of") :].splitlines()) < 55
 
 
 def test_the_confusion_table_counts_each_row_once():

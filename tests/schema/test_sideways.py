@@ -88,8 +88,7 @@ def test_a_sideways_table_names_the_flag(saved):
     spectra = COUNTS[:30].set_axis(range(900, 960, 2)).to_csv(index_label="Wavelength (nm)")
     for content in (TURNED.to_csv(), COUNTS.to_csv(), spectra):
         assert "--transpose" in notes_of(read(saved(content), classify=False))["sideways"]
-    with pytest.raises(InputError, match="--transpose"):
-        read(saved(COUNTS.to_csv()))
+    assert "--transpose" in notes_of(read(saved(COUNTS.to_csv())))["sideways"]
 
 
 def test_many_named_rows_of_unlike_columns_are_not_sideways(saved):

@@ -103,4 +103,4 @@ def test_a_label_free_file_may_name_a_metric(saved, iris_csv):
 
 
 def test_the_api_has_every_option():
-    assert set(api.Options.__annotations__) == set(SPECS) - {"data", "quirks"}
+    assert set(api.Options.__annotations__) == {*SPECS, "no_target"} - {"data", "quirks"}

@@ -31,9 +31,10 @@ def numbers(stored):
 def test_out_writes_every_file(digits, digits_folder):
     written = contents(digits_folder)
     figures = "scree scatter accuracy mse confusion loadings sample components reconstruction"
-    figures += " outliers models circle"
+    figures += " outliers models circle associations"
     expected = "result.json experiment.toml report.html pipeline.py "
     expected += "spectrum.csv sweep.csv loadings.csv scores.csv predictions.csv model.npz"
+    expected += " correlations.csv"
     assert set(written) == {".pcabench.json", *expected.split()} | {
         f"figures/{name}.{kind}" for name in figures.split() for kind in ("png", "svg")
     }

@@ -76,6 +76,8 @@ def test_a_run_still_has_every_key_and_value(folder, number, monkeypatch):
     for key in ("data", "test"):
         name = str(old["experiment"].pop(key)).removeprefix("..")
         assert str(new["experiment"][key]).endswith(name)
+    if new["rules"][-1]["criterion"] == "held-out":
+        new["rules"].pop()
     if old.get("baselines"):
         count = len(old["baselines"])
         assert {each["role"] for each in new["baselines"][count:]} <= {"left-out"}

@@ -56,4 +56,4 @@ def test_a_leak_turns_the_score_to_expect_into_an_upper_limit():
 
 
 def test_without_a_target_the_claims_are_the_rules():
-    assert list(claims(X, classify=False)) == ["rule-alone", "rules-differ"]
+    assert list(claims(X, classify=False)) == ["rule-alone", "cells-more", "rules-differ"]

@@ -132,6 +132,8 @@ def test_a_calibration_is_validated_once_and_never_chooses(saved, tmp_path):
         "pls",
         "--scaling",
         "none",
+        "--sweep",
+        "1-6",
         "--repeats",
         1,
     )
@@ -170,7 +172,7 @@ def test_a_validation_that_falls_short_is_said_and_fails_the_gate(tmp_path):
     sound = pcabench.run(train, validate=new, out=tmp_path, **options)
     assert (sound.passed, sound.verdict.splitlines()[1][:14]) == (True, "That is within")
     assert pcabench.run(tmp_path / "experiment.toml").validation == sound.validation
-    shifted = pcabench.run(train, validate=new.assign(pw=new["pw"] + 1), **options)
+    shifted = pcabench.run(train, validate=new.assign(pw=new["pw"] + 2.5), **options)
     assert (shifted.choice, shifted.passed) == (sound.choice, False)
     assert "That is worse than the" in shifted.verdict
     assert "Use " not in shifted.verdict
