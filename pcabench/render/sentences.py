@@ -66,7 +66,7 @@ SENTENCES: dict[str, tuple[str, ...]] = {
     "rule": (
         "{rule} keeps {count}{under}, with {share} of the variance: {result}.",
         "{rule} keeps {count}{under}: {result}.",
-        "{rule} keeps {count}: {result}.",
+        "{rule} keeps {k}{under}: {result}.",
     ),
     "rule-overridden": ("{rule} would keep {k} components, more than the folds have.",),
     "no-structure": ("{rule} keeps 0 components: it finds no structure.",),
@@ -78,6 +78,10 @@ SENTENCES: dict[str, tuple[str, ...]] = {
     "cells-more": (
         "{they} {explain} {explained:z.1%} of a hidden cell. Weaker ones are real too: {enough} "
         "explain {reached:.1%}.",
+    ),
+    "cells-perhaps-more": (
+        "{they} {explain} {explained:z.1%} of a hidden cell, and {enough} explain {reached:.1%}, "
+        "on these few rows.",
     ),
     "cells-fewer": (
         "{they} {explain} {explained:z.1%} of a hidden cell. The last add noise: just {enough} "

@@ -24,6 +24,7 @@ DOUBT, DETAIL = -1, math.inf
 """The rank that is shown besides the five, and the one that waits for --details."""
 
 _MOST_TRACKED, _LEAST_R2 = 5, 0.25
+_LEAST_ROWS_TO_BE_SURE = 20
 _RIVALS: tuple[Role, ...] = ("without-pca", "on-components", "whitening")
 
 
@@ -90,7 +91,8 @@ def _hidden_cells(record: Record) -> Iterator[Finding]:
     if enough == 0:
         yield Finding("cells-unpredictable", rank)
     elif enough and k in curve:
-        claim = "cells-more" if enough > k else "cells-level"
+        more = "cells-more" if record.data.rows >= _LEAST_ROWS_TO_BE_SURE else "cells-perhaps-more"
+        claim = more if enough > k else "cells-level"
         claim = "cells-fewer" if enough < k and curve[enough] > curve[k] else claim
         facts = {"explained": curve[k], "enough": enough, "reached": curve[enough]}
         yield Finding(claim, rank, facts=facts)
