@@ -6,11 +6,15 @@ from dataclasses import replace
 from typing import Any
 
 from pcabench.messages import InputError, Note, Observer, printable, quoted
+from pcabench.models import models_for
 from pcabench.models.base import Model, known_warnings_silenced
 from pcabench.schema.dataset import Dataset
 from pcabench.schema.loading import load_dataset
-from pcabench.settings.experiment import Experiment
+from pcabench.search.metrics import METRICS
+from pcabench.settings.data import CLASSES_IF_POSSIBLE
+from pcabench.settings.experiment import SPECS, Experiment
 from pcabench.settings.study import Output
+from pcabench.settings.values import word
 from pcabench.study.record import Record
 from pcabench.study.run import Study, run_study
 from pcabench.study.space import check_settings, plan_space
@@ -28,8 +32,11 @@ def conduct(
     if experiment.auto:
         categories, missing = experiment.categories or "encode", experiment.missing or "impute"
         experiment = replace(experiment, categories=categories, missing=missing)
+    reading = experiment
+    if experiment.classify and not experiment.task and _needs_classes(experiment, estimators or {}):
+        reading = replace(experiment, task=CLASSES_IF_POSSIBLE)
     dataset = load_dataset(
-        experiment, jobs=experiment.jobs, wants_fuller=experiment.baselines, **in_memory
+        reading, jobs=experiment.jobs, wants_fuller=experiment.baselines, **in_memory
     )
     try:
         return study_of(experiment, dataset, observer, estimators, cv)
@@ -38,6 +45,24 @@ def conduct(
         if not dataset.imputed or experiment.show_sample not in (None, *dataset.row_numbers):
             raise
     return study_of(experiment, dataset.imputed(), observer, estimators, cv)
+
+
+def _needs_classes(given: Experiment, estimators: Mapping[str, Any]) -> bool:
+    """Whether some option is only for classes, and none is only for numbers."""
+    typed = {name for name in SPECS if getattr(given, name) != getattr(Experiment, name)}
+    # A kept label may be a group's or a colour's.
+    typed -= {"keep_labels"} if given.group or given.color else set()
+    typed |= {given.metric or "", *(word(name) for name in given.model if name not in estimators)}
+    own = {"classify": {"fail_under", "confusion", "keep_labels"}, "regress": {"fail_over"}}
+    for task, names in own.items():
+        names.update(name for name in METRICS if METRICS[name].task == task)
+        names.update(name for m in models_for(task).values() for name in (m.name, *m.options))
+    tasks = {task for task in own if typed & (own[task] - set.intersection(*own.values()))}
+    for name, estimator in estimators.items():
+        from pcabench.models.custom import Custom  # This imports scikit-learn.
+
+        tasks.add(Custom(name, estimator, given.seed, []).task)
+    return tasks == {"classify"}
 
 
 def study_of(

@@ -92,7 +92,7 @@ EFFECTS = {
         small-classes subsampled sweep-capped sweep-extended test-extra-columns test-outliers
         unscored-rows unseen-classes weak-correlation zero-rows""",
     ),
-    **_alike(Effect(), "encoded-categories must-encode must-impute unseen-levels"),
+    **_alike(Effect(), "encoded-categories filtered-rows must-encode must-impute unseen-levels"),
     **_alike(
         Effect(), "cells-given-away no-target recall-short rotation-unsettled variables-capped"
     ),

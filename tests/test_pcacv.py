@@ -25,7 +25,7 @@ from pcabench.settings.study import Execution, Output
 QUICK = {"scaling": "none", "sweep": 2, "folds": 2, "repeats": 1, "baselines": False, "jobs": 1}
 # These say what a table's rows and columns are for, which X, y and groups have settled.
 ROLES = {"target", "classify", "group", "id", "color", "ignore", "features", "categories"}
-ROLES |= {"keep_labels", "image", "labels", "test"}
+ROLES |= {"keep_labels", "image", "labels", "test", "exclude", "where"}
 
 
 def test_it_passes_the_checks_of_scikit_learn():

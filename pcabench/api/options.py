@@ -114,6 +114,8 @@ class Options(ReadingOptions, total=False):
     labels: StrPath
     ignore: Columns
     features: Columns
+    exclude: Columns
+    where: str | Sequence[str]
     categories: str
     missing: str
     keep_labels: str | Sequence[str]

@@ -59,17 +59,19 @@ def reproduce_and_show(view: Output, flags: Mapping[str, object]) -> bool:
     return reproduction.agrees
 
 
-def compare_and_show(old: str, new: str, format: str) -> bool:
+def compare_and_show(old: str, new: str, format: str, strict: bool) -> bool:
     from pcabench.render.changes import changes_text, print_changes
     from pcabench.store.result_json import read_record, result_file
-    from pcabench.study.changes import changes_between
+    from pcabench.study.changes import changes_between, judged_strictly
 
-    changes = changes_between(*(read_record(result_file(Path(each))) for each in (old, new)))
+    before, after = (read_record(result_file(Path(each))) for each in (old, new))
+    changes = changes_between(before, after)
+    changes = judged_strictly(changes, after) if strict else changes
     if format == "table":
         print_changes(Console(), changes)
     else:
         _write(changes_text(changes, format))
-    return changes.verdict != "worse"
+    return changes.verdict != "worse" and not changes.failures
 
 
 def apply_and_write(

@@ -55,6 +55,9 @@ def _print_version(wanted: bool) -> None:
         raise typer.Exit
 
 
+_STRICT = typer.Option(
+    "--strict", help="Also exit 1 on any fall beyond the tolerance, a new doubt, or no comparison."
+)
 _VERSION = typer.Option(
     "--version", callback=_print_version, is_eager=True, help="Show the version and the solver."
 )
@@ -151,6 +154,7 @@ def compare(
     flags: Flags,
     old: Annotated[str, typer.Argument(metavar="OLD", help="A folder of --out, or a result.json.")],
     new: Annotated[str, typer.Argument(metavar="NEW", help="The result to hold against it.")],
+    strict: Annotated[bool, _STRICT] = False,
 ) -> bool:
     """Say what changed between two saved results, and exit 1 if NEW is really worse."""
-    return actions.compare_and_show(old, new, Experiment().with_settings(flags).format)
+    return actions.compare_and_show(old, new, Experiment().with_settings(flags).format, strict)

@@ -44,7 +44,7 @@ def with_flags(names: Collection[str]) -> Callable[[Command], Command]:
         @wraps(command)
         def flagged(**arguments: Any) -> None:
             given = {name: arguments.pop(name.lower()) for name in names}
-            flags = {name: _joined(value) for name, value in given.items() if value is not None}
+            flags = {name: _joined(name, each) for name, each in given.items() if each is not None}
             with _plain_failures():
                 if command(flags=flags, **arguments) is False:
                     raise typer.Exit(CHECK_FAILED)
@@ -58,9 +58,9 @@ def with_flags(names: Collection[str]) -> Callable[[Command], Command]:
     return decorate
 
 
-def _joined(value: object) -> object:
+def _joined(name: str, value: object) -> object:
     """A list may be comma-separated, a repeated flag, or both."""
-    if not isinstance(value, list):
+    if not isinstance(value, list) or SPECS[name].kind == "repeated":
         return value
     try:
         return [item for typed in value for item in split_commas(typed)]
@@ -73,7 +73,8 @@ _help_words = cache(help_words)
 
 def _parameter(name: str) -> inspect.Parameter:
     spec, spelling = SPECS[name], flag(name)
-    kind: Any = {"switch": bool | None, "list": list[str] | None}.get(spec.kind, str | None)
+    kinds = {"switch": bool | None, "list": list[str] | None, "repeated": list[str] | None}
+    kind: Any = kinds.get(spec.kind, str | None)
     if name in _NEGATABLE:
         spelling += f"/--no-{name}"
     option = typer.Option(

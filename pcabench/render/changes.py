@@ -46,7 +46,8 @@ def changes_text(changes: Changes, format: str) -> str:
     if format == "json":
         return json.dumps({"schema": _SCHEMA} | asdict(changes), indent=2) + "\n"
     if format == "csv":
-        return to_csv(pd.DataFrame(_rows(changes), columns=["part", "name", "old", "new"]))
+        failed = [["strict", "failed", "-", reason] for reason in changes.failures]
+        return to_csv(pd.DataFrame(_rows(changes) + failed, columns=["part", "name", "old", "new"]))
     first, *others = map(escape, _sentences(changes))
     blocks = [f"**{first}**", "\n".join(f"- {line}" for line in others)]
     if (grid := _grid(changes)).rows:
@@ -56,7 +57,8 @@ def changes_text(changes: Changes, format: str) -> str:
 
 def _sentences(changes: Changes) -> list[str]:
     same = [f"the {part}" for part in _PARTS[:3] if not getattr(changes, part)]
-    remarks = [f"New warning: {printable(each.message)}" for each in changes.new_warnings]
+    remarks = [f"Failed --strict: {listed(changes.failures)}."] if changes.failures else []
+    remarks += [f"New warning: {printable(each.message)}" for each in changes.new_warnings]
     remarks += [f"No change in {listed(same, joiner='or')}."] if same else []
     old, new, reason = changes.old, changes.new, _REASONS.get(changes.reason or "")
     if not (old and new and changes.interval and changes.difference is not None):

@@ -49,6 +49,7 @@ def _filled(wording: str, phrases: Mapping[str, object]) -> str | None:
 def _of_the_components(record: Record) -> Phrases:
     choice, data, cut = record.choice, record.data, record.settings.threshold or 0
     own, used = record.own_components, data.rows + (data.test_rows or 0)
+    filtered = data.filters.rows if data.filters else 0
     rule = RULES.get(choice.criterion, "").format(percent=100 * cut)
     return {
         "rule": rule,
@@ -69,7 +70,7 @@ def _of_the_components(record: Record) -> Phrases:
         "rank": f"{record.pca.rank:,}",
         "average": f"{'' if cut == 1 else f'{cut:g} times '}their average",
         "line": f"{record.pca.kaiser_line:.3g}",
-        "used": f"{used:,} of {used + data.left_out_rows:,}",
+        "used": f"{used:,} of {used + data.left_out_rows - filtered:,}",
     }
 
 

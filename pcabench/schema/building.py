@@ -115,6 +115,7 @@ def build_dataset(train: Table, test: Table | None, options: Columns) -> Dataset
         values=values,
         groups=None if group is None else labelling.encode(groups, group_names),
         group_names=group_names,
+        group_name=group,
         id_name=schema.id_name,
         ids=joined(ids).tolist() if has_ids else None,
         color_name=color,

@@ -83,6 +83,17 @@ class Input:
 
 
 @dataclass(frozen=True)
+class Filters:
+    """What --where and --exclude left out. These `rows` count among `left_out_rows`."""
+
+    rows: int
+    where: list[tuple[str, bool, list[str]]]
+    """Each one's column, whether it keeps the rows that match, and the cells that matched."""
+    excluded: list[tuple[int, list[int]]]
+    """For each table: how many rows it had, and the positions of the excluded ones."""
+
+
+@dataclass(frozen=True)
 class DataSummary:
     """What a result keeps of its Dataset."""
 
@@ -106,6 +117,8 @@ class DataSummary:
     time_column: tuple[str, str | None] | None = None
     levels: dict[str, list[list[str]]] = field(default_factory=dict)
     """If categories were encoded: the `indicators` of every column that gives features."""
+    filters: Filters | None = None
+    group_name: str | None = None
 
 
 @dataclass(frozen=True)
@@ -147,6 +160,8 @@ class Dataset:
     """Its name, and the format of its dates."""
     validates: bool = False
     """The rows after the training rows are those of --validate, which no choice may see."""
+    filters: Filters | None = None
+    group_name: str | None = None
     left_out_levels: int = 0
     """About how many features --categories encode would add."""
     incomplete_rows: int = 0
@@ -204,6 +219,8 @@ class Dataset:
             class_names=self.class_names,
             inputs=self.inputs,
             left_out_rows=self.left_out_rows,
+            filters=self.filters,
+            group_name=self.group_name,
             left_out_columns=self.left_out_columns,
             id_name=self.id_name,
             color_name=self.color_name,

@@ -29,7 +29,7 @@ def labels_in(table: Table, column: int, keep: Collection[str] = ()) -> Cells:
     """Each row's label, with one spelling per number, and "" for a certain gap."""
     codes, distinct = distinct_cells(table.cells(column))
     missing = _missing_words(table, ALWAYS_MISSING, keep)
-    labels = [_one_spelling(cell, table.decimal) for cell in distinct]
+    labels = [one_spelling(cell, table.decimal) for cell in distinct]
     return np.array(["" if each.lower() in missing else each for each in labels], object)[codes]
 
 
@@ -56,11 +56,11 @@ def groups_in(table: Table, column: int, keep: Collection[str] = ()) -> Cells:
 
 
 def _missing_words(table: Table, usual: frozenset[str], keep: Collection[str]) -> set[str]:
-    typed = {_one_spelling(word, ".").lower() for word in table.reading.na}
+    typed = {one_spelling(word, ".").lower() for word in table.reading.na}
     return (typed | usual) - {word.lower() for word in keep}
 
 
-def _one_spelling(cell: str | float, decimal: str) -> str:
+def one_spelling(cell: str | float, decimal: str) -> str:
     if not isinstance(cell, str):
         return spelled(cell)
     if _WHOLE.fullmatch(cell := cell.strip()):
@@ -133,7 +133,7 @@ def spelling_notes(table: Table, column: int, classes: list[str]) -> list[Note]:
     if merged := [label for label, count in spellings.items() if label and count > 1]:
         message = "Labels that differ only in outer spaces are one class"
         notes.append(Note("label-spaces", f"{message}: {listed(map(quoted, merged))}."))
-    if pairs := _alike(spellings, lambda label: _one_spelling(label, table.decimal)):
+    if pairs := _alike(spellings, lambda label: one_spelling(label, table.decimal)):
         message = (
             f"Labels that are the same number are one class: {pairs}. If they differ, put a "
             "letter before each."
@@ -149,7 +149,7 @@ def spelling_notes(table: Table, column: int, classes: list[str]) -> list[Note]:
 
 
 def group_notes(groups: list[str]) -> list[Note]:
-    pairs = _alike(groups, lambda group: _one_spelling(group, ".").casefold())
+    pairs = _alike(groups, lambda group: one_spelling(group, ".").casefold())
     message = f"These count as different groups: {pairs}. If they are the same, spell them alike."
     return [Note("similar-groups", message)] if pairs else []
 

@@ -12,9 +12,10 @@ import numpy as np
 from pcabench.arrays import Bools, Floats, pd
 from pcabench.messages import InputError, Note, counted
 from pcabench.schema.building import build_dataset, ids_in
-from pcabench.schema.dataset import UNLABELLED, Dataset, Input, Schema
+from pcabench.schema.dataset import UNLABELLED, Dataset, Filters, Input, Schema
 from pcabench.schema.doubts import sideways_advice
 from pcabench.schema.features import apply_schema, cell_notes, describe_fault, unseen_levels
+from pcabench.schema.filters import filter_rows
 from pcabench.schema.labels import labels_in
 from pcabench.schema.matching import match_columns, scale_notes
 from pcabench.schema.roles import NoFeaturesError
@@ -95,7 +96,10 @@ def load_dataset(
         from pcabench.schema.joining import join_labels
 
         tables, labels = join_labels(inputs.labels, tables, inputs)
-    return _usable(partial(_built, tables, labels, rows_read), inputs, wants_fuller)
+    filters = None
+    if inputs.where or inputs.exclude:
+        tables, inputs, filters = filter_rows(tables, inputs)
+    return _usable(partial(_built, tables, labels, rows_read, filters), inputs, wants_fuller)
 
 
 def _usable(
@@ -143,7 +147,13 @@ def _fuller(build: Callable[[Inputs], Dataset], inputs: Inputs, first: Dataset) 
 
 
 @np.errstate(all="ignore")
-def _built(tables: list[Table], labels: Table | None, rows_read: int, inputs: Inputs) -> Dataset:
+def _built(
+    tables: list[Table],
+    labels: Table | None,
+    rows_read: int,
+    filters: Filters | None,
+    inputs: Inputs,
+) -> Dataset:
     """Leaves the tables as they are."""
     train = tables[0]
     try:
@@ -151,6 +161,8 @@ def _built(tables: list[Table], labels: Table | None, rows_read: int, inputs: In
     except InputError as error:
         if advice := sideways_advice(train, has_target=False):
             raise InputError(f"{error} {advice}") from None
+        if filters and not isinstance(error, NoFeaturesError):
+            raise InputError(f"{error} --where and --exclude leave {train.rows:,} rows.") from None
         raise
     # A column of small counts can pass for classes, so a target guessed from one proves nothing.
     target = dataset.target
@@ -162,6 +174,7 @@ def _built(tables: list[Table], labels: Table | None, rows_read: int, inputs: In
         notes=[Note("sideways", advice, "warning"), *dataset.notes] if advice else dataset.notes,
         inputs=dataset.inputs + ([Input(labels.source, labels.sha256)] if labels else []),
         validates=bool(inputs.validate),
+        filters=filters,
         left_out_rows=rows_read - len(dataset.features),
     )
 

@@ -112,6 +112,7 @@ def assign_roles(table: Table, options: Columns) -> tuple[Roles, list[Note]]:
     used = {*features, *padding(table), target, group, time}
     unused = [at for at in range(table.width) if at not in used]
     groupers = [at for at in suspects if at is not None and at not in used]
+    groupers = [at for at in groupers if at == name or not is_measurement(table, at)]
     categories = [at for at in features if at in encoded]
     # A category with many levels may name specimens after all.
     groupers += [at for at in categories if levels[at] > _FEW_LEVELS]
@@ -196,7 +197,7 @@ def _reason(table: Table, column: int, find_identifiers: bool) -> str | None:
             return "empty"
     elif np.isnan(table.values[0, column]) and table.is_blank(column):
         return "empty"
-    if find_identifiers and is_id_name(heading):
+    if find_identifiers and (is_id_name(heading) or column in table.counters):
         return "identifier"
     has_bands = column in table.categorical and len(table.parsed(column).bad_rows)
     if is_text or has_bands or _DATE.fullmatch(heading):
@@ -237,6 +238,14 @@ def _refuse_two_roles(
 
 def is_id_name(heading: str) -> bool:
     return bool(_ID.fullmatch(heading))
+
+
+def is_measurement(table: Table, column: int) -> bool:
+    """Numbers with fractions, or with one value in most rows, under a name that suggests no id."""
+    values, heading = table.values[:, column], table.headings[column]
+    if table.parsed(column).is_text or any(x.fullmatch(heading) for x in (_NAMES, _ID_IF_WHOLE)):
+        return False
+    return bool(np.any(values % 1 > 0) or np.mean(values == np.sort(values)[table.rows // 2]) > 0.5)
 
 
 def is_identifier(table: Table, column: int) -> bool:

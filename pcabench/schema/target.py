@@ -7,7 +7,7 @@ import numpy as np
 from pcabench.arrays import Floats, Ints
 from pcabench.messages import InputError, Note, counted
 from pcabench.schema.labels import labels_in
-from pcabench.settings.data import Columns
+from pcabench.settings.data import CLASSES_IF_POSSIBLE, Columns
 from pcabench.tables import limits
 from pcabench.tables.table import Table
 
@@ -26,7 +26,7 @@ def is_label_name(heading: str) -> bool:
 
 def is_measured(table: Table, column: int | None, options: Columns) -> tuple[bool, list[Note]]:
     """Whether the target is a measurement, and not classes."""
-    if column is None or options.task is not None:
+    if column is None or options.task not in (None, CLASSES_IF_POSSIBLE):
         return column is not None and options.task == "regress", []
     values = table.values[:, column]
     distinct, counts = np.unique(values[~np.isnan(values)], return_counts=True)
@@ -34,6 +34,8 @@ def is_measured(table: Table, column: int | None, options: Columns) -> tuple[boo
         return False, []
     many = len(distinct) > MOST_EVIDENT_CLASSES
     measured = many and not (np.all(distinct == np.round(distinct)) and counts.min() > 1)
+    if options.task and not why_not_classes(len(distinct), counts.sum()):
+        measured = False
     if not options.classify:
         # It only colours the plots, so a bad cell is no reason to stop.
         is_clean = np.isfinite(distinct).all() and not len(table.parsed(column).bad_rows)

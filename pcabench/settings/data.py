@@ -7,6 +7,8 @@ from pcabench.settings.spec import choice, path, setting, switch
 
 FILE_ORDER = "row"
 _names = values.list_of(values.text, may_be_empty=True)
+CLASSES_IF_POSSIBLE = "classes-if-possible"
+"""The `task` to read a table with, where none was given but other options need classes."""
 
 
 @dataclass(frozen=True)
@@ -71,6 +73,12 @@ class Columns:
     ignore: tuple[str, ...] = setting((), _names, "COLS", "Columns to leave out.", "list")
     features: tuple[str, ...] = setting(
         (), _names, "COLS", "Use exactly these columns, even ids and text.", "list"
+    )
+    exclude: tuple[str, ...] = setting(
+        (), _names, "LIST", "Rows to leave out, by name, else by number.", "list"
+    )
+    where: tuple[str, ...] = setting(
+        (), values.conditions, "COL=A,B", "Keep only these rows; COL!=A,B drops them.", "repeated"
     )
     categories: str | None = choice(
         None,

@@ -6,7 +6,7 @@ from typing import Any, Literal, TypeVar
 from pcabench.settings import values
 
 T = TypeVar("T")
-Kind = Literal["value", "list", "switch", "path"]
+Kind = Literal["value", "list", "repeated", "switch", "path"]
 
 
 @dataclass(frozen=True)

@@ -140,6 +140,20 @@ def list_of(
     return parse
 
 
+def condition(typed: str) -> tuple[str, bool, list[str]]:
+    """The column, whether to keep the rows that match, and the values."""
+    column, _, listing = typed.partition("=")
+    if not (column.removesuffix("!").strip() and (items := split_commas(listing))):
+        raise refusal(typed, "COL=A,B or COL!=A,B")
+    return column.removesuffix("!").strip(), column[-1] != "!", list(map(text, items))
+
+
+def conditions(value: object) -> tuple[str, ...]:
+    """Commas part a condition's values, so a string is one condition."""
+    typed = list_of(text, may_be_empty=True)([value] if isinstance(value, str) else value)
+    return tuple(filter(condition, typed))
+
+
 def separator(value: object) -> str:
     spelled = {"tab": "\t", "\\t": "\t", "space": " ", "spaces": " ", "whitespace": " "}
     spelled |= {"\\s+": " ", "comma": ",", "semicolon": ";", "pipe": "|"}

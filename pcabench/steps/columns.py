@@ -9,6 +9,14 @@ from pcabench.arrays import Floats, Ints, State, varies
 from pcabench.steps.base import ESTIMATORS, Refusal, SklearnSpec, Step
 
 
+def _deviations(rows: Floats) -> Floats:
+    found: Floats = rows.std(axis=0, ddof=1)
+    # The squares of such columns underflow. A power of two rounds nothing.
+    tiny = (found < 1e-140) & (np.abs(rows[0]) < 1e-120)
+    found[tiny] = (rows[:, tiny] * 2.0**600).std(axis=0, ddof=1) / 2.0**600
+    return found
+
+
 class ColumnScaling(Step):
     """Subtracts a centre and divides by a spread. A constant column becomes 0."""
 
@@ -40,7 +48,7 @@ class Standardise(ColumnScaling):
     meaning = "each column standardised"
 
     def centre_and_spread(self, rows: Floats) -> tuple[Floats, Floats]:
-        return rows.mean(axis=0), rows.std(axis=0, ddof=1)
+        return rows.mean(axis=0), _deviations(rows)
 
     def sklearn_spec(self) -> SklearnSpec:
         return SklearnSpec(f"{ESTIMATORS}.SampleScaler")
@@ -56,7 +64,7 @@ class Pareto(ColumnScaling):
     meaning = "each column over the root of its deviation"
 
     def centre_and_spread(self, rows: Floats) -> tuple[Floats, Floats]:
-        return rows.mean(axis=0), np.sqrt(rows.std(axis=0, ddof=1))
+        return rows.mean(axis=0), np.sqrt(_deviations(rows))
 
     def sklearn_spec(self) -> SklearnSpec:
         return SklearnSpec(f"{ESTIMATORS}.ParetoScaler")

@@ -6,6 +6,7 @@ from collections.abc import Iterator
 
 from pcabench.messages import counted, listed
 from pcabench.render.words import scaling_phrase
+from pcabench.schema.dataset import Filters
 from pcabench.search.resampling import sklearn_splitters
 from pcabench.search.selection import Selection
 from pcabench.settings.data import Reading
@@ -16,6 +17,7 @@ from pcabench.store.pipeline import chosen_model, missing_codes, named_specs
 from pcabench.store.source import SourceWriter, literal, long_list
 from pcabench.study.model import trains_on_sample
 from pcabench.study.record import Record
+from pcabench.tables.cells import MISSING, any_number
 
 _WIDTH = 99
 _MADE_UP_NAME = re.compile(r"column \d+|r\d+c\d+")
@@ -34,7 +36,8 @@ def pipeline_source(record: Record) -> str:
         parts[0] = parts[0].replace(source.spelled(levels), "LEVELS", 1)
     constants += f"\nTARGET = {literal(record.data.target)}"
     if _is_grouped(record):
-        constants += f"\nGROUP = {literal(record.settings.group or 'group')}"
+        group = record.data.group_name or record.settings.group or "group"
+        constants += f"\nGROUP = {literal(group)}"
     if record.data.time_column:
         constants += f"\nTIME = {literal(record.data.time_column[0])}"
     top = f'"""{_docstring(record)}\n"""\n\n{source.imports}\n\n{constants}'
@@ -129,8 +132,10 @@ def _usable_rows(record: Record, source: SourceWriter) -> str:
     names = [name for name in needed if needed[name]]
     codes = source.spelled([*settings.na, *missing_codes(record)])
     return _function(
-        "usable_rows(table)",
+        "usable_rows(table, test=False)" if settings.exclude else "usable_rows(table)",
         "The rows of a DataFrame that pcabench keeps.",
+        "table = table.rename(columns=lambda name: str(name).strip())",
+        *(_filtering(record.data.filters, source) if record.data.filters else ()),
         *([f"table = table.mask(table.isin({codes}))"] if settings.na else []),
         f"return table.dropna(subset=[{', '.join(names)}])",
     )
@@ -154,6 +159,19 @@ def _splits_in_time(record: Record, source: SourceWriter) -> str:
         "    found.append((np.flatnonzero(train), np.flatnonzero(test)))",
         "return found",
     )
+
+
+def _filtering(filters: Filters, source: SourceWriter) -> Iterator[str]:
+    for (rows, gone), test in zip(filters.excluded, ("not test", "test"), strict=False):
+        if gone:
+            yield f"if {test} and len(table) == {rows}:  # --exclude counts in the whole table."
+            yield f"    table = table.iloc[sorted(set(range({rows})) - set({gone}))]"
+    # pandas may have read each cell as text, as a number, as a boolean or as a gap.
+    known = {"true": True, "false": False} | dict.fromkeys(MISSING, float("nan"))
+    for column, keep, written in filters.where:
+        read = (known.get(cell.lower(), any_number(cell)) for cell in written)
+        cells = source.spelled([*written, *(cell for cell in read if cell is not None)])
+        yield f"table = table[{'' if keep else '~'}table[{literal(column)}].isin({cells})]"
 
 
 def _splits(record: Record, selection: Selection, source: SourceWriter, target: str) -> str:
@@ -181,10 +199,11 @@ def _scoring(record: Record, selection: Selection, source: SourceWriter) -> Iter
     target = f"[TARGET].to_numpy({'str' if _has_fractional_classes(record) else ''})"
     reported = f"pcabench reported {selection.chosen.score:.6g} ({metric.words})."
     if record.data.test_rows:
+        is_test = ", test=True" if record.settings.exclude else ""
         yield _function(
             "score(table, test_table)",
             reported,
-            "train, test = usable_rows(table), usable_rows(test_table)",
+            f"train, test = usable_rows(table), usable_rows(test_table{is_test})",
             f"fitted = {clone}(pipeline).fit(train[FEATURES], train{target})",
             f"return {scorer}(test{target}, fitted.predict(test[FEATURES]))",
         )

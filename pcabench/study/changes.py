@@ -53,6 +53,23 @@ class Changes:
     p: float | None = None
     changed_predictions: int | None = None
     new_warnings: list[Note] = field(default_factory=list)
+    failures: list[str] = field(default_factory=list)
+    """Why --strict fails, if it was given."""
+
+
+def judged_strictly(changes: Changes, new: Record) -> Changes:
+    fell = False
+    if new.selection and changes.old and changes.difference is not None:
+        metric, was = new.selection.metric, changes.old.score
+        allowed = metric.negligible(new.settings.tolerance or 0, was) + 1e-12 * was
+        fell = -metric.sign * changes.difference > allowed
+    reasons = {
+        "NEW is really worse": changes.verdict == "worse",
+        "the scores can't be compared": changes.verdict == "incomparable",
+        "the score got worse by more than the tolerance": fell,
+        "a new warning doubts the score": any(note.effect.doubt for note in changes.new_warnings),
+    }
+    return replace(changes, failures=[reason for reason in reasons if reasons[reason]])
 
 
 def changes_between(old: Record, new: Record) -> Changes:
@@ -130,6 +147,12 @@ def _differing(old: Mapping[str, Any], new: Mapping[str, Any]) -> list[Change]:
 
 def _data_changes(old: Record, new: Record) -> list[Change]:
     changes = _differing(_data(old), _data(new))
+    # The oldest results, which name no task, hashed data in memory in another way.
+    if ("task" in old.experiment) != ("task" in new.experiment):
+        held = {
+            each.sha256 for each in old.data.inputs if each.name in ("the data", "the test data")
+        }
+        changes = [each for each in changes if each.old not in held]
     for name in ("feature_names", "class_names", "left_out_columns"):
         before, after = getattr(old.data, name), getattr(new.data, name)
         if shared := set(before) & set(after):

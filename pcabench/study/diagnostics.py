@@ -42,6 +42,7 @@ def check_input(dataset: Dataset, space: SearchSpace) -> list[Note]:
     numbers, shown = dataset.row_numbers[: dataset.train_rows], space.settings.show_sample
     if shown is not None and shown not in numbers:
         reason = "that row was left out for a missing cell"
+        reason += ", or by --where or --exclude" if dataset.filters else ""
         if shown > numbers[-1]:
             reason = f"the last usable row is {numbers[-1]:,}"
         raise InputError(f"--show-sample {shown}: {reason}. Choose another.")

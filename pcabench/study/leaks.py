@@ -29,14 +29,27 @@ def find_leaks(dataset: Dataset) -> list[Note]:
         return []
     targets = dataset.targets[: dataset.train_rows]
     numeric, categories = _numbers_and_categories(dataset)
-    # Replicates look like near-duplicates and like drift too, so only the plainest cause is named.
-    related = _repeated_identifier(dataset, targets)
-    if numeric.feature_names:
-        related = related or _near_duplicates(numeric) or _drift(numeric)
+    related, units = _repeated_identifier(dataset, targets)
+    # Replicates look like near-duplicates and like drift too, so both are sought beyond them.
+    if numeric.feature_names and units is None:
+        related, rows = _near_duplicates(numeric), dataset.train_rows
+        spaced = np.arange(0, rows, np.clip(rows // 40, 5, _REACH))
+        related += _drift(_among(numeric, spaced) if related else numeric)
+    elif numeric.feature_names and units is not None and not dataset.test_rows:
+        apart = _among(numeric, np.sort(np.unique(units, return_index=True)[1]))
+        related += _near_duplicates(apart) + _drift(apart)
     if categories:
         dataset = replace(dataset, features=np.c_[numeric.features, *categories.values()])
     copies = _duplicates(dataset) + _shared_groups(dataset)
     return copies + _target_among_features(numeric, categories, targets) + related
+
+
+def _among(dataset: Dataset, rows: Ints) -> Dataset:
+    """With only these training rows, in the fields that distances and drift look at."""
+    kept = np.r_[rows, dataset.train_rows : len(dataset.features)]
+    columns = {name: getattr(dataset, name) for name in ("features", "labels", "values", "groups")}
+    fewer = {name: each[kept] for name, each in columns.items() if each is not None}
+    return replace(dataset, train_rows=len(rows), **fewer)
 
 
 def _numbers_and_categories(dataset: Dataset) -> tuple[Dataset, dict[str, Ints]]:
@@ -62,7 +75,7 @@ def shared_with_test(dataset: Dataset) -> list[Note]:
     return _duplicates(dataset) + _shared_groups(dataset)
 
 
-def _repeated_identifier(dataset: Dataset, targets: Cells) -> list[Note]:
+def _repeated_identifier(dataset: Dataset, targets: Cells) -> tuple[list[Note], Ints | None]:
     least_values = max(5, 2 * len(dataset.class_names))
     # A test file leaks only by rows that bear the names of training rows.
     ids, cut = dataset.ids or [], dataset.train_rows
@@ -98,8 +111,8 @@ def _repeated_identifier(dataset: Dataset, targets: Cells) -> list[Note]:
                 f"Rows with the same {quoted(name)} share their {shared}, and land on both sides "
                 f"of a split, which lifts the score. {fix}"
             )
-            return [Note("repeated-id", message, "warning")]
-    return []
+            return [Note("repeated-id", message, "warning")], codes
+    return [], None
 
 
 def _near_duplicates(dataset: Dataset) -> list[Note]:

@@ -1,6 +1,8 @@
 """Places every row among the chosen components, and finds those that do not belong."""
 
-from collections.abc import Iterator
+import re
+import shlex
+from collections.abc import Iterator, Sequence
 from dataclasses import dataclass, field, fields, replace
 from typing import Any
 
@@ -8,10 +10,11 @@ import numpy as np
 import scipy
 
 from pcabench.arrays import Cells, Floats, row_blocks
-from pcabench.messages import Note, counted, quoted
+from pcabench.messages import Note, counted, listed, printable, quoted
 from pcabench.pca.basis import Basis, refusals_explained
 from pcabench.schema.dataset import Dataset
 from pcabench.search.resampling import Resampling
+from pcabench.search.selection import Selection
 from pcabench.study.components import ChosenBasis
 from pcabench.threads import Pool
 
@@ -188,7 +191,37 @@ def _with_nulls(cells: Cells) -> list[Any]:
     return list(plain)
 
 
-def outlier_notes(outliers: Outliers | None, dataset: Dataset) -> Iterator[Note]:
+def _far_targets(dataset: Dataset, selection: Selection | None) -> dict[int, str]:
+    """By row number, worst first: the targets that lie far from their held-out predictions."""
+    if selection is None or dataset.task != "regress":
+        return {}
+    held_out = selection.cv.held_out
+    numbers, first, slots = np.unique(held_out.rows, return_index=True, return_inverse=True)
+    predicted = np.bincount(slots, selection.chosen.predictions) / np.bincount(slots)
+    measured, rows = held_out.truth[first], len(numbers)
+    misses = np.abs(measured - predicted - np.median(measured - predicted))
+    # A tenth of the rows may be wrong. With normal errors, under 1% of tables have a row this far.
+    spread = np.quantile(misses, 0.9, method="lower") / scipy.special.ndtri(0.95)
+    reach = scipy.special.stdtrit(rows / 2, 1 - _TAIL / rows) * max(spread, 1e-6 * measured.std())
+    far = np.argsort(-misses)[: np.sum(misses > reach) if rows >= _LEAST_ROWS else 0]
+    return {int(numbers[at]): f"({measured[at]:g} against {predicted[at]:.4g})" for at in far}
+
+
+def _exclude_flag(dataset: Dataset, numbers: list[int], already: Sequence[str]) -> str:
+    """A row goes by its name only where that is plain, and no other row's."""
+    items = ['"' + x.replace('"', '""') + '"' if re.search('[,"]', x) else x for x in already]
+    ids = dataset.ids or []
+    names = dict(zip(dataset.row_numbers[: dataset.train_rows], ids, strict=False))
+    mark = "#" if any(name[:1].isdigit() for name in ids) else ""
+    for number in dict.fromkeys(numbers):
+        is_plain = re.fullmatch(r"\w[\w.-]{0,29}", name := names.get(number, ""))
+        items.append(name if is_plain and ids.count(name) == 1 else f"{mark}{number}")
+    return f"--exclude {shlex.quote(printable(','.join(items)))}"
+
+
+def outlier_notes(
+    outliers: Outliers | None, dataset: Dataset, selection: Selection | None, already: Sequence[str]
+) -> Iterator[Note]:
     def described(each: Outlier) -> str:
         name = "" if each.name in (None, str(each.row)) else f", named {quoted(each.name)},"
         return f"row {each.row:,}{name} is odd in column {quoted(each.columns[0])}"
@@ -196,17 +229,28 @@ def outlier_notes(outliers: Outliers | None, dataset: Dataset) -> Iterator[Note]
     if outliers is None:
         yield Note("no-limits", f"Outliers were not checked: that takes {_LEAST_ROWS} rows.")
         return
+    far, parts, named, routine = _far_targets(dataset, selection), [], [], True
     if count := len(outliers.rows):
         worst, rows = outliers.worst[0], dataset.train_rows
         excess = max(worst.t2 / (outliers.t2_limit or np.inf), worst.q / outliers.q_limit)
         is_many = (
             count > 4 * _TAIL * rows and scipy.special.bdtrc(count - 1, rows, 2 * _TAIL) < 1e-3
         )
-        message = (
+        parts.append(
             f"{counted(count, 'outlier')} in {rows:,} rows, kept (about 1% is usual). Worst: "
             f"{'; '.join(map(described, outliers.worst[:_NAMED]))}."
         )
-        yield Note("outliers", message, routine=not is_many and excess < _FAR_BEYOND)
+        routine = not is_many and excess < _FAR_BEYOND
+        named = [] if far and routine else [each.row for each in outliers.worst[:_NAMED]]
+    if far:
+        where = "the test file's row" if dataset.test_rows else "row"
+        which = listed((f"{number:,} {far[number]}" for number in far), most=_NAMED + 1)
+        parts.append(f"The target is far from its held-out prediction in {where} {which}.")
+        named += [] if dataset.test_rows else list(far)[: _NAMED + (len(far) == _NAMED + 1)]
+    if named:
+        parts.append(f"If they are faulty, give {_exclude_flag(dataset, named, already)}")
+    if parts:
+        yield Note("outliers", " ".join(parts), routine=routine and not far)
     yield from unlike_training(len(outliers.test_rows), dataset)
 
 

@@ -87,7 +87,7 @@ def run_study(dataset: Dataset, space: SearchSpace, observer: Observer) -> Study
         notes += [*leaks.result(), *diagnostics.sampling_notes(dataset, space, resampling)]
         about_bases += diagnostics.dominant_column(bases.get(NO_STEPS), dataset, scaling)
         notes += [*about_adequacy, *about_bases, *resampling.notes, *about_ks, *about_choice]
-        notes += [*outlier_notes(outliers, dataset), *about_evidence]
+        notes += [*outlier_notes(outliers, dataset, selection, settings.exclude), *about_evidence]
         notes += diagnostics.singular_cells(pcas[scaling], bases[scaling], space.criterion)
         notes += about_rotation
         record = Record(

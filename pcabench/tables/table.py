@@ -79,6 +79,8 @@ class Table:
     """Columns that describe the samples, and are no features unless asked for."""
     categorical: set[int] = field(default_factory=set)
     """Columns that the format declares to hold categories, even if they are written as numbers."""
+    counters: set[int] = field(default_factory=set)
+    """Columns that were seen to identify the rows, before some were left out."""
     subheadings: list[list[str]] = field(default_factory=list)
     """Skipped rows next to the header, such as units."""
     row_names: Cells | None = None

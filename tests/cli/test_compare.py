@@ -114,3 +114,28 @@ def test_users_text_stays_text_in_markdown(stored):
     renamed = IRIS.rename(columns={"sl": "<b>|@me"})
     text = cli("compare", stored(), stored(renamed), "--format", "markdown").stdout
     assert r"&lt;b&gt;\|\@me" in text
+
+
+@pytest.mark.parametrize(
+    ("table", "options", "reason"),
+    [
+        (IRIS[1:], {"components": 2}, "more than the tolerance"),
+        (IRIS.rename(columns={"species": "kind"}), {"target": "kind"}, "can't be compared"),
+        (IRIS.assign(leak=np.arange(150) // 50 * 0.3), {}, "doubts the score"),
+    ],
+)
+def test_strict_fails_and_says_why(stored, table, options, reason):
+    old, new = stored(repeats=1), stored(table, repeats=1, **options)
+    assert cli("compare", old, new).exit_code == cli("compare", old, old, "--strict").exit_code == 0
+    for format in ("table", "json", "csv", "markdown"):
+        result = cli("compare", old, new, "--strict", "--format", format)
+        assert result.exit_code == 1
+        assert reason in result.stdout.replace("\\", "")
+
+
+def test_the_oldest_hash_of_data_in_memory_is_not_compared(stored, saved):
+    old = json.loads((RELEASED / "result.json").read_text())
+    for name, is_listed in (("the data", False), ("iris.csv", True)):
+        old["data"]["inputs"][0]["name"] = name
+        changes = compared(saved(json.dumps(old), f"{is_listed}.json"), stored(repeats=1))["data"]
+        assert ("table_sha256" in [each["name"] for each in changes]) == is_listed

@@ -178,3 +178,17 @@ def test_whole_measurements_taken_as_classes_point_to_the_task():
     table = noise(300)
     ages = 18 + table["x0"].rank().to_numpy(int) * 40 // 301
     assert "Try --task regress" in bias_corrected(study(table, ages, sweep=1))
+
+
+def test_a_measurement_is_no_identifier_and_one_doubt_hides_no_other():
+    walk, units = np.random.default_rng(0).normal(size=(600, 3)).cumsum(axis=0), np.arange(600) // 3
+    table = pd.DataFrame(walk, columns=list("abc"))
+    found = doubts(study(table.assign(light=units + 0.5), units // 100, ignore="light"))
+    assert found == {"drift"}
+    assert doubts(study(table.assign(patient_id=units), units // 100)) == {"drift", "repeated-id"}
+
+
+def test_columns_of_wildly_different_sizes_are_standardised():
+    table = np.random.default_rng(0).normal(3, 1, (120, 3)) * [1e99, 1e99, 1e-99]
+    result = pcabench.run(table, scaling="row+column", no_target=True)
+    assert sum(result.to_dict()["scalings"]["row+column"]["eigenvalues"]) == pytest.approx(3)
