@@ -64,6 +64,13 @@ def mixed(random, rows):
     return table, labels
 
 
+def rare(random, rows):
+    """One row in twelve has the second class, which stands apart in two of three hidden factors."""
+    labels = (np.arange(rows) % 12 == 0).astype(int)
+    factors = random.normal(size=(rows, 3)) + np.outer(labels, [1.5, 1, 0])
+    return 5 + factors[:, np.arange(COLUMNS) % 3] + random.normal(size=(rows, COLUMNS)), labels
+
+
 def made_up(make, rows, random, test_rows=0):
     options = {"test": make(random, test_rows)} if test_rows else {}
     return Draw(*make(random, rows), *make(random, NEW_ROWS), options)
@@ -110,6 +117,7 @@ TWO = {"scaling": "none,column"}
 # Half of the default sweep, so that the whole simulation takes about half an hour.
 COARSE = {"sweep": "2-16:2,20-32:4,48"}
 AUTO = {"auto": True}
+AUC = TWO | {"metric": "auc", "sweep": "1-6"}
 NUMBERS = {"task": "regress"}
 UNEVEN = [0, 8, 0, 4, 0, 0, 0, 0, 2, 1]
 SCENARIOS = {
@@ -119,6 +127,9 @@ SCENARIOS = {
     "signal": Scenario(partial(made_up, signal, 150), TWO),
     "signal-test": Scenario(partial(made_up, signal, 150, test_rows=300), TWO),
     "signal-loo": Scenario(partial(made_up, signal, 60), TWO | {"folds": "loo", "sweep": "1-6"}),
+    "rare-auc": Scenario(partial(made_up, rare, 360), AUC),
+    "rare-weighted": Scenario(partial(made_up, rare, 360), AUC | {"class_weight": "balanced"}),
+    "noise-auc": Scenario(partial(made_up, noise, 60), {"metric": "auc"}, True),
     "mixed": Scenario(partial(made_up, mixed, 150), {"categories": "encode", "missing": "impute"}),
     "auto-noise": Scenario(partial(made_up, noise, 60), AUTO | {"sweep": "1-4,10"}, True),
     "auto-mixed": Scenario(partial(made_up, mixed, 150), AUTO | {"sweep": "1-4,6,9"}),

@@ -23,6 +23,7 @@ from pcabench.search.inference import ALPHA, holm
 SCORERS = {
     "accuracy": metrics.accuracy_score,
     "balanced": metrics.balanced_accuracy_score,
+    "auc": metrics.roc_auc_score,
     "rmse": metrics.root_mean_squared_error,
     "mae": metrics.mean_absolute_error,
 }
@@ -69,7 +70,9 @@ def one_run(seed, name):
     scorer = SCORERS[stored["evaluation"]["metric"]]
 
     def true_score(pipeline):
-        return scorer(draw.new_y, pipeline.fit(draw.X, draw.y).predict(draw.new_X))
+        fitted = pipeline.fit(draw.X, draw.y)
+        ask = fitted.decision_function if scorer is metrics.roc_auc_score else fitted.predict
+        return scorer(draw.new_y, ask(draw.new_X))
 
     policies = [(true_score(result.pipeline()), result.choice.k)]
     if scenario.is_real:

@@ -2,4 +2,5 @@
 #include "fit.hpp"
 #include "predict.hpp"
 
-const svm::Build svm::BUILD_NAME{BUILD_NAMESPACE::fit, BUILD_NAMESPACE::predict};
+const svm::Build svm::BUILD_NAME{BUILD_NAMESPACE::fit, BUILD_NAMESPACE::predict,
+                                 BUILD_NAMESPACE::margins};

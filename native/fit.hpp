@@ -18,16 +18,24 @@ constexpr double most_square = 1e5;
 constexpr double most_dot_product = 1000;
 
 // Beyond this C, the rounding of single precision moves rows across the boundary.
-inline bool magnifies_rounding(double cost) { return cost > 1000; }
+inline bool magnifies_rounding(const Training& task, double cost) {
+  return cost * *std::max_element(task.weights.begin(), task.weights.end()) > 1000;
+}
+
+// A value for each class of a pair.
+struct Sides {
+  double positive, negative;
+};
 
 template <class Real>
-Smo<Real> start(PairRows<Real>& kernel, std::span<const Index> rows, Index positives, double cost,
+Smo<Real> start(PairRows<Real>& kernel, std::span<const Index> rows, Index positives, Sides costs,
                 Watch& watch) {
   std::vector<Variable> variables(kernel.size());
   Array<Real> gradient(kernel.size(), 0);
   for (Index t = 0; t < kernel.size(); ++t) {
     if (rows[kernel.point(t)] == padding) continue;
-    variables[t] = t < positives ? Variable{t, 0, 0, cost} : Variable{t, 0, -cost, 0};
+    variables[t] =
+        t < positives ? Variable{t, 0, 0, costs.positive} : Variable{t, 0, -costs.negative, 0};
     gradient[t] = t < positives ? 1 : -1;
   }
   return {kernel, std::move(variables), std::move(gradient), watch};
@@ -36,13 +44,15 @@ Smo<Real> start(PairRows<Real>& kernel, std::span<const Index> rows, Index posit
 // Adds the selected pair of classes to the machine of each C.
 template <class Real>
 void fit_pair(const Training& task, PairRows<Real>& kernel, std::span<const Index> rows,
-              Index positives, std::span<Machine> machines, Watch& watch) {
+              Index positives, Sides weights, std::span<Machine> machines, Watch& watch) {
   std::optional<Smo<Real>> smo;
   bool converged = false;
+  const double lightest = std::min(weights.positive, weights.negative);
   for (Index n = 0; n < std::ssize(machines); ++n) {
     // A run that never met its bound would only be repeated.
-    if (!smo || !(smo->reach() < std::min(task.costs[n - 1], task.costs[n]))) {
-      smo.emplace(start(kernel, rows, positives, task.costs[n], watch));
+    if (!smo || !(smo->reach() < lightest * std::min(task.costs[n - 1], task.costs[n]))) {
+      const Sides costs{task.costs[n] * weights.positive, task.costs[n] * weights.negative};
+      smo.emplace(start(kernel, rows, positives, costs, watch));
       Index iterations_left = task.most_iterations;
       converged = smo->optimise(tolerance, iterations_left, task.memory / 8);
     }
@@ -80,7 +90,8 @@ std::vector<Machine> fit_in(const Training& task, bool subtracts, Watch& watch) 
   for (Index first = 0; first < std::ssize(classes); ++first)
     for (Index second = first + 1; second < std::ssize(classes); ++second) {
       kernel.select(first, second);
-      fit_pair(task, kernel, rows, classes[first].size, machines, watch);
+      const Sides weights{task.weights[first], task.weights[second]};
+      fit_pair(task, kernel, rows, classes[first].size, weights, machines, watch);
     }
   return machines;
 }
@@ -88,7 +99,7 @@ std::vector<Machine> fit_in(const Training& task, bool subtracts, Watch& watch) 
 // Picks the cheapest arithmetic that keeps the kernel accurate for these points.
 inline std::vector<Machine> fit_alike(const Training& task, Watch& watch) {
   if (task.kernel.shape != Shape::rbf) return fit_in<double>(task, false, watch);
-  if (magnifies_rounding(task.costs[0])) return fit_in<double>(task, true, watch);
+  if (magnifies_rounding(task, task.costs[0])) return fit_in<double>(task, true, watch);
 
   const double scale = scale_of(task.kernel);
   double mean_square = 0, largest_square = 0;
@@ -115,7 +126,7 @@ inline std::vector<Machine> fit(const Training& task, Watch& watch) {
   Training part = task;
   for (auto first = task.costs.begin(), last = first; first != task.costs.end(); first = last) {
     last = std::find_if(first, task.costs.end(), [&](double cost) {
-      return magnifies_rounding(cost) != magnifies_rounding(*first);
+      return magnifies_rounding(task, cost) != magnifies_rounding(task, *first);
     });
     part.costs.assign(first, last);
     for (Machine& each : fit_alike(part, watch)) machines.push_back(std::move(each));

@@ -98,12 +98,12 @@ auto without_gil(auto work, const auto& task, const nb::callable& check) {
 // over the first two as the solver does over the last.
 nb::tuple fit(const std::string& width, const std::string& kernel, double gamma,
               const Table& points, const List<Index>& labels, const std::vector<double>& costs,
-              Index memory, Index most_iterations, const nb::callable& check) {
+              bool balanced, Index memory, Index most_iterations, const nb::callable& check) {
   require(labels.size() == points.shape(0), "each point needs one label");
   for (double cost : costs) require(cost > 0, "C must be positive");
   std::vector<double> centre(points.shape(1));
-  Training task{matrix_of(points), {shape_of(kernel), gamma, centre}, {}, costs, memory,
-                most_iterations};
+  Training task{
+      matrix_of(points), {shape_of(kernel), gamma, centre}, {}, costs, memory, most_iterations, {}};
   // A shift changes only the intercept of an RBF or linear machine, and saves its precision.
   const double share = task.kernel.shape == Shape::poly ? 0 : 1.0 / task.points.rows;
   std::map<Index, std::vector<Index>> members;
@@ -113,7 +113,12 @@ nb::tuple fit(const std::string& width, const std::string& kernel, double gamma,
       centre[column] += task.points.at(row, column) * share;
   }
   std::vector<Index> classes;
-  for (const auto& [label, rows] : members) classes.push_back(label), task.classes.push_back(rows);
+  for (const auto& [label, rows] : members) {
+    classes.push_back(label);
+    task.classes.push_back(rows);
+    task.weights.push_back(balanced ? double(task.points.rows) / (members.size() * rows.size())
+                                    : 1);
+  }
 
   nb::list machines;
   for (const Machine& each : without_gil(build_of(width).fit, task, check))
@@ -126,15 +131,17 @@ nb::tuple fit(const std::string& width, const std::string& kernel, double gamma,
 
 nb::object predict(const std::string& width, const KernelArguments& kernel, const Table& points,
                    int classes, const std::vector<Terms>& machines, const Table& test,
-                   const nb::callable& check) {
+                   bool wants_margins, const nb::callable& check) {
   const auto& [name, gamma, centre] = kernel;
   const Kernel centred{shape_of(name), gamma, {centre.data(), centre.size()}};
   Prediction task{matrix_of(points), matrix_of(test), centred, classes, {}};
   require(centre.size() == points.shape(1), "the centre must match the columns");
   require(classes > 0, "there must be a class");
+  require(classes == 2 || !wants_margins, "margins need two classes");
   require(test.shape(1) == points.shape(1), "the rows must have the columns of the training rows");
   for (const Terms& terms : machines)
     task.machines.push_back(machine_of(terms, task.classes * (classes - 1) / 2, task.points.rows));
+  if (wants_margins) return to_numpy(without_gil(build_of(width).margins, task, check));
   return to_numpy(without_gil(build_of(width).predict, task, check));
 }
 

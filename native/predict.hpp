@@ -16,7 +16,8 @@ class Ballot {
  public:
   static constexpr Index block_rows = tile_vectors * lanes<Real>;
 
-  explicit Ballot(Index classes) : classes_(classes), votes_(classes * block_rows) {}
+  explicit Ballot(Index classes)
+      : classes_(classes), votes_(classes * block_rows), margins_(block_rows) {}
 
   // `kernel` holds a line for each support vector, and `line_of` finds a row's line. A margin
   // within `errors` times the pair's weight is too close to call, and so is nobody's vote.
@@ -44,6 +45,7 @@ class Ballot {
         for (Index v = 0, at = 0; v < tile_vectors; ++v, at += lanes<Real>) {
           const auto margin = margins[v] + Real(machine.intercepts[pair]);
           const auto doubt = errors ? weight * load(errors + at) + Real(1e-30) : Vector<Real>{};
+          store(&margins_[at], margin);
           record(first, second, at, margin > doubt);
           record(second, first, at, errors ? margin < -doubt : ~(margin > doubt));
         }
@@ -62,6 +64,9 @@ class Ballot {
     return best;
   }
 
+  // Of the last pair of classes.
+  Real margin(Index row) const { return margins_[row]; }
+
  private:
   void record(Index winner, Index loser, Index at, auto won) {
     const Vector<Real> vote = won ? splat(Real(1)) : Vector<Real>{};
@@ -70,12 +75,14 @@ class Ballot {
   }
 
   Index classes_;
-  Array<Real> votes_, losses_;
+  Array<Real> votes_, losses_, margins_;
 };
 
 // Fills in the winners that are still undecided. Double precision decides them all.
+// `margins`, if given, gets how far each of those rows leans to the last pair's second class.
 template <class Real>
-void decide(const Prediction& task, std::vector<Index>& winners, Watch& watch) {
+void decide(const Prediction& task, std::vector<Index>& winners, Watch& watch,
+            double* margins = nullptr) {
   constexpr Index block_rows = Ballot<Real>::block_rows;
   constexpr bool single = sizeof(Real) == 4;
   std::vector<Index> open;
@@ -112,6 +119,7 @@ void decide(const Prediction& task, std::vector<Index>& winners, Watch& watch) {
       for (Index n = 0; n < block_rows && rows[n] != padding; ++n) {
         Index& winner = winners[m * task.test.rows + rows[n]];
         if (winner == undecided) winner = ballot.winner(n);
+        if (margins) margins[m * task.test.rows + rows[n]] = -ballot.margin(n);
       }
     }
   }
@@ -122,6 +130,14 @@ inline std::vector<Index> predict(const Prediction& task, Watch& watch) {
   if (task.kernel.shape == Shape::rbf) decide<float>(task, winners, watch);
   decide<double>(task, winners, watch);
   return winners;
+}
+
+// In double precision only: a ranking may rest on the smallest differences.
+inline std::vector<double> margins(const Prediction& task, Watch& watch) {
+  std::vector<Index> winners(task.machines.size() * task.test.rows, undecided);
+  std::vector<double> found(winners.size());
+  decide<double>(task, winners, watch, found.data());
+  return found;
 }
 
 }  // namespace svm::BUILD_NAMESPACE

@@ -59,6 +59,7 @@ struct Training {
   std::vector<std::vector<Index>> classes;  // The rows of each.
   std::vector<double> costs;
   Index memory, most_iterations;
+  std::vector<double> weights;  // Each class's factor on C.
 };
 
 struct Prediction {
@@ -72,6 +73,8 @@ struct Build {
   std::vector<Machine> (*fit)(const Training&, Watch&);
   // The winning class of each test row, one machine after another.
   std::vector<Index> (*predict)(const Prediction&, Watch&);
+  // For two classes: how far each test row leans to the second, in the same order.
+  std::vector<double> (*margins)(const Prediction&, Watch&);
 };
 
 extern const Build baseline_build, avx2_build, avx512_build;

@@ -17,7 +17,7 @@ from pcabench.settings.study import Output
 from pcabench.settings.values import word
 from pcabench.study.record import Record
 from pcabench.study.run import Study, run_study
-from pcabench.study.space import check_settings, plan_space
+from pcabench.study.space import check_settings, plan_space, with_metric
 
 
 def conduct(
@@ -53,7 +53,10 @@ def _needs_classes(given: Experiment, estimators: Mapping[str, Any]) -> bool:
     # A kept label may be a group's or a colour's.
     typed -= {"keep_labels"} if given.group or given.color else set()
     typed |= {given.metric or "", *(word(name) for name in given.model if name not in estimators)}
-    own = {"classify": {"fail_under", "confusion", "keep_labels"}, "regress": {"fail_over"}}
+    own = {
+        "classify": {"fail_under", "confusion", "keep_labels", "class_weight"},
+        "regress": {"fail_over"},
+    }
     for task, names in own.items():
         names.update(name for name in METRICS if METRICS[name].task == task)
         names.update(name for m in models_for(task).values() for name in (m.name, *m.options))
@@ -86,7 +89,9 @@ def study_of(
         categories=experiment.categories or ("encode" if dataset.schema.encode else "drop"),
         missing=experiment.missing or ("impute" if dataset.schema.impute else "drop"),
     )
-    dataset, own = replace(dataset, imputed=None), dict[str, Model]()
+    experiment, about_metric = with_metric(experiment, dataset)
+    dataset = replace(dataset, imputed=None, notes=dataset.notes + about_metric)
+    own: dict[str, Model] = {}
     for name, estimator in (estimators or {}).items():
         from pcabench.models.custom import Custom  # This imports scikit-learn.
 

@@ -93,6 +93,7 @@ EFFECTS = {
         unscored-rows unseen-classes weak-correlation zero-rows""",
     ),
     **_alike(Effect(), "encoded-categories filtered-rows must-encode must-impute unseen-levels"),
+    "metric-assumed": Effect(),
     **_alike(
         Effect(), "cells-given-away no-target recall-short rotation-unsettled variables-capped"
     ),

@@ -96,6 +96,7 @@ class Options(ReadingOptions, total=False):
     C: float | str | Iterable[float]
     gamma: float | str | Iterable[float | str]
     neighbors: int | str | Iterable[int]
+    class_weight: str
     baselines: bool
     classify: bool
     no_target: bool

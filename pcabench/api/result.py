@@ -76,22 +76,24 @@ class FittedModel:
     def __init__(self, fitted: FittedPipeline) -> None:
         self._fitted = fitted
 
-    def predict(self, data: Data, **options: Unpack[ReadingOptions]) -> pd.DataFrame:
+    def predict(
+        self, data: Data, *, probabilities: bool = False, **options: Unpack[ReadingOptions]
+    ) -> pd.DataFrame:
         """The table of `pcabench predict`. Its `attrs["notes"]` lists what the command says."""
-        return self._table(data, options, predict=True)
+        return self._table(data, options, predict=True, chances=probabilities)
 
     def transform(self, data: Data, **options: Unpack[ReadingOptions]) -> pd.DataFrame:
         """The table of `pcabench transform`. Its `attrs["notes"]` lists what the command says."""
         return self._table(data, options, predict=False)
 
-    def _table(self, data: Data, options: ReadingOptions, *, predict: bool) -> pd.DataFrame:
+    def _table(self, data: Data, options: ReadingOptions, **asked: bool) -> pd.DataFrame:
         if unknown := sorted(options.keys() - names_in(Reading)):
             known = listed(names_in(Reading), most=20)
             raise InputError(f"Unknown option {quoted(unknown[0])}. A model takes {known}.")
         if isinstance(data, str | os.PathLike) and data != "-":
             data = Path(data).expanduser().absolute()
         reading = Experiment().with_settings(plain_values(options))
-        table, notes = answer(self._fitted, data, reading, predict=predict)
+        table, notes = answer(self._fitted, data, reading, **asked)
         table.attrs["notes"] = [note.message for note in notes]
         return table
 

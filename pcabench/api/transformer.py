@@ -58,6 +58,7 @@ class PCACV(ClassNamePrefixFeaturesOutMixin, TransformerMixin, BaseEstimator):  
     C: float | str | Iterable[float] | None = None
     gamma: float | str | Iterable[float | str] | None = None
     neighbors: int | str | Iterable[int] | None = None
+    class_weight: str | None = None
     baselines: bool | None = None
     max_train_rows: int | None = None
     folds: int | str | None = None

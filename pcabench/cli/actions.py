@@ -75,7 +75,7 @@ def compare_and_show(old: str, new: str, format: str, strict: bool) -> bool:
 
 
 def apply_and_write(
-    model: str, table: str, output: str | None, settings: Experiment, *, predict: bool
+    model: str, table: str, output: str | None, settings: Experiment, **asked: bool
 ) -> None:
     from pcabench.render.csv import csv_blocks
     from pcabench.store.folder import check_output, write_file
@@ -85,7 +85,7 @@ def apply_and_write(
     model_path = model_file(Path(model))
     if file := None if output is None or output == "-" else Path(output):
         check_output(file, model_path, table)
-    answers, notes = answer(read_model(model_path), table, settings, predict=predict)
+    answers, notes = answer(read_model(model_path), table, settings, **asked)
     if file:
         write_file(file, csv_blocks(answers))
     else:

@@ -28,6 +28,9 @@ OutputFile = Annotated[
         "--output", "-o", metavar="FILE", help="Write the CSV here, not to standard output."
     ),
 ]
+Chances = Annotated[
+    bool, typer.Option("--probabilities", help="Add each class's probability, or else a margin.")
+]
 
 
 def _examples(*commands: str) -> str:
@@ -136,9 +139,12 @@ def report(
 
 @app.command(epilog=_examples("predict results new.csv", "predict model.npz - --output scored.csv"))
 @with_flags([*names_in(Reading), "quiet"])
-def predict(flags: Flags, model: ModelPath, table: TablePath, output: OutputFile = None) -> None:
+def predict(
+    flags: Flags, model: ModelPath, table: TablePath, output: OutputFile = None, p: Chances = False
+) -> None:
     """Predict each row of a new table with a saved model, and flag its outliers."""
-    actions.apply_and_write(model, table, output, Experiment().with_settings(flags), predict=True)
+    settings = Experiment().with_settings(flags)
+    actions.apply_and_write(model, table, output, settings, predict=True, chances=p)
 
 
 @app.command(epilog=_examples("transform results new.csv --output scores.csv"))

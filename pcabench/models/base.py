@@ -6,11 +6,12 @@ from collections.abc import Callable, Iterator, Mapping, Sequence
 from contextlib import contextmanager
 from dataclasses import dataclass, field
 from itertools import product
-from typing import Any, NamedTuple
+from typing import Any, Literal, NamedTuple
 
 import numpy as np
+import scipy
 
-from pcabench.arrays import Cells, Floats, State
+from pcabench.arrays import Cells, Floats, Ints, State
 from pcabench.pca.decomposition import Decomposition
 from pcabench.settings.study import DEFAULT_C, Models
 from pcabench.steps.base import SklearnSpec
@@ -18,6 +19,8 @@ from pcabench.steps.base import SklearnSpec
 Params = Mapping[str, Any]
 Grid = Sequence[Params]
 Predictor = Callable[[Floats], Cells]
+Response = Literal["labels", "margins", "probabilities"]
+"""A margin is above 0 for the second of two classes. Each trained class has a probability."""
 
 
 class Trial(NamedTuple):
@@ -55,12 +58,13 @@ class Stopped(Exception):
 
 @dataclass(frozen=True)
 class Resources:
-    """The SVM solver and the memory that a fit may use."""
+    """The SVM solver and the memory that a fit may use, and what it is to predict."""
 
     solver: str
     kernel_bytes: int
     stop: bytearray = field(default_factory=bytearray)
     """Anything in it ends the fits that are running. Unlike an Event, it can go to a cluster."""
+    response: Response = "labels"
 
     def check_stop(self) -> None:
         if self.stop:
@@ -86,7 +90,7 @@ class Model(ABC):
     """Where `words` is an abbreviation: what it is, for a reader who does not know it."""
     task: str
     options: tuple[str, ...] = ()
-    """The settings that it takes. Every combination of their values is tried."""
+    """The settings that it takes. Every combination of their values, if they are set, is tried."""
     is_slow = True
     """Whether --max-train-rows applies."""
     minds_whitening = True
@@ -103,10 +107,14 @@ class Model(ABC):
     finds_components = False
     """Whether it takes the scaled columns, and k counts components of its own."""
 
+    @property
+    def weighs_classes(self) -> bool:
+        return "class_weight" in self.options
+
     def grid(self, settings: Models) -> list[Params]:
-        given = [getattr(settings, option) for option in self.options]
-        lists = [each if isinstance(each, tuple) else (each,) for each in given]
-        return [dict(zip(self.options, values, strict=True)) for values in product(*lists)]
+        given = {name: each for name in self.options if (each := getattr(settings, name))}
+        lists = [each if isinstance(each, tuple) else (each,) for each in given.values()]
+        return [dict(zip(given, values, strict=True)) for values in product(*lists)]
 
     def least_rows(self, params: Params) -> int:
         return 2
@@ -129,14 +137,16 @@ class Model(ABC):
 
     def predict_grid(self, trial: Trial, grid: Grid, resources: Resources) -> list[Fit]:
         fitted = [self.estimator(params).fit(trial.train, trial.targets) for params in grid]
-        return [Fit(np.ravel(each.predict(trial.test)), _converged(each)) for each in fitted]
+        return [Fit(self.ask(f, trial.test, resources.response), _converged(f)) for f in fitted]
 
-    def predict_margins(self, trial: Trial, params: Params) -> Fit:
-        """For two classes: how far each test row leans to the second."""
-        fitted = self.estimator(params).fit(trial.train, trial.targets)
-        if hasattr(fitted, "decision_function"):
-            return Fit(fitted.decision_function(trial.test), _converged(fitted))
-        return Fit(fitted.predict_proba(trial.test)[:, 1] - 0.5, _converged(fitted))
+    def ask(self, fitted: Any, points: Floats, response: Response) -> Cells:
+        """What a fitted scikit-learn estimator says of the points."""
+        if response == "labels":
+            return np.ravel(fitted.predict(points))
+        if response == "margins" and hasattr(fitted, "decision_function"):
+            return np.ravel(fitted.decision_function(points)).astype(np.float64)
+        chances = np.asarray(fitted.predict_proba(points), np.float64)
+        return chances[:, 1] - 0.5 if response == "margins" else chances
 
     def decomposition(self, scaled: Floats, targets: Cells, k: int) -> Decomposition:
         """Its own first k components, if it `finds_components`. `fit` then gets their scores."""
@@ -152,7 +162,16 @@ class Model(ABC):
 
     def predictor(self, state: State, params: Params, resources: Resources) -> Predictor:
         estimator = self.estimator(params).fit(state["points"], state["targets"])
-        return lambda points: np.ravel(estimator.predict(points))
+        return lambda points: self.ask(estimator, points, resources.response)
+
+
+def responded(evidence: Floats, classes: Ints, response: Response) -> Cells:
+    """From a column for each class. For probabilities, they must be log odds."""
+    if response == "labels":
+        return np.asarray(classes[evidence.argmax(axis=1)])
+    if response == "margins":
+        return evidence[:, 1] - evidence[:, 0]
+    return np.asarray(scipy.special.softmax(evidence, axis=1))
 
 
 def _converged(estimator: Any) -> bool:
@@ -180,7 +199,9 @@ class LinearRule(ArrayModel):
     def predictor(self, state: State, params: Params, resources: Resources) -> Predictor:
         def predict(points: Floats) -> Cells:
             values: Floats = (points - state["centre"]) @ state["weights"] + state["intercepts"]
-            return state["classes"][values.argmax(axis=1)] if self.task == "classify" else values
+            if self.task == "classify":
+                return responded(values, state["classes"], resources.response)
+            return values
 
         return predict
 

@@ -10,9 +10,9 @@ from typing import Any
 import numpy as np
 from sklearn.base import clone, is_classifier, is_regressor
 
-from pcabench.arrays import Cells, State
+from pcabench.arrays import Cells, Floats, State
 from pcabench.messages import InputError, quoted
-from pcabench.models.base import Fit, Grid, Model, Params, Predictor, Resources, Trial
+from pcabench.models.base import Fit, Grid, Model, Params, Predictor, Resources, Response, Trial
 from pcabench.steps.base import SklearnSpec
 
 
@@ -60,18 +60,25 @@ class Custom(Model):
     def predict_grid(self, trial: Trial, grid: Grid, resources: Resources) -> list[Fit]:
         named = trial._replace(targets=self._named(trial.targets))
         try:
-            fits = super().predict_grid(named, grid, resources)
+            return super().predict_grid(named, grid, resources)
         except ValueError as error:
             raise InputError(
                 f"The model {quoted(self.name)} failed on {trial.train.shape[1]} columns: {error} "
                 "Change the estimator, or sweep=."
             ) from error
-        return [Fit(self._coded(fit.predictions), fit.converged) for fit in fits]
 
     def predictor(self, state: State, params: Params, resources: Resources) -> Predictor:
         named = state | {"targets": self._named(state["targets"])}
-        predict = super().predictor(named, params, resources)
-        return lambda points: self._coded(predict(points))
+        return super().predictor(named, params, resources)
+
+    def ask(self, fitted: Any, points: Floats, response: Response) -> Cells:
+        if response == "labels":
+            return self._coded(super().ask(fitted, points, response))
+        if not (hasattr(fitted, "decision_function") or hasattr(fitted, "predict_proba")):
+            raise InputError("An estimator needs decision_function or predict_proba to rank rows.")
+        # It sorts the labels in its own way.
+        found, order = super().ask(fitted, points, response), self._coded(fitted.classes_).argsort()
+        return found[:, order] if response == "probabilities" else -found if order[0] else found
 
     def _named(self, targets: Cells) -> Cells:
         return self._labels[targets] if len(self._labels) else targets

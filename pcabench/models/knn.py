@@ -6,7 +6,7 @@ from collections.abc import Sequence
 import numpy as np
 
 from pcabench.arrays import Cells, Floats, State
-from pcabench.models.base import Fit, Grid, Model, Params, Predictor, Resources, Trial
+from pcabench.models.base import Fit, Grid, Model, Params, Predictor, Resources, Response, Trial
 from pcabench.pca.neighbours import nearest_rows
 from pcabench.steps.base import SklearnSpec
 
@@ -21,7 +21,7 @@ class _Knn(Model):
     takes_correlated = True
 
     @abstractmethod
-    def combine(self, neighbours: Cells) -> Cells:
+    def combine(self, neighbours: Cells, trial: Trial, response: Response) -> Cells:
         """From rows x the neighbours' targets, to a prediction for each row."""
 
     def sklearn_spec(self, params: Params) -> SklearnSpec:
@@ -36,12 +36,13 @@ class _Knn(Model):
         self, trial: Trial, ks: Sequence[int], grid: Grid, resources: Resources
     ) -> list[list[Fit]]:
         counts = [params["neighbors"] for params in grid]
-        predictions = np.empty((len(ks), len(grid), len(trial.test)), trial.targets.dtype)
-        for rows, found in nearest_rows(trial.train, trial.test, ks, max(counts)):
+        parts: list[list[list[Cells]]] = [[[] for _ in grid] for _ in ks]
+        for _, found in nearest_rows(trial.train, trial.test, ks, max(counts)):
             resources.check_stop()
-            for at_k, neighbours in zip(predictions, trial.targets[found], strict=True):
-                at_k[:, rows] = [self.combine(neighbours[:, :count]) for count in counts]
-        return [[Fit(each) for each in at_k] for at_k in predictions]
+            for at_k, neighbours in zip(parts, trial.targets[found], strict=True):
+                for part, count in zip(at_k, counts, strict=True):
+                    part.append(self.combine(neighbours[:, :count], trial, resources.response))
+        return [[Fit(np.concatenate(each)) for each in at_k] for at_k in parts]
 
     def predict_grid(self, trial: Trial, grid: Grid, resources: Resources) -> list[Fit]:
         return self.predict_path(trial, [trial.train.shape[1]], grid, resources)[0]
@@ -59,11 +60,14 @@ class KnnClassifier(_Knn):
 
     task = "classify"
 
-    def combine(self, neighbours: Cells) -> Cells:
-        rows, classes = len(neighbours), int(neighbours.max(initial=0)) + 1
+    def combine(self, neighbours: Cells, trial: Trial, response: Response) -> Cells:
+        rows, classes = len(neighbours), int(trial.targets.max()) + 1
         cells = neighbours + classes * np.arange(rows)[:, None]
         votes = np.bincount(cells.ravel(), minlength=rows * classes).reshape(rows, classes)
-        return np.asarray(votes.argmax(axis=1))
+        if response == "labels":
+            return np.asarray(votes.argmax(axis=1))
+        shares: Floats = votes[:, np.bincount(trial.targets) > 0] / neighbours.shape[1]
+        return shares[:, 1] - 0.5 if response == "margins" else shares
 
 
 class KnnRegressor(_Knn):
@@ -71,5 +75,5 @@ class KnnRegressor(_Knn):
 
     task = "regress"
 
-    def combine(self, neighbours: Cells) -> Cells:
+    def combine(self, neighbours: Cells, trial: Trial, response: Response) -> Cells:
         return np.asarray(neighbours.mean(axis=1))

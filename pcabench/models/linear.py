@@ -85,25 +85,31 @@ class Lda(LinearRule):
     words = "LDA"
     kind = "a linear model"
     task = "classify"
+    options = ("class_weight",)
     minds_whitening = False
     shares_ks = True
     takes_correlated = True
 
     def sklearn_spec(self, params: Params) -> SklearnSpec:
+        if "class_weight" in params:
+            return SklearnSpec(f"{ESTIMATORS}.BalancedLda")
         return SklearnSpec("sklearn.discriminant_analysis.LinearDiscriminantAnalysis")
 
     def predict_path(
         self, trial: Trial, ks: Sequence[int], grid: Grid, resources: Resources
     ) -> list[list[Fit]]:
-        rules = zip(ks, self._rules(trial.train, trial.targets, ks), strict=True)
+        rules = zip(ks, self._rules(trial.train, trial.targets, ks, grid[0]), strict=True)
         return [[Fit(self.predictor(rule, {}, resources)(trial.test[:, :k]))] for k, rule in rules]
 
     def fit(self, points: Floats, targets: Cells, params: Params, resources: Resources) -> State:
-        return next(self._rules(points, targets, [points.shape[1]]))
+        return next(self._rules(points, targets, [points.shape[1]], params))
 
-    def _rules(self, points: Floats, targets: Cells, ks: Sequence[int]) -> Iterator[State]:
+    def _rules(
+        self, points: Floats, targets: Cells, ks: Sequence[int], params: Params
+    ) -> Iterator[State]:
         classes, codes, sizes = np.unique(targets, return_inverse=True, return_counts=True)
         centre, shares = points.mean(axis=0), sizes / len(points)
+        shares = np.full(len(sizes), 1 / len(sizes)) if "class_weight" in params else shares
         means = np.array([points[codes == code].mean(axis=0) for code in range(len(classes))])
         within = points - means[codes]
         lengths = np.linalg.norm(within, axis=0)

@@ -5,7 +5,7 @@ from collections.abc import Callable, Sequence
 import numpy as np
 
 from pcabench.arrays import Cells, Floats, Ints, State
-from pcabench.models.base import Fit, Grid, LinearRule, Params, Resources, Trial
+from pcabench.models.base import Fit, Grid, LinearRule, Params, Resources, Trial, responded
 from pcabench.pca.decomposition import singular_axes
 from pcabench.steps.base import SklearnSpec
 
@@ -24,7 +24,7 @@ class Logistic(LinearRule):
     name = "logistic"
     words = "logistic regression"
     task = "classify"
-    options = ("C",)
+    options = ("C", "class_weight")
     regulariser = "C"
     is_slow = True
     shares_ks = True
@@ -47,10 +47,10 @@ class Logistic(LinearRule):
             # The new columns move the weights of one C much as they moved those of the last.
             train, change = trial.train[:, :k], np.zeros(1)
             for params, last in zip(grid, weights[:, :, : 1 + k], strict=True):
-                found, converged = _solve(train, codes, params["C"], last + change, resources)
+                found, converged = _solve(train, codes, params, last + change, resources)
                 change, last[:] = found - last, found
                 odds = trial.test[:, :k] @ found[:, 1:].T + found[:, 0]
-                path[-1].append(Fit(classes[odds.argmax(axis=1)], converged))
+                path[-1].append(Fit(responded(odds, classes, resources.response), converged))
         return path
 
     def fit(self, points: Floats, targets: Cells, params: Params, resources: Resources) -> State:
@@ -60,7 +60,7 @@ class Logistic(LinearRule):
         values, axes = singular_axes(points - centre)
         axes = axes[values > 1e-12 * values[0]]
         start = np.zeros((len(classes), 1 + len(axes)))
-        found, converged = _solve((points - centre) @ axes.T, codes, params["C"], start, resources)
+        found, converged = _solve((points - centre) @ axes.T, codes, params, start, resources)
         return {
             "classes": classes,
             "centre": centre,
@@ -71,9 +71,12 @@ class Logistic(LinearRule):
 
 
 def _solve(
-    points: Floats, codes: Ints, cost: float, weights: Floats, resources: Resources
+    points: Floats, codes: Ints, params: Params, weights: Floats, resources: Resources
 ) -> tuple[Floats, bool]:
     """The minimum of scikit-learn's objective, from `weights`, and whether it was reached."""
+    cost, counts = params["C"], np.ones(len(points))
+    if "class_weight" in params:
+        counts = len(points) / (len(weights) * np.bincount(codes))[codes]
     design = np.ones((1 + points.shape[1], len(points)))
     design[1:] = points.T
     # Two classes have one weight vector, which is the difference of the two fitted here.
@@ -81,9 +84,9 @@ def _solve(
     lengths = np.sqrt(np.vecdot(design, design) + penalties)
     design /= lengths[:, None]
     weights, penalties = weights * lengths, penalties / lengths**2
-    class_sums = np.dot(codes == np.arange(len(weights))[:, None], design.T)
+    class_sums = np.dot(codes == np.arange(len(weights))[:, None], (counted := design * counts).T)
     # Only a step's direction is found in single precision, and only if that resolves the penalty.
-    rough = design.astype(np.float32) if (penalties[1:] > 1e-8).all() else design
+    rough = (design * np.sqrt(counts)).astype(np.float32 if (penalties[1:] > 1e-8).all() else float)
     rough_penalties, rounding = penalties.astype(rough.dtype), 1e-13 * len(points)
 
     def objective(weights: Floats) -> tuple[float, Floats]:
@@ -91,7 +94,7 @@ def _solve(
         odds -= (highest := odds.max(axis=0))
         totals = np.exp(odds, out=odds).sum(axis=0)
         odds *= 1 / totals
-        loss = (highest + np.log(totals)).sum() - np.vdot(weights, class_sums)
+        loss = (counts * (highest + np.log(totals))).sum() - np.vdot(weights, class_sums)
         return loss + np.vdot(weights, penalties * weights) / 2, odds
 
     loss, chances = objective(weights)
@@ -102,7 +105,7 @@ def _solve(
     for _ in range(_MOST_STEPS):
         resources.check_stop()
         # For so small a result, @ would keep the GIL.
-        downhill = class_sums - np.dot(chances, design.T) - penalties * weights
+        downhill = class_sums - np.dot(chances, counted.T) - penalties * weights
         # Subnormal numbers are slow.
         chances = np.maximum(chances, 1e-20).astype(rough.dtype)
         if precondition is None or products > _STALE:

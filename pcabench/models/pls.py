@@ -5,7 +5,16 @@ from collections.abc import Sequence
 import numpy as np
 
 from pcabench.arrays import Cells, Floats, State
-from pcabench.models.base import Fit, Grid, LinearRule, Params, Resources, Trial
+from pcabench.models.base import (
+    Fit,
+    Grid,
+    LinearRule,
+    Params,
+    Resources,
+    Response,
+    Trial,
+    responded,
+)
 from pcabench.models.linear import least_squares
 from pcabench.pca.decomposition import Decomposition
 from pcabench.pca.pls import pls_decomposition, pls_vectors
@@ -30,7 +39,7 @@ class Pls(LinearRule):
         """What it regresses on, in columns."""
         return targets[:, None]
 
-    def decided(self, values: Floats, targets: Cells) -> Cells:
+    def decided(self, values: Floats, targets: Cells, response: Response) -> Cells:
         """From the regression's columns to predictions."""
         return values[:, 0].copy()
 
@@ -54,7 +63,7 @@ class Pls(LinearRule):
             slopes = latent @ wanted / (latent @ latent)
             running.append(running[-1] + np.outer(test @ direction, slopes))
         values = (running[min(k, len(running) - 1)] for k in ks)
-        return [[Fit(self.decided(each, trial.targets))] for each in values]
+        return [[Fit(self.decided(each, trial.targets, resources.response))] for each in values]
 
 
 class PlsDa(Pls):
@@ -69,8 +78,8 @@ class PlsDa(Pls):
     def wanted(self, targets: Cells) -> Floats:
         return np.asarray(targets[:, None] == np.unique(targets), np.float64)
 
-    def decided(self, values: Floats, targets: Cells) -> Cells:
-        return np.asarray(np.unique(targets)[values.argmax(axis=1)])
+    def decided(self, values: Floats, targets: Cells, response: Response) -> Cells:
+        return responded(values, np.unique(targets), response)
 
     def fit(self, points: Floats, targets: Cells, params: Params, resources: Resources) -> State:
         return least_squares(points, self.wanted(targets)) | {"classes": np.unique(targets)}

@@ -153,6 +153,16 @@ SENTENCES: dict[str, tuple[str, ...]] = {
         "It never finds the class {missed}.{try}",
         "It never finds {how_many}.{try}",
     ),
+    "rare-class": (
+        "It finds {found:,} of {size:,} {missed} rows. Accuracy hides so rare a class: use {fix}.",
+        "It finds {found:,} of a rare class's {size:,} rows. To judge that, use {fix}.",
+    ),
+    "seldom-found": (
+        "It finds only {found:,} of {size:,} {missed} rows; {fix} would find more.",
+        "It finds only {found:,} of a rare class's {size:,} rows; see {fix}.",
+        "It finds only {found:,} of {size:,} {missed} rows; see predict --probabilities.",
+        "It finds only {found:,} of a rare class's {size:,} rows; see predict --probabilities.",
+    ),
     "doubt": ("{doubt}.",),
     "expect-at-best": ("On new data expect {expected} at best.",),
     "expect": (

@@ -114,6 +114,7 @@ def _of_the_score(record: Record, selection: Selection) -> Phrases:
         }
     if metric.task == "classify":
         points = f"{100 * tolerance:g} point{'' if tolerance == 0.01 else 's'}"
+        points = points if metric.in_percent else f"{tolerance:g}"
         kept = f"{words.variance_share(record.choice.cumulative_variance)} of variance kept"
         result = f"{score} {metric.words}"
         return phrases | {"result": result, "also": kept, "expected": expected, "reach": points}

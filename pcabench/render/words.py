@@ -34,7 +34,7 @@ def number_format(values: Iterable[float | None]) -> Callable[[float | None], st
 def score_format(
     selection: Selection, scores: Iterable[float | None]
 ) -> Callable[[float | None], str]:
-    return percent if selection.metric.is_share else number_format(scores)
+    return percent if selection.metric.in_percent else number_format(scores)
 
 
 def p_value(p: float) -> str:

@@ -6,6 +6,7 @@ from dataclasses import replace
 
 import numpy as np
 
+from pcabench.messages import InputError
 from pcabench.models.base import Fit, Model
 from pcabench.schema.dataset import Dataset
 from pcabench.search.execution import Executor, Task, Workload
@@ -38,6 +39,9 @@ class Evaluator:
             HeldOut.of(splits, targets, resampling.groups, metric),
             serial=resampling.method == "time",
         )
+        if margins and not np.ptp(held_out.truth):
+            problem = f"--metric {metric.name} needs both classes among the held-out rows"
+            raise InputError(f"{problem}. Add some of the other class, or give --metric accuracy.")
         guesses = [metric.guess(targets[split.train], held_out.truth) for split in splits]
         guessing = held_out.score(np.repeat(guesses, held_out.sizes))
         rows, test = len(held_out.first_repeat), name_of_test(held_out)
@@ -97,8 +101,7 @@ class Evaluator:
         # The slowest go first, so that no core is left alone with one at the end. A fit is slow
         # with many components, and also with very few, since the classes then overlap.
         for each in sorted(candidates, key=lambda c: -(c.k + 64 / c.k) if c.k else -math.inf):
-            shares_ks = self._workload.models[each.model].shares_ks
-            together = are_tiny or (shares_ks and not self._workload.wants_margins)
+            together = are_tiny or self._workload.models[each.model].shares_ks
             k = each.k is None if together else each.k
             batches.setdefault((each.scaling, each.model, each.whiten, k), []).append(each)
         return batches.values()

@@ -4,7 +4,7 @@ import platform
 from collections.abc import Callable, Iterator, Mapping, Sequence
 from concurrent.futures import as_completed
 from contextlib import ExitStack, contextmanager
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from functools import cache, partial
 from pathlib import Path
 from typing import NamedTuple
@@ -104,8 +104,7 @@ def run_task(workload: Workload, task: Task, resources: Resources) -> list[Fit]:
         train, test = train / spreads, test / spreads
 
     trial = Trial(train, workload.targets[rows], test)
-    if workload.wants_margins:
-        return [model.predict_margins(trial.first(each.k), each.params) for each in candidates]
+    resources = replace(resources, response="margins") if workload.wants_margins else resources
     grid = list({repr(each.params): each.params for each in candidates}.values())
     if not ks:
         return model.predict_grid(trial, grid, resources)

@@ -96,8 +96,9 @@ class HeldOut:
         return round(1 / float(shares @ shares))
 
     def losses(self, predictions: Cells) -> Floats:
+        sizes = self.sizes.sum(keepdims=True) if self.pooled else self.sizes
         with np.errstate(over="ignore", invalid="ignore"):
-            losses = self.metric.losses(self.truth, predictions, self.sizes)
+            losses = self.metric.losses(self.truth, predictions, sizes)
         return np.where(losses < WILD_LOSS, losses, WILD_LOSS)
 
     def score(self, predictions: Cells) -> float:

@@ -21,6 +21,7 @@ class Metric(ABC):
     default_tolerance: ClassVar[float]
     zero_one: ClassVar[bool] = False
     """Whether each loss is 0 or 1, so that tests may count rows."""
+    in_percent: ClassVar[bool] = False
     response: ClassVar[Literal["labels", "margins"]] = "labels"
     """What it wants of a model: the target's own values, or for two classes its decision values."""
 
@@ -97,6 +98,7 @@ class Share(Metric):
     bounds = (0.0, 1.0)
     default_tolerance = 0.01
     zero_one = True
+    in_percent = True
     guess_words = "the largest class"
 
     def guess(self, training: Cells, held_out: Cells) -> float:
@@ -118,7 +120,29 @@ class Share(Metric):
         return tolerance
 
     def show(self, score: float, like: float | None = None) -> str:
-        return f"{score:.1%}"
+        return f"{score:.1%}" if self.in_percent else f"{score:.3f}"
+
+
+@dataclass(frozen=True)
+class Auc(Share):
+    """The share of pairs, one row of each class, that the margins rank rightly. Ties count half."""
+
+    zero_one = False
+    in_percent = False
+    response = "margins"
+    guess_words = "at random"
+
+    def losses(self, truth: Cells, predictions: Cells, split_sizes: Ints) -> Floats:
+        """With both classes weighed alike, their mean is 1 - AUC and its error is DeLong's."""
+        losses, cuts = np.empty(len(truth)), np.cumsum(split_sizes)[:-1]
+        for rows in np.split(np.arange(len(truth)), cuts):
+            sides = rows[truth[rows] == 0], rows[truth[rows] == 1]
+            for own, other, sign in ((*sides, -1), (*sides[::-1], 1)):
+                rivals, margins = np.sort(sign * predictions[other]), sign * predictions[own]
+                beaten = rivals.searchsorted(margins) + rivals.searchsorted(margins, "right")
+                placements = beaten / (2 * len(rivals))
+                losses[own] = 1 + placements.mean() - 2 * placements
+        return np.where(np.isfinite(predictions), losses, np.nan)
 
 
 @dataclass(frozen=True)
@@ -188,7 +212,14 @@ METRICS: dict[str, Metric] = {
             f"{_SKLEARN}.balanced_accuracy_score",
             balanced=True,
         ),
+        Auc("auc", "AUC", np.not_equal, f"{_SKLEARN}.roc_auc_score", balanced=True),
         Error("rmse", "RMSE", squared_error, f"{_SKLEARN}.root_mean_squared_error", squared=True),
         Error("mae", "MAE", absolute_error, f"{_SKLEARN}.mean_absolute_error"),
     )
 }
+DOMINANT_CLASS = 0.9
+"""Where one class has more than this share of the rows, accuracy says little."""
+
+
+def fairer_metric(classes: int) -> str:
+    return "auc" if classes == 2 else "balanced"

@@ -72,10 +72,15 @@ class Chooser:
         return self._simplest_within(losses, lowest * self.factor + self.slack[top][:, None])
 
     def _simplest_within(self, losses: Floats, limits: Floats) -> Ints:
-        ks = np.where(losses <= limits * _TIE, self.ks, np.inf)
+        ks = np.where(losses <= _with_ties(limits), self.ks, np.inf)
         finalists = np.where(ks == ks.min(axis=1, keepdims=True), losses, np.inf)
-        are_lowest = finalists <= finalists.min(axis=1, keepdims=True) * _TIE
+        are_lowest = finalists <= _with_ties(finalists.min(axis=1, keepdims=True))
         return np.asarray(np.argmax(are_lowest, axis=1))
+
+
+def _with_ties(limits: Floats) -> Floats:
+    # In a bootstrap draw, the mean loss of a ranking can fall below 0.
+    return np.maximum(limits * _TIE, limits / _TIE)
 
 
 class CVResults:

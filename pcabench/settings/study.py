@@ -84,6 +84,9 @@ class Models:
         values.whole_number(1),
         "The neighbours of knn (default 5), or of --criterion neighbours (10).",
     )
+    class_weight: str | None = choice(
+        None, "balanced", "balanced: fit as if all classes were equally common."
+    )
     baselines: bool = switch(True, "Get a second opinion from other models (default: on).")
     max_train_rows: int = setting(
         10_000,
@@ -141,7 +144,7 @@ class Output:
         None, values.whole_number(1), "ROW", "Show this row (from 1) under each scaling."
     )
     fail_under: float | None = setting(
-        None, values.share, "X", "Exit 1 if the choice's accuracy is below X."
+        None, values.share, "X", "Exit 1 if the choice's accuracy, or --metric, is below X."
     )
     fail_over: float | None = setting(
         None, values.amount, "X", "Exit 1 if the choice's error is above X."

@@ -10,6 +10,7 @@ from typing import Any, Self
 import numpy as np
 from sklearn.base import BaseEstimator, ClassifierMixin, TransformerMixin
 from sklearn.cross_decomposition import PLSRegression
+from sklearn.discriminant_analysis import LinearDiscriminantAnalysis
 from sklearn.linear_model import RidgeCV
 from sklearn.preprocessing import StandardScaler, normalize
 
@@ -71,6 +72,14 @@ class RelativeRidge(RidgeCV):
         return super().fit(X, y)
 
 
+class BalancedLda(LinearDiscriminantAnalysis):
+    """Takes all classes as equally likely."""
+
+    def fit(self, X: Any, y: Any) -> Any:
+        self.priors = np.full(classes := len(np.unique(y)), 1 / classes)
+        return super().fit(X, y)
+
+
 class PlsClassifier(ClassifierMixin, BaseEstimator):
     """PLS-DA: regresses a column of 0 and 1 for each class, and predicts the largest."""
 
@@ -85,6 +94,10 @@ class PlsClassifier(ClassifierMixin, BaseEstimator):
 
     def predict(self, X: Any) -> Any:
         return self.classes_[self.regression_.predict(X).argmax(axis=1)]
+
+    def decision_function(self, X: Any) -> Any:
+        values = self.regression_.predict(X)
+        return values[:, 1] - values[:, 0] if len(self.classes_) == 2 else values
 
 
 def snv(X: Any) -> Floats:

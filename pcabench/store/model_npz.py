@@ -75,6 +75,8 @@ def model_bytes(fitted: FittedPipeline) -> bytes:
     impute = any(isinstance(step, Impute) for step in recipe.steps)
     about = fitted.fingerprint, fitted.schema, recipe.name, impute, fitted.limits, model
     needed = 2 if fitted.schema.encode or patterns is not None or "rotation" in groups else 1
+    if own and ("class_weight" in own.params or own.metric.response == "margins"):
+        needed = 2
     description = json.dumps(asdict(_Description(needed, __version__, *about)))
     arrays = {f"{group}.{name}": groups[group][name] for group in groups for name in groups[group]}
     arrays["description"] = np.frombuffer(description.encode(), np.uint8)
@@ -216,7 +218,8 @@ def _estimator(about: _ModelDescription, state: State, schema: Schema, k: int) -
     if model is None or metric is None:
         names = f"its model {quoted(about.name)} or its metric {quoted(about.metric)}"
         raise ValueError(f"this pcabench lacks {names}")
-    require({"metric": metric.task == model.task, "params": {*about.params} == {*model.options}})
+    has_params = {*model.options} - {"class_weight"} <= {*about.params} <= {*model.options}
+    require({"metric": metric.task == model.task, "params": has_params})
     for name, value in about.params.items():
         SPECS[name].parse(value)
     longest = max((each.size for each in state.values()), default=0)

@@ -56,7 +56,8 @@ def named_specs(record: Record) -> dict[str, SklearnSpec]:
     elif not record.own_components:
         specs.append(("pca", SklearnSpec("sklearn.decomposition.PCA", pca)))
     if record.selection and (model := chosen_model(record)):
-        params = {name: record.selection.chosen.params.get(name) for name in model.options}
+        given = record.selection.chosen.params
+        params = {name: given[name] for name in model.options if name in given}
         params |= {"n_components": k} if model.finds_components else {}
         specs.append((model.name, model.sklearn_spec(params)))
     named: dict[str, SklearnSpec] = {}

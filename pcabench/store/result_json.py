@@ -219,6 +219,9 @@ def _held_out(slots: View | None, metric: str, classes: int) -> tuple[HeldOut, F
     training_rows = _convert(slots["training_rows"], int) if slots else 0
     is_whole = {len(rows), len(truth), len(predicted), len(units)} == {sizes.sum()}
     is_whole &= not classes or {*truth, *predicted} <= set(range(classes))
+    if METRICS[metric].response == "margins":
+        predicted = array("margins", float)
+        is_whole &= len(predicted) == len(truth) and classes == 2
     require({"held_out": is_whole and (not slots or min(sizes, default=0) > 0 < training_rows)})
     grouped = bool(len(groups))
     return HeldOut(METRICS[metric], rows, truth, units, sizes, training_rows, grouped), predicted

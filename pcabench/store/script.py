@@ -197,6 +197,16 @@ def _scoring(record: Record, selection: Selection, source: SourceWriter) -> Iter
     metric, held_out = selection.metric, selection.cv.held_out
     clone, scorer = source.named("sklearn.base.clone"), source.named(metric.sklearn_path)
     target = f"[TARGET].to_numpy({'str' if _has_fractional_classes(record) else ''})"
+    predict = "{}.predict({})"
+    if metric.response == "margins":
+        predict = "margins({}, {})"
+        yield _function(
+            "margins(fitted, X)",
+            "How far each row leans to the second class.",
+            'if hasattr(fitted, "decision_function"):',
+            "    return fitted.decision_function(X)",
+            "return fitted.predict_proba(X)[:, 1]",
+        )
     reported = f"pcabench reported {selection.chosen.score:.6g} ({metric.words})."
     if record.data.test_rows:
         is_test = ", test=True" if record.settings.exclude else ""
@@ -205,12 +215,13 @@ def _scoring(record: Record, selection: Selection, source: SourceWriter) -> Iter
             reported,
             f"train, test = usable_rows(table), usable_rows(test_table{is_test})",
             f"fitted = {clone}(pipeline).fit(train[FEATURES], train{target})",
-            f"return {scorer}(test{target}, fitted.predict(test[FEATURES]))",
+            f"return {scorer}(test{target}, {predict.format('fitted', 'test[FEATURES]')})",
         )
         return
     if not (is_own := record.settings.folds == OWN_SPLITS):
         yield _splits(record, selection, source, target)
     source.modules.add("import numpy as np")
+    fitted = f"{clone}(pipeline).fit(X[train], y[train])"
     cell = "object" if record.data.levels else "float"
     # A stored result without predictions says only in a note that its rows were pooled.
     is_pooled = any(note.code == "pooled-scores" for note in record.notes)
@@ -226,6 +237,6 @@ def _scoring(record: Record, selection: Selection, source: SourceWriter) -> Iter
         "actual, predicted = [], []",
         f"for train, test in {'splits' if is_own else 'splits(table)'}:",
         "    actual.append(y[test])",
-        f"    predicted.append({clone}(pipeline).fit(X[train], y[train]).predict(X[test]))",
+        f"    predicted.append({predict.format(fitted, 'X[test]')})",
         *last,
     )

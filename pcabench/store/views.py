@@ -41,7 +41,7 @@ def json_view(record: Record) -> View:
 
 def accuracy_of(selection: Selection | None, score: float | None) -> float | None:
     """The keys `accuracy` and `C` are older than other tasks and models, and repeat newer keys."""
-    return score if selection and selection.metric.task == "classify" else None
+    return score if selection and selection.metric.in_percent else None
 
 
 def setting_view(selection: Selection, each: Candidate) -> View:
@@ -94,6 +94,8 @@ def _selection_view(found: Selection) -> View:
         "split_sizes": held_out.sizes.tolist(),
         "training_rows": held_out.training_rows,
     }
+    if metric.response == "margins":
+        predictions["margins"] = found.chosen.predictions.tolist()
     return {
         "best": setting_view(found, found.best),
         "evaluation": {"task": metric.task, "metric": metric.name, **members(scoring)}

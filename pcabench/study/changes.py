@@ -103,7 +103,11 @@ def changes_between(old: Record, new: Record) -> Changes:
     if names := old.data.class_names:
         codes = {name: at for at, name in enumerate(dict.fromkeys(new.data.class_names + names))}
         recoded = np.array([codes[name] for name in names])
-        truth, predictions = recoded[truth], recoded[predictions]
+        if metric.response == "margins":
+            predictions = predictions if recoded[0] < recoded[1] else -predictions
+        else:
+            predictions = recoded[predictions]
+        truth = recoded[truth]
     pairs = [(was.sizes, now.sizes), (was.rows, now.rows), (truth, now.truth)]
     pairs += [(was.units, now.units)] if was.grouped and now.grouped else []
     if not all(np.array_equal(*pair) for pair in pairs):

@@ -12,6 +12,7 @@ from pcabench.models.base import convergence_fixes
 from pcabench.pca.basis import Basis
 from pcabench.pca.fitted import FittedPCA
 from pcabench.schema.dataset import Dataset
+from pcabench.search.metrics import fairer_metric
 from pcabench.search.resampling import Resampling
 from pcabench.search.results import CVResults
 from pcabench.search.selection import Selection, eligible
@@ -47,6 +48,10 @@ def check_input(dataset: Dataset, space: SearchSpace) -> list[Note]:
             reason = f"the last usable row is {numbers[-1]:,}"
         raise InputError(f"--show-sample {shown}: {reason}. Choose another.")
     notes = _unused_options(space) + _constant_columns(dataset)
+    unweighted = [each.words for each in space.models.values() if not each.weighs_classes]
+    if space.settings.class_weight and unweighted:
+        message = f"--class-weight had no effect on {listed(unweighted)}."
+        notes.append(Note("option-unused", message))
     notes += [note for recipe in space.recipes.values() for note in _flat_rows(recipe, dataset)]
     if dataset.has_curves and tuple(space.recipes) == DEFAULT_SCALINGS:
         message = "The column names form an axis. If the rows are spectra, try --scaling spectra."
@@ -56,7 +61,7 @@ def check_input(dataset: Dataset, space: SearchSpace) -> list[Note]:
 
 def _unused_options(space: SearchSpace) -> list[Note]:
     taken = {option for model in space.models.values() for option in model.options}
-    taken |= {"neighbors"} if space.criterion == NEIGHBOURS else set()
+    taken |= {"class_weight", "neighbors"} if space.criterion == NEIGHBOURS else {"class_weight"}
     idle = [
         flag(option)
         for option in dict.fromkeys(option for model in MODELS for option in model.options)
@@ -214,7 +219,8 @@ def _missed_classes(selection: Selection, dataset: Dataset, plan: Resampling) ->
     # Classes that nothing could learn have warnings of their own.
     if missed.any() and "untrained-class" not in caveats:
         names = listed((quoted(dataset.class_names[at]) for at in np.flatnonzero(missed)), 4, "or")
-        fix = "If that matters, give --metric balanced, which weighs all classes alike"
+        fairer = fairer_metric(len(confusion))
+        fix = f"If that matters, give --metric {fairer}, which weighs all classes alike"
         if "other-task" in caveats:
             fix = "If the target is a measurement, give --task regress"
         elif selection.metric.balanced:

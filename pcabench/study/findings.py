@@ -10,7 +10,7 @@ import numpy as np
 from pcabench.messages import EFFECTS, Caveat
 from pcabench.models import models_for
 from pcabench.search.inference import ALPHA, Comparison
-from pcabench.search.metrics import METRICS
+from pcabench.search.metrics import DOMINANT_CLASS, fairer_metric
 from pcabench.search.results import Role
 from pcabench.search.selection import Selection
 from pcabench.settings.study import HIDDEN_CELLS, NEIGHBOURS, SCORE_CRITERIA
@@ -124,7 +124,11 @@ def _classes_differ(record: Record, selection: Selection) -> Iterator[Finding]:
 
 
 def _fairer_metric(selection: Selection) -> str:
-    fairer = next(name for name, metric in METRICS.items() if metric.balanced)
+    sizes = [size for row in selection.confusion or () if (size := sum(row))]
+    # Among classes of one size, weighing them alike changes nothing.
+    if len(sizes) > 2 and max(sizes) < 1.5 * min(sizes):
+        return ""
+    fairer = fairer_metric(len(selection.confusion or ()))
     return "" if selection.metric.balanced else f"--metric {fairer}"
 
 
@@ -167,7 +171,10 @@ def _with_target(
     yield from _rankings(record, selection) if selection.beats_guessing else ()
     others = [each for each in record.associations if each.variable != record.data.target]
     yield from _tracked(record, others, 1.8)
-    yield from _missed_classes(record, selection, caveats) if "missed-class" in caveats else ()
+    if "missed-class" in caveats:
+        yield from _missed_classes(record, selection, caveats)
+    elif selection.confusion:
+        yield from _rare_class(record, selection)
     yield from (Finding("doubt", DOUBT, facts={"doubt": each}) for each in doubts)
     if record.validation is None:
         yield Finding("expect-at-best") if doubts else _expectation(selection, caveats)
@@ -209,7 +216,7 @@ def _against_best(selection: Selection, criterion: str) -> Finding:
 
 
 def _leads(record: Record, selection: Selection) -> list[Finding]:
-    """The rivals that are worth a try. The first is enough for the short verdict."""
+    """The rivals that are worth a try. One is enough, unless it far outdoes what was left out."""
 
     def lead(claim: str, test: Comparison, rank: float, advice: str) -> Finding:
         is_far = test.verdict == "better" or abs(test.difference) > 2 * (test.b.standard_error or 0)
@@ -217,15 +224,17 @@ def _leads(record: Record, selection: Selection) -> list[Finding]:
         return Finding(claim, rank, test, advice=advice, overrules=overrules)
 
     found, sign = [], selection.metric.sign
+    tests = [t for role in _RIVALS if (t := selection.strongest(role))]
+    tests = [each for each in tests if _is_worth_a_try(each, selection)]
+    tests.sort(key=lambda each: (each.verdict != "better", float(f"{-sign * each.a.score:.11g}")))
+    is_settled = False
     if (fuller := selection.strongest("left-out")) and _is_worth_a_try(fuller, selection):
         more = record.data.could_add
         flag = "--categories encode" if more["column"] else "--missing impute"
         found.append(lead("left-out", fuller, 0.2, AUTO if all(more.values()) else flag))
-    tests = [t for role in _RIVALS if (t := selection.strongest(role))]
-    tests = [each for each in tests if _is_worth_a_try(each, selection)]
-    tests.sort(key=lambda each: (each.verdict != "better", float(f"{-sign * each.a.score:.11g}")))
-    for test in tests:
-        rank, advice = (DETAIL, "") if found else (0.7, _advice(test, record, selection))
+        is_settled = all(sign * (t.a.score - fuller.a.score) <= selection.negligible for t in tests)
+    for at, test in enumerate(tests):
+        rank, advice = (DETAIL, "") if at or is_settled else (0.7, _advice(test, record, selection))
         found.append(lead("rival", test, rank, advice))
     return found
 
@@ -287,8 +296,30 @@ def _missed_classes(
     counts = selection.confusion or []
     sizes = {at: sum(row) for at, row in enumerate(counts) if sum(row) and not row[at]}
     missed = [record.data.class_names[at] for at in sorted(sizes, key=lambda at: -sizes[at])]
-    advice = "--task regress" if "other-task" in caveats else _fairer_metric(selection)
-    yield Finding("missed-classes", 0.6, facts={"classes": missed}, advice=advice)
+    advice = "--task regress" if "other-task" in caveats else _for_rare_class(record, selection)
+    yield Finding("missed-classes", 0.1, facts={"classes": missed}, advice=advice)
+
+
+def _for_rare_class(record: Record, selection: Selection) -> str:
+    model = models_for(selection.metric.task).get(selection.chosen.model)
+    can_weigh = model and model.weighs_classes and not record.settings.class_weight
+    return _fairer_metric(selection) or ("--class-weight balanced" if can_weigh else "")
+
+
+def _rare_class(record: Record, selection: Selection) -> Iterator[Finding]:
+    """Accuracy can hide a rare class, and a good ranking may still seldom predict it."""
+    counts, repeats = record.confusion_counts()
+    sizes, found = counts.sum(axis=1) // repeats, counts.diagonal() // repeats
+    if len(rare := np.flatnonzero((sizes > 0) & (3 * sizes < sizes.max()))):
+        at = rare[np.argmin(found[rare] / sizes[rare])]
+        is_lopsided = sizes.max() > DOMINANT_CLASS * sizes.sum()
+        is_seldom = found[at] < sizes[at] * (0.5 if is_lopsided else 0.1) and sizes[at] >= 3
+        facts = {"found": found[at], "size": sizes[at], "classes": [record.data.class_names[at]]}
+        facts["fix"] = _for_rare_class(record, selection) or None
+        if not selection.metric.balanced and (is_lopsided or is_seldom):
+            yield Finding("rare-class", 0.1, facts=facts)
+        elif is_seldom:
+            yield Finding("seldom-found", 0.1, facts=facts)
 
 
 def _expectation(selection: Selection, caveats: set[Caveat | None]) -> Finding:

@@ -24,7 +24,9 @@ def left_out_rivals(
     dataset: Dataset, resampling: Resampling, space: SearchSpace, found: Selection, run: Executor
 ) -> list[Candidate]:
     """They predict the same held-out rows, so that they can be tested against the choice."""
-    if (fuller := dataset.fuller) is None:
+    fuller, has_margins = dataset.fuller, found.metric.response == "margins"
+    # Margins lean to one of two classes, so these must be the same two.
+    if fuller is None or (has_margins and fuller.class_names != dataset.class_names):
         return []
     chosen, impute = replace(found.chosen, role="left-out"), fuller.schema.impute
     models = {chosen.model: space.models[chosen.model]}
@@ -44,7 +46,7 @@ def left_out_rivals(
         if all(len(fold.eigenvalues) >= k for fold in own[chosen.scaling]):
             candidates, folds = [chosen, *candidates], folds | own
     scored = Evaluator(fuller, plan, folds, models, found.metric, run).evaluate(candidates)
-    if dataset.labels is None or found.metric.response == "margins":
+    if dataset.labels is None or has_margins:
         return list(scored)
     # A class that the choice never saw is a wrong answer for every one of these rows.
     codes = {name: at for at, name in enumerate(dataset.class_names)}

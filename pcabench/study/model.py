@@ -11,8 +11,15 @@ import numpy as np
 import pandas as pd
 
 from pcabench.arrays import Bools, Cells, Floats, State, row_blocks, rows_of
-from pcabench.messages import InputError, Note, counted, listed, quoted
-from pcabench.models.base import Model, Params, Predictor, Resources, known_warnings_silenced
+from pcabench.messages import InputError, Note, counted, listed, printable, quoted
+from pcabench.models.base import (
+    Model,
+    Params,
+    Predictor,
+    Resources,
+    Response,
+    known_warnings_silenced,
+)
 from pcabench.models.svm.solvers import resolve_solver
 from pcabench.pca.basis import Basis, refusals_explained
 from pcabench.schema.dataset import Dataset, Schema
@@ -76,11 +83,13 @@ class FittedPipeline:
                 coordinates[rows], t2[rows], q[rows] = basis.place(block, checked=False)
         return coordinates, t2, q
 
-    def predicted(self, coordinates: Floats) -> Cells:
-        assert self.estimator is not None
-        spreads = np.sqrt(self.basis.pca.eigenvalues) if self.estimator.whiten else 1.0
-        blocks = row_blocks(coordinates / spreads, _ROWS_PER_PREDICTION)
-        parts = [self.estimator.predict(block) for _, block in blocks]
+    def predicted(self, coordinates: Floats, response: Response = "labels") -> Cells:
+        own = self.estimator
+        assert own is not None
+        asked = own.state, own.params, Resources("auto", 0, response=response)
+        ask = own.predict if response == "labels" else own.model.predictor(*asked)
+        spreads = np.sqrt(self.basis.pca.eigenvalues) if own.whiten else 1.0
+        parts = [ask(block) for _, block in row_blocks(coordinates / spreads, _ROWS_PER_PREDICTION)]
         return np.concatenate(parts or [np.empty(0, np.int64)])
 
 
@@ -110,11 +119,17 @@ def validated(study: Study, whole: Dataset) -> Study:
     rows, serial = np.arange(cut, len(whole.features)), whole.times is not None
     with refusals_explained(fitted.basis.recipe.recipe, whole, rows):
         coordinates, t2, q = fitted.basis.place(whole.features[cut:])
-    truth, predicted = whole.targets[cut:], fitted.predicted(coordinates)
+    truth, metric = whole.targets[cut:], fitted.estimator.metric
+    if metric.response == "margins" and set(truth) != {0, 1}:
+        raise InputError(
+            f"--metric {metric.name} needs rows of both classes, and no other, in "
+            f"{whole.inputs[1].name}. Add some, or give --metric accuracy."
+        )
+    predicted = fitted.predicted(coordinates, metric.response)
     units = None if whole.groups is None else whole.groups[cut:]
     if serial and units is None:
         units = np.arange(len(rows)) * DEFAULT_FOLDS * RUNS_PER_BLOCK // len(rows)
-    found = validation_of(fitted.estimator.metric, truth, predicted, units, serial=serial)
+    found = validation_of(metric, truth, predicted, units, serial=serial)
     if whole.labels is None:
         pairs = {"actual": truth.tolist(), "predicted": predicted.tolist()}
         found = replace(found, row_numbers=whole.row_numbers[cut:].tolist(), **pairs)
@@ -148,7 +163,7 @@ def fingerprint(record: Record) -> str:
 
 
 def answer(
-    fitted: FittedPipeline, data: Any, reading: Reading, *, predict: bool
+    fitted: FittedPipeline, data: Any, reading: Reading, *, predict: bool, chances: bool = False
 ) -> tuple[pd.DataFrame, list[Note]]:
     """With `predict`, each row's prediction; without, its coordinates."""
     schema, estimator = fitted.schema, fitted.estimator
@@ -172,13 +187,38 @@ def answer(
     if predict and estimator:
         predicted = fitted.predicted(coordinates[usable])
         columns = {"prediction": _spread(predicted, usable, schema)}
+        if estimator.metric.response == "margins" and new.labels is not None:
+            predicted = fitted.predicted(coordinates[usable], "margins")
         notes += _score_notes(estimator.metric, schema, new, predicted, usable)
     columns |= {"t2": t2, "q": q, "outlier": pd.arrays.BooleanArray(outliers, ~usable)}
+    if chances and estimator:
+        columns |= _certainty(fitted, estimator, coordinates, usable)
     names: dict[str, Any] = {"row": np.arange(1, len(usable) + 1)}
     if new.ids is not None:
         heading = schema.id_name or "id"
         names[f"{heading} (id)" if heading in names | columns else heading] = new.ids
     return pd.DataFrame(names | columns, copy=False), notes
+
+
+def _certainty(
+    fitted: FittedPipeline, estimator: FittedEstimator, coordinates: Floats, usable: Bools
+) -> State:
+    """A column for each class that it was trained on, or else one of margins."""
+    schema, state, model = fitted.schema, estimator.state, estimator.model
+    if schema.task != "classify":
+        raise InputError("This model predicts a number, so leave out --probabilities.")
+    classes = np.unique(state["classes" if "classes" in state else "targets"])
+    has_them = hasattr(model.estimator(estimator.params), "predict_proba")
+    names = [f"p_{schema.class_names[at]}" for at in classes] if has_them else ["margin"]
+    if not has_them and len(classes) != 2:
+        raise InputError(
+            f"{printable(model.words)} has no probabilities, and a margin needs two classes. "
+            "Run again with --model lda, logistic or knn, or leave out --probabilities."
+        )
+    cells = np.full((len(usable), len(names)), np.nan)
+    found = fitted.predicted(coordinates[usable], "probabilities" if has_them else "margins")
+    cells[usable] = found.reshape(-1, len(names))
+    return dict(zip(names, cells.T, strict=True))
 
 
 def _spread(predicted: Cells, usable: Bools, schema: Schema) -> Cells:
@@ -252,6 +292,9 @@ def _score_notes(
         # The model's classes come first, so they keep their codes.
         codes, names = pd.factorize(np.append(np.array(schema.class_names, "O"), labels[known]))
         truth = codes[len(schema.class_names) :]
+        if metric.response == "margins" and set(truth) != {0, 1}:
+            message = f"No {metric.words}: it needs rows of the model's two classes, and no other."
+            return [Note("score", message)] if len(truth) else []
         if unseen := listed(map(quoted, names[len(schema.class_names) :])):
             message = f"The model was not trained on the class {unseen}, whose rows count as wrong."
             notes.append(Note("unseen-classes", message, "warning"))

@@ -4,7 +4,9 @@ from collections.abc import Iterator, Mapping
 from dataclasses import replace
 
 from pcabench.messages import Note
-from pcabench.models.base import Model, for_any_spread
+from pcabench.models.base import Model, Params, for_any_spread
+from pcabench.models.linear import Lda
+from pcabench.models.svm import Svc
 from pcabench.search.inference import compare
 from pcabench.search.results import Candidate, CVResults
 from pcabench.search.selection import PcaEffect, Ranking, SecondOpinion, Selection
@@ -17,9 +19,9 @@ _COSTS = (1.0, 10.0, 100.0)
 _MOST_ROWS_FOR_SVCS = 20_000
 
 
-def _svcs(settings: Models, slow_rows: int, gamma: str | float) -> list[dict[str, str | float]]:
+def _svcs(settings: Models, slow_rows: int, gamma: str | float) -> list[Params]:
     costs = () if slow_rows > _MOST_ROWS_FOR_SVCS else _COSTS
-    return [{"kernel": settings.kernel, "C": cost, "gamma": gamma} for cost in costs]
+    return Svc().grid(replace(settings, C=costs, gamma=(gamma,))) if costs else []
 
 
 def certain_rivals(settings: Models, slow_rows: int) -> list[Candidate]:
@@ -40,7 +42,8 @@ def rivals(
         return [replace(swept, role="without-pca")] if swept else []
     if selection.metric.task == "classify":
         gamma = chosen.params.get("gamma", "auto" if chosen.whiten else "scale")
-        others = [*(("svc", params) for params in _svcs(settings, slow_rows, gamma)), ("lda", {})]
+        others = [("svc", params) for params in _svcs(settings, slow_rows, gamma)]
+        others += [("lda", params) for params in Lda().grid(settings)]
         plain = [Candidate.without_pca(name, *other) for name in scalings for other in others]
     else:
         others = [("linear", {})]
@@ -50,7 +53,7 @@ def rivals(
     plain += filter(None, [swept])
     found = [replace(each, role="without-pca") for each in plain]
     for model, params in others:
-        other = replace(chosen, model=model, params=params, role="on-components")
+        other = replace(chosen, model=model, params=dict(params), role="on-components")
         other = replace(other, whiten=bool(settings.whiten))
         # What the sweep has tried has been judged already.
         found += [] if other in selection.swept else [other]

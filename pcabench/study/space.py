@@ -11,8 +11,9 @@ from pcabench.models import MODELS, models_for
 from pcabench.models.base import Model, Params
 from pcabench.pca.fitted import FittedPCA, flat_scalings
 from pcabench.pca.rules import RULES
+from pcabench.schema.dataset import Dataset
 from pcabench.search.folds import Fold
-from pcabench.search.metrics import METRICS, Metric
+from pcabench.search.metrics import DOMINANT_CLASS, METRICS, Metric, fairer_metric
 from pcabench.search.results import Candidate, Role
 from pcabench.settings import values
 from pcabench.settings.experiment import Experiment
@@ -165,6 +166,29 @@ def check_settings(experiment: Experiment, own_models: Container[str] = ()) -> E
     return experiment.checked()
 
 
+def with_metric(given: Experiment, dataset: Dataset) -> tuple[Experiment, list[Note]]:
+    """Checks the metric against the classes. --auto picks one that sees a rare class."""
+    if dataset.labels is None or not given.classify:
+        return given, []
+    classes, sizes = len(dataset.class_names), np.bincount(dataset.labels[: dataset.train_rows])
+    if given.metric and METRICS[given.metric].response == "margins" and classes != 2:
+        raise InputError(
+            f"--metric {given.metric} is for two classes, and the target has {classes}. Give "
+            "--metric balanced, or name two with --keep-labels."
+        )
+    if given.metric or not given.auto or (share := sizes.max() / sizes.sum()) <= DOMINANT_CLASS:
+        return given, []
+    fairer, largest = fairer_metric(classes), quoted(dataset.class_names[sizes.argmax()])
+    why = f"{share:.1%} of the rows are {largest}"
+    # A gate must not change its meaning when the classes' shares do.
+    if given.fail_under is not None:
+        fix = f"Give --metric {fairer}, and a --fail-under for that."
+        message = f"{why}, so accuracy says little, yet --auto kept it for --fail-under. {fix}"
+        return given, [Note("option-unused", message, "warning")]
+    message = f"{why}, so --auto scores by --metric {fairer}, and not by accuracy."
+    return replace(given, metric=fairer), [Note("metric-assumed", message)]
+
+
 def plan_space(
     experiment: Experiment, task: str | None, own: Mapping[str, Model], *, has_curves: bool = False
 ) -> SearchSpace:
@@ -179,6 +203,7 @@ def plan_space(
         for given, option, own_task, other in (
             (experiment.fail_under is not None, "--fail-under", "classify", "--fail-over"),
             (experiment.fail_over is not None, "--fail-over", "regress", "--fail-under"),
+            (experiment.class_weight, "--class-weight", "classify", "no --class-weight"),
             (experiment.confusion, "--confusion", "classify", "--out for the residuals"),
         ):
             _require_task(option, own_task if given else task, task, other)
@@ -203,7 +228,8 @@ def plan_space(
 
 
 def _refuse_what_needs_a_target(given: Experiment) -> None:
-    names = ["auto", "validate", "task", "model", "metric", "fail_under", "fail_over", "confusion"]
+    names = ["auto", "validate", "task", "model", "metric", "class_weight"]
+    names += ["fail_under", "fail_over", "confusion"]
     asked = [flag(name) for name in names if getattr(given, name) != getattr(Experiment, name)]
     asked += [f"--criterion {given.criterion}"] if given.criterion in SCORE_CRITERIA else []
     if asked:

@@ -89,7 +89,7 @@ def test_loadings_stay_short_on_a_wide_table():
 
 def test_the_confusion_table_counts_each_row_once():
     text = cli("iris", "--confusion").stdout.partition("Confusion matrix")[2]
-    rows = [line.split()[1:] for line in text.splitlines() if line.startswith("Iris-")]
+    rows = [line.split()[1:4] for line in text.splitlines() if line.startswith("Iris-")]
     assert np.array(rows, int).sum(axis=1).tolist() == [50, 50, 50]
 
 

@@ -5,13 +5,11 @@ import importlib
 import re
 import runpy
 import sys
-from dataclasses import dataclass
 
 import numpy as np
 import pandas as pd
 import pytest
 from scipy import sparse
-from sklearn.datasets import load_breast_cancer
 from sklearn.model_selection import RepeatedStratifiedKFold, cross_val_score
 from support import IRIS, QUICK, ROOT, X, Y, spectra
 
@@ -19,7 +17,7 @@ import pcabench
 from pcabench.arrays import row_blocks
 from pcabench.messages import EFFECTS
 from pcabench.models import MODELS
-from pcabench.search.metrics import METRICS, Share
+from pcabench.search.metrics import METRICS
 from pcabench.steps import STEPS
 from pcabench.steps.base import SklearnSpec, function_spec
 from pcabench.study.space import help_words
@@ -93,37 +91,6 @@ def test_a_step_without_a_default_asks_for_its_argument(monkeypatch):
     monkeypatch.setattr(STEPS["sqrt"], "argument_name", "N")
     with pytest.raises(pcabench.InputError, match="sqrt:N needs a number"):
         pcabench.run(IRIS, scaling="sqrt")
-
-
-@dataclass(frozen=True)
-class Auc(Share):
-    """A row's loss is the share of its split's other class that it is misranked against."""
-
-    response = "margins"
-    zero_one = False
-
-    def losses(self, truth, predictions, split_sizes):
-        cuts, found = np.cumsum(split_sizes)[:-1], []
-        for labels, margins in zip(np.split(truth, cuts), np.split(predictions, cuts), strict=True):
-            sides = labels[:, None] - labels
-            misranked = (1 - np.sign(sides * (margins[:, None] - margins))) / 2
-            found.append(np.average(misranked, axis=1, weights=sides != 0))
-        return np.concatenate(found)
-
-
-@pytest.mark.parametrize("model", ["svc", "lda", "knn"])
-def test_a_metric_of_margins_needs_only_its_own_class(model, monkeypatch, tmp_path):
-    auc = Auc("auc", "AUC", np.not_equal, "sklearn.metrics.roc_auc_score", balanced=True)
-    monkeypatch.setitem(METRICS, "auc", auc)
-    data = load_breast_cancer(return_X_y=True)
-    options = {"metric": "auc", "model": model, "scaling": "column", "sweep": "1-2", **QUICK}
-    result = pcabench.run(*data, cache=tmp_path, **options)
-    folds = RepeatedStratifiedKFold(n_splits=3, n_repeats=1, random_state=0)
-    expected = cross_val_score(result.pipeline(), *data, cv=folds, scoring="roc_auc").mean()
-    assert result.choice.score == pytest.approx(expected, abs=1e-4)
-    assert result.choice.interval[0] < expected < result.choice.interval[1]
-    assert f"{result.choice.score:.1%} AUC" in result.verdict
-    assert pcabench.run(*data, cache=tmp_path, **options).to_dict() == result.to_dict()
 
 
 def test_an_array_a_file_and_a_sparse_matrix_are_walked_alike(tmp_path):

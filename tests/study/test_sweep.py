@@ -140,7 +140,7 @@ def test_one_kernel_serves_every_value_of_c_and_nothing_is_fitted_twice(monkeypa
     calls, fit = [], solvers.fit_and_predict
 
     def counted(*arguments):
-        calls.append(arguments[-2])
+        calls.append(arguments[3])
         return fit(*arguments)
 
     monkeypatch.setattr(solvers, "fit_and_predict", counted)

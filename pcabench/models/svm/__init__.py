@@ -39,7 +39,7 @@ class Svc(Model):
     words = "SVC"
     kind = "a support vector machine"
     task = "classify"
-    options = ("kernel", "C", "gamma")
+    options = ("kernel", "C", "gamma", "class_weight")
     regulariser = "C"
 
     def sklearn_spec(self, params: Params) -> SklearnSpec:
@@ -50,16 +50,16 @@ class Svc(Model):
         by_kernel: dict[tuple[str, str | float], list[int]] = {}
         for at, params in enumerate(grid):
             by_kernel.setdefault((params["kernel"], params["gamma"]), []).append(at)
-        fits: dict[int, Fit] = {}
+        fits, weight = dict[int, Fit](), grid[0].get("class_weight")
         for (kernel, given), places in by_kernel.items():
             gamma, costs = gamma_value(given, trial.train), [grid[at]["C"] for at in places]
-            found = solvers.fit_and_predict(trial, kernel, gamma, costs, resources)
+            found = solvers.fit_and_predict(trial, kernel, gamma, costs, resources, weight)
             fits.update(zip(places, found, strict=True))
         return [fits[at] for at in range(len(grid))]
 
     def fit(self, points: Floats, targets: Cells, params: Params, resources: Resources) -> State:
-        gamma = gamma_value(params["gamma"], points)
-        [machine] = solvers.fit(points, targets, params["kernel"], gamma, [params["C"]], resources)
+        setting = params["kernel"], gamma_value(params["gamma"], points), [params["C"]]
+        [machine] = solvers.fit(points, targets, *setting, resources, params.get("class_weight"))
         return machine.arrays()
 
     def predictor(self, state: State, params: Params, resources: Resources) -> Predictor:

@@ -1,6 +1,6 @@
 from collections.abc import Callable, Sequence
 
-from pcabench.arrays import Floats, Ints
+from pcabench.arrays import Cells, Floats, Ints
 from pcabench.models.svm.machine import Kernel, Terms
 
 def widths() -> list[str]: ...
@@ -11,6 +11,7 @@ def fit(
     points: Floats,
     labels: Ints,
     costs: Sequence[float],
+    balanced: bool,
     memory: int,
     most_iterations: int,
     check: Callable[[], None],
@@ -23,6 +24,7 @@ def predict(
     classes: int,
     machines: Sequence[Terms],
     test: Floats,
+    wants_margins: bool,
     check: Callable[[], None],
     /,
-) -> Ints: ...
+) -> Cells: ...

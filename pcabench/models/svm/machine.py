@@ -7,7 +7,7 @@ from typing import Any, NamedTuple, Self
 
 import numpy as np
 
-from pcabench.arrays import Floats, Ints, State, row_blocks
+from pcabench.arrays import Cells, Floats, Ints, State, row_blocks
 
 KERNELS = ("rbf", "linear", "poly")
 
@@ -115,10 +115,11 @@ def winners(
     classes: int,
     machines: Sequence[Terms],
     test: Floats,
+    wants_margins: bool,
     check: Callable[[], None],
-) -> Ints:
-    """The position of the winning class, for each machine and test row."""
-    result = np.empty((len(machines), len(test)), dtype=np.int64)
+) -> Cells:
+    """For each machine and test row, the winning class's position, or the second one's lead."""
+    result = np.empty((len(machines), len(test)), np.float64 if wants_margins else np.int64)
     widest = max(len(points), classes**2, *(len(terms.members) for terms in machines))
     first, second = np.triu_indices(classes, 1)
     with np.errstate(all="ignore"):
@@ -126,6 +127,9 @@ def winners(
         for rows, block in row_blocks(test, _BLOCK_CELLS // widest):
             values = _kernel_values(kernel, block, columns, check)
             for terms, out in zip(machines, result, strict=True):
+                if wants_margins:
+                    out[rows] = -_margins(terms, values)[:, 0]
+                    continue
                 votes = np.where(_margins(terms, values) > 0, first, second)
                 out[rows] = [np.bincount(row, minlength=classes).argmax() for row in votes]
     return result

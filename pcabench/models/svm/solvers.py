@@ -8,9 +8,9 @@ from typing import Any
 
 import numpy as np
 
-from pcabench.arrays import Floats, Ints
+from pcabench.arrays import Cells, Floats, Ints
 from pcabench.messages import InputError
-from pcabench.models.base import Fit, Resources, Trial
+from pcabench.models.base import Fit, Params, Resources, Response, Trial
 from pcabench.models.svm.machine import Kernel, Machine, Terms, most_iterations, winners
 from pcabench.steps.base import SklearnSpec
 
@@ -47,21 +47,24 @@ def fit(
     gamma: float,
     costs: Sequence[float],
     resources: Resources,
+    class_weight: str | None = None,
 ) -> list[Machine]:
     """A machine for each value of C. Neither the memory nor the other values change a machine."""
     resources.check_stop()
     if resolve_solver(resources.solver) == "sklearn":
         plain = Kernel(kernel, gamma, np.zeros(points.shape[1]))
-        models = (_fit_libsvm(points, labels, kernel, gamma, cost, resources) for cost in costs)
+        setting = {"kernel": kernel, "gamma": gamma, "class_weight": class_weight}
+        models = (_fit_libsvm(points, labels, setting | {"C": cost}, resources) for cost in costs)
         return [_as_machine(model, plain, np.unique(labels), points) for model in models]
     limits = resources.kernel_bytes, most_iterations(len(points)), resources.check_stop
-    centre, classes, fits = _native.fit(WIDTHS[0], kernel, gamma, points, labels, costs, *limits)
+    problem = kernel, gamma, points, labels, costs, class_weight == "balanced"
+    centre, classes, fits = _native.fit(WIDTHS[0], *problem, *limits)
     centred = Kernel(kernel, gamma, centre)
     return [Machine(centred, classes, points, Terms(*terms), done) for terms, done in fits]
 
 
-def predict(machines: Sequence[Machine], test: Floats, resources: Resources) -> list[Ints]:
-    """Each machine's class for each row. They must come from one call of ``fit``.
+def predict(machines: Sequence[Machine], test: Floats, resources: Resources) -> list[Cells]:
+    """Each machine's class or margin for each row. They must come from one call of ``fit``.
 
     Without the native solver this runs in numpy, whichever solver is named.
     """
@@ -71,31 +74,37 @@ def predict(machines: Sequence[Machine], test: Floats, resources: Resources) -> 
         raise ValueError(f"the SVM was trained on rows of {first.points.shape[1]} columns")
     is_native = WIDTHS and resources.solver != "sklearn"
     vote = partial(_native.predict, WIDTHS[0]) if is_native else winners
-    found = vote(first.kernel, first.points, len(first.classes), terms, test, resources.check_stop)
-    return list(first.classes[found].reshape(len(machines), len(test)))
+    asked = test, (wants_margins := resources.response == "margins"), resources.check_stop
+    found = vote(first.kernel, first.points, len(first.classes), terms, *asked)
+    found = found if wants_margins else first.classes[found]
+    return list(found.reshape(len(machines), len(test)))
 
 
 def fit_and_predict(
-    trial: Trial, kernel: str, gamma: float, costs: Sequence[float], resources: Resources
+    trial: Trial,
+    kernel: str,
+    gamma: float,
+    costs: Sequence[float],
+    resources: Resources,
+    class_weight: str | None = None,
 ) -> list[Fit]:
     """For each value of C. With the solver `sklearn`, SVC itself predicts."""
     points, labels, test = trial
     if resolve_solver(resources.solver) == "sklearn":
-        models = (_fit_libsvm(points, labels, kernel, gamma, cost, resources) for cost in costs)
-        return [_predict_libsvm(model, labels, test) for model in models]
-    machines = fit(points, labels, kernel, gamma, costs, resources)
+        setting = {"kernel": kernel, "gamma": gamma, "class_weight": class_weight}
+        models = (_fit_libsvm(points, labels, setting | {"C": cost}, resources) for cost in costs)
+        return [_predict_libsvm(model, labels, test, resources.response) for model in models]
+    machines = fit(points, labels, kernel, gamma, costs, resources, class_weight)
     found = predict(machines, test, resources)
     return [Fit(each, machine.converged) for each, machine in zip(found, machines, strict=True)]
 
 
-def _fit_libsvm(
-    points: Floats, labels: Ints, kernel: str, gamma: float, cost: float, resources: Resources
-) -> Any:
+def _fit_libsvm(points: Floats, labels: Ints, params: Params, resources: Resources) -> Any:
     """None for a single class, which SVC refuses, and where the kernel's values overflow."""
     resources.check_stop()
     if not np.ptp(labels):
         return None
-    model = SklearnSpec("sklearn.svm.SVC", {"C": cost, "kernel": kernel, "gamma": gamma}).build()
+    model = SklearnSpec("sklearn.svm.SVC", params).build()
     model.set_params(
         cache_size=max(1, resources.kernel_bytes >> 20),
         max_iter=most_iterations(len(points)),
@@ -111,10 +120,11 @@ def _fit_libsvm(
         return None
 
 
-def _predict_libsvm(model: Any, labels: Ints, test: Floats) -> Fit:
+def _predict_libsvm(model: Any, labels: Ints, test: Floats, response: Response) -> Fit:
     if model is None:
         return Fit(np.full(len(test), labels.min()), converged=not np.ptp(labels))
-    return Fit(model.predict(test), converged=not model.fit_status_)
+    ask = model.decision_function if response == "margins" else model.predict
+    return Fit(ask(test), converged=not model.fit_status_)
 
 
 def _as_machine(model: Any, kernel: Kernel, classes: Ints, points: Floats) -> Machine:

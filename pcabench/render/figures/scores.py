@@ -224,12 +224,13 @@ def _description(selection: Selection, each: Candidate) -> str:
 
 
 def _factor(selection: Selection) -> int:
-    return 100 if selection.metric.is_share else 1
+    return 100 if selection.metric.in_percent else 1
 
 
 def _label(selection: Selection, names: Names) -> str:
     words, is_share = selection.metric.words, selection.metric.is_share
-    return f"{sentence_case(words)} (%)" if is_share else f"{words} of {names.target}"
+    unit = " (%)" if selection.metric.in_percent else ""
+    return sentence_case(words) + unit if is_share else f"{words} of {names.target}"
 
 
 def _without_pca(selection: Selection) -> CVResults:

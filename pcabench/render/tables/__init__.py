@@ -8,7 +8,7 @@ from pcabench.render.tables import candidates
 from pcabench.render.tables.components import spectrum_table, sweep_tables
 from pcabench.render.tables.evidence import associations_table
 from pcabench.render.tables.loadings import loadings_tables
-from pcabench.render.words import number_format
+from pcabench.render.words import number_format, percent
 from pcabench.settings.study import Output
 from pcabench.study.examples import Sample
 from pcabench.study.findings import findings
@@ -93,7 +93,17 @@ def _confusion_table(record: Record) -> Grid:
         headings = [f"({at + 1})" for at in range(len(names))]
         names = [f"{heading} {name}" for heading, name in zip(headings, names, strict=True)]
     columns = [Column("true \\ predicted", is_text=True), *map(Column, headings)]
-    rows = [plain_row(name, *row) for name, row in zip(names, counts.tolist(), strict=True)]
+    columns += [Column("sens."), Column("spec.")]
+    rows, total = [], counts.sum()
+    for at, name in enumerate(names):
+        size, found, said = counts[at].sum(), counts[at, at], counts[:, at].sum()
+        rates = (found, size), (total - size - (said - found), total - size)
+        shown = (percent(right / among if among else None, 1) for right, among in rates)
+        rows.append(plain_row(name, *counts[at], *shown))
+    captions += [
+        "Sensitivity: the share of a class's rows that are found. Specificity: the share of the "
+        "other rows that are not taken for it."
+    ]
     return Grid(title, columns, rows, captions)
 
 

@@ -139,7 +139,7 @@ def parameter_table(record: Record, selection: Selection, option: str) -> Grid |
 
 
 def _gap_format(selection: Selection, gaps: Iterable[float]) -> Callable[[float], str]:
-    if selection.metric.is_share:
+    if selection.metric.in_percent:
         return lambda gap: f"{100 * gap:+z.2f}"
     spell = words.number_format([max(map(abs, gaps), default=0)])
     return lambda gap: f"+{spell(gap)}" if gap >= 0 else spell(gap)
@@ -151,8 +151,8 @@ def _test_cells(test: Comparison, spell: Callable[[float], str]) -> list[Cell]:
 
 
 def _test_caption(selection: Selection) -> str:
-    is_share = selection.metric.is_share
-    unit, factor = ("percentage points", 100) if is_share else ("the target's unit", 1)
+    own = selection.metric.words if selection.metric.is_share else "the target's unit"
+    unit, factor = ("percentage points", 100) if selection.metric.in_percent else (own, 1)
     return (
         f"Differences are in {unit}. p is from the {selection.cv.scoring.test} test, and allows "
         "for making several comparisons (Holm). Equivalent: the plain 95% interval lies within "
