@@ -13,6 +13,8 @@ Bools = NDArray[np.bool_]
 Cells = NDArray[Any]
 State = dict[str, Cells]
 """What a fit learned, as plain arrays that can be saved."""
+Stretches = tuple[tuple[int, int], ...]
+"""Where the columns are an axis with gaps or strangers: the start and stop of each unbroken run."""
 
 EPSILON = float(np.finfo(np.float64).eps)
 

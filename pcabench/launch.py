@@ -97,6 +97,8 @@ def study_of(
 
         own[name] = Custom(name, estimator, experiment.seed, dataset.class_names)
     space = plan_space(experiment, dataset.task, own, has_curves=dataset.has_curves)
+    stretches = dataset.schema.stretches
+    space = replace(space, recipes={n: r.along(stretches) for n, r in space.recipes.items()})
     if experiment.quirks:
         from pcabench.published.quirks import with_quirks
 

@@ -93,7 +93,10 @@ EFFECTS = {
         unscored-rows unseen-classes weak-correlation zero-rows""",
     ),
     **_alike(Effect(), "encoded-categories filtered-rows must-encode must-impute unseen-levels"),
-    "metric-assumed": Effect(),
+    "pivoted": _cleaned("pivoted the long table to a row for each sample"),
+    **_alike(
+        Effect(), "levels long-table metric-assumed range-of-positions stretches worded-scale"
+    ),
     **_alike(
         Effect(), "cells-given-away no-target recall-short rotation-unsettled variables-capped"
     ),

@@ -37,7 +37,14 @@ def test_it_passes_the_checks_of_scikit_learn():
 
 def test_it_takes_every_option_that_decides_numbers():
     deciding = set(Options.__annotations__) - {*names_in(Reading, Output, Execution), *ROLES}
-    assert set(PCACV().get_params()) == deciding - {"seed", "no_target", "time", "validate"} | {
+    assert set(PCACV().get_params()) == deciding - {
+        "seed",
+        "no_target",
+        "time",
+        "validate",
+        "levels",
+        "pivot",
+    } | {
         "cv",
         "random_state",
         "jobs",

@@ -120,6 +120,8 @@ class Options(ReadingOptions, total=False):
     categories: str
     missing: str
     keep_labels: str | Sequence[str]
+    levels: str | Sequence[str]
+    pivot: Columns
     image: str
     format: str
     out: StrPath

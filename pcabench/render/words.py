@@ -101,6 +101,10 @@ def target_name(record: Record) -> str:
 def what_was_read(record: Record) -> str:
     data = record.data
     found = [counted(data.rows, "row"), counted(data.features, "feature")]
+    ends = [
+        quoted(shortened(name, 24)) for name in data.feature_names[:: max(data.features - 1, 1)]
+    ]
+    found[-1] += f" ({' to '.join(ends)})"
     if data.classes is not None:
         found.append(counted(data.classes, "class"))
     first = f"Read {printable(data.inputs[0].name)}: {', '.join(found)}"

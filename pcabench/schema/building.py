@@ -20,8 +20,9 @@ from pcabench.schema.features import (
     unseen_levels,
 )
 from pcabench.schema.labels import doubtful_gaps, filled_down, groups_in, labels_in
-from pcabench.schema.lookup import axis_of, spelling
+from pcabench.schema.lookup import axis_of, range_notes, spelling, stretches_of
 from pcabench.schema.matching import Places, match_columns, scale_notes
+from pcabench.schema.overview import overview, refuse_square_matrix
 from pcabench.schema.roles import Roles, assign_roles
 from pcabench.schema.target import is_measured, why_not_classes
 from pcabench.schema.times import time_order
@@ -39,6 +40,10 @@ def build_dataset(train: Table, test: Table | None, options: Columns) -> Dataset
     if train.rows < 2:
         raise InputError(f"{train.source} has only 1 row of numbers. PCA needs one per sample.")
     roles, role_notes = assign_roles(train, options)
+    if not options.features:
+        refuse_square_matrix(train, roles)
+    role_notes += range_notes(train, options.features, "--features")
+    role_notes += range_notes(train, options.ignore, "--ignore")
     schema, encodings = infer_schema(train, roles, options)
     about_test: list[Note] = []
     described = variable_columns(train, roles)
@@ -87,6 +92,7 @@ def build_dataset(train: Table, test: Table | None, options: Columns) -> Dataset
         schema,
         task=task if options.classify and roles.target is not None else None,
         class_names=classes,
+        stretches=stretches_of(schema.feature_names),
         id_name=schema.id_name or (_INDEX_NAME if has_ids else None),
         lows=np.nan_to_num(np.fmin.reduce(features[:train_rows])).tolist(),
         highs=np.nan_to_num(np.fmax.reduce(features[:train_rows])).tolist(),
@@ -127,6 +133,7 @@ def build_dataset(train: Table, test: Table | None, options: Columns) -> Dataset
             )
             for name, at in variables.items()
         },
+        columns=overview(train, roles),
         times=times,
         time_column=None if roles.time is None else (train.names[roles.time], time_format),
         identifiers=_identifiers(train, roles, kept[0]),

@@ -6,7 +6,7 @@ from typing import Literal
 
 import numpy as np
 
-from pcabench.arrays import Cells, Floats, Ints, extremes, varies
+from pcabench.arrays import Cells, Floats, Ints, Stretches, extremes, varies
 from pcabench.messages import Note
 
 Task = Literal["classify", "regress"]
@@ -48,6 +48,13 @@ class Schema:
     """The levels are those of --categories encode: "" is a gap, and a new level is no fault."""
     pooled: dict[str, list[str]] = field(default_factory=dict)
     """The rare values of a column with very many, which share its last feature."""
+
+    pivot: list[str] = field(default_factory=list)
+    """Of a long table: the column of names, that of values, and those that tell samples apart."""
+    scale: list[str] = field(default_factory=list)
+    scale_columns: list[str] = field(default_factory=list)
+    """The words of --levels, and the columns that hold them."""
+    stretches: Stretches = ()
 
     def __post_init__(self) -> None:
         """msgspec reports this error for a damaged file."""
@@ -94,6 +101,17 @@ class Filters:
 
 
 @dataclass(frozen=True)
+class Overview:
+    """Every column of the training table. Text has no range."""
+
+    names: list[str]
+    roles: list[str]
+    lows: list[float | None]
+    highs: list[float | None]
+    gaps: list[int]
+
+
+@dataclass(frozen=True)
 class DataSummary:
     """What a result keeps of its Dataset."""
 
@@ -119,6 +137,9 @@ class DataSummary:
     """If categories were encoded: the `indicators` of every column that gives features."""
     filters: Filters | None = None
     group_name: str | None = None
+    columns: Overview | None = None
+    stretches: Stretches = ()
+    scale_columns: list[str] = field(default_factory=list)
 
 
 @dataclass(frozen=True)
@@ -162,6 +183,7 @@ class Dataset:
     """The rows after the training rows are those of --validate, which no choice may see."""
     filters: Filters | None = None
     group_name: str | None = None
+    columns: Overview | None = None
     left_out_levels: int = 0
     """About how many features --categories encode would add."""
     incomplete_rows: int = 0
@@ -228,4 +250,7 @@ class Dataset:
             levels={name: self.schema.indicators(name) for name in encoded},
             could_add=self._could_add(),
             time_column=self.time_column,
+            columns=self.columns,
+            stretches=self.schema.stretches,
+            scale_columns=self.schema.scale_columns,
         )

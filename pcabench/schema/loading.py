@@ -18,6 +18,14 @@ from pcabench.schema.features import apply_schema, cell_notes, describe_fault, u
 from pcabench.schema.filters import filter_rows
 from pcabench.schema.labels import labels_in
 from pcabench.schema.matching import match_columns, scale_notes
+from pcabench.schema.reshaping import (
+    long_advice,
+    pivot_columns,
+    pivoted,
+    scale_advice,
+    scale_columns,
+    with_levels,
+)
 from pcabench.schema.roles import NoFeaturesError
 from pcabench.schema.target import is_label_name
 from pcabench.settings.data import Inputs, Reading
@@ -62,7 +70,9 @@ def load_dataset(
         # It is read as a test table is. `Dataset.without_test_rows` sets it aside.
         test, inputs = validate, replace(inputs, test=inputs.validate, validate="in use")
     _check_arguments(inputs, data, y, test, groups)
-    aside = tuple(filter(None, (inputs.group, inputs.time_column, inputs.id, inputs.color)))
+    aside = tuple(
+        filter(None, (*inputs.pivot[:1], inputs.group, inputs.time_column, inputs.id, inputs.color))
+    )
     hints = Hints(inputs.target, aside, inputs.ignore, inputs.features, is_label_name, jobs=jobs)
     if data is not None:
         train = _from_memory("the data", data, y, inputs, hints)
@@ -91,6 +101,16 @@ def load_dataset(
         )
     elif inputs.test is not None:
         tables.append(read_table(inputs.test, inputs, test_hints))
+    shaping: dict[str, list[str]] = {}
+    if inputs.pivot:
+        shaping["pivot"] = pivot_columns(train, inputs)
+        tables = [pivoted(table, shaping["pivot"]) for table in tables]
+    if inputs.levels:
+        shaping |= {
+            "scale": [*inputs.levels],
+            "scale_columns": scale_columns(tables[0], inputs.levels),
+        }
+        tables = [with_levels(table, inputs.levels, shaping["scale_columns"]) for table in tables]
     rows_read, labels = sum(table.rows for table in tables), None
     if inputs.labels is not None:
         from pcabench.schema.joining import join_labels
@@ -99,7 +119,9 @@ def load_dataset(
     filters = None
     if inputs.where or inputs.exclude:
         tables, inputs, filters = filter_rows(tables, inputs)
-    return _usable(partial(_built, tables, labels, rows_read, filters), inputs, wants_fuller)
+    return _usable(
+        partial(_built, tables, labels, rows_read, filters, shaping), inputs, wants_fuller
+    )
 
 
 def _usable(
@@ -152,6 +174,7 @@ def _built(
     labels: Table | None,
     rows_read: int,
     filters: Filters | None,
+    shaping: dict[str, Any],
     inputs: Inputs,
 ) -> Dataset:
     """Leaves the tables as they are."""
@@ -159,8 +182,8 @@ def _built(
     try:
         dataset = build_dataset(train, tables[1] if len(tables) > 1 else None, inputs)
     except InputError as error:
-        if advice := sideways_advice(train, has_target=False):
-            raise InputError(f"{error} {advice}") from None
+        if hint := sideways_advice(train, has_target=False) or long_advice(train):
+            raise InputError(f"{error} {hint}") from None
         if filters and not isinstance(error, NoFeaturesError):
             raise InputError(f"{error} --where and --exclude leave {train.rows:,} rows.") from None
         raise
@@ -169,9 +192,19 @@ def _built(
     worded = target is not None and train.parsed(train.names.index(target)).is_text
     given = target is not None and (inputs.target or train.declared or not inputs.classify)
     advice = sideways_advice(train, has_target=bool(worded or given))
+    doubts = {"sideways": advice, "long-table": long_advice(train)}
+    # Categories that a format declares are no answers that were left as text by accident.
+    doubts["worded-scale"] = "" if train.categorical else scale_advice(train, inputs.levels)
+    warnings = [Note(code, message, "warning") for code, message in doubts.items() if message]
+    if inputs.levels:
+        turned = counted(len(shaping["scale_columns"]), "column")
+        warnings.append(
+            Note("levels", f"Turned the words of {turned} into 1 to {len(inputs.levels)}.")
+        )
     return replace(
         dataset,
-        notes=[Note("sideways", advice, "warning"), *dataset.notes] if advice else dataset.notes,
+        schema=replace(dataset.schema, **shaping),
+        notes=warnings + dataset.notes,
         inputs=dataset.inputs + ([Input(labels.source, labels.sha256)] if labels else []),
         validates=bool(inputs.validate),
         filters=filters,
@@ -244,6 +277,9 @@ def read_new_rows(schema: Schema, data: Any, reading: Reading) -> NewRows:
     else:
         reading = replace(reading, decimal=reading.decimal or schema.decimal)
         table = read_memory("the data", data, reading, hints)
+    if schema.pivot and all(map(table.matches, schema.pivot[:2])):
+        table = pivoted(table, schema.pivot)
+    table = with_levels(table, schema.scale, schema.scale_columns) if schema.scale else table
     places, notes = match_columns(schema, table, "the training table")
     notes = table.notes + [note for note in notes if note.code != "test-extra-columns"]
 

@@ -1,13 +1,13 @@
 """Finds the columns that a flag names: by name, by position, or by a range."""
 
 import re
-from collections.abc import Sequence
+from collections.abc import Iterator, Sequence
 from contextlib import suppress
 
 import numpy as np
 
-from pcabench.arrays import Floats
-from pcabench.messages import InputError, counted, listed, quoted, suggestion
+from pcabench.arrays import Floats, Stretches
+from pcabench.messages import InputError, Note, counted, listed, quoted, suggestion
 from pcabench.tables.cells import any_number
 from pcabench.tables.table import Table
 
@@ -15,6 +15,7 @@ _RANGE = re.compile(r"([0-9]+(?:\.[0-9]+)?)-([0-9]+(?:\.[0-9]+)?)")
 # R puts an X before a name that is a number; X1, X2, ... are no axis.
 _AXIS_NAME = re.compile(r"(?:X(?=\d{3}))?(-?\d[\d.,eE+-]*?) ?(?:nm|cm-1|ppm|Hz)?")
 _SHORTEST_AXIS = 8
+_GAP_IN_STEPS, _MOST_GAPS = 2.5, 10
 
 
 def find(table: Table, name: str, flag: str) -> int:
@@ -42,15 +43,39 @@ def find_all(table: Table, names: Sequence[str], flag: str) -> list[int]:
     found: list[int] = []
     for name in names:
         ends = None if table.matches(name) else _RANGE.fullmatch(name)
-        found += _find_range(table, ends, flag) if ends else [find(table, name, flag)]
+        found += _find_range(table, ends, flag) if ends else _find_names(table, name, flag)
     return list(dict.fromkeys(found))
+
+
+def _find_names(table: Table, typed: str, flag: str) -> Sequence[int]:
+    """One name, or a range such as A1-O5. A name may hold hyphens of its own."""
+    for cut in () if table.matches(typed) else re.finditer("-", typed):
+        ends = typed[: cut.start()], typed[cut.end() :]
+        if all(map(table.matches, ends)):
+            first, last = sorted(find(table, end, flag) for end in ends)
+            return range(first, last + 1)
+    return [find(table, typed, flag)]
+
+
+def range_notes(table: Table, names: Sequence[str], flag: str) -> Iterator[Note]:
+    """Where a range was taken as positions, and would mean other columns on the axis."""
+    for ends in filter(None, (_RANGE.fullmatch(name) for name in names if not table.matches(name))):
+        taken, points = _find_range(table, ends, flag), _points(table.headings)
+        low, high = sorted(map(float, ends.groups()))
+        inside = np.flatnonzero((points >= low) & (points <= high)).tolist()
+        if inside and inside != list(taken) and _is_axis(points[~np.isnan(points)]):
+            message = (
+                f"{flag} {ends[0]} was taken as positions: the columns {table.label(taken[0])} to "
+                f"{table.label(taken[-1])}. For that part of the axis, give {low:.2f}-{high:.2f}."
+            )
+            yield Note("range-of-positions", message, "warning")
 
 
 def _find_range(table: Table, ends: re.Match[str], flag: str) -> Sequence[int]:
     with suppress(InputError):
         if span := range(find(table, ends[1], flag), find(table, ends[2], flag) + 1):
             return span
-    points = np.array([_point(heading) for heading in table.headings], np.float64)
+    points = _points(table.headings)
     axis = points[~np.isnan(points)]
     if not _is_axis(axis):
         # The last of these fails, unless one of the ends does.
@@ -75,8 +100,28 @@ def axis_of(names: list[str]) -> Floats | None:
     """The names as numbers, where they form an axis such as wavelengths."""
     if _point(names[0]) is None:
         return None
-    points = np.array([_point(name) for name in names], np.float64)
-    return points if _is_axis(points) else None
+    return points if _is_axis(points := _points(names)) else None
+
+
+def stretches_of(names: list[str]) -> Stretches:
+    """Empty where the names are no axis, or are one unbroken axis."""
+    if _point(names[len(names) // 3]) is None and _point(names[-len(names) // 3]) is None:
+        return ()
+    places = np.flatnonzero(~np.isnan(points := _points(names)))
+    if not _is_axis(points[places]):
+        return ()
+    steps = np.pad(np.abs(np.diff(points[places])), 1, constant_values=np.inf)
+    is_gap = steps[1:-1] > _GAP_IN_STEPS * np.minimum(steps[:-2], steps[2:])
+    # An axis that is uneven throughout, as a list of peaks is, has no gaps to speak of.
+    cuts = (np.diff(places) > 1) | (is_gap & (is_gap.sum() <= _MOST_GAPS))
+    runs = tuple(
+        (int(run[0]), int(run[-1]) + 1) for run in np.split(places, np.flatnonzero(cuts) + 1)
+    )
+    return () if runs == ((0, len(names)),) else runs
+
+
+def _points(names: list[str]) -> Floats:
+    return np.array([_point(name) for name in names], np.float64)
 
 
 def _point(name: str) -> float | None:

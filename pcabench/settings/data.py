@@ -95,6 +95,20 @@ class Columns:
     keep_labels: tuple[str, ...] = setting(
         (), _names, "LIST", "Labels such as NA that are real classes.", "list"
     )
+    levels: tuple[str, ...] = setting(
+        (),
+        _names,
+        "LIST",
+        "Ordered words, lowest first. Columns of only these become 1, 2, 3.",
+        "list",
+    )
+    pivot: tuple[str, ...] = setting(
+        (),
+        _names,
+        "NAME,VALUE",
+        "A long table: NAME's values become columns, filled from VALUE.",
+        "list",
+    )
     image: str | None = setting(
         None, values.image_shape, "HxW", "Each row is an image of this shape: 8x8."
     )

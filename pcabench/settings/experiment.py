@@ -89,6 +89,8 @@ class Experiment(
             yield "--criterion neighbours takes one value of --neighbors."
         if self.test and (self.folds or self.repeats):
             yield "--test replaces cross-validation. Leave out --test, or --folds and --repeats."
+        if len(self.pivot) not in (0, 2):
+            yield "--pivot takes two columns, as in --pivot trait,value."
         if self.test and self.validate:
             yield "--test chooses on its file, and --validate does not. Give one of them."
         if self.test and self.time:

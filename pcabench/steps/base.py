@@ -6,7 +6,7 @@ from collections.abc import Mapping
 from dataclasses import dataclass, field
 from typing import Any, ClassVar
 
-from pcabench.arrays import Bools, Floats, Ints, State
+from pcabench.arrays import Bools, Floats, Ints, State, Stretches
 
 ESTIMATORS = "pcabench.steps.estimators"
 
@@ -48,6 +48,7 @@ class Step(ABC):
     name: ClassVar[str]
     meaning: ClassVar[str]
     """A few words for a caption. `{}` stands for the argument."""
+    is_spectral: ClassVar[bool] = False
     argument_name: ClassVar[str] = ""
     """Empty where the step takes nothing after a colon."""
     flattening: ClassVar[str] = ""
@@ -55,10 +56,17 @@ class Step(ABC):
 
     argument: float | None = None
     """Without a default, a step that names one must be given it."""
+    stretches: Stretches = ()
+    """A step that `is_spectral` leaves the columns outside them as they are."""
 
     @property
     def words(self) -> str:
         return self.meaning.format(f"{self.argument or 0:,.10g}")
+
+    @property
+    def stretches_argument(self) -> dict[str, object]:
+        """For its spec, which stays plain where the axis is whole."""
+        return {"stretches": list(map(list, self.stretches))} if self.stretches else {}
 
     def fit(self, rows: Floats) -> State:
         return {}

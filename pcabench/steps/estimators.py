@@ -8,6 +8,7 @@ import re
 from typing import Any, Self
 
 import numpy as np
+from scipy.signal import savgol_filter
 from sklearn.base import BaseEstimator, ClassifierMixin, TransformerMixin
 from sklearn.cross_decomposition import PLSRegression
 from sklearn.discriminant_analysis import LinearDiscriminantAnalysis
@@ -16,8 +17,8 @@ from sklearn.preprocessing import StandardScaler, normalize
 
 from pcabench.arrays import Floats
 from pcabench.steps.columns import top_columns
-from pcabench.steps.rows import standardised_rows
-from pcabench.steps.spectral import scatter_corrected
+from pcabench.steps.rows import axis_columns, on_axis, standardised_rows
+from pcabench.steps.spectral import in_stretches, scatter_corrected
 
 
 class SampleScaler(StandardScaler):
@@ -56,12 +57,18 @@ class TopVariance(TransformerMixin, BaseEstimator):
 class ScatterCorrection(TransformerMixin, BaseEstimator):
     """Matches each row to the mean row."""
 
+    stretches = ()
+
+    def __init__(self, stretches: Any = ()) -> None:
+        self.stretches = stretches
+
     def fit(self, X: Any, y: Any = None) -> Self:
-        self.reference_ = np.asarray(X, dtype=float).mean(axis=0)
+        self.reference_ = np.asarray(X, dtype=float).mean(axis=0)[axis_columns(self.stretches)]
         return self
 
     def transform(self, X: Any) -> Floats:
-        return scatter_corrected(np.asarray(X, dtype=float), self.reference_)
+        rows = np.asarray(X, dtype=float)
+        return on_axis(lambda own: scatter_corrected(own, self.reference_), rows, self.stretches)
 
 
 class RelativeRidge(RidgeCV):
@@ -100,8 +107,15 @@ class PlsClassifier(ClassifierMixin, BaseEstimator):
         return values[:, 1] - values[:, 0] if len(self.classes_) == 2 else values
 
 
-def snv(X: Any) -> Floats:
-    return standardised_rows(np.asarray(X, dtype=float))
+def snv(X: Any, stretches: Any = ()) -> Floats:
+    return on_axis(standardised_rows, np.asarray(X, dtype=float), stretches)
+
+
+def savgol_apart(X: Any, stretches: Any, window: int, derivative: int) -> Floats:
+    def filtered(own: Floats, length: int) -> Any:
+        return savgol_filter(own, length, 2, derivative)
+
+    return in_stretches(filtered, np.asarray(X, dtype=float), stretches, window, derivative)
 
 
 def to_total(X: Any, total: float) -> Any:

@@ -2,15 +2,15 @@
 
 import re
 from collections.abc import Iterable
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 
 import numpy as np
 
-from pcabench.arrays import Floats, Ints, State
+from pcabench.arrays import Floats, Ints, State, Stretches
 from pcabench.messages import InputError, listed, quoted, suggestion
 from pcabench.steps import ALIASES, SHORTHANDS, STEPS
 from pcabench.steps.base import Refusal, Step
-from pcabench.steps.columns import ColumnScaling, Impute
+from pcabench.steps.columns import ColumnScaling, Impute, Top
 
 NO_STEPS = "none"
 _MOST_STEPS = 12
@@ -31,6 +31,14 @@ class Recipe:
     @property
     def can_undo(self) -> bool:
         return all(isinstance(step, ColumnScaling | Impute) for step in self.steps)
+
+    def along(self, stretches: Stretches) -> "Recipe":
+        """With its spectral steps held to these columns, until a step drops some."""
+        steps = []
+        for step in self.steps:
+            stretches = () if isinstance(step, Top) else stretches
+            steps.append(replace(step, stretches=stretches) if step.is_spectral else step)
+        return replace(self, steps=tuple(steps))
 
     def fit_transform(self, rows: Floats) -> tuple["FittedRecipe", Floats]:
         width = rows.shape[1]

@@ -1,10 +1,12 @@
 """Steps that learn nothing: they resize each row, or take logarithms."""
 
+from collections.abc import Callable
 from dataclasses import dataclass
+from typing import Any
 
 import numpy as np
 
-from pcabench.arrays import Bools, Floats, State, varies
+from pcabench.arrays import Bools, Floats, State, Stretches, varies
 from pcabench.steps.base import ESTIMATORS, Refusal, SklearnSpec, Step, function_spec
 
 
@@ -60,6 +62,19 @@ class Sum(Length):
         return function_spec(f"{ESTIMATORS}.to_total", total=self.argument)
 
 
+def axis_columns(stretches: Stretches) -> Any:
+    return np.concatenate([np.arange(*each) for each in stretches]) if stretches else slice(None)
+
+
+def on_axis(change: Callable[[Floats], Floats], rows: Floats, stretches: Stretches) -> Floats:
+    """Changes the columns of the axis together, and no others."""
+    if not stretches:
+        return change(rows)
+    changed, columns = rows.copy(), axis_columns(stretches)
+    changed[:, columns] = change(rows[:, columns])
+    return changed
+
+
 def standardised_rows(rows: Floats) -> Floats:
     """Give each row mean 0 and standard deviation 1."""
     moved = centred(rows)
@@ -71,17 +86,18 @@ class Snv(Step):
     """The standard normal variate."""
 
     name = "snv"
+    is_spectral = True
     meaning = "each row standardised"
     flattening = "of one repeated value become zeros under snv"
 
     def transform(self, rows: Floats, state: State) -> Floats:
-        return standardised_rows(rows)
+        return on_axis(standardised_rows, rows, self.stretches)
 
     def flat_rows(self, rows: Floats) -> Bools:
         return ~varies(rows, axis=1)
 
     def sklearn_spec(self) -> SklearnSpec:
-        return function_spec(f"{ESTIMATORS}.snv")
+        return function_spec(f"{ESTIMATORS}.snv", **self.stretches_argument)
 
 
 class Log(Step):

@@ -1,15 +1,16 @@
 """Steps for rows that are curves, such as spectra."""
 
 import math
+from collections.abc import Callable
 from dataclasses import dataclass
 from typing import ClassVar
 
 import numpy as np
 from numpy.lib.stride_tricks import sliding_window_view
 
-from pcabench.arrays import Bools, Floats, State, varies
+from pcabench.arrays import Bools, Floats, State, Stretches, varies
 from pcabench.steps.base import ESTIMATORS, Refusal, SklearnSpec, Step, function_spec
-from pcabench.steps.rows import centred, divided
+from pcabench.steps.rows import axis_columns, centred, divided, on_axis
 
 
 def scatter_corrected(rows: Floats, reference: Floats) -> Floats:
@@ -19,27 +20,49 @@ def scatter_corrected(rows: Floats, reference: Floats) -> Floats:
     return np.asarray(divided(moved, slopes) + reference.mean())
 
 
+def in_stretches(
+    filtered: Callable[[Floats, int], Floats],
+    rows: Floats,
+    stretches: Stretches,
+    window: int,
+    derivative: int,
+) -> Floats:
+    """Filters each stretch alone. A short one gets a shorter window, and a tiny one no slope."""
+    if not stretches:
+        return filtered(rows, window)
+    changed = rows.copy()
+    for start, stop in stretches:
+        if (width := stop - start) > 2:
+            changed[:, start:stop] = filtered(
+                rows[:, start:stop], min(window, width - 1 + width % 2)
+            )
+        elif derivative:
+            changed[:, start:stop] = 0
+    return changed
+
+
 class Msc(Step):
     """Multiplicative scatter correction (Geladi, MacDougall and Martens 1985)."""
 
     name = "msc"
+    is_spectral = True
     meaning = "each row matched to the mean row"
     flattening = "of one repeated value stay flat under msc"
 
     def fit(self, rows: Floats) -> State:
-        reference = rows.mean(axis=0)
+        reference = rows.mean(axis=0)[axis_columns(self.stretches)]
         if np.ptp(reference) <= 1e-12 * np.abs(rows).max():
             raise Refusal("msc needs a mean row that is not flat. Put it before any centring.")
         return {"reference": reference}
 
     def transform(self, rows: Floats, state: State) -> Floats:
-        return scatter_corrected(rows, state["reference"])
+        return on_axis(lambda own: scatter_corrected(own, state["reference"]), rows, self.stretches)
 
     def flat_rows(self, rows: Floats) -> Bools:
         return ~varies(rows, axis=1)
 
     def sklearn_spec(self) -> SklearnSpec:
-        return SklearnSpec(f"{ESTIMATORS}.ScatterCorrection")
+        return SklearnSpec(f"{ESTIMATORS}.ScatterCorrection", self.stretches_argument)
 
 
 @dataclass(frozen=True)
@@ -47,6 +70,7 @@ class Smooth(Step):
     """Savitzky and Golay (1964). scipy.signal takes longer to import than a sweep takes to run."""
 
     name = "smooth"
+    is_spectral = True
     meaning = "smoothed over {} columns"
     argument_name = "WINDOW"
     derivative: ClassVar[int] = 0
@@ -67,7 +91,12 @@ class Smooth(Step):
             )
 
     def transform(self, rows: Floats, state: State) -> Floats:
-        window, half = int(self.argument), int(self.argument) // 2
+        return in_stretches(
+            self._filtered, rows, self.stretches, int(self.argument), self.derivative
+        )
+
+    def _filtered(self, rows: Floats, window: int) -> Floats:
+        half = window // 2
         positions = np.arange(-half, half + 1.0)
         to_parabola = np.linalg.pinv(np.vander(positions, 3, increasing=True))
         order = self.derivative
@@ -83,6 +112,9 @@ class Smooth(Step):
         return np.hstack([left, middle, right])
 
     def sklearn_spec(self) -> SklearnSpec:
+        if self.stretches:
+            own = {"window": int(self.argument), "derivative": self.derivative}
+            return function_spec(f"{ESTIMATORS}.savgol_apart", **self.stretches_argument, **own)
         options = {"window_length": int(self.argument), "polyorder": 2, "deriv": self.derivative}
         return function_spec("scipy.signal.savgol_filter", **options)
 

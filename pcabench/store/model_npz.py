@@ -74,7 +74,16 @@ def model_bytes(fitted: FittedPipeline) -> bytes:
         model = _ModelDescription(own.model.name, dict(own.params), own.whiten, own.metric.name)
     impute = any(isinstance(step, Impute) for step in recipe.steps)
     about = fitted.fingerprint, fitted.schema, recipe.name, impute, fitted.limits, model
-    needed = 2 if fitted.schema.encode or patterns is not None or "rotation" in groups else 1
+    schema, is_cut = fitted.schema, any(step.stretches for step in recipe.steps)
+    newer = (
+        schema.encode,
+        schema.pivot,
+        schema.scale,
+        is_cut,
+        patterns is not None,
+        "rotation" in groups,
+    )
+    needed = 2 if any(newer) else 1
     if own and ("class_weight" in own.params or own.metric.response == "margins"):
         needed = 2
     description = json.dumps(asdict(_Description(needed, __version__, *about)))
@@ -181,7 +190,7 @@ def _assembled(description: _Description, arrays: State) -> FittedPipeline:
         return own
 
     schema, model, estimator = description.schema, description.model, None
-    recipe = parse_recipe(description.scaling, impute=description.impute)
+    recipe = parse_recipe(description.scaling, impute=description.impute).along(schema.stretches)
     states = tuple(group(f"step{at}") for at in range(len(recipe.steps)))
     fitted = FittedRecipe(recipe, states, width := len(schema.feature_names))
     for at, (step, state) in enumerate(zip(recipe.steps, states, strict=True)):

@@ -117,6 +117,7 @@ def _record(stored: View) -> Record:
         "choice": record.choice.k in swept.get(record.choice.scaling, ()),
         "data": len(data.feature_names) == features
         and len(data.inputs) > bool(data.test_rows or record.validation),
+        "data.columns": not data.columns or len({*map(len, members(data.columns).values())}) == 1,
         "validation": (new := record.validation) is None
         or len({len(each or ()) for each in (new.row_numbers, new.actual, new.predicted)}) == 1,
         "experiment": shape is None or shape[0] * shape[1] == features,

@@ -165,7 +165,9 @@ def _settings_for_copies(dataset: Dataset, names: list[str]) -> dict[str, Any]:
     while group in taken:
         group += "_"
     words = dict.fromkeys([*dataset.class_names, *dataset.group_names])
-    return dict.fromkeys([*names_in(Reading), *_APPLIED_ALREADY, "where", "exclude"]) | {
+    return dict.fromkeys(
+        [*names_in(Reading), *_APPLIED_ALREADY, "where", "exclude", "levels", "pivot"]
+    ) | {
         **dict(zip(("data", "validate" if dataset.validates else "test"), names, strict=False)),
         "task": dataset.task,
         "features": dataset.feature_names,

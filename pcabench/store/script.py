@@ -122,6 +122,15 @@ def _function(signature: str, docstring: str, *lines: str) -> str:
     return f"def {signature}:\n{textwrap.indent(body, '    ')}"
 
 
+def _scale(record: Record, source: SourceWriter) -> Iterator[str]:
+    if columns := record.data.scale_columns:
+        ranks = {word.casefold(): at for at, word in enumerate(record.settings.levels, start=1)}
+        yield f"for name in {source.spelled(columns)}:"
+        yield "    words = table[name].astype(str).str.strip().str.casefold()"
+        yield f"    ranks = words.map({source.spelled(ranks)})"
+        yield "    table = table.assign(**{name: ranks if ranks.notna().any() else table[name]})"
+
+
 def _usable_rows(record: Record, source: SourceWriter) -> str:
     settings = record.settings
     numbers = (
@@ -137,6 +146,7 @@ def _usable_rows(record: Record, source: SourceWriter) -> str:
         "table = table.rename(columns=lambda name: str(name).strip())",
         *(_filtering(record.data.filters, source) if record.data.filters else ()),
         *([f"table = table.mask(table.isin({codes}))"] if settings.na else []),
+        *_scale(record, source),
         f"return table.dropna(subset=[{', '.join(names)}])",
     )
 

@@ -53,6 +53,13 @@ def check_input(dataset: Dataset, space: SearchSpace) -> list[Note]:
         message = f"--class-weight had no effect on {listed(unweighted)}."
         notes.append(Note("option-unused", message))
     notes += [note for recipe in space.recipes.values() for note in _flat_rows(recipe, dataset)]
+    if any(step.stretches for recipe in space.recipes.values() for step in recipe.steps):
+        names = dataset.feature_names
+        runs = listed(
+            f"{quoted(names[a])} to {quoted(names[b - 1])}" for a, b in dataset.schema.stretches
+        )
+        message = f"The spectral steps take only the columns {runs}, and no window spans a gap."
+        notes.append(Note("stretches", message))
     if dataset.has_curves and tuple(space.recipes) == DEFAULT_SCALINGS:
         message = "The column names form an axis. If the rows are spectra, try --scaling spectra."
         notes.append(Note("try-spectra", message))

@@ -40,7 +40,10 @@ def left_out_rivals(
     }
     # A step such as log may refuse the new columns.
     with suppress(InputError):
-        recipe, k = parse_recipe(chosen.scaling, impute=impute), chosen.k or 0
+        recipe, k = (
+            parse_recipe(chosen.scaling, impute=impute).along(fuller.schema.stretches),
+            chosen.k or 0,
+        )
         bases = {chosen.scaling: fit_basis(recipe, fuller, np.arange(fuller.train_rows))[0]}
         own = fit_folds(fuller, plan, bases, {chosen.scaling: k}, run.pool, wants_all=False)
         if all(len(fold.eigenvalues) >= k for fold in own[chosen.scaling]):

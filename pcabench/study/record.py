@@ -104,7 +104,8 @@ class Record:
         return held_out.confusion(chosen.predictions, classes, once=True), 1
 
     def recipe(self, scaling: str) -> Recipe:
-        return parse_recipe(scaling, impute=self.settings.missing == "impute")
+        recipe = parse_recipe(scaling, impute=self.settings.missing == "impute")
+        return recipe.along(self.data.stretches)
 
     def passes(self, at_least: float | None, at_most: float | None) -> bool:
         """Whether the choice passes, by any validation. A mean of folds can miss by a rounding."""

@@ -1,5 +1,7 @@
 """Which tables a result shows, and those about features and rows."""
 
+from itertools import groupby
+
 import numpy as np
 
 from pcabench.messages import counted, listed, printable, shortened
@@ -9,6 +11,7 @@ from pcabench.render.tables.components import spectrum_table, sweep_tables
 from pcabench.render.tables.evidence import associations_table
 from pcabench.render.tables.loadings import loadings_tables
 from pcabench.render.words import number_format, percent
+from pcabench.schema.dataset import Overview
 from pcabench.settings.study import Output
 from pcabench.study.examples import Sample
 from pcabench.study.findings import findings
@@ -18,6 +21,7 @@ from pcabench.study.record import Record
 _NAME_WIDTH = 30
 _MOST_FEATURES = 70
 _MOST_CLASSES = 30
+_MOST_COLUMNS, _ENDS = 200, 5
 _ASCII_SHADES = " .:-=+*#%@"
 _BLOCK_SHADES = " \u2591\u2592\u2593\u2588"
 
@@ -44,6 +48,8 @@ def result_tables(
     if selection and details:
         tables.append(candidates.comparisons_table(selection))
         tables += [candidates.baselines_table(selection)] if selection.rivals else []
+    if details and record.data.columns:
+        tables.append(_columns_table(record.data.columns))
     if details and record.outliers and record.outliers.worst:
         tables.append(_outliers_table(record.outliers))
     tables += loadings_tables(record, asked=view.loadings, details=details)
@@ -54,6 +60,27 @@ def result_tables(
 
 def _name(text: str, width: int = _NAME_WIDTH) -> str:
     return shortened(printable(text), width)
+
+
+def _columns_table(columns: Overview) -> Grid:
+    every = zip(
+        columns.names, columns.roles, columns.lows, columns.highs, columns.gaps, strict=True
+    )
+    runs, rows = (list(run) for _, run in groupby(every, key=lambda each: each[1])), []
+    for run in runs:
+        cut = len(columns.names) > _MOST_COLUMNS and len(run) > 2 * _ENDS + 1
+        for each in [*run[:_ENDS], None, *run[-_ENDS:]] if cut else run:
+            name, role, *ends, gaps = each or (f"({len(run) - 2 * _ENDS:,} more)", run[0][1], "")
+            span = " to ".join(f"{end:.5g}" for end in ends if end is not None)
+            rows.append(plain_row(_name(name), role, span, gaps))
+    headings = [
+        Column("column", is_text=True),
+        Column("role", is_text=True),
+        Column("range"),
+        Column("gaps"),
+    ]
+    cut_short = ["--format json has every column."] if len(rows) < len(columns.names) else []
+    return Grid("What was read", headings, rows, cut_short)
 
 
 def _outliers_table(outliers: Outliers) -> Grid:

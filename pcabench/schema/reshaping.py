@@ -1,0 +1,126 @@
+"""Tables that are not yet a row of numbers for each sample: worded scales, and long tables."""
+
+from collections import Counter
+from collections.abc import Sequence
+from dataclasses import replace
+from itertools import combinations
+
+import numpy as np
+
+from pcabench.arrays import Ints
+from pcabench.messages import InputError, Note, listed, quoted
+from pcabench.schema.labels import names_in
+from pcabench.schema.lookup import find, find_all
+from pcabench.settings.data import Columns
+from pcabench.tables import limits
+from pcabench.tables.cells import distinct_cells
+from pcabench.tables.table import Table
+
+_MOST_WORDS, _LEAST_ITEMS, _WIDEST_LONG_TABLE = 12, 3, 8
+
+
+def _words(table: Table, levels: Sequence[str]) -> dict[int, set[str]]:
+    """Those of each text column that has few."""
+    texts = (at for at in table.written if table.parsed(at).is_text)
+    few = (at for at in texts if len({*table.written[at][:200]}) <= 3 * _MOST_WORDS)
+    return {at: {*names_in(table, at, levels)} - {""} for at in few}
+
+
+def scale_columns(table: Table, levels: Sequence[str]) -> list[str]:
+    known, words = {*map(str.casefold, levels)}, _words(table, levels)
+    if found := [table.names[at] for at in words if {*map(str.casefold, words[at])} <= known]:
+        return found
+    advice = scale_advice(table, levels) or "Check their spelling."
+    raise InputError(f"--levels: no column of {table.source} holds only these words. {advice}")
+
+
+def with_levels(table: Table, levels: Sequence[str], columns: Sequence[str]) -> Table:
+    ranks = {word.casefold(): str(rank) for rank, word in enumerate(levels, start=1)}
+    for at in (at for name in columns for at in table.matches(name)):
+        table.written[at] = np.array([ranks.get(c.casefold(), c) for c in table.text(at)], object)
+    return table.with_rows(np.ones(table.rows, bool))
+
+
+def scale_advice(table: Table, levels: Sequence[str]) -> str:
+    """Where several columns of text share one small set of words, or nearly have `levels`."""
+    words, known = _words(table, levels), {*map(str.casefold, levels)}
+    counts = Counter(word for own in words.values() for word in own)
+    shared = {w for w in counts if counts[w] >= _LEAST_ITEMS or w.casefold() in known}
+    items = [at for at, own in words.items() if len(own & shared) > max(1, len(own) / 2)]
+    found = sorted({quoted(word) for at in items for word in words[at]})
+    if len(items) < (1 if levels else _LEAST_ITEMS) or not 2 < len(found) <= _MOST_WORDS:
+        return ""
+    return (
+        f"Column {listed(map(table.label, items), 3)} holds {listed(found, _MOST_WORDS)}. If that "
+        "is a scale, give its words to --levels, lowest first, and any non-answer to --na."
+    )
+
+
+def pivot_columns(table: Table, options: Columns) -> list[str]:
+    """NAME and VALUE, then the columns that tell the samples apart."""
+    name, value = (find(table, each, "--pivot") for each in options.pivot)
+    taken, names = {name, value, *find_all(table, options.ignore, "--ignore")}, _count(table, name)
+    # A unit goes with the name and a counter with the line, so neither belongs to a sample.
+    keys = [at for at in range(table.width) if at not in taken and _count(table, at) < table.rows]
+    keys = [at for at in keys if _count(table, at, name) > names]
+    keys = [find(table, options.id, "--id")] if options.id else keys
+    return [table.names[at] for at in (name, value, *keys)]
+
+
+def pivoted(table: Table, columns: Sequence[str]) -> Table:
+    name, value = (find(table, each, "--pivot") for each in columns[:2])
+    if not (keys := [at for key in columns[2:] for at in table.matches(key)]):
+        raise InputError(f"--pivot: no column of {table.source} names the samples. Add one.")
+    samples, (places, names) = _codes(table, *keys), distinct_cells(table.text(name))
+    limits.check_shape(table.source, count := int(samples.max()) + 1, len(names))
+    pairs = _codes(table, name, *keys)
+    if (is_odd := (np.bincount(pairs)[pairs] > 1) | (table.text(name) == "")).any():
+        raise InputError(
+            f"--pivot: {table.place(int(is_odd.argmax()), name)} is empty, or stands twice for one "
+            "sample. Keep one value, or add a column that tells the replicates apart."
+        )
+    cells, firsts = np.full((len(names), count), "", object), np.unique_all(samples).indices
+    cells[places, samples] = table.cells(value)
+    others = [at for at in range(table.width) if at not in (name, value)]
+    written = dict(enumerate([*(table.cells(at)[firsts].astype(object) for at in others), *cells]))
+    message = f"Made {count:,} samples of {table.source}, by {listed(map(table.label, keys))}."
+    return replace(
+        table,
+        headings=[table.headings[at] for at in others] + names,
+        values=np.empty((count, len(written))),
+        written=written,
+        line_numbers=table.line_numbers[firsts],
+        notes=[*table.notes, Note("pivoted", message)],
+        metadata={place for place, at in enumerate(others) if at not in keys},
+        declared={},
+        categorical=set(),
+        subheadings=[],
+        row_names=None,
+    )
+
+
+def long_advice(table: Table) -> str:
+    """For one column of measurements, beside a full grid of samples and names."""
+    numbers = [at for at in range(table.width) if not table.parsed(at).is_text]
+    if table.width > _WIDEST_LONG_TABLE or not 0 < len(numbers) < 4:
+        return ""
+    *whole, value = numbers
+    for sample, name in combinations(sorted({*range(table.width)} - {value}), 2):
+        if {*whole} <= {0, sample, name} and not np.any(table.values[:200, whole] % 1 > 0):
+            sizes = _count(table, sample), _count(table, name)
+            is_grid = min(sizes) > 2 and sizes[0] * sizes[1] <= 1.25 * table.rows
+            if is_grid and _count(table, sample, name) == table.rows:
+                flag = quoted(f"{table.names[name]},{table.names[value]}")
+                problem = f"{table.source} has a row for each {table.label(name)} of a sample"
+                return f"{problem}. To make columns of those, give --pivot {flag}."
+    return ""
+
+
+def _codes(table: Table, *columns: int) -> Ints:
+    """Of the distinct combinations, in order of appearance."""
+    rows = zip(*map(table.text, columns), strict=True)
+    return distinct_cells(np.array(list(map("\0".join, rows)), object))[0]
+
+
+def _count(table: Table, *columns: int) -> int:
+    return int(_codes(table, *columns).max()) + 1
