@@ -9,7 +9,6 @@ from itertools import product
 from typing import Any, Literal, NamedTuple
 
 import numpy as np
-import scipy
 
 from pcabench.arrays import Cells, Floats, Ints, State
 from pcabench.pca.decomposition import Decomposition
@@ -171,7 +170,9 @@ def responded(evidence: Floats, classes: Ints, response: Response) -> Cells:
         return np.asarray(classes[evidence.argmax(axis=1)])
     if response == "margins":
         return evidence[:, 1] - evidence[:, 0]
-    return np.asarray(scipy.special.softmax(evidence, axis=1))
+    from scipy.special import softmax  # Only probabilities need it.
+
+    return np.asarray(softmax(evidence, axis=1))
 
 
 def _converged(estimator: Any) -> bool:

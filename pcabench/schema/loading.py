@@ -111,6 +111,12 @@ def load_dataset(
             "scale_columns": scale_columns(tables[0], inputs.levels),
         }
         tables = [with_levels(table, inputs.levels, shaping["scale_columns"]) for table in tables]
+        turned = f"the words of {counted(len(shaping['scale_columns']), 'column')}"
+        tables[0].notes.append(Note("levels", f"Turned {turned} into 1 to {len(inputs.levels)}."))
+    # Categories that are declared or asked for are no answers that were left as text by accident.
+    is_meant = train.categorical or inputs.categories == "encode"
+    if not is_meant and (advice := scale_advice(tables[0], inputs.levels)):
+        tables[0].notes.append(Note("worded-scale", advice, "warning"))
     rows_read, labels = sum(table.rows for table in tables), None
     if inputs.labels is not None:
         from pcabench.schema.joining import join_labels
@@ -192,15 +198,8 @@ def _built(
     worded = target is not None and train.parsed(train.names.index(target)).is_text
     given = target is not None and (inputs.target or train.declared or not inputs.classify)
     advice = sideways_advice(train, has_target=bool(worded or given))
-    doubts = {"sideways": advice, "long-table": long_advice(train)}
-    # Categories that a format declares are no answers that were left as text by accident.
-    doubts["worded-scale"] = "" if train.categorical else scale_advice(train, inputs.levels)
-    warnings = [Note(code, message, "warning") for code, message in doubts.items() if message]
-    if inputs.levels:
-        turned = counted(len(shaping["scale_columns"]), "column")
-        warnings.append(
-            Note("levels", f"Turned the words of {turned} into 1 to {len(inputs.levels)}.")
-        )
+    warnings = [Note("sideways", advice, "warning")] if advice else []
+    warnings += [Note("long-table", hint, "warning")] if (hint := long_advice(train)) else []
     return replace(
         dataset,
         schema=replace(dataset.schema, **shaping),

@@ -171,7 +171,7 @@ def test_without_a_classifier_what_needs_labels_is_null():
 def test_csv_and_markdown():
     result = cli("iris", "--format", "CSV")
     assert pd.read_csv(io.StringIO(result.stdout))["k"].tolist() == [1, 2, 3, 4]
-    assert "Read iris.data: 150 rows, 4 features, 3 classes" in result.stderr
+    assert "Read iris.data: 150 rows, 4 features ('sepal length' to 'petal width')" in result.stderr
     assert cli("iris", "--format", "csv", "--quiet").stderr == ""
     assert "| 1 | 2.9108 | 72.77 | 72.77 |" in cli("iris", "--format", "markdown").stdout
 

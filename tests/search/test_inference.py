@@ -188,7 +188,7 @@ def test_adjusted_intervals_agree_with_the_verdicts(seed, name, folds):
     random, metric = np.random.default_rng(seed), METRICS[name]
     rows = int(random.choice([12, 60, 600]))
     held_out = one_test_set(rows, metric=name)
-    if folds > 1:
+    if folds > 1 or metric.response == "margins":
         splits = splits_of(assign_folds(rows, None, folds, 1, 0))
         held_out = HeldOut.of(splits, np.arange(rows) % 2, None, metric)
     shared = random.random(rows)

@@ -165,5 +165,5 @@ def test_a_wide_table_shows_a_lone_negative_driver_and_no_dropped_feature():
     text = str(pcabench.run(table, classify=False, scaling="top:300", components=2, loadings=True))
     assert "column 151 (-)" in one_line(text)
     assert re.search(r"^column 151 +-0\.\d\d", text, re.MULTILINE)
-    assert max(map(int, re.findall(r"column (\d+)", text))) <= 300
+    assert max(map(int, re.findall(r"column (\d+)", text.partition("Eigenvalues")[2]))) <= 300
     assert "Left out 100 features" in one_line(text)

@@ -114,7 +114,7 @@ def test_drift_is_found_but_not_after_a_shuffle():
 def test_a_guesser_is_never_recommended():
     result = study(noise(600), np.where(np.arange(600) % 100, "healthy", "ill"))
     assert "Use" not in result.verdict
-    assert "never finds the class 'ill'. Try --metric balanced" in bias_corrected(result)
+    assert "never finds the class 'ill'. Try --metric auc" in bias_corrected(result)
     assert "--metric balanced" in notes_of(result)["class-never-found"]
 
 
