@@ -1,6 +1,6 @@
 """Damages valid inputs at random. Each must be read, or refused with an InputError, in good time.
 
-    python tests/fuzz.py [--cases N] [--seed FIRST] [table] [experiment] [result]
+    python tests/fuzz.py [--cases N] [--seed FIRST] [table] [binary] [experiment] [result]
 
 A failure prints its seed, and `--seed S --cases 1` repeats it.
 """
@@ -22,6 +22,8 @@ from functools import cache
 from pathlib import Path
 
 import numpy as np
+import pyreadstat
+import scipy.io
 from reading import CELLS, IRIS, ROOT, X, Y, book, new_rows, npz, read, written, zipped
 
 from pcabench.messages import InputError
@@ -61,6 +63,7 @@ def _tables():
     names = "".join(f"@attribute {name} real\n" for name in IRIS.columns[:4])
     arff = f"@relation r\n{names}@attribute species {{a,'b c'}}\n@data\n"
     spectra = np.vstack([np.arange(900, 1000, 10), np.random.default_rng(0).random((12, 10))])
+    vectors = frame.assign(v=X[::8].tolist())
     texts = [
         plain,
         frame.to_csv(index=False),
@@ -71,12 +74,35 @@ def _tables():
         "sl,sw,pl,pw,species\ncm,cm,cm,cm,\n" + plain,
         "\n".join(",".join(f"{value:.4g}" for value in row) for row in spectra),
         arff + "1,2,3,4,a\n2,1,5,?,'b c'\n{0 1, 2 3, 4 'b c'}\n{1 7}\n" * 3,
+        arff + "1,2,3,4,a,{2} % it's\n{0 1, 4 'b c'}, {.5}\n2,1,5,7,'5%'\n" * 3,
         "1 1:2 3:4.5\n2 2:1 4:7\n" * 4,
+        "1 0:2 2:4.5\n2 1:1 3:7\n" * 4,
+        "a\tb\tc\nd\tx\\ y z\tcategorical\nclass\tk=a\\ b\t\n" + "p\tz\t1\nq\tx y\t2\n" * 4,
+        "sl,sw,pl,cC#pw,m#species\n" + plain,
+        vectors.to_json(orient="records", lines=True),
         "sl\tsw\tpl\tpw\tspecies\nc\tc\tc\tc\td\n\t\t\tmeta\tclass\n" + plain.replace(",", "\t"),
     ]
     made = book(data=[CELLS[0], *CELLS[1::8]])
     made["data"].merge_cells("E2:E8")
-    return [*(text.encode() for text in texts), written(made.save), npz(X=X[::8], y=Y[::8])]
+    return [
+        *(text.encode() for text in texts),
+        ("\u9577\u3055,b,c,d,\u7a2e\u985e\n" + plain).encode("cp932"),
+        written(made.save),
+        written(vectors.to_parquet),
+        npz(X=X[::8], y=Y[::8]),
+        zipped({"spectra.npy": written(np.save, X[::8])}),
+    ]
+
+
+@cache
+def _compiled():
+    """Each read of these starts a process, so they have a parser of their own."""
+    with tempfile.TemporaryDirectory() as folder:
+        path = Path(folder) / "survey"
+        pyreadstat.write_sav(IRIS[::8], path, variable_value_labels={"sl": {5.1: "short"}})
+        survey = path.read_bytes()
+    matlab = written(scipy.io.savemat, {"X": X[::30], "y": Y[::30].astype(object)})
+    return [matlab, survey, written(IRIS[::8].to_stata)]
 
 
 def _damaged(content, chance):
@@ -128,6 +154,15 @@ def try_table(chance, folder):
             assert not np.isinf(features).any()
 
 
+def try_binary(chance, folder):
+    content = bytearray(chance.choice(_compiled()))
+    for _ in range(chance.randint(1, 4)):
+        content[chance.randrange(len(content))] = chance.choice([0, 1, 127, 255])
+    path = folder / "damaged"
+    path.write_bytes(content)
+    assert not np.isinf(read(path, classify=False).features).any()
+
+
 def try_experiment(chance, folder):
     from pcabench.settings.files import read_experiment
 
@@ -176,7 +211,12 @@ def failures(attempt, seeds, folder):
 
 
 def main():
-    attempts = {"table": try_table, "experiment": try_experiment, "result": try_result}
+    attempts = {
+        "table": try_table,
+        "binary": try_binary,
+        "experiment": try_experiment,
+        "result": try_result,
+    }
     parser = argparse.ArgumentParser(description=__doc__.partition("\n")[0])
     parser.add_argument("parsers", nargs="*", default=list(attempts), help=", ".join(attempts))
     parser.add_argument("--cases", type=int, default=2000)
@@ -187,10 +227,9 @@ def main():
     failed = False
     with tempfile.TemporaryDirectory() as folder:
         for name in given.parsers:
-            found = failures(
-                attempts[name], range(given.seed, given.seed + given.cases), Path(folder)
-            )
-            print(f"{name}: {given.cases:,} cases, {len(found)} failures", *found, sep="\n  ")
+            cases = -(-given.cases // 20) if name == "binary" else given.cases
+            found = failures(attempts[name], range(given.seed, given.seed + cases), Path(folder))
+            print(f"{name}: {cases:,} cases, {len(found)} failures", *found, sep="\n  ")
             failed |= bool(found)
     return int(failed)
 

@@ -169,6 +169,10 @@ def _guessed_target(
         return None, [Note("no-target", message)] if options.classify else []
     use = "the label" if options.classify else "the label, and not as a feature"
     message = f"Took column {table.label(target)} as {use}; --target chooses another."
+    usual = table.usual_target
+    if usual is not None and usual in free and target not in (usual, *joined):
+        message += f" In this format it is usually the last, {table.label(usual)}."
+        return target, [Note("label-guessed", message, "warning")]
     return target, [Note("label-guessed", message)]
 
 

@@ -34,6 +34,7 @@ def is_measured(table: Table, column: int | None, options: Columns) -> tuple[boo
         return False, []
     many = len(distinct) > MOST_EVIDENT_CLASSES
     measured = many and not (np.all(distinct == np.round(distinct)) and counts.min() > 1)
+    measured = measured or column in table.continuous
     if options.task and not why_not_classes(len(distinct), counts.sum()):
         measured = False
     if not options.classify:
@@ -58,8 +59,10 @@ def why_not_classes(classes: int, rows: int) -> str | None:
 def guess_target(table: Table, columns: list[int], options: Columns) -> int | None:
     named = [at for at in columns if is_label_name(table.headings[at])]
     numeric = [at for at in named if not table.parsed(at).is_text]
+    usual = table.usual_target if table.usual_target in columns else None
+    usual_number = [usual] if usual is not None and not table.parsed(usual).is_text else []
     if options.task == "regress":
-        if len(numeric) != 1:
+        if len(numeric := numeric or usual_number) != 1:
             raise InputError(
                 f"Which column of {table.source} is the number to predict? Name it with --target."
             )
@@ -70,6 +73,8 @@ def guess_target(table: Table, columns: list[int], options: Columns) -> int | No
 
     worded = [at for at in columns if table.parsed(at).is_text and _could_be_label(table, at, 2)]
     candidates = sorted([*worded, *_few_whole_numbers(table, columns)])
+    if candidates and (usual in candidates or (usual_number and not options.task)):
+        return usual
     first, last = (
         next((at for at in order if at in worded or not np.isnan(table.values[:, at]).all()), None)
         for order in (columns, columns[::-1])

@@ -1,4 +1,4 @@
-"""Files of typed arrays: NumPy's, scipy's sparse ones, MATLAB's up to version 7, and Parquet."""
+"""Files of typed arrays: NumPy's, scipy's sparse ones, MATLAB's, Parquet, SPSS and Stata."""
 
 import io
 import math
@@ -12,7 +12,8 @@ from pcabench.arrays import Cells
 from pcabench.messages import InputError, listed, quoted
 from pcabench.settings.data import Reading
 from pcabench.tables import limits
-from pcabench.tables.frames import table_from_array, table_from_data, table_from_frame, with_column
+from pcabench.tables.frames import spread_vectors, table_from_array, table_from_data, with_column
+from pcabench.tables.isolation import isolated
 from pcabench.tables.table import Table
 
 _ROLES = {"y": "target", "groups": None, "times": None, "ids": "id", "colors": "color"}
@@ -91,47 +92,76 @@ def _read_array(source: str, stream: IO[bytes]) -> Cells:
 
 
 def read_mat(source: str, content: bytes, reading: Reading) -> Table:
-    import scipy.io
+    return table_from_named_arrays(source, isolated(_mat_arrays, source, content), reading)
 
-    stream: Any = io.BytesIO(content)
-    shapes = {name: shape for name, shape, _ in scipy.io.whosmat(stream)}
-    names = {name.lower(): name for name in sorted(shapes, reverse=True)}
-    names = {key: name for key, name in names.items() if key in ARRAY_NAMES}
-    if "x" not in names:
+
+def _mat_arrays(source: str, content: bytes) -> dict[str, Any]:
+    from scipy.io import matlab
+
+    # Each variable is read apart, since whosmat fails on any object, such as a string.
+    parts: list[Any] = matlab.varmats_from_mat(io.BytesIO(content))
+    arrays, held = {}, []
+    for name, part in sorted(parts, key=lambda named: named[0]):
+        if is_object := name == "None":
+            name = matlab.loadmat(part)[name][0][0].decode()
+        held += [quoted(name)] if name else []
+        if (key := name.lower()) not in ARRAY_NAMES or key in arrays:
+            continue
+        if is_object:
+            raise InputError(
+                f"{source}: {name} is a MATLAB object, such as a string or a table. Convert it "
+                "with cellstr, double or table2array, and save it again."
+            )
+        _, shape, _ = matlab.whosmat(part)[0]
+        columns = math.prod(shape[1:]) if key == "x" else 1
+        limits.check_shape(source, math.prod(shape) // max(columns, 1), columns)
+        array = matlab.loadmat(part)[name]
+        if hasattr(array, "check_format"):
+            array.check_format(full_check=True)
+        arrays[key] = array if key == "x" else _vector(array)
+    if "x" not in arrays:
         raise InputError(
-            f"{source} has no matrix X; it holds {listed(map(quoted, shapes)) or 'nothing'}. "
+            f"{source} has no matrix X; it holds {listed(held) or 'nothing'}. "
             "Save it with save('table.mat', 'X', 'y')."
         )
-    for key, name in names.items():
-        rows, columns = shapes[name][0], math.prod(shapes[name][1:])
-        limits.check_shape(source, *((rows, columns) if key == "x" else (rows * columns, 1)))
-    stored = scipy.io.loadmat(stream, variable_names=list(names.values()))
-    arrays = {key: _vector(stored[name]) for key, name in names.items() if key != "x"}
-    features = stored[names["x"]]
-    if hasattr(features, "check_format"):
-        features.check_format(full_check=True)
-    return table_from_named_arrays(source, {"x": features, **arrays}, reading)
+    return arrays
 
 
 def _vector(array: Any) -> Any:
     """MATLAB has only matrices, and keeps each text of a cell array in an array of its own."""
+    array = array.toarray() if hasattr(array, "toarray") else array
     if array.dtype == object:
         return np.array([cell.item() if cell.size else "" for cell in array.ravel()], object)
     return array.ravel() if 1 in array.shape else array
 
 
 def read_parquet(source: str, content: bytes, reading: Reading) -> Table:
-    try:
-        import pyarrow.parquet
-    except ImportError:
-        raise InputError(
-            f"{source} is a Parquet file, which needs the extra pcabench[parquet]. "
-            "Install it with: pip install pyarrow"
-        ) from None
+    import pyarrow.parquet
+
     parquet = pyarrow.parquet.ParquetFile(io.BytesIO(content))
     about = parquet.metadata
     limits.check_shape(source, about.num_rows, about.num_columns)
     groups = map(about.row_group, range(about.num_row_groups))
     limits.check_bytes(source, sum(group.total_byte_size for group in groups))
     # As floats, long identifiers in a column with a gap would merge.
-    return table_from_frame(source, parquet.read().to_pandas(integer_object_nulls=True), reading)
+    frame = parquet.read().to_pandas(integer_object_nulls=True)
+    return table_from_data(source, spread_vectors(source, frame), reading)
+
+
+def read_survey(source: str, content: bytes, reading: Reading) -> Table:
+    """The library makes gaps of the values that the file declares missing."""
+    from pyreadstat import read_dta, read_sav
+
+    read = read_sav if content.startswith(b"$FL") else read_dta
+    frame, labels = isolated(_survey_frame, source, content, read)
+    table = table_from_data(source, frame, reading)
+    # An age with one label, for "90 or more", is still a measurement.
+    shares = (frame[name].dropna().isin(labels.get(name, [])).mean() for name in frame)
+    table.categorical = {at for at, share in enumerate(shares) if share > 0.5}
+    return table
+
+
+def _survey_frame(source: str, content: bytes, read: Any) -> Any:
+    _, about = read(io.BytesIO(content), metadataonly=True)
+    limits.check_shape(source, about.number_rows or 0, about.number_columns)
+    return read(io.BytesIO(content))[0], about.variable_value_labels

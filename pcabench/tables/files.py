@@ -17,6 +17,8 @@ _KEEP_WHILE_MEASURING = 2**27
 _SAMPLE_BYTES = 2**20
 # It would print a complaint about a file that holds only a byte-order mark.
 logging.getLogger("bs4.dammit").addHandler(logging.NullHandler())
+# In Windows-1252, these would be runs of daggers, quotes and accents.
+_SHIFT_JIS = re.compile(rb"[\x81-\x9f][\x80-\xfc][\x81-\x9f]|([\x81-\x99][\x40-\xfc]){3}")
 _SAVE = "Save the table as CSV"
 _UNPACK = "Unpack it"
 _FORMATS = [
@@ -25,8 +27,7 @@ _FORMATS = [
     (rb"CDF[\x01\x02\x05]", "a NetCDF file", _SAVE),
     (rb"ARROW1\0|FEA1\0", "a Feather or Arrow file", "Save the table as Parquet"),
     (rb"SQLite format 3", "an SQLite database", _SAVE),
-    (rb"\$FL[23]@", "an SPSS file", _SAVE),
-    (rb"<stata_dta>|[\x71-\x73][\x01\x02]\x01\0", "a Stata file", _SAVE),
+    (rb"(?i)\s*##TITLE ?=.*\s+##", "a JCAMP-DX spectrum", "Export a CSV with a row per spectrum"),
     (rb"\0{12}\xc2\xea\x81\x60|HEADER RECORD\*{7}LIB", "a SAS file", _SAVE),
     (rb"RD[XA][23]\n|X\n\0\0\0[\x02\x03]", "an R data file", "Save the table with write.csv"),
     (rb"\x80[\x02-\x05]", "a Python pickle, which could run code", _SAVE),
@@ -68,11 +69,13 @@ class Source:
     def take_lines(self, encoding: str | None) -> tuple[list[str], list[Note]]:
         """Lets go of the bytes, since a large file should not be in memory three times."""
         text, used = _decode(self.name, self.content, encoding or self.encoding)
+        has_pairs = used == "cp1252" and _SHIFT_JIS.search(self.content[:_SAMPLE_BYTES])
+        is_japanese = has_pairs and "\ufffd" not in self.content.decode("cp932", "replace")
         self.content = b""
-        if "\0" in text or used == "latin-1":
+        if "\0" in text or used == "latin-1" or is_japanese:
             raise InputError(
                 f"{self.name} is binary, or text in an unusual encoding. Save it as CSV, or name "
-                "its encoding, as in --encoding utf-16-le."
+                "its encoding with --encoding: cp932 for Shift-JIS, gbk, euc-kr, utf-16-le, ..."
             )
         text = text.replace("\ufeff", "")
         if "\r" in text:

@@ -4,7 +4,9 @@ from __future__ import annotations
 
 import datetime
 import hashlib
+import json
 from collections.abc import Mapping, Sequence
+from numbers import Real
 from typing import Any
 
 import numpy as np
@@ -42,6 +44,27 @@ def _from_polars(source: str, frame: Any) -> pd.DataFrame:
         return pd.Series(column.to_list(), dtype=object)
 
     return pd.DataFrame({column.name: converted(column) for column in frame.get_columns()})
+
+
+def read_json_lines(source: str, lines: list[str], reading: Reading) -> Table:
+    rows = [json.loads(line) for line in lines if line.strip()]
+    limits.check_shape(source, len(rows), len(set().union(*rows)))
+    return table_from_frame(source, spread_vectors(source, pd.json_normalize(rows)), reading)
+
+
+def spread_vectors(source: str, frame: pd.DataFrame) -> pd.DataFrame:
+    """Vectors of numbers become columns, if they have one length."""
+    parts: list[Any] = [column for _, column in frame.items()]
+    for at in np.flatnonzero(frame.dtypes == "object"):
+        column, cells = parts[at], parts[at].dropna().tolist()
+        sizes = {len(cell) if isinstance(cell, list | np.ndarray) else 0 for cell in cells}
+        if len(sizes) == 1 and all(sizes) and all(isinstance(x[0], Real | None) for x in cells):
+            limits.check_shape(source, len(column), size := sizes.pop())
+            values = np.full((len(column), size), np.nan)
+            values[column.notna()] = cells
+            names = [f"{column.name}_{place + 1}" for place in range(size)]
+            parts[at] = pd.DataFrame(values, frame.index, names)
+    return pd.concat(parts, axis=1) if any(part.ndim > 1 for part in parts) else frame
 
 
 def table_from_frame(source: str, frame: pd.DataFrame, reading: Reading) -> Table:

@@ -16,16 +16,25 @@ from pcabench.settings.data import Reading
 from pcabench.tables import limits, toolkits
 from pcabench.tables.delimited import table_from_records
 from pcabench.tables.files import Source, open_source, refuse_foreign_format
-from pcabench.tables.frames import table_from_data
+from pcabench.tables.frames import read_json_lines, table_from_data
 from pcabench.tables.records import split_records
 from pcabench.tables.table import Hints, Table
 from pcabench.threads import thread_pool
 
 _COMPRESSIONS = {"gzip": rb"\x1f\x8b", "bz2": rb"BZh\d1AY&SY", "lzma": rb"\xfd7zXZ\0"}
-_ZIP, _XLS, _NPY, _MAT = b"PK\x03\x04", b"\xd0\xcf\x11\xe0", b"\x93NUMPY", b"MATLAB 5.0"
+_ZIP, _XLS = b"PK\x03\x04", b"\xd0\xcf\x11\xe0"
+# By kind: the signature, and the reader in binary.py.
+_TYPED = {
+    "npy": (rb"\x93NUMPY", "read_npy"),
+    "MATLAB": (rb"MATLAB 5\.0", "read_mat"),
+    "Parquet": (rb"PAR1[^\0]*+\0", "read_parquet"),
+    "SPSS or Stata": (rb"\$FL[23]@|<stata_dta>|[\x69-\x73][\x01\x02]\x01\0", "read_survey"),
+}
+_EXTRAS = {"Parquet": "parquet", "SPSS or Stata": "surveys"}
+_JSON_LINES = re.compile(rb'(\xef\xbb\xbf)?\s*\{ *".*\}[ \r]*(\n\s*(?P<more>\{)|\s*\Z)')
 _WORKBOOK_PARTS = {"xl/workbook.xml", "xl/workbook.bin", "content.xml"}
 _NO_TABLE = re.compile(
-    r"(.*/)?(|\..*|(read_?me|licen[cs]e|index)(\.\w+)?|.*\.(md|names|pdf))|__MACOSX/.*",
+    r"(.*/)?(|\..*|(read_?me|licen[cs]e|index)(\.(?!npy)\w+)?|.*\.(md|names|pdf))|__MACOSX/.*",
     re.IGNORECASE,
 )
 
@@ -36,8 +45,17 @@ def read_table(location: str, reading: Reading, hints: Hints, *, hashed: bool = 
         # Of the bytes as stored, so that it equals `sha256sum FILE`.
         digest = pool.submit(hashlib.sha256, source.content) if hashed else None
         _unpack(source)
-        if _is_binary(source.content):
-            table = _read_binary(source, reading, hints)
+        if kind := next((x for x in _TYPED if re.match(_TYPED[x][0], source.content)), None):
+            with _damage_reported(source, kind):
+                reader = getattr(importlib.import_module("pcabench.tables.binary"), _TYPED[kind][1])
+                table = reader(source.name, source.content, reading)
+        elif source.content.startswith((_ZIP, _XLS)):
+            table = _read_container(source, reading, hints)
+        # One line is more often a whole JSON document, unless it is a row to predict.
+        elif (found := _JSON_LINES.match(source.content)) and (found["more"] or hints.known):
+            lines, _ = source.take_lines(reading.encoding or "utf-8")
+            with _damage_reported(source, "JSON lines"):
+                table = read_json_lines(source.name, lines, reading)
         else:
             refuse_foreign_format(source.name, source.content)
             table = _read_text(source, reading, hints)
@@ -77,7 +95,9 @@ def _kind_of_zip(archive: zipfile.ZipFile) -> str:
     names = archive.namelist()
     if _WORKBOOK_PARTS.intersection(names):
         return "workbook"
-    return "npz" if any(name.endswith(".npy") for name in names) else "zip"
+    tables = [name.lower() for name in names if not _NO_TABLE.fullmatch(name)]
+    has_roles = len(tables) > 1 or tables == ["x.npy"]
+    return "npz" if has_roles and any(name.endswith(".npy") for name in names) else "zip"
 
 
 def _only_table(source: str, members: list[str]) -> str:
@@ -92,12 +112,7 @@ def _only_table(source: str, members: list[str]) -> str:
     return tables[0]
 
 
-def _is_binary(content: bytes) -> bool:
-    is_parquet = content.startswith(b"PAR1") and b"\0" in content
-    return is_parquet or content.startswith((_ZIP, _XLS, _NPY, _MAT))
-
-
-def _read_binary(source: Source, reading: Reading, hints: Hints) -> Table:
+def _read_container(source: Source, reading: Reading, hints: Hints) -> Table:
     from pcabench.tables import binary, workbook
 
     name, content = source.name, source.content
@@ -109,17 +124,8 @@ def _read_binary(source: Source, reading: Reading, hints: Hints) -> Table:
             if kind == "zip":
                 raise InputError(f"{name} holds another zip archive. Unpack it.")
             return workbook.read_workbook(name, content, archive, reading, hints)
-    if content.startswith(_XLS):
-        with _damage_reported(source, "or password-protected xls"):
-            return workbook.read_workbook(name, content, None, reading, hints)
-    if content.startswith(_NPY):
-        with _damage_reported(source, "npy"):
-            return binary.read_npy(name, content, reading)
-    if content.startswith(_MAT):
-        with _damage_reported(source, "MATLAB"):
-            return binary.read_mat(name, content, reading)
-    with _damage_reported(source, "Parquet"):
-        return binary.read_parquet(name, content, reading)
+    with _damage_reported(source, "or password-protected xls"):
+        return workbook.read_workbook(name, content, None, reading, hints)
 
 
 def _read_text(source: Source, reading: Reading, hints: Hints) -> Table:
@@ -166,6 +172,11 @@ def _damage_reported(source: Source, kind: str) -> Iterator[None]:
     except (InputError, MemoryError, KeyboardInterrupt, SystemExit):
         raise
     except BaseException as error:  # A panic in Rust is no Exception.
+        if isinstance(error, ImportError) and kind in _EXTRAS:
+            raise InputError(
+                f"{source.name}: {kind} files need the extra pcabench[{_EXTRAS[kind]}]. Install "
+                f"it with: pip install {str(error.name).partition('.')[0]}"
+            ) from None
         raise InputError(
             f"{source.name} is a damaged {kind} file ({quoted(error)}). Save or copy it again."
         ) from error

@@ -79,6 +79,10 @@ class Table:
     """Columns that describe the samples, and are no features unless asked for."""
     categorical: set[int] = field(default_factory=set)
     """Columns that the format declares to hold categories, even if they are written as numbers."""
+    continuous: set[int] = field(default_factory=set)
+    """Targets that the format declares to be measurements, however few their values."""
+    usual_target: int | None = None
+    """Where the format's custom puts the target."""
     counters: set[int] = field(default_factory=set)
     """Columns that were seen to identify the rows, before some were left out."""
     subheadings: list[list[str]] = field(default_factory=list)

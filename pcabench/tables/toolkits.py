@@ -3,13 +3,14 @@
 import io
 import re
 from dataclasses import replace
-from itertools import compress, islice
+from itertools import islice
 
 import numpy as np
 
-from pcabench.messages import InputError, counted, quoted
+from pcabench.messages import InputError, Note, counted, quoted
 from pcabench.settings.data import Reading
 from pcabench.tables import limits
+from pcabench.tables.cells import any_number
 from pcabench.tables.delimited import parse_body, table_from_records
 from pcabench.tables.frames import table_from_array, with_column
 from pcabench.tables.records import Records, join_cells, records_of
@@ -18,10 +19,13 @@ from pcabench.tables.table import Hints, Table
 _QUOTED = r"""'(?:[^'\\]|\\.)*+'|"(?:[^"\\]|\\.)*+\""""
 _CELL = re.compile(rf"(?:^|,)\s*+((?:\d+\s+(?=['\"]))?(?:{_QUOTED})(?=\s*+(?:,|$))|[^,]*)")
 _ATTRIBUTE = re.compile(rf"@attribute\s+({_QUOTED}|[^\s{{]++)\s*+(.+)", re.IGNORECASE)
+_BEFORE_COMMENT = re.compile(rf"(?:(?<![^\s,{{])(?:{_QUOTED})|[^%])*+")
+_WEIGHT = re.compile(r"(?<=[\s,}])\{\s*+([-+.\deE]++)\s*+\}$")
 # 12:30 is a time of day, and 01:30 no index.
 _LINE = re.compile(r"\s*[-+.\d][-+.\deE]*(\s+qid:\d+)?(\s+(0|[1-9]\d*):[-+.\w]+)*\s*(#.*)?")
-_TYPE = re.compile(r"c|d|s|t|continuous|discrete|string|time|numeric|text")
-_ROLE = re.compile(r"((class|meta|ignore|weight|[cmiw]|\S+=\S*)( +|$))*")
+_CONTINUOUS, _DISCRETE = {"c", "continuous", "numeric"}, {"d", "discrete", "categorical"}
+_TYPES = {*_CONTINUOUS, *_DISCRETE, "s", "string", "text", "t", "time", ""}
+_ROLE = re.compile(r"((class|meta|ignore|weight|[cmiw]|[^\s=]++=\S*+)( +|$))*")
 _FLAGGED = re.compile(r"([cmi][CDST]?|[CDST][cmi]?)#(.+)")
 
 
@@ -31,8 +35,8 @@ def is_arff(lines: list[str]) -> bool:
 
 
 def read_arff(source: str, lines: list[str], reading: Reading) -> Table:
-    filled = ((number, line.strip()) for number, line in enumerate(lines, start=1))
-    content = ((number, line) for number, line in filled if line[:1] not in ("", "%"))
+    bare = (_BEFORE_COMMENT.findall(line)[0] if "%" in line else line for line in lines)
+    content = ((number, line) for number, line in enumerate(map(str.strip, bare), start=1) if line)
     names: list[str] = []
     absent, nominal = [], []
     for number, line in content:
@@ -50,12 +54,20 @@ def read_arff(source: str, lines: list[str], reading: Reading) -> Table:
     if not names or not rows:
         raise InputError(f"{source} is an ARFF file without attributes or rows. Save it again.")
     limits.check_shape(source, len(rows), len(names))
-    texts = [join_cells(_cells(f"{source}, line {at:,}", line, absent)) for at, line in rows]
+    texts, weights = [], set()
+    for at, line in rows:
+        weight = _WEIGHT.search(line) if line.endswith("}") else None
+        weights.add(any_number(weight[1]) if weight else 1)
+        line = line[: weight.start()].rstrip(", \t") if weight else line
+        texts.append(join_cells(_cells(f"{source}, line {at:,}", line, absent)))
     records = records_of(source, texts, [at for at, _ in rows], len(names), "delimited")
     as_text = nominal if len(nominal) < 100 else nominal[-1:]
     values, written = parse_body(records, len(names), np.arange(len(rows)), ".", as_text)
     table = Table(source, names, values, written, reading, records.line_numbers, "line")
-    table.categorical = set(nominal)
+    table.categorical, table.usual_target = set(nominal), len(names) - 1
+    if len(weights) > 1:
+        message = f"Left out the weights of the rows of {source}, so each row counts once."
+        table.notes.append(Note("meta-columns", message))
     return table
 
 
@@ -108,42 +120,56 @@ def read_libsvm(source: str, lines: list[str], reading: Reading, hints: Hints) -
         ) from None
     # A feature that is 0 in every row of this file is written nowhere in it.
     known = [int(name[1:]) for name in hints.known if re.fullmatch(r"f[0-9]{1,6}", name)]
-    first = 0 if 0 in known or 0 in matrix.indices else 1
-    matrix.resize(matrix.shape[0], max(matrix.shape[1], max(known, default=0) + 1))
+    first, last = int(0 not in matrix.indices), matrix.shape[1] - 1
+    low, high = min(known, default=0), max(known, default=0)
+    # Both ends must be off by one, since a sparse file may just lack its first or last feature.
+    shift = low - first if low - first == high - last and known and low < 2 else 0
+    first = 0 if 0 in known and not shift else first
+    matrix.resize(matrix.shape[0], max(last, high - shift) + 1)
     table = table_from_array(source, matrix[:, first:], reading)
-    table.rename([f"f{index}" for index in range(first, matrix.shape[1])])
+    table.rename([f"f{index + shift}" for index in range(first, matrix.shape[1])])
+    if shift or (first == 0 and low == 1 and last < high):
+        message = f"{source} counts its features from {first}, and the training file does not. "
+        message += "Moved them by one to match." if shift else "Check that their indices agree."
+        table.notes.append(Note("test-by-position", message, "warning"))
     table.had_header = True
     table = with_column(table, "y", labels, "target")
     return with_column(table, "groups", queries) if len(queries) == len(labels) else table
 
 
 def has_orange_header(records: Records) -> bool:
-    flagged = sum(bool(_FLAGGED.fullmatch(name)) for name in records.cells(0)[:200])
-    return _has_type_row(records) or flagged >= 2
+    flagged = [each for name in records.cells(0)[:200] if (each := _FLAGGED.fullmatch(name))]
+    # Alone, C#4 is a musical note.
+    return _has_type_row(records) or len(flagged) > 1 or any(x[2][0].isalpha() for x in flagged)
 
 
 def _has_type_row(records: Records) -> bool:
     if len(records) < 3 or records.widths[0] != records.widths[1]:
         return False
     # A discrete column may list its values instead.
-    types = [cell for cell in records.cells(1)[:200] if " " not in cell]
-    numeric = {"c", "continuous"}.intersection(types)
-    return bool(numeric) and all(_TYPE.fullmatch(cell) for cell in types if cell)
+    types = {cell for cell in records.cells(1)[:200] if " " not in cell}
+    # Words could pass for such lists, so without a continuous column the roles must follow.
+    roles, has_blank_row = _roles(records), records.line_numbers[2] > records.line_numbers[1] + 1
+    is_discrete = (roles or has_blank_row) if types & _DISCRETE else "c" in roles
+    return types <= _TYPES and bool(types & _CONTINUOUS or (records.sep == "\t" and is_discrete))
+
+
+def _roles(records: Records) -> list[str]:
+    """Each column's initials. A row of no roles is blank, and so is gone already."""
+    cells = [cell.replace("\\ ", "_") for cell in records.cells(2)]
+    words = map(str.split, cells) if all(map(_ROLE.fullmatch, cells)) else ()
+    return ["".join(word[0] for word in cell if "=" not in word) for cell in words]
 
 
 def read_orange(records: Records, reading: Reading, hints: Hints) -> Table:
     names, start = records.cells(0), 1
     if _has_type_row(records):
-        # A row of no roles is blank, and so is gone already.
-        has_roles = all(map(_ROLE.fullmatch, records.cells(2)))
-        words = [cell.split() for cell in records.cells(2)] if has_roles else []
-        roles = ["".join(word[0] for word in cell if "=" not in word) for cell in words]
-        start = 2 + has_roles
-        discrete = [cell in ("d", "discrete") or " " in cell for cell in records.cells(1)]
+        roles, types = _roles(records), records.cells(1)
+        start = 3 if roles else 2
     else:
         found = [_FLAGGED.fullmatch(name) for name in names]
         roles = [each[1] if each else "" for each in found]
-        discrete = ["D" in role for role in roles]
+        types = [role.strip("cmi").lower() for role in roles]
         names = [each[2] if each else name for each, name in zip(found, names, strict=True)]
     records = records.select([0, *range(start, len(records))])
     records.rewrite(0, names)
@@ -153,7 +179,9 @@ def read_orange(records: Records, reading: Reading, hints: Hints) -> Table:
     if not table.sideways:
         aside = (at for at, role in enumerate(roles[: table.width]) if set(role) & set("cmiw"))
         table.metadata.update(aside)
-        table.categorical = set(compress(range(table.width), discrete))
+        typed = list(enumerate(types[: table.width]))
+        table.categorical = {at for at, kind in typed if kind in _DISCRETE or " " in kind}
+        table.continuous = {at for at, kind in typed if kind in _CONTINUOUS and at in targets}
         if len(targets) == 1 and targets[0] < table.width:
             table.declared["target"] = targets[0]
     return table

@@ -2,12 +2,15 @@
 
 import io
 import pickle
+import struct
+import sys
 import zipfile
 from pathlib import Path
 
 import numpy as np
 import pandas as pd
 import polars as pl
+import pyreadstat
 import pytest
 import scipy.io
 import scipy.sparse
@@ -33,6 +36,7 @@ from reading import (
 from pcabench import InputError
 from pcabench.tables import limits
 
+HERE = Path(__file__).parent
 BODY = CLEAN.partition("\n")[2]
 ARFF = (
     "% It's Iris\n@RELATION iris\n"
@@ -91,6 +95,14 @@ LABELLED = {
     "orange without roles": "sl\tsw\tpl\tpw\tkind\nc\tc\tc\tc\td\n\t\t\t\t\n"
     + BODY.replace(",", "\t"),
     "orange flags": "C#sl,C#sw,C#pl,C#pw,cD#kind,mC#batch\n" + BODY.replace("\n", ",7.5\n"),
+    "arff with comments": ARFF.replace("\n", " % it's {a, b}\n") + BODY.replace("\n", "%, 7\n"),
+    "arff with weights": ARFF + BODY.replace("\n", ", {2.5} % heavy\n", 9),
+    "sparse arff with weights": ARFF + SPARSE_ROWS.replace("\n", ",{3}\n", 9),
+    "orange with escaped spaces": "sl\tsw\tpl\tpw\tkind\tbatch\nc\tc\tc\tc\ta\\ b c\tnumeric\n"
+    + "note=in\\ cm\t\t\t\tclass\tm\n"
+    + BODY.replace(",", "\t").replace("\n", "\t7.5\n"),
+    "orange with one flag": "sl,sw,pl,pw,kind,m#batch\n" + BODY.replace("\n", ",7.5\n"),
+    "json lines": IRIS.to_json(orient="records", lines=True),
     "ods": ods(CELLS),
     "strict xlsx": edited(
         workbook(data=CELLS),
@@ -107,6 +119,7 @@ LABELLED = {
 }
 UNLABELLED = {
     "npy": written(np.save, np.asfortranarray(X)),
+    "npy in a zip": zipped({"a/index.npy": written(np.save, X), "__MACOSX/._index.npy": "x"}),
     "libsvm": LIBSVM,
     **{
         f"{kind} npz": written(scipy.sparse.save_npz, scipy.sparse.coo_array(X).asformat(kind))
@@ -158,7 +171,9 @@ REFUSED = {
     "new mat": (b"MATLAB 7.3 MAT-file\0\0", "-v7"),
     "pickle": (pickle.dumps(X), "pickle"),
     "feather": (written(IRIS.to_feather), "Feather"),
-    "stata": (written(IRIS.to_stata), "Stata"),
+    "jcamp": ((HERE / "one-spectrum.jdx").read_bytes(), "JCAMP-DX spectrum.*Export a CSV"),
+    "json of columns": (IRIS.to_json(), "is JSON"),
+    "json lines cut short": ('{"a": 1}\n{"a": 2}\n{"a"', "damaged JSON lines"),
     "json": (IRIS.to_json(orient="records"), "JSON"),
     "html": (IRIS.to_html(), "web page"),
     "matrix market": (written(scipy.io.mmwrite, scipy.sparse.coo_array(X)), "Matrix Market"),
@@ -193,7 +208,7 @@ def test_npz_names_and_colours_are_no_features(saved):
 
 
 def test_xls_with_merged_labels():
-    dataset = read(Path(__file__).parent / "every-tenth-iris.xls")
+    dataset = read(HERE / "every-tenth-iris.xls")
     np.testing.assert_array_equal(dataset.features, X[::10])
     assert labels_of(dataset) == Y[::10].tolist()
 
@@ -256,3 +271,138 @@ def test_a_polars_frame_keeps_its_text_and_gaps():
     frame = pl.DataFrame({"a": [1, None, 3, 4, 9], "b": X[:5, 0], "kind": list("xyxyx")})
     dataset = from_memory(frame, target="kind")
     assert (dataset.features[:, 0].tolist(), labels_of(dataset)) == ([1, 3, 4, 9], list("xxyx"))
+
+
+FOUR = [2.01653031, 1.29222091, 0.52661587]
+
+
+@pytest.mark.parametrize(
+    ("name", "target", "classes", "eigenvalues"),
+    [
+        ("line-comments.arff", "class", 3, FOUR),
+        ("numeric-last.arff", "price", 0, FOUR),
+        ("orange-roles.tab", "kind", 3, FOUR),
+        ("banded-text.arff", "class", 2, [1.80541226, 0.91280882, 0.86695653]),
+    ],
+)
+def test_toolkit_files_give_their_known_answers(name, target, classes, eigenvalues):
+    dataset = read(HERE / name)
+    assert (dataset.features.shape, dataset.target) == ((48, 4), target)
+    assert len(dataset.class_names) == classes
+    found = np.linalg.eigvalsh(np.corrcoef(dataset.features.T))[:0:-1]
+    np.testing.assert_allclose(found, eigenvalues, rtol=1e-7)
+
+
+def warnings_of(holder):
+    return " ".join(note.message for note in holder.notes if note.level == "warning")
+
+
+def test_arff_quotes_protect_percent_signs_and_braces(saved):
+    head = "@relation r\n@attribute '% fat' real % g\n@attribute y {'5%',\"a {2}\"} % {x}\n@data\n"
+    dataset = read(saved(head + "1,'5%' % it's\n2,\"a {2}\"\n{0 3} {4}\n{1 'a {2}'}, {.5} %\n"))
+    assert (dataset.feature_names, labels_of(dataset)) == (["% fat"], ["5%", "a {2}"] * 2)
+    assert dataset.features.ravel().tolist() == [1, 2, 3, 0]
+    assert "weights" in notes_of(dataset)["meta-columns"]
+
+
+def test_arff_warns_of_a_target_that_is_not_last_and_of_numbered_categories(saved):
+    head = "@relation r\n@attribute class {a,b}\n@attribute site {1,2,7}\n@attribute mass real\n"
+    path = saved(head + "@data\n" + "a,1,.5\nb,2,.7\na,7,.1\nb,7,.9\n" * 3)
+    dataset = read(path)
+    assert (dataset.target, dataset.features[:3, 0].tolist()) == ("class", [1, 2, 7])
+    assert "the last, 'mass'" in warnings_of(dataset)
+    assert "'site' as numbers" in warnings_of(dataset)
+    assert "--categories" in warnings_of(dataset)
+    assert not warnings_of(read(path, target="class", categories="encode"))
+    assert read(path, task="regress").target == "mass"
+
+
+@pytest.mark.parametrize("types", ["d\td\td", "categorical\tdiscrete\td", "x y\tp q\tno yes"])
+def test_orange_without_a_continuous_column(saved, types):
+    rows = "x\tp\tno\ny\tq\tyes\nx\tq\tno\n" * 3
+    dataset = read(saved(f"a\tb\tc\n{types}\nclass\t\t\n{rows}"))
+    assert (dataset.target, labels_of(dataset)) == ("a", list("xyx" * 3))
+
+
+def test_oranges_continuous_class_is_a_number_however_few_its_values(saved):
+    rows = "".join(f"{a}\t{b}\t{n % 3}\n" for n, (a, b) in enumerate(X[:30, :2]))
+    for head, task in (("C#a\tC#b\tcC#n", "regress"), ("a\tb\tn\nc\tc\td\n\t\tclass", "classify")):
+        assert read(saved(f"{head}\n{rows}")).task == task
+
+
+@pytest.mark.parametrize("flipped", [False, True])
+def test_libsvm_files_that_count_from_0_and_from_1_are_aligned(saved, flipped):
+    from_zero = LIBSVM
+    for index in range(1, 5):
+        from_zero = from_zero.replace(f" {index}:", f" {index - 1}:")
+    train, test = (from_zero, LIBSVM) if flipped else (LIBSVM, from_zero)
+    dataset = read(saved(train), test=(path := saved(test, "test")))
+    np.testing.assert_array_equal(dataset.features, np.vstack([X, X]))
+    np.testing.assert_array_equal(new_rows(dataset, path).features, X)
+    assert "Moved them" in warnings_of(dataset)
+    assert flipped or "Check that" in warnings_of(new_rows(dataset, saved("1 0:2 1:3\n")))
+
+
+def mat_string(name):
+    """As MATLAB saves an object: class 17, with three names and no dimensions."""
+
+    def element(kind, data):
+        return struct.pack("<II", kind, len(data)) + data + bytes(-len(data) % 8)
+
+    inner = written(scipy.io.savemat, {"a": np.zeros((6, 1), np.uint32)})[128:]
+    names = b"".join(element(1, each) for each in (name, b"MCOS", b"string"))
+    return element(14, element(6, struct.pack("<II", 17, 0)) + names + inner)
+
+
+def test_mat_with_an_unrelated_object_and_a_sparse_y(saved):
+    y = scipy.sparse.csc_array(np.arange(150.0)[:, None] // 50)
+    dataset = read(saved(written(scipy.io.savemat, {"X": X, "y": y}) + mat_string(b"title")))
+    np.testing.assert_array_equal(dataset.features, X)
+    assert labels_of(dataset) == sorted("012" * 50)
+    with pytest.raises(InputError, match="y is a MATLAB object"):
+        read(saved(written(scipy.io.savemat, {"X": X}) + mat_string(b"y")))
+
+
+def test_a_mat_file_that_crashes_its_reader_gets_a_message(saved):
+    content = bytearray(written(scipy.io.savemat, {"X": X[:4, :3]}))
+    content[177] = 127
+    with pytest.raises(InputError, match="damaged MATLAB file"):
+        read(saved(bytes(content)))
+
+
+@pytest.mark.parametrize("names", ["温度,湿度", "サンプル,データ", "長さ,重さ", "身長,体重"])
+def test_shift_jis_is_told_to_name_its_encoding(saved, names):
+    path = saved(f"{names}\n1.5,2\n2.5,7\n4,1\n".encode("cp932"))
+    with pytest.raises(InputError, match="--encoding: cp932"):
+        read(path)
+    assert read(path, encoding="cp932").feature_names == names.split(",")
+
+
+@pytest.mark.parametrize("kind", ["parquet", "json lines"])
+def test_a_column_of_vectors_is_spread(saved, kind):
+    frame = pd.DataFrame({"v": [None, *X[1:].tolist()], "tags": [["a"]] * 150, "label": Y})
+    as_json = frame.to_json(orient="records", lines=True)
+    dataset = read(saved(written(frame.to_parquet) if kind == "parquet" else as_json))
+    np.testing.assert_array_equal(dataset.features, X[1:])
+    assert (dataset.feature_names[-1], labels_of(dataset)) == ("v_4", Y[1:].tolist())
+    assert new_rows(dataset, saved('{"v": [1, 2, 3, 4]}')).features.tolist() == [[1, 2, 3, 4]]
+
+
+@pytest.mark.parametrize("kind", ["sav", "dta"])
+def test_surveys_keep_their_numbers_and_declared_gaps(tmp_path, kind):
+    path, labels = tmp_path / "survey", {"q": {1: "no", 2: "maybe", 5: "yes"}, "age": {90: "90+"}}
+    frame = pd.DataFrame(
+        {"q": [1, 2, 5, 2, 99 if kind == "sav" else "a"], "age": [31, 90, 47, 8, 5]}
+    )
+    gaps = {"missing_ranges": {"q": [{"lo": 98, "hi": 99}]}}
+    gaps = gaps if kind == "sav" else {"missing_user_values": {"q": ["a"]}}
+    getattr(pyreadstat, f"write_{kind}")(frame, path, variable_value_labels=labels, **gaps)
+    dataset = read(path, classify=False)
+    assert dataset.features.tolist() == [[1, 31], [2, 90], [5, 47], [2, 8]]
+    assert "categories of 'q' as numbers" in warnings_of(dataset)
+
+
+def test_surveys_without_their_extra_name_it(saved, monkeypatch):
+    monkeypatch.setitem(sys.modules, "pyreadstat", None)
+    with pytest.raises(InputError, match=r"pcabench\[surveys\].*pip install pyreadstat"):
+        read(saved(written(IRIS.to_stata)))

@@ -246,7 +246,7 @@ REFUSED = {
     "below a limit": (with_row(9, "5.0,<0.1,1.0,0.2,Iris-setosa"), "line 11.*--below-limit half"),
     "name with an underscore": (with_row(9, "5.0,3_0,1.0,0.2,Iris-setosa"), "line 11.*'3_0'"),
     "pickle": (npz(X=X, y=Y.astype(object)), "never loads pickles"),
-    "npz without X": (npz(data=X), "no array X"),
+    "npz without X": (npz(data=X, labels=Y), "no array X"),
     "npz with a short y": (npz(X=X, y=Y[:9]), "150 rows, but y"),
 }
 
