@@ -185,8 +185,10 @@ def select(
 def _for_next_block(cv: CVResults, chosen: Candidate, usual: Interval) -> Interval:
     """The usual interval is of the mean, and under drift each block strays from that too."""
     held_out, metric = cv.held_out, cv.metric
-    scores = metric.score(held_out.split_losses(cv.losses(chosen)))
-    reach = scipy.special.stdtrit(len(scores) - 1, 1 - ALPHA / 2) * scores.std(ddof=1)
+    losses = np.array([cv.losses(each) for each in (chosen, *cv.where(has_k=True, converged=True))])
+    own, *others = metric.score(held_out.split_losses(losses)).std(axis=1, ddof=1)
+    # The choice may have been steady by luck, so it counts as no steadier than most.
+    reach = scipy.special.stdtrit(held_out.splits - 1, 1 - ALPHA / 2) * max(own, np.median(others))
     low, high = np.clip([usual[0] - reach, usual[1] + reach], *metric.bounds)
     return float(low), float(high)
 
