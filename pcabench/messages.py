@@ -44,6 +44,7 @@ _GAPS = "Read the table so that every missing cell, such as ? or -, is NaN."
 # Every code, once. Effects are looked up by code, because result.json stores a note without one.
 EFFECTS = {
     "target-in-features": Effect(doubt="a feature gives the target away; --ignore leaves it out"),
+    "beside-axis": Effect(doubt="a column beside the spectrum may give the target away"),
     "repeated-id": Effect(doubt="related rows fall on both sides of a split; --group stops that"),
     "near-duplicates": Effect(doubt="many held-out rows have a near-duplicate in training"),
     "drift": Effect(
@@ -75,7 +76,7 @@ EFFECTS = {
     **_alike(
         Effect(cleaning=""),
         """doubtful-label encoding hidden-rows label-numbers labels-missing names-column not-sample
-        repeated-names second-table sheet short-header test-by-position unreadable-rows""",
+        by-order repeated-names second-table sheet short-header test-by-position unreadable-rows""",
     ),
     **_alike(
         Effect(details_only=True),
@@ -93,6 +94,7 @@ EFFECTS = {
         unscored-rows unseen-classes weak-correlation zero-rows""",
     ),
     **_alike(Effect(), "encoded-categories filtered-rows must-encode must-impute unseen-levels"),
+    **_alike(Effect(), "boolean-columns unlike-columns"),
     "pivoted": _cleaned("pivoted the long table to a row for each sample"),
     **_alike(
         Effect(), "levels long-table metric-assumed range-of-positions stretches worded-scale"

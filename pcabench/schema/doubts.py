@@ -1,25 +1,29 @@
 """Signs that a table which reads well does not mean what it seems to."""
 
 import re
+import shlex
+from itertools import product
 
 import numpy as np
 
 from pcabench.arrays import Floats
-from pcabench.messages import Note, listed, quoted
+from pcabench.messages import Note, listed, printable, quoted
 from pcabench.schema.dataset import Schema
+from pcabench.schema.lookup import axis_of, spelling
 from pcabench.schema.roles import Roles, counts_rows
 from pcabench.settings.data import Columns
 from pcabench.tables.cells import UNIT, any_number, spelled
+from pcabench.tables.records import join_cells
 from pcabench.tables.table import Table
 
-_NINES = [99, 999, 9999, 99_999, 999_999, 999.9, 9999.9, 999.99]
-_MISSING_CODES = [*_NINES, *(-code for code in _NINES), -99.9, -99.99, -200, -888, -32_768]
+_CODES = [7, 8, 9, 77, 88, 97, 98, 99, 997, 998, 999, 9999, 99_999, 999_999, 999.9, 9999.9, 999.99]
+_MISSING_CODES = [*_CODES, *(-code for code in _CODES), -99.9, -99.99, -200, -888, -32_768]
 _BOOKKEEPING = re.compile(
     r"(.*[ _.])?(year|yr)|month|batch|fold|rep(licate)?|plate|run|(zip|post)[ _.]?(code)?",
     re.IGNORECASE,
 )
 _AXIS = re.compile(r"(?i).*(wave ?(length|number)|raman shift|cm-1|1/cm).*|\W*(nm|ppm|m/z)\W*")
-_ANNOTATION = re.compile(r"(?i)(gene[ _.]?)?(start|end|length|id)|mass|m/?z|rt|retention.time")
+_ANNOTATION = re.compile(r"(?i)((gene[ _.]?)?(start|end|length|id)|mass|m/?z|rt|retention.time)$")
 _EDGE_COLUMNS = 50
 _MOST_SUSPECTS = 200
 
@@ -28,18 +32,50 @@ def doubts_about_features(
     schema: Schema, table: Table, roles: Roles, training: Floats, options: Columns
 ) -> list[Note]:
     notes = _missing_codes(schema, table, roles, training)
-    samples = table.text(roles.id) if table.sideways and roles.id is not None else ()
-    if odd := [quoted(name) for name in samples if _ANNOTATION.fullmatch(name)]:
-        message = f"Column {listed(odd, most=4)} is probably no sample"
-        notes.append(Note("not-sample", f"{message}. Remove it, or give --labels.", "warning"))
+
+    def warn(code: str, names: list[str], doubt: str) -> None:
+        flag = printable(shlex.quote(join_cells([*options.ignore, *names], ",")))
+        message = f"Column {listed(map(quoted, names))} {doubt}. If so, give --ignore={flag}"
+        notes.extend([Note(code, message, "warning")] if names else [])
+
+    if table.sideways and roles.id is not None:
+        far = _off_scale(table.values[:, roles.features[:2000]].T, least=3)
+        odd = [x for at, x in enumerate(table.text(roles.id)) if at in far or _ANNOTATION.match(x)]
+        warn("not-sample", odd, "is unlike the others, and may be no sample")
     if options.features or options.image:
         return notes
-    edges = dict.fromkeys(roles.features[:_EDGE_COLUMNS] + roles.features[-_EDGE_COLUMNS:])
-    numeric = (at for at in edges if at not in roles.categories)
-    if suspects := [table.label(at) for at in numeric if _is_bookkeeping(table, at)]:
-        message = f"Column {listed(suspects, most=4)} is probably not a measurement"
-        notes.append(Note("not-measurement", f"{message}; --ignore leaves it out.", "warning"))
+    numeric = [at for at in roles.features if at not in roles.categories]
+    middle = [table.names[at] for at in numeric[max(len(numeric) // 2 - 4, 0) :][:8]]
+    if middle and axis_of(middle) is not None:
+        unlike = [at for at in numeric if not re.match(r"X?-?\d", table.names[at])]
+        code = "beside-axis" if schema.task else "unlike-columns"
+        doubt = "stands beside an axis of numbers, and may be no part of the spectrum"
+    else:
+        judged = [] if table.sideways or len(numeric) > 1000 else numeric
+        unlike = [judged[at] for at in _off_scale(table.values[:, judged], least=6)]
+        code, doubt = "unlike-columns", "is off the scale that the others share, and may not belong"
+    warn(code, [spelling(table, at) for at in unlike], doubt)
+    edges = dict.fromkeys(numeric[:_EDGE_COLUMNS] + numeric[-_EDGE_COLUMNS:])
+    suspects = [at for at in edges if at not in unlike and _is_bookkeeping(table, at)]
+    warn("not-measurement", [spelling(table, at) for at in suspects], "may not be a measurement")
     return notes
+
+
+def _off_scale(values: Floats, *, least: int) -> list[int]:
+    """The few columns that lie far from a range which `least` others, or more, have in common."""
+    ordered = np.sort(values[:: len(values) // 500 + 1], axis=0)
+    ranks = np.outer([0.1, 0.5, 0.9], np.isfinite(ordered).sum(axis=0)).astype(int)
+    lows, middles, highs = np.take_along_axis(ordered, ranks, axis=0)
+    # Columns of 0 and 1 are alike in any table.
+    varied = (highs > lows) & ((lows != 0) | (highs != 1))
+    if varied.sum() <= least or len(values) < 10:
+        return []
+    low, high = np.median(lows[varied]), np.median(highs[varied])
+    overlap = np.minimum(highs, high) - np.maximum(lows, low)
+    shared = varied & (overlap >= 0.4 * (np.maximum(highs, high) - np.minimum(lows, low)))
+    far = varied & (np.abs(middles - (low + high) / 2) > 3 * (high - low))
+    needed = max(least, 2 * far.sum(), 0.8 * np.sum(varied & ~far))
+    return list(map(int, np.flatnonzero(far))) if shared.sum() >= needed else []
 
 
 def _is_bookkeeping(table: Table, column: int) -> bool:
@@ -59,23 +95,31 @@ def _missing_codes(schema: Schema, table: Table, roles: Roles, training: Floats)
         columns[table.names[roles.target]] = table.values[:, roles.target]
     found: dict[float, list[str]] = {}
     for name, values in columns.items():
-        distinct = np.unique(values[~np.isnan(values)])
-        for code, rest in ((distinct[0], distinct[1:]), (distinct[-1], distinct[:-1])):
-            if code in _MISSING_CODES and len(rest) > 1:
-                # Among thousands of columns of counts, some peak at 99 by chance.
-                telling = code < 0 or (len(values) >= 20 and len(coded) <= 1000)
-                far = np.abs(rest - code).min() > (1 if code < 0 else 3) * np.ptp(rest)
-                if telling and (far or code < 0 <= rest[0]):
-                    found.setdefault(code, []).append(quoted(name))
-    if not found:
-        return []
+        for code in _codes_apart(values[~np.isnan(values)]):
+            # Among thousands of columns of counts, some peak at 99 by chance.
+            if code < -9 or (len(values) >= 20 and len(coded) <= 1000):
+                found.setdefault(code, []).append(quoted(name))
+    # A stray 8 or 9 is common among counts, so these must stand in many of the columns.
+    if len({name for names in found.values() for name in names}) < max(2, len(coded) / 5):
+        found = {code: names for code, names in found.items() if abs(code) > 9}
     names = dict.fromkeys(name for each in found.values() for name in each)
-    codes = list(map(spelled, found))
-    message = (
-        f"{listed(codes)} in column {listed(names, most=4)} looks like a code for a missing value. "
-        f"If so, give --na={','.join(codes)}."
-    )
-    return [Note("missing-code", message, "warning")]
+    codes = list(map(spelled, sorted(found)))
+    message = f"{listed(codes)} in column {listed(names, most=4)} looks like a code for a missing "
+    message += f"value. If so, give --na={','.join([*table.reading.na, *codes])}."
+    return [Note("missing-code", message, "warning")] if found else []
+
+
+def _codes_apart(values: Floats) -> list[float]:
+    """Up to three codes at either end of a column, with a gap between them and the rest."""
+    found, distinct = [], np.unique(values)
+    for ordered, count in product((distinct, distinct[::-1]), (1, 2, 3)):
+        codes, rest = ordered[:count], ordered[count:]
+        if len(rest) > 1 and np.isin(codes, _MISSING_CODES).all():
+            gap, code, span = abs(codes[-1] - rest[0]), codes[-1], np.ptp(rest)
+            far = gap > (1 if code < 0 else 3) * span or code < 0 <= rest.min()
+            past_scale = gap > 1 and span == len(rest) - 1 and rest.min() in (0, 1)
+            found += codes.tolist() if (past_scale if abs(code) < 10 else far) else []
+    return found
 
 
 def sideways_advice(table: Table, *, has_target: bool) -> str | None:
@@ -112,10 +156,16 @@ def _holds_classes(row: list[str]) -> bool:
 
 def _is_like_a_count_table(table: Table) -> bool:
     named = table.parsed(0).is_text or table.row_names is not None
-    if not (named and table.has_header and table.rows >= max(1000, 20 * table.own_width)):
+    if not (named and table.has_header and table.rows >= max(100, 20 * table.own_width)):
         return False
     names = table.written[0] if table.row_names is None else table.row_names
-    sizes = np.nansum(np.abs(table.values[:5000, 1 : table.own_width]) / 5000, axis=0)
-    sizes = sizes[sizes > 0]
-    alike = len(sizes) >= 3 and np.mean(sizes / 3 < np.sort(sizes)[len(sizes) // 4]) > 0.7
-    return bool(alike and len(set(names[:1000])) > 900)
+    values = np.nan_to_num(table.values[:1000, int(table.row_names is None) : table.own_width])
+    values = values[:, np.ptp(values, axis=0) > 0][:, -50:]
+    if values.shape[1] < 3 or len(set(names[:1000])) < 0.9 * len(values):
+        return False
+    sizes = np.abs(values).mean(axis=0)
+    # A gene keeps its level from sample to sample, and the levels differ more than ratings do.
+    agreement = np.median(np.corrcoef(np.arcsinh(values).T)[np.triu_indices(len(sizes), 1)])
+    is_skewed = values.min() >= 0 and np.quantile(values, 0.99) > 4 * np.median(values) + 5
+    alike = np.mean(sizes / 3 < np.sort(sizes)[len(sizes) // 4]) > 0.7
+    return bool(alike and agreement > (0.3 if is_skewed else 0.9))

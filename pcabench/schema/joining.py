@@ -1,5 +1,6 @@
 """Joins the columns of a labels file to a table, by the samples' names."""
 
+import re
 from dataclasses import replace
 
 import numpy as np
@@ -8,7 +9,7 @@ from pcabench.arrays import Cells, pd
 from pcabench.messages import InputError, Note, counted, listed, quoted
 from pcabench.schema.labels import groups_in
 from pcabench.schema.lookup import find
-from pcabench.schema.roles import is_id_name, is_identifier
+from pcabench.schema.roles import is_id_name, is_identifier, is_measurement
 from pcabench.settings.data import Inputs, Reading
 from pcabench.tables.reader import read_table
 from pcabench.tables.table import Hints, Table
@@ -21,16 +22,25 @@ def join_labels(location: str, tables: list[Table], inputs: Inputs) -> tuple[lis
     reading = Reading(na=inputs.na, encoding=inputs.encoding)
     hints = Hints(is_label=lambda heading: True, decimal=inputs.decimal, every_row=True)
     labels = read_table(location, reading, hints)
-    _, names, key = _best_pair(tables[0], labels, inputs)
-    if labels.headings[key] in set(names) - {""} - set(groups_in(labels, key)):
+    named = _holds_names(labels, tables[0])
+    _, names, key = _best_pair(tables[0], labels, inputs) if named else (None, labels.text(0), None)
+    top = labels.headings[key or 0]
+    if top and {top, _r_name(top)} & set(names) and (key is None or top not in labels.text(key)):
         # What passed for a header is the first sample.
         labels = read_table(location, replace(reading, header=False), hints)
-    keys = groups_in(labels, key)
+    keys = labels.row_numbers.astype(str) if key is None else groups_in(labels, key)
     same_mark = all(table.decimal == labels.decimal for table in tables)
     columns = _other_columns(labels, key, keys, as_written=same_mark)
     first_rows = {name: row for row, name in reversed(list(enumerate(keys))) if name}
 
-    pairs = [_best_pair(table, labels, inputs, key) for table in tables]
+    if key is not None:
+        pairs = [_best_pair(table, labels, inputs, key) for table in tables]
+    elif [labels.rows] == [table.rows for table in tables]:
+        pairs = [(None, keys, 0)]
+        labels.notes.append(Note("by-order", f"Joined {labels.source} by row order."))
+    else:
+        lengths = f"its {labels.rows:,} rows do not pair with one table's ({tables[0].rows:,})"
+        raise InputError(f"--labels: {labels.source} names no samples, and {lengths}. Name them.")
     joined = [
         _joined(table, own, names, first_rows, columns, labels.source)
         for table, (own, names, _) in zip(tables, pairs, strict=True)
@@ -43,6 +53,19 @@ def join_labels(location: str, tables: list[Table], inputs: Inputs) -> tuple[lis
         )
         joined[0].notes.append(Note("labels-unused", message, "warning"))
     return joined, labels
+
+
+def _holds_names(labels: Table, table: Table) -> bool:
+    """Words that the table has too, or a column with a new value in most rows."""
+    own = {cell for at in table.written if table.parsed(at).is_text for cell in table.text(at)}
+    columns = range(labels.width if labels.width > 1 or labels.parsed(0).is_text else 0)
+    sets = (set(labels.text(at)) - {""} for at in columns if not is_measurement(labels, at))
+    is_keyed = any(table.matches(heading) for heading in labels.headings if heading)
+    return is_keyed or any(cells & own or len(cells) > labels.rows / 2 for cells in sets)
+
+
+def _r_name(name: str) -> str:
+    return re.sub(r"^(?=\d)", "X", re.sub(r"\W", ".", name))  # R turns 12-b into X12.b.
 
 
 def _joined(
@@ -85,10 +108,11 @@ def _best_pair(
         offered = {at: groups_in(table, at)}
     tried = range(min(labels.width, _COLUMNS_TO_TRY)) if key is None else [key]
     keys = {at: set(groups_in(labels, at)) - {""} for at in tried}
+    spelled = {at: {f(k): k for f in (_r_name, str) for k in sorted(keys[at])} for at in keys}
 
     def merit(pair: tuple[int | None, int]) -> tuple[bool, bool, int]:
         mine, theirs = pair
-        shared = len(keys[theirs].intersection(offered[mine]))
+        shared = len(spelled[theirs].keys() & set(offered[mine]))
         # Two row counters agree fully and mean nothing, so words and like names come first.
         count = len(keys[theirs])
         real = shared > min(count, table.rows) / 2 and count > labels.rows / 2
@@ -104,10 +128,13 @@ def _best_pair(
             "no sample name. Spell them alike, name the column with --id, or give --transpose if "
             "the samples are in columns."
         )
-    return best[0], offered[best[0]], best[1]
+    names = [spelled[best[1]].get(name, name) for name in offered[best[0]]]
+    return best[0], np.array(names, object), best[1]
 
 
-def _other_columns(labels: Table, key: int, keys: Cells, *, as_written: bool) -> dict[str, Cells]:
+def _other_columns(
+    labels: Table, key: int | None, keys: Cells, *, as_written: bool
+) -> dict[str, Cells]:
     columns = {}
     for at in range(labels.width):
         if at != key and (labels.headings[at] or not labels.is_blank(at)):

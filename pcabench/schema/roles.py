@@ -67,8 +67,9 @@ class Roles:
 
 
 def assign_roles(table: Table, options: Columns) -> tuple[Roles, list[Note]]:
-    ignored = find_all(table, options.ignore, "--ignore")
-    requested = find_all(table, options.features, "--features")
+    ignored = find_all(table, [x for x in options.ignore if x not in table.spent], "--ignore")
+    wanted = [x for x in options.features if x not in table.spent]
+    requested = find_all(table, wanted, "--features")
     target, group, name, color = (
         table.declared.get(role) if typed is None else find(table, typed, f"--{role}")
         for role in ("target", "group", "id", "color")
@@ -100,6 +101,10 @@ def assign_roles(table: Table, options: Columns) -> tuple[Roles, list[Note]]:
         if requested
         else [_left_out_note(table, *each, unused_levels) for each in left_out.items()]
     )
+    flags = [at for at in unused_levels if set(levels_in(table, at)) <= {"True", "False", ""}]
+    if flags and options.categories is None:
+        message = f"Boolean column {listed(map(table.label, flags))} needs --categories encode"
+        reasons.append(Note("boolean-columns", f"{message} to be used.", "warning"))
     if not features:
         raise _no_features(table, reasons)
 
@@ -295,6 +300,10 @@ def counts_rows(values: Floats) -> bool:
     if len(values) < 6 or values[0] % 1 or np.abs(values).max() > 1e30 or np.ptp(values) < 2:
         return False
     steps = np.diff(values)
+    # A counter may skip numbers, if it mostly rises by 1 and falls only to start again.
+    starts = values[1:][steps <= 0] - values.min()
+    if len(starts) and np.mean(steps == 1) > 0.6 and max(*starts, 2) < np.ptp(values) / 4:
+        return True
     restarts = (values[1:] == values[0]) & (steps < 0)
     if not np.all((steps == 0) | (steps == 1) | restarts):
         return False

@@ -8,7 +8,7 @@ from contextlib import suppress
 from dataclasses import dataclass, field
 from enum import Enum
 from functools import lru_cache
-from itertools import islice
+from itertools import compress, islice
 from typing import Any
 
 import numpy as np
@@ -256,6 +256,10 @@ def _parse_column(cells: Cells, decimal: str, reading: Reading) -> tuple[Floats,
             wordy[at] = any_number(text.strip("<>=~ ")) is None
         else:
             values[at] = number
+    # Bands such as <100, 100-500 and >500 have no measurements among them, and not only a <.
+    signs = {str(cell).lstrip()[:1] for cell in compress(distinct, bad | below)}
+    if signs != {"<"} and signs & set("<>") and np.sum(~np.isnan(values) & ~below) <= 1:
+        wordy = bad | below
     is_text = wordy[codes].sum() > np.sum((bad | below | ~np.isnan(values))[codes]) / 2
     parsed = Parsed(np.flatnonzero(bad[codes]), bool(is_text), unit, np.flatnonzero(below[codes]))
     return values[codes], parsed

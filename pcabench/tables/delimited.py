@@ -34,12 +34,12 @@ def table_from_records(
 ) -> Table:
     """`decimal` is the mark that the records are known to be written with."""
     profile, notes, from_sheet = Profile(records.sample(), reading), [], records.origin == "sheet"
-    top_rows = map(records.cells, range(len(records))[:50])
+    top_rows, spent = map(records.cells, range(len(records))[:50]), set[str]()
     if reading.transpose or hints.is_turned(top_rows, len(records)):
-        from pcabench.tables.sideways import turned_records
+        from pcabench.tables.sideways import turn_records
 
-        turned, skipped = turned_records(records, profile)
-        notes += _skipped_notes(records, skipped)
+        turned, skipped, (_, spent, left_out) = turn_records(records, profile, hints)
+        notes += _skipped_notes(records, skipped.tolist()) + left_out
         records, profile = turned, Profile(turned.sample(), reading)
     layout = find_layout(records, profile, reading.header, hints)
     headings, guesses = _headings(records, profile, layout)
@@ -60,7 +60,7 @@ def table_from_records(
     values, written = parse_body(records, profile.width, layout.body, decimal, as_text, hints.jobs)
     lines, word = records.line_numbers[layout.body], records.line_word
     table = Table(records.source, headings, values, written, reading, lines, word, decimal, notes)
-    table.sideways = records.origin == "turned"
+    table.sideways, table.spent = records.origin == "turned", spent
     table.subheadings = list(map(records.cells, layout.subheadings))
     notes += check_for_second_table(records, profile, layout, table, hints)
     computed = np.zeros(table.rows, bool) if hints.every_row else computed_rows(table, profile)

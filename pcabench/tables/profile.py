@@ -14,6 +14,8 @@ from pcabench.tables.table import Table
 
 _EDGE_COLUMNS = 200
 _CODE = re.compile(r"0[0-9]+|[0-9]{16,}")
+_NOT_DETECTED = re.compile(r"< ?[a-z.]{2,6}|n\.?d\.?|b[dq]l", re.IGNORECASE)
+_MEASURED = re.compile(r"[<>]=? ?[\d.,]+|-?\d*[.,]\d+")
 _SPREADSHEET_ERROR = re.compile(r"#[A-Z/0]+[!?]|#{3,}")
 _TOTAL = (
     r"(sub)?totals?|totale|totaal|sums?|summe|somme|gesamt\w*"
@@ -69,7 +71,7 @@ class Profile:
         self.recurring: dict[int, set[str]] = {}
         for at in self.columns:
             cells = [row[at] for row in rows]
-            kinds = list(map(self._kind, cells))
+            kinds = list(map(self.kind, cells))
             if kinds.count(Kind.NUMBER) >= max(kinds.count(Kind.TEXT), 1):
                 self.numeric.append(at)
                 self.coded += [at] if any(map(_CODE.fullmatch, cells)) else []
@@ -77,9 +79,10 @@ class Profile:
                 counts = Counter(cells)
                 self.recurring[at] = {cell for cell in counts if cell and counts[cell] > 1}
 
-    def _kind(self, cell: str) -> Kind:
+    def kind(self, cell: str) -> Kind:
         kind = kind_of(cell if self._reading.below_limit == "error" else cell.lstrip("< "))
-        return Kind.GAP if kind is Kind.TEXT and cell in self._reading.na else kind
+        is_gap = kind is Kind.TEXT and (cell in self._reading.na or _NOT_DETECTED.fullmatch(cell))
+        return Kind.GAP if is_gap else kind
 
     def fits(self, cells: list[str]) -> bool:
         return len(cells) >= self.filled_width and not any(cells[self.width :])
@@ -89,7 +92,7 @@ class Profile:
         return filled == self.filled_width - 1 > 1 and len(cells) in (filled, self.width - 1)
 
     def tally(self, cells: list[str]) -> Tally:
-        kinds = [self._kind(cells[at]) for at in self.numeric if at < len(cells) and cells[at]]
+        kinds = [self.kind(cells[at]) for at in self.numeric if at < len(cells) and cells[at]]
         familiar = any(at < len(cells) and cells[at] in seen for at, seen in self.recurring.items())
         numbers, texts, gaps = map(kinds.count, (Kind.NUMBER, Kind.TEXT, Kind.GAP))
         return Tally(numbers, texts, gaps, familiar)
@@ -115,9 +118,11 @@ class Profile:
         if not self.fits(cells) or self.is_comment(cells):
             return False
         tally = self.tally(cells)
-        full = tally.numbers + tally.texts + tally.marked_gaps == len(self.numeric) > 2
-        has_digits = all(has_digit(cells[at]) for at in self.numeric if at < len(cells))
-        return self.is_data(cells) or tally.familiar or (full and tally.numbers > 0 and has_digits)
+        full = tally.numbers + tally.texts + tally.marked_gaps >= max(len(self.numeric) * 0.7, 3)
+        judged = [cells[at] for at in self.numeric if at < len(cells)]
+        has_digits = tally.numbers > 0 and all(map(has_digit, judged))
+        measured = has_digits or any(map(_MEASURED.fullmatch, judged))
+        return self.is_data(cells) or tally.familiar or (full and measured)
 
     def is_solid(self, cells: list[str]) -> bool:
         """Data beyond doubt, unlike a padded preamble line such as "Samples,150,,,"."""

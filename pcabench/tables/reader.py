@@ -150,7 +150,7 @@ def _finished(table: Table, hints: Hints) -> Table:
     if not table.sideways and (table.reading.transpose or as_in_training):
         from pcabench.tables.sideways import turned_table
 
-        table = turned_table(table)
+        table = turned_table(table, hints)
     if names:
         if len(names) not in (table.own_width, table.width):
             raise InputError(

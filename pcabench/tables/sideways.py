@@ -8,19 +8,21 @@ from itertools import chain
 
 import numpy as np
 
-from pcabench.arrays import Cells, row_blocks
-from pcabench.messages import InputError, Note, counted
+from pcabench.arrays import Cells, Ints, row_blocks
+from pcabench.messages import InputError, Note, counted, listed, quoted
 from pcabench.tables import limits
-from pcabench.tables.cells import count_numbers
+from pcabench.tables.cells import Kind, count_numbers
 from pcabench.tables.frames import typed_table
 from pcabench.tables.profile import Profile, is_total
-from pcabench.tables.records import Records, join_cells, records_of
-from pcabench.tables.table import Table
+from pcabench.tables.records import Records, join_cells, records_of, split_cells
+from pcabench.tables.table import Hints, Table
 
 _CELLS_PER_BLOCK = 1_000_000
+Choice = tuple[list[int], set[str], list[Note]]
+"""The columns that are samples, the typed names that chose them, and a note on the rest."""
 
 
-def turned_records(records: Records, profile: Profile) -> tuple[Records, list[int]]:
+def turn_records(records: Records, profile: Profile, hints: Hints) -> tuple[Records, Ints, Choice]:
     """Also returns the rows that were skipped as titles, comments or totals."""
     width = profile.filled_width
     is_row = records.widths == profile.width
@@ -29,6 +31,10 @@ def turned_records(records: Records, profile: Profile) -> tuple[Records, list[in
     for index in np.flatnonzero(doubtful).tolist():
         cells = records.cells(index)
         at_the_top = index < 2000 and not is_row[:index].any()
+        # A full row behind a #, such as #OTU ID, is the header if data comes next.
+        is_full = at_the_top and profile.fits(cells) and any(cells[1:]) and not count_numbers(cells)
+        if is_full and index + 1 < len(records) and profile.is_solid(records.cells(index + 1)):
+            records.rewrite(index, cells := [cells[0].lstrip("# "), *cells[1:]])
         # R leaves out the name above the row names.
         short = at_the_top and profile.is_one_short(cells) and not profile.is_comment(cells)
         titled = not any(cells[1:]) and (at_the_top or " " in cells[0])
@@ -54,32 +60,58 @@ def turned_records(records: Records, profile: Profile) -> tuple[Records, list[in
     filled = [at for at, line in enumerate(lines) if line.strip(f'{records.sep} "')]
     if not filled:
         raise InputError(f"{records.source} is empty. It needs one column for each sample.")
+    # The features' names come first, or after a counter.
+    first = 1 + int(filled[0] in profile.numeric and not set(filled[1:2]) & set(profile.numeric))
+    names = {at: split_cells(lines[at], records.sep)[0].strip() for at in filled[first:]}
+    # Judged by the rows of numbers, since rows of labels put words in every column.
+    words = (
+        (at, r[at]) for r in filter(profile.is_solid, profile.rows) for at in profile.recurring
+    )
+    texts = {at for at, cell in words if cell[:1] != "<" and profile.kind(cell) is Kind.TEXT}
+    choice = _choose(names, texts, split_cells(lines[filled[first - 1]], records.sep), hints)
+    filled = filled[:first] + choice[0]
     numbers = [at + 1 for at in filled]
     turned = records_of(records.source, [lines[at] for at in filled], numbers, len(rows), "turned")
-    return replace(turned, sep=records.sep), np.flatnonzero(~is_row).tolist()
+    return replace(turned, sep=records.sep), np.flatnonzero(~is_row), choice
 
 
-def turned_table(table: Table) -> Table:
+def _choose(names: dict[int, str], texts: set[int], features: list[str], hints: Hints) -> Choice:
+    """Among the file's columns. A feature's name, or a position, keeps its usual meaning."""
+    own = {name.casefold() for name in names.values() if name.strip("0123456789-")}
+    own -= {name.strip().casefold() for name in features}
+    ignored, chosen = (own & set(map(str.casefold, x)) for x in (hints.ignored, hints.features))
+    wanted = (chosen or set(map(str.casefold, names.values()))) - ignored
+    kept = {at for at, name in names.items() if name.casefold() in wanted} - texts
+    left = listed(quoted(name) for at, name in names.items() if at not in kept)
+    note = Note("not-sample", f"Left out column {left} before transposing.")
+    spent = {name for name in (*hints.ignored, *hints.features) if name.casefold() in own}
+    return sorted(kept), spent, [note] if left else []
+
+
+def turned_table(table: Table, hints: Hints) -> Table:
     """For typed data."""
     if table.declared:
         raise InputError(f"{table.source} has a label for each row. Leave out --transpose.")
     limits.check_shape(table.source, table.width, table.rows)
     names = _column_of_names(table) if table.row_names is None else None
-    samples = [at for at in range(table.width) if at != names]
     headings = table.row_names if names is None else table.text(names)
+    heads = [""] * table.rows if headings is None else list(headings)
+    others = {at: table.names[at] for at in range(table.width) if at != names}
+    counts = np.isfinite(table.values).sum(axis=0)
+    texts = {at for at in others if table.parsed(at).is_text and counts[at] < counts.max() / 2}
+    samples, spent, notes = _choose(others, texts, heads, hints)
     written: dict[int, Cells] = {}
     for row in {row for at in samples for row in table.parsed(at).bad_rows.tolist()}:
         cells = [table.cells(at)[row] for at in samples]
         written[row] = np.array(cells, object)
     values = np.ascontiguousarray(table.values[:, samples].T)
-    heads = [""] * table.rows if headings is None else list(headings)
     turned = typed_table(table.source, heads, values, written, table.reading)
     if table.has_header:
         turned.row_names = np.array([table.names[at] for at in samples], object)
     if names is not None and names != table.index_column:
         message = f"Took column {table.label(names)} of {table.source} as the features' names."
         turned.notes.append(Note("names-column", message))
-    turned.sideways = True
+    turned.sideways, turned.spent, turned.notes = True, spent, turned.notes + notes
     return turned
 
 

@@ -91,6 +91,8 @@ class Table:
     index_column: int | None = None
     """Where a DataFrame's named index went."""
     sideways: bool = False
+    spent: set[str] = field(default_factory=set)
+    """The names in --ignore and --features that chose samples, as the table was turned."""
     sha256: str = ""
 
     def __post_init__(self) -> None:

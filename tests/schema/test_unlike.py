@@ -1,0 +1,90 @@
+"""Columns, rows and codes that are unlike the rest of their table."""
+
+import shlex
+
+import numpy as np
+import pandas as pd
+import pytest
+from reading import from_memory, labels_of, notes_of, read
+
+from pcabench import InputError
+
+RANDOM = np.random.default_rng(0)
+ITEMS = pd.DataFrame(RANDOM.integers(1, 6, (60, 8)), columns=list("abcdefgh"))
+LEVELS = RANDOM.lognormal(4, 1.5, (200, 1))
+COUNTS = pd.DataFrame(RANDOM.poisson(LEVELS, (200, 6)), columns=[f"{n}-b" for n in range(6)])
+GENES = COUNTS.set_axis([f"g{n}" for n in range(200)]).rename_axis("gene")
+
+
+def pasted(message):
+    return shlex.split(message[message.index("--") :])[0].partition("=")[2]
+
+
+def test_the_flag_for_columns_off_the_shared_scale_works(saved):
+    path = saved(ITEMS.assign(**{"time, s": RANDOM.uniform(90, 900, 60)}))
+    flag = pasted(notes_of(read(path, classify=False, ignore="a"))["unlike-columns"])
+    assert read(path, classify=False, ignore=flag).feature_names == list("bcdefgh")
+    assert "unlike-columns" not in notes_of(
+        from_memory(ITEMS * 3.0 ** np.arange(8), classify=False)
+    )
+
+
+def test_a_measurement_among_wavelengths_doubts_the_score():
+    names = ["fat", *(f"X{900 + n}" for n in range(20)), "pH2"]
+    dataset = from_memory(pd.DataFrame(RANDOM.random((40, 22)), columns=names), target="fat")
+    assert [pasted(note.message) for note in dataset.notes if note.effect.doubt] == ["pH2"]
+
+
+@pytest.mark.parametrize("codes", [(8, 9), (97, 98, 99), (-9, -8)])
+def test_several_codes_for_no_answer_are_named(codes):
+    table = ITEMS.copy()
+    table.iloc[: len(codes), :3] = np.array(codes)[:, None]
+    message = notes_of(from_memory(table, classify=False))["missing-code"]
+    assert pasted(message) == ",".join(map(str, codes)) + "."
+
+
+@pytest.mark.parametrize("form", ["to_csv", "to_parquet"])
+def test_the_columns_of_a_turned_file_are_chosen_by_name(saved, form):
+    table = GENES.assign(depth=1e6 + LEVELS, taxon="a; b")[["0-b", "taxon", "depth", *COUNTS][1:]]
+    path, turned = saved(getattr(table, form)()), {"transpose": True, "classify": False}
+    np.testing.assert_array_equal(
+        read(path, ignore="Depth,g0", **turned).features, COUNTS.T.iloc[:, 1:]
+    )
+    assert read(path, features="1-b,2-b,4-b", **turned).ids == ["1-b", "2-b", "4-b"]
+    assert pasted(notes_of(read(path, **turned))["not-sample"]) == "depth"
+
+
+def test_a_header_behind_a_hash_is_joined_to_names_that_r_changed(saved):
+    path = saved("# counts\n#" + GENES.set_axis([f"X{n}.b" for n in range(6)], axis=1).to_csv())
+    labels = saved(pd.DataFrame({"name": COUNTS.columns[::-1], "kind": list("uuuvvv")}), "l.csv")
+    assert labels_of(read(path, transpose=True, labels=labels)) == list("vvvuuu")
+
+
+@pytest.mark.parametrize("header", ["kind\n", ""])
+def test_labels_without_names_are_joined_by_row_order(saved, header):
+    dataset = read(saved(ITEMS), labels=saved(header + "u\nv\n" * 30, "l.csv"))
+    assert labels_of(dataset) == ["u", "v"] * 30
+    assert "by-order" in notes_of(dataset)
+    with pytest.raises(InputError, match="58 rows"):
+        read(saved(ITEMS), labels=saved(header + "u\nv\n" * 29, "l.csv"))
+
+
+def test_counts_look_sideways_and_ratings_do_not(saved):
+    assert "sideways" in notes_of(read(saved(GENES.to_csv()), classify=False))
+    ratings = GENES * 0 + RANDOM.integers(1, 4, (200, 1)) + RANDOM.integers(0, 3, (200, 6))
+    assert "sideways" not in notes_of(read(saved(ratings.to_csv()), classify=False))
+
+
+@pytest.mark.parametrize("row", ["< LOD,<LOQ,<LOD,<LOD", "<0.1,<0.1,<0.2,<0.1", "tr,tr,tr,0.4"])
+def test_a_first_sample_is_not_skipped_as_units(saved, row):
+    body = (ITEMS.iloc[:, :4] + 0.5).to_csv(index=False, header=False)
+    with pytest.raises(InputError, match="line 2"):
+        read(saved(f"a,b,c,d\n{row}\n{body}"), classify=False)
+
+
+def test_bands_booleans_and_a_counter_with_gaps_are_left_out_and_named(saved):
+    table = ITEMS.assign(band=["<100"] * 50 + ["100-500", "0"] * 5, paid=[True, False] * 30)
+    table.insert(0, "tile", [n for n in range(1, 36) if n % 7] * 2)
+    dataset = read(saved(table), target="h")
+    assert dataset.feature_names == list("abcdefg")
+    assert "'paid' needs --categories" in notes_of(dataset)["boolean-columns"]
