@@ -38,9 +38,10 @@ def doubts_about_features(
         message = f"Column {listed(map(quoted, names))} {doubt}. If so, give --ignore={flag}"
         notes.extend([Note(code, message, "warning")] if names else [])
 
-    if table.sideways and roles.id is not None:
+    if table.sideways and (roles.id is not None or table.row_names is not None):
+        names = np.asarray(table.row_names if roles.id is None else table.text(roles.id))
         far = _off_scale(table.values[:, roles.features[:2000]].T, least=3)
-        odd = [x for at, x in enumerate(table.text(roles.id)) if at in far or _ANNOTATION.match(x)]
+        odd = [x for at, x in enumerate(names) if at in far or _ANNOTATION.match(x)]
         warn("not-sample", odd, "is unlike the others, and may be no sample")
     if options.features or options.image:
         return notes
@@ -48,13 +49,17 @@ def doubts_about_features(
     middle = [table.names[at] for at in numeric[max(len(numeric) // 2 - 4, 0) :][:8]]
     if middle and axis_of(middle) is not None:
         unlike = [at for at in numeric if not re.match(r"X?-?\d", table.names[at])]
-        code = "beside-axis" if schema.task else "unlike-columns"
         doubt = "stands beside an axis of numbers, and may be no part of the spectrum"
+        warn(
+            "beside-axis" if schema.task else "unlike-columns",
+            [spelling(table, at) for at in unlike],
+            doubt,
+        )
     else:
         judged = [] if table.sideways or len(numeric) > 1000 else numeric
         unlike = [judged[at] for at in _off_scale(table.values[:, judged], least=6)]
-        code, doubt = "unlike-columns", "is off the scale that the others share, and may not belong"
-    warn(code, [spelling(table, at) for at in unlike], doubt)
+        doubt = "is off the scale that the others share, and may not belong"
+        warn("unlike-columns", [spelling(table, at) for at in unlike], doubt)
     edges = dict.fromkeys(numeric[:_EDGE_COLUMNS] + numeric[-_EDGE_COLUMNS:])
     suspects = [at for at in edges if at not in unlike and _is_bookkeeping(table, at)]
     warn("not-measurement", [spelling(table, at) for at in suspects], "may not be a measurement")
@@ -111,7 +116,7 @@ def _missing_codes(schema: Schema, table: Table, roles: Roles, training: Floats)
 
 def _codes_apart(values: Floats) -> list[float]:
     """Up to three codes at either end of a column, with a gap between them and the rest."""
-    found, distinct = [], np.unique(values)
+    found, distinct = list[float](), np.unique(values)
     for ordered, count in product((distinct, distinct[::-1]), (1, 2, 3)):
         codes, rest = ordered[:count], ordered[count:]
         if len(rest) > 1 and np.isin(codes, _MISSING_CODES).all():
@@ -163,9 +168,8 @@ def _is_like_a_count_table(table: Table) -> bool:
     values = values[:, np.ptp(values, axis=0) > 0][:, -50:]
     if values.shape[1] < 3 or len(set(names[:1000])) < 0.9 * len(values):
         return False
-    sizes = np.abs(values).mean(axis=0)
+    small, large = np.quantile(np.abs(values).mean(axis=0), [0.25, 0.7])
     # A gene keeps its level from sample to sample, and the levels differ more than ratings do.
-    agreement = np.median(np.corrcoef(np.arcsinh(values).T)[np.triu_indices(len(sizes), 1)])
+    agreement = np.median(np.corrcoef(np.arcsinh(values).T)[np.triu_indices(values.shape[1], 1)])
     is_skewed = values.min() >= 0 and np.quantile(values, 0.99) > 4 * np.median(values) + 5
-    alike = np.mean(sizes / 3 < np.sort(sizes)[len(sizes) // 4]) > 0.7
-    return bool(alike and agreement > (0.3 if is_skewed else 0.9))
+    return bool(large < 3 * small and agreement > (0.3 if is_skewed else 0.9))

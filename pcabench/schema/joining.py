@@ -24,13 +24,13 @@ def join_labels(location: str, tables: list[Table], inputs: Inputs) -> tuple[lis
     labels = read_table(location, reading, hints)
     named = _holds_names(labels, tables[0])
     _, names, key = _best_pair(tables[0], labels, inputs) if named else (None, labels.text(0), None)
-    top = labels.headings[key or 0]
-    if top and {top, _r_name(top)} & set(names) and (key is None or top not in labels.text(key)):
+    top, is_short = labels.headings[key or 0], not named and labels.rows < tables[0].rows - 1
+    unmatched = set(names) - {"", *(labels.text(key) if key is not None else ())}
+    if is_short or {top, _r_name(top)} & unmatched:
         # What passed for a header is the first sample.
         labels = read_table(location, replace(reading, header=False), hints)
     keys = labels.row_numbers.astype(str) if key is None else groups_in(labels, key)
-    same_mark = all(table.decimal == labels.decimal for table in tables)
-    columns = _other_columns(labels, key, keys, as_written=same_mark)
+    columns = _others(labels, key, keys, tables)
     first_rows = {name: row for row, name in reversed(list(enumerate(keys))) if name}
 
     if key is not None:
@@ -39,8 +39,7 @@ def join_labels(location: str, tables: list[Table], inputs: Inputs) -> tuple[lis
         pairs = [(None, keys, 0)]
         labels.notes.append(Note("by-order", f"Joined {labels.source} by row order."))
     else:
-        lengths = f"its {labels.rows:,} rows do not pair with one table's ({tables[0].rows:,})"
-        raise InputError(f"--labels: {labels.source} names no samples, and {lengths}. Name them.")
+        raise InputError(f"--labels: {labels.source} names no samples, nor has a row for each.")
     joined = [
         _joined(table, own, names, first_rows, columns, labels.source)
         for table, (own, names, _) in zip(tables, pairs, strict=True)
@@ -132,10 +131,8 @@ def _best_pair(
     return best[0], np.array(names, object), best[1]
 
 
-def _other_columns(
-    labels: Table, key: int | None, keys: Cells, *, as_written: bool
-) -> dict[str, Cells]:
-    columns = {}
+def _others(labels: Table, key: int | None, keys: Cells, data: list[Table]) -> dict[str, Cells]:
+    columns, as_written = {}, all(table.decimal == labels.decimal for table in data)
     for at in range(labels.width):
         if at != key and (labels.headings[at] or not labels.is_blank(at)):
             cells = labels.text(at)

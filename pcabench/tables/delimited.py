@@ -4,6 +4,7 @@ import io
 import re
 from collections.abc import Collection, Iterable, Sequence
 from contextlib import suppress
+from dataclasses import replace
 from itertools import islice
 from typing import Any
 
@@ -40,6 +41,7 @@ def table_from_records(
 
         turned, skipped, (_, spent, left_out) = turn_records(records, profile, hints)
         notes += _skipped_notes(records, skipped.tolist()) + left_out
+        hints = replace(hints, features=tuple(set(hints.features) - spent))
         records, profile = turned, Profile(turned.sample(), reading)
     layout = find_layout(records, profile, reading.header, hints)
     headings, guesses = _headings(records, profile, layout)

@@ -65,7 +65,7 @@ def test_labels_without_names_are_joined_by_row_order(saved, header):
     dataset = read(saved(ITEMS), labels=saved(header + "u\nv\n" * 30, "l.csv"))
     assert labels_of(dataset) == ["u", "v"] * 30
     assert "by-order" in notes_of(dataset)
-    with pytest.raises(InputError, match="58 rows"):
+    with pytest.raises(InputError, match="names no samples"):
         read(saved(ITEMS), labels=saved(header + "u\nv\n" * 29, "l.csv"))
 
 

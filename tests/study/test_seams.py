@@ -133,7 +133,8 @@ def test_the_choice_and_the_words_name_no_model_or_metric(name):
 
 def test_every_note_has_its_effect_listed_and_every_listed_code_is_used():
     calls = (node for tree in SOURCES.values() for node in ast.walk(tree))
-    made = [c.args[0] for c in calls if isinstance(c, ast.Call) and ast.unparse(c.func) == "Note"]
+    calls = (each for each in calls if isinstance(each, ast.Call))
+    made = [each.args[0] for each in calls if ast.unparse(each.func) in ("Note", "warn")]
     codes = set().union(*map(strings_in, made))
     # One code is put together from the reason for leaving a column out.
     reasons = {f"{reason}-columns" for reason in ("identifier", "text", "meta", "empty")}

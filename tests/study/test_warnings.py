@@ -115,7 +115,7 @@ def test_a_guesser_is_never_recommended():
     result = study(noise(600), np.where(np.arange(600) % 100, "healthy", "ill"))
     assert "Use" not in result.verdict
     assert "never finds the class 'ill'. Try --metric auc" in bias_corrected(result)
-    assert "--metric balanced" in notes_of(result)["class-never-found"]
+    assert "--metric auc" in notes_of(result)["class-never-found"]
 
 
 def test_classes_that_are_groups_are_explained():
