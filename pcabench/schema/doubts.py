@@ -24,7 +24,7 @@ _BOOKKEEPING = re.compile(
 )
 _AXIS = re.compile(r"(?i).*(wave ?(length|number)|raman shift|cm-1|1/cm).*|\W*(nm|ppm|m/z)\W*")
 _ANNOTATION = re.compile(r"(?i)((gene[ _.]?)?(start|end|length|id)|mass|m/?z|rt|retention.time)$")
-_EDGE_COLUMNS = 50
+_EDGE_COLUMNS, _ROWS_TO_JUDGE = 50, 500
 _MOST_SUSPECTS = 200
 
 
@@ -57,7 +57,8 @@ def doubts_about_features(
         )
     else:
         judged = [] if table.sideways or len(numeric) > 1000 else numeric
-        unlike = [judged[at] for at in _off_scale(table.values[:, judged], least=6)]
+        sample = table.values[:: table.rows // _ROWS_TO_JUDGE + 1, judged]
+        unlike = [judged[at] for at in _off_scale(sample, least=6)]
         doubt = "is off the scale that the others share, and may not belong"
         warn("unlike-columns", [spelling(table, at) for at in unlike], doubt)
     edges = dict.fromkeys(numeric[:_EDGE_COLUMNS] + numeric[-_EDGE_COLUMNS:])
@@ -68,7 +69,7 @@ def doubts_about_features(
 
 def _off_scale(values: Floats, *, least: int) -> list[int]:
     """The few columns that lie far from a range which `least` others, or more, have in common."""
-    ordered = np.sort(values[:: len(values) // 500 + 1], axis=0)
+    ordered = np.sort(values[:: len(values) // _ROWS_TO_JUDGE + 1], axis=0)
     ranks = np.outer([0.1, 0.5, 0.9], np.isfinite(ordered).sum(axis=0)).astype(int)
     lows, middles, highs = np.take_along_axis(ordered, ranks, axis=0)
     # Columns of 0 and 1 are alike in any table.

@@ -9,6 +9,7 @@ from pcabench.messages import Note
 from pcabench.pca.rotation import rotation_matrix, score_matrix
 from pcabench.study.components import ChosenBasis
 from pcabench.study.outliers import RowDiagnostics
+from pcabench.threads import Pool
 
 _ROWS_PER_BLOCK = 4096
 # Six decimals take under half the room in result.json.
@@ -56,10 +57,10 @@ class Loadings:
 
 
 def find_loadings(
-    chosen: ChosenBasis, rows: RowDiagnostics, rotation: str | None
+    chosen: ChosenBasis, rows: RowDiagnostics, rotation: str | None, pool: Pool
 ) -> tuple[Loadings, list[Note]]:
     """`rows` has the unrotated coordinates."""
-    correlations, used = _correlations(chosen, rows.coordinates[:, : chosen.k])
+    correlations, used = _correlations(chosen, rows.coordinates[:, : chosen.k], pool)
     squares = np.vecdot(correlations, correlations).clip(max=1).tolist()
     communalities = [each if is_used else None for each, is_used in zip(squares, used, strict=True)]
     plain, pca = Loadings(_stored(correlations), communalities), chosen.whole.first(chosen.k).pca
@@ -89,15 +90,21 @@ def find_loadings(
     return rotated, [] if settled else [Note("rotation-unsettled", message, "warning")]
 
 
-def _correlations(chosen: ChosenBasis, coordinates: Floats) -> tuple[Floats, list[bool]]:
+def _correlations(
+    chosen: ChosenBasis, coordinates: Floats, pool: Pool
+) -> tuple[Floats, list[bool]]:
     """From the rows, since the eigenvectors lose a column that is tiny beside the others."""
     recipe, pca, training = chosen.whole.recipe, chosen.whole.pca, chosen.dataset.training
     unit = coordinates[: len(training)] / np.linalg.norm(coordinates[: len(training)], axis=0)
     products, squares = np.zeros((chosen.k, len(pca.mean))), np.zeros(len(pca.mean))
-    for at, block in row_blocks(training, _ROWS_PER_BLOCK):
-        centred = recipe.transform(block, checked=False) - pca.mean
-        products += unit[at].T @ centred
-        squares += np.einsum("ij,ij->j", centred, centred)
+
+    def sums(place: tuple[slice, Floats]) -> tuple[Floats, Floats]:
+        centred = recipe.transform(place[1], checked=False) - pca.mean
+        return unit[place[0]].T @ centred, np.einsum("ij,ij->j", centred, centred)
+
+    for more_products, more_squares in pool.map(sums, row_blocks(training, _ROWS_PER_BLOCK)):
+        products += more_products
+        squares += more_squares
     used = pca.varying & (squares > 0)
     found = np.divide(products, np.sqrt(squares), out=np.zeros_like(products), where=used)
     return recipe.widened(found.clip(-1, 1)).T, (

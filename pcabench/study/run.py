@@ -76,7 +76,7 @@ def run_study(dataset: Dataset, space: SearchSpace, observer: Observer) -> Study
         model = models[selection.chosen.model] if selection else None
         chosen = ChosenBasis(dataset, bases[scaling], k, model)
         rows, outliers = diagnose_rows(dataset, resampling, chosen, settings.seed, pool)
-        loadings, about_rotation = find_loadings(chosen, rows, settings.rotate)
+        loadings, about_rotation = find_loadings(chosen, rows, settings.rotate, pool)
         axes = chosen.own_axes()
         kept = min(sum(axes.shares[:k]), 1.0) if axes else pcas[scaling].variance_kept(k)
 
