@@ -120,7 +120,9 @@ def _classes_differ(record: Record, selection: Selection) -> Iterator[Finding]:
     # The scores chose the scaling, so p allows for all of them.
     p = min((each.p for each in own), default=1) * len(record.scalings)
     if p < ALPHA and record.data.class_names:
-        yield Finding("classes-differ", facts={"p": p}, advice=_fairer_metric(selection))
+        # Where a rare class has a line of its own, that line names the metric.
+        advice = "" if any(_rare_class(record, selection)) else _fairer_metric(selection)
+        yield Finding("classes-differ", facts={"p": p}, advice=advice)
 
 
 def _fairer_metric(selection: Selection) -> str:

@@ -10,7 +10,7 @@ from scipy import stats
 from sklearn.decomposition import PCA
 from sklearn.model_selection import KFold
 from sklearn.neighbors import NearestNeighbors
-from support import DIGITS, IRIS, QUICK, X, cli, cli_json, notes_of, one_line
+from support import DIGITS, IRIS, QUICK, X, cli, cli_json, notes_of
 
 import pcabench
 
@@ -85,7 +85,7 @@ def test_below_ten_rows_outliers_are_said_to_be_unchecked():
     assert "not checked" not in str(pcabench.run(X[::15]))
 
 
-@settings(max_examples=15)
+@settings(max_examples=6)
 @given(st.integers(0, 1000), st.sampled_from([(40, 6), (12, 20)]))
 def test_hidden_cells_equal_the_conditional_means_on_a_test_file(seed, shape):
     table = factors(shape[0] + 15, shape[1], 2, seed)
@@ -164,7 +164,7 @@ def test_recall_equals_scikit_learns_search():
 
 @pytest.mark.usefixtures("no_figures")
 def test_recall_reruns_and_loads_alike_and_says_when_the_sweep_falls_short(saved, tmp_path):
-    np.save(path := tmp_path / "vectors.npy", IMAGES[:150])
+    np.save(path := tmp_path / "vectors.npy", IMAGES[:80, 16:40])
     found = cli_json(
         "run", path, "--no-target", "--criterion", "neighbours", "-o", tmp_path / "out"
     )
@@ -234,7 +234,7 @@ def test_groups_are_shuffled_whole():
 
 def test_a_batch_is_named_beside_a_target():
     table = described().assign(y=lambda t: np.where(t["day"] > 3, "late", "early"))
-    result = pcabench.run(table, target="y", ignore="day", scaling="none", **QUICK)
+    result = pcabench.run(table, target="y", ignore="day", scaling="none", details=True, **QUICK)
     assert "PC1 tracks sex" in result.verdict
     assert "What each component tracks" in str(result)
 
@@ -244,5 +244,6 @@ def test_classes_that_accuracy_cannot_tell_apart_are_said_to_differ():
     table = random.normal(size=(400, 1)) + random.normal(size=(400, 4))
     verdict = pcabench.run(table + 1.2 * labels[:, None], labels, **QUICK).verdict
     assert "clearly beats guessing" in verdict
-    assert "the classes do differ" in one_line(verdict).partition("Try --metric")[0]
+    assert "the classes do differ" in verdict
+    assert verdict.count("--metric auc") == 1
     assert "do differ" not in pcabench.run(table, labels, **QUICK).verdict

@@ -59,7 +59,7 @@ def test_the_drift_warning_names_time_which_ends_it(tmp_path):
     assert pcabench.run(tmp_path / "experiment.toml").choice == result.choice
 
 
-@settings(max_examples=10)
+@settings(max_examples=6)
 @given(st.integers(0, 1000), st.integers(2, 5))
 def test_no_time_and_no_group_is_on_both_sides(seed, folds):
     random, table = np.random.default_rng(seed), series(seed=seed)

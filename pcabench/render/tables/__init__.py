@@ -14,7 +14,6 @@ from pcabench.render.words import number_format, percent
 from pcabench.schema.dataset import Overview
 from pcabench.settings.study import Output
 from pcabench.study.examples import Sample
-from pcabench.study.findings import findings
 from pcabench.study.outliers import Outliers
 from pcabench.study.record import Record
 
@@ -42,8 +41,8 @@ def result_tables(
         if details or not record.settings.auto:
             tables += [candidates.parameter_table(record, selection, option) for option in options]
         tables += [candidates.models_table(selection)] if len(selection.models) > 1 else []
-    is_said = details or not selection or any(each.claim == "tracks" for each in findings(record))
-    tables += [associations_table(record)] if record.associations and is_said else []
+    if record.associations and (details or not selection):
+        tables.append(associations_table(record))
     tables.append(candidates.rules_table(record, details=details))
     if selection and details:
         tables.append(candidates.comparisons_table(selection))
