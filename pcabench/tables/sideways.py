@@ -62,14 +62,22 @@ def turn_records(records: Records, profile: Profile, hints: Hints) -> tuple[Reco
         raise InputError(f"{records.source} is empty. It needs one column for each sample.")
     # The features' names come first, or after a counter.
     first = 1 + int(filled[0] in profile.numeric and not set(filled[1:2]) & set(profile.numeric))
-    names = {at: split_cells(lines[at], records.sep)[0].strip() for at in filled[first:]}
     # Judged by the rows of numbers, since rows of labels put words in every column.
     words = (
         (at, r[at]) for r in filter(profile.is_solid, profile.rows) for at in profile.recurring
     )
     texts = {at for at, cell in words if cell[:1] != "<" and profile.kind(cell) is Kind.TEXT}
-    choice = _choose(names, texts, split_cells(lines[filled[first - 1]], records.sep), hints)
-    filled = filled[:first] + choice[0]
+    texts.add(filled[first - 1])
+    columns = {at: split_cells(lines[at], records.sep) for at in filled[first - 1 :] if at in texts}
+    # Of several columns of names, such as genes' IDs and symbols, the one that is asked for.
+    asked = hints.typed | {name.casefold() for name in hints.known}
+    naming = max(
+        columns, key=lambda at: len(asked & {x.strip().casefold() for x in columns[at][1:]})
+    )
+    others = (at for at in filled[first - 1 :] if at != naming)
+    names = {at: split_cells(lines[at], records.sep)[0].strip() for at in others}
+    choice = _choose(names, texts, columns[naming], hints)
+    filled = [*filled[: first - 1], naming, *choice[0]]
     numbers = [at + 1 for at in filled]
     turned = records_of(records.source, [lines[at] for at in filled], numbers, len(rows), "turned")
     return replace(turned, sep=records.sep), np.flatnonzero(~is_row), choice

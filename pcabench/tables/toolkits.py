@@ -124,13 +124,13 @@ def read_libsvm(source: str, lines: list[str], reading: Reading, hints: Hints) -
     low, high = min(known, default=0), max(known, default=0)
     # Both ends must be off by one, since a sparse file may just lack its first or last feature.
     shift = low - first if low - first == high - last and known and low < 2 else 0
-    first = 0 if 0 in known and not shift else first
+    starts, first = first, 0 if 0 in known and not shift else first
     matrix.resize(matrix.shape[0], max(last, high - shift) + 1)
     table = table_from_array(source, matrix[:, first:], reading)
     table.rename([f"f{index + shift}" for index in range(first, matrix.shape[1])])
-    if shift or (first == 0 and low == 1 and last < high):
-        message = f"{source} counts its features from {first}, and the training file does not. "
-        message += "Moved them by one to match." if shift else "Check that their indices agree."
+    if shift or (known and low < 2 and starts != low and last <= high):
+        message = f"{source} {'has no' if starts else 'has an'} index 0, unlike the training file. "
+        message += "Moved them by one to match." if shift else "Check that both files count alike."
         table.notes.append(Note("test-by-position", message, "warning"))
     table.had_header = True
     table = with_column(table, "y", labels, "target")

@@ -5,7 +5,7 @@ import shlex
 import numpy as np
 import pandas as pd
 import pytest
-from reading import from_memory, labels_of, notes_of, read
+from reading import from_memory, labels_of, new_rows, notes_of, read
 
 from pcabench import InputError
 
@@ -52,6 +52,14 @@ def test_the_columns_of_a_turned_file_are_chosen_by_name(saved, form):
     )
     assert read(path, features="1-b,2-b,4-b", **turned).ids == ["1-b", "2-b", "4-b"]
     assert pasted(notes_of(read(path, **turned))["not-sample"]) == "depth"
+
+
+def test_features_may_be_named_by_a_second_column_of_text(saved):
+    symbols = [f"sym{name}" for name in COUNTS.index]
+    path = saved(COUNTS.set_axis([COUNTS.index, symbols]).rename_axis(["id", "symbol"]).to_csv())
+    dataset = read(path, transpose=True, classify=False, ignore=symbols[0])
+    np.testing.assert_array_equal(dataset.features, COUNTS.T.iloc[:, 1:])
+    np.testing.assert_array_equal(new_rows(dataset, path).features, dataset.features)
 
 
 def test_a_header_behind_a_hash_is_joined_to_names_that_r_changed(saved):

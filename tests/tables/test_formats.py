@@ -340,7 +340,8 @@ def test_libsvm_files_that_count_from_0_and_from_1_are_aligned(saved, flipped):
     np.testing.assert_array_equal(dataset.features, np.vstack([X, X]))
     np.testing.assert_array_equal(new_rows(dataset, path).features, X)
     assert "Moved them" in warnings_of(dataset)
-    assert flipped or "Check that" in warnings_of(new_rows(dataset, saved("1 0:2 1:3\n")))
+    doubtful = saved("1 1:2 2:3\n" if flipped else "1 0:2 1:3\n")
+    assert "Check that" in warnings_of(new_rows(dataset, doubtful))
 
 
 def mat_string(name):
