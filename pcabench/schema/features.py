@@ -11,7 +11,7 @@ import numpy as np
 from pcabench.arrays import Bools, Cells, Floats, Ints, pd, row_blocks
 from pcabench.messages import InputError, Note, counted, listed, quoted
 from pcabench.schema.dataset import MOST_LEVELS, Schema, indicators
-from pcabench.schema.labels import levels_in
+from pcabench.schema.labels import level_notes, levels_in
 from pcabench.schema.matching import Places, check_units, units_in, unpadded_width
 from pcabench.schema.roles import Roles
 from pcabench.settings.data import Columns
@@ -41,6 +41,7 @@ def infer_schema(
             how = "days since 1970"
         elif encode:
             levels[name], pooled[name] = _common_and_rare(cells if kept is None else cells[kept])
+            notes += level_notes(table.label(at), words)
             continue
         else:
             levels[name] = _few_levels(table, at, words)

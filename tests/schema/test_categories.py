@@ -84,6 +84,15 @@ def test_rare_levels_are_pooled_and_new_ones_are_zeros():
         assert "'town=Atlantis', in 1 row" in notes_of(holder)["unseen-levels"]
 
 
+@pytest.mark.parametrize("typo", ["North", "north.", "\uff4eorth", "north"])
+def test_a_level_that_is_spelled_two_ways_gets_a_warning(saved, typo):
+    table = pd.DataFrame(
+        {"x": np.sqrt(range(30)) % 1, "site": [typo, "south"] + ["north", "south"] * 14}
+    )
+    notes = notes_of(read(saved(table), categories="encode", classify=False))
+    assert ("similar-labels" in notes) == (typo != "north")
+
+
 def test_a_level_of_rows_that_were_left_out_gets_no_column():
     table = mixed()
     table.loc[0, ["mass", "colour"]] = np.nan, "blue"
