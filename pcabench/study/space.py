@@ -61,10 +61,12 @@ class SearchSpace:
     @property
     def sweep(self) -> str:
         """As typed, or else as the ranks decide it."""
-        return self.settings.sweep or self.sweep_to(max(self.ranks.values()))
+        return self.sweep_to(max(self.ranks.values()))
 
     def sweep_to(self, rank: int) -> str:
-        """The default. Recall creeps up, so its criterion needs small steps, and all the way."""
+        if self.settings.sweep:
+            return self.settings.sweep
+        # Recall creeps up, so its criterion needs small steps, and all the way.
         if self.criterion == NEIGHBOURS:
             return default_sweep(rank, top=rank, steps=48)
         return default_sweep(rank, to_the_end=self.settings.auto)
@@ -111,8 +113,7 @@ class SearchSpace:
     def widest(self, pca: FittedPCA, slow_rows: int) -> int:
         """The largest k that any fit can need."""
         rules = pca.criteria if self.scores_every_rule(slow_rows) else [self.criterion]
-        sweep = self.settings.sweep or self.sweep_to(pca.rank)
-        asked = [_largest(sweep), self.settings.components or 0]
+        asked = [_largest(self.sweep_to(pca.rank)), self.settings.components or 0]
         return min(pca.rank, max(asked + [pca.criteria.get(r) or 0 for r in rules]))
 
     def with_ks(

@@ -57,8 +57,7 @@ class _Evidence:
         return self.resampling.unit_splits(rows, settings.seed, folds, settings.repeats or 1, 2)
 
     def ks(self, pca: FittedPCA) -> set[int]:
-        sweep = self.space.settings.sweep or self.space.sweep_to(pca.rank)
-        return set(values.sweep_counts(sweep, pca.rank))
+        return set(values.sweep_counts(self.space.sweep_to(pca.rank), pca.rank))
 
 
 def with_evidence(
