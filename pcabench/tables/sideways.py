@@ -60,6 +60,16 @@ def turn_records(records: Records, profile: Profile, hints: Hints) -> tuple[Reco
     filled = [at for at, line in enumerate(lines) if line.strip(f'{records.sep} "')]
     if not filled:
         raise InputError(f"{records.source} is empty. It needs one column for each sample.")
+    filled, choice = _kept_lines(lines, filled, records.sep, profile, hints)
+    numbers = [at + 1 for at in filled]
+    turned = records_of(records.source, [lines[at] for at in filled], numbers, len(rows), "turned")
+    return replace(turned, sep=records.sep), np.flatnonzero(~is_row), choice
+
+
+def _kept_lines(
+    lines: list[str], filled: list[int], sep: str, profile: Profile, hints: Hints
+) -> tuple[list[int], Choice]:
+    """Each line is a column of the file: any counter, the features' names, then the samples."""
     # The features' names come first, or after a counter.
     first = 1 + int(filled[0] in profile.numeric and not set(filled[1:2]) & set(profile.numeric))
     # Judged by the rows of numbers, since rows of labels put words in every column.
@@ -68,19 +78,16 @@ def turn_records(records: Records, profile: Profile, hints: Hints) -> tuple[Reco
     )
     texts = {at for at, cell in words if cell[:1] != "<" and profile.kind(cell) is Kind.TEXT}
     texts.add(filled[first - 1])
-    columns = {at: split_cells(lines[at], records.sep) for at in filled[first - 1 :] if at in texts}
+    columns = {at: split_cells(lines[at], sep) for at in filled[first - 1 :] if at in texts}
     # Of several columns of names, such as genes' IDs and symbols, the one that is asked for.
     asked = hints.typed | {name.casefold() for name in hints.known}
     naming = max(
         columns, key=lambda at: len(asked & {x.strip().casefold() for x in columns[at][1:]})
     )
     others = (at for at in filled[first - 1 :] if at != naming)
-    names = {at: split_cells(lines[at], records.sep)[0].strip() for at in others}
+    names = {at: split_cells(lines[at], sep)[0].strip() for at in others}
     choice = _choose(names, texts, columns[naming], hints)
-    filled = [*filled[: first - 1], naming, *choice[0]]
-    numbers = [at + 1 for at in filled]
-    turned = records_of(records.source, [lines[at] for at in filled], numbers, len(rows), "turned")
-    return replace(turned, sep=records.sep), np.flatnonzero(~is_row), choice
+    return [*filled[: first - 1], naming, *choice[0]], choice
 
 
 def _choose(names: dict[int, str], texts: set[int], features: list[str], hints: Hints) -> Choice:
