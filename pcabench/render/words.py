@@ -1,6 +1,7 @@
 """How numbers, settings and what was read are put into words, in every format."""
 
 import math
+import re
 from collections.abc import Callable, Iterable
 
 from pcabench.messages import counted, listed, printable, quoted, shortened
@@ -9,6 +10,15 @@ from pcabench.search.results import Candidate
 from pcabench.search.selection import Selection
 from pcabench.settings.study import LEAVE_ONE_OUT, OWN_SPLITS
 from pcabench.study.record import Record
+
+ROW_AXIS = "Data row (a header is not counted)"
+_AXIS_TITLES = {
+    "nm": "Wavelength (nm)",
+    "cm-1": "Wavenumber (cm⁻¹)",
+    "ppm": "Chemical shift (ppm)",
+    "Hz": "Frequency (Hz)",
+    "m/z": "Mass-to-charge ratio (m/z)",
+}
 
 
 def percent(share: float | None, decimals: int = 2) -> str:
@@ -57,10 +67,28 @@ def component_name(record: Record, at: int) -> str:
     return f"{record.axes.method} {at + 1}" if record.own_components else f"PC{at + 1}"
 
 
+def rotation_of(record: Record) -> str | None:
+    """The rotation that was applied. One component has none, whatever was asked."""
+    return record.loadings.rotation if record.loadings else None
+
+
 def component_title(record: Record, at: int) -> str:
-    share = record.axes.shares[at]
+    """Also beyond the chosen k, where no component is rotated."""
+    is_rotated = rotation_of(record) and at < record.choice.k
+    share = (record.axes if is_rotated else record.unrotated_axes).shares[at]
     size = f"{share:.1%}" if share >= 0.0005 else "under 0.1%"
-    return f"{component_name(record, at)} ({size} of the variance)"
+    name = component_name(record, at) + (", rotated" if is_rotated else "")
+    return f"{name} ({size} of the variance)"
+
+
+def axis_title(record: Record) -> str:
+    """Of the axis that the features' names form. It has a unit only if most names spell it."""
+    names = record.data.feature_names
+    for unit, title in _AXIS_TITLES.items():
+        spells_it = re.compile(rf"\d ?{unit}$|^{unit} ?\d").search
+        if 2 * sum(bool(spells_it(name)) for name in names) > len(names):
+            return title
+    return "Measurement position"
 
 
 def varied_params(selection: Selection, candidate: Candidate) -> list[str]:
@@ -98,6 +126,12 @@ def target_name(record: Record) -> str:
     return shortened(printable(record.data.target or "the target"), 30)
 
 
+def unused_columns(record: Record) -> list[str]:
+    """Those that are no features, and do not name or colour the rows either."""
+    data = record.data
+    return [name for name in data.left_out_columns if name not in (data.id_name, data.color_name)]
+
+
 def what_was_read(record: Record) -> str:
     data = record.data
     found = [counted(data.rows, "row"), counted(data.features, "feature")]
@@ -111,9 +145,9 @@ def what_was_read(record: Record) -> str:
     if data.target is not None:
         first += f" ({'label' if data.class_names else 'target'}: {target_name(record)})"
     left_out = [counted(data.left_out_rows, "row")] if data.left_out_rows else []
-    if data.left_out_columns:
-        names = listed(map(quoted, data.left_out_columns), most=3)
-        left_out.append(f"{counted(len(data.left_out_columns), 'column')} ({names})")
+    if unused := unused_columns(record):
+        names = listed(map(quoted, unused), most=3)
+        left_out.append(f"{counted(len(unused), 'column')} ({names})")
     first += f". Left out {listed(left_out)}." if left_out else "."
     return first + _scoring(record)
 

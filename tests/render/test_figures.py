@@ -54,9 +54,9 @@ def draw(record, *names, observer=None):
         return assert_readable(figure)
 
     with pytest.MonkeyPatch.context() as patch:
-        patch.setattr(figures, "FIGURES", {name: FIGURES[name] for name in names or FIGURES})
         patch.setattr(Figure, "savefig", save_or_measure)
-        return {each.name: each for each in figures.draw_figures(record, observer or Observer())}
+        drawn = figures.draw_figures(record, observer or Observer(), names or FIGURES)
+    return {each.name: each for each in drawn}
 
 
 def texts(drawing):

@@ -2,7 +2,7 @@
 
 import io
 import warnings
-from collections.abc import Callable, Iterator
+from collections.abc import Callable, Collection, Iterator
 from contextlib import contextmanager
 from dataclasses import dataclass
 from pathlib import Path
@@ -47,14 +47,17 @@ class Drawing:
     svg: bytes
 
 
-def draw_figures(record: Record, observer: Observer) -> list[Drawing]:
+def draw_figures(
+    record: Record, observer: Observer, wanted: Collection[str] = FIGURES
+) -> list[Drawing]:
+    """Those of the `wanted` figures that apply, in the report's order."""
     points = Points.of(record)
     families, undrawable = find_fonts(users_text(record, points))
     names, numbered = Names(record, points, set()), Names(record, points, undrawable)
     drawings, has_numbered = [], False
     with _styled(families):
         for name, caption in FIGURES.items():
-            if (figure := _DRAW[name](record, names)) is None:
+            if name not in wanted or (figure := _DRAW[name](record, names)) is None:
                 continue
             svg = _saved(figure, "svg")
             if undrawable and _shows_any(figure, undrawable):
