@@ -1,5 +1,6 @@
 """The figures: what they say, and that they stay whole at the extremes."""
 
+import io
 import re
 from dataclasses import replace
 from xml.etree import ElementTree
@@ -9,12 +10,15 @@ import pandas as pd
 import pytest
 from matplotlib.figure import Figure
 from matplotlib.text import Text
+from PIL import Image
 from support import IRIS, QUICK, ROOT
 
 from pcabench.launch import conduct
 from pcabench.messages import Observer
 from pcabench.render import FIGURES, figures
 from pcabench.render.figures.features import along_axis
+from pcabench.render.tables.loadings import loadings_tables
+from pcabench.render.words import ROW_AXIS, axis_title, component_title, what_was_read
 from pcabench.settings.experiment import Experiment
 from pcabench.store.result_json import read_record, to_json
 from pcabench.study.examples import Curves
@@ -102,6 +106,7 @@ def test_a_result_of_release_0_1_draws_its_nine_figures():
     released = "scree scatter accuracy mse confusion loadings sample components reconstruction"
     assert {each.name for each in drawn} == set(released.split())
     assert all(each.png.startswith(b"\x89PNG") for each in drawn)
+    assert {round(Image.open(io.BytesIO(each.png)).info["dpi"][0]) for each in drawn} == {300}
 
 
 def test_a_regression_on_spectra_gets_its_own_figures(spectra_figures):
@@ -123,6 +128,7 @@ def test_eight_long_recipes_are_named_in_full_beside_pls(spectra_figures):
     for name in ("error", "mse"):
         assert all(recipe in words(spectra_figures[name]) for recipe in RECIPES)
     assert "PLS" in words(spectra_figures["error"])
+    assert {"With PCA", "Without PCA"} <= set(texts(spectra_figures["models"]))
     assert "linear regression without PCA, smooth:" in words(spectra_figures["error"])
 
 
@@ -137,12 +143,12 @@ def test_an_outlier_is_named_and_so_are_a_few_rows(spectra_figures):
     assert {"fuel-7", "Limit"} <= set(texts(spectra_figures["outliers"]))
     scatter = texts(spectra_figures["scatter"])
     assert {"fuel-7", "octane"} <= set(scatter)
-    assert sum(text.startswith("fuel-") for text in scatter) > 18
+    assert sum(text.startswith("fuel-") for text in scatter) == 36
 
 
 def test_a_numeric_axis_gives_curves(spectra_figures):
     for name in ("loadings", "coefficients", "spectra"):
-        assert "Axis (the numbers that name the columns)" in texts(spectra_figures[name])
+        assert "Measurement position" in texts(spectra_figures[name])
     assert "As measured" in texts(spectra_figures["spectra"])
     assert "After the recipe: " in words(spectra_figures["spectra"])
 
@@ -161,7 +167,9 @@ def test_a_stored_result_draws_the_same_bytes(spectra, spectra_figures, saved):
 
 def test_each_model_shows_its_best_score_with_and_without_pca(flowers):
     cv, shown = flowers.selection.cv, texts(draw(flowers, "models")["models"])
-    assert {"SVC", "LDA", "kNN", "logistic regression", "With PCA", "Without PCA"} <= set(shown)
+    assert {"SVC", "LDA", "kNN", "logistic regression"} <= set(shown)
+    # PLS-DA is among them, and its components are not PCA's.
+    assert {"With k components", "With all features"} <= set(shown)
     assert sum("%   " in text for text in shown) == 10
     top = max(each.score for each in cv if each.k is None)
     assert any(text.startswith(f"{top:.1%}   column") for text in shown)
@@ -196,7 +204,8 @@ def test_a_name_that_no_font_has_is_numbered_in_the_png_alone(flowers):
 def test_one_feature_gives_one_component_and_no_warning():
     record = record_of(IRIS[["pl", "species"]], scaling="column", components=1, baselines=False)
     drawn = draw(record, "accuracy", "scree", "scatter", "outliers", "mse", "loadings")
-    assert "Row (there is only one component)" in texts(drawn["scatter"])
+    assert ROW_AXIS in texts(drawn["scatter"])
+    assert "The only component" in words(drawn["scatter"])
     assert "Q is 0" in words(drawn["outliers"])
 
 
@@ -214,5 +223,63 @@ def test_20000_features_show_their_top_contributors():
     table = pd.DataFrame(rows).add_prefix("a gene with a very long name, number ")
     record = record_of(table, classify=False, scaling="none", components=2)
     shown = [text for text in texts(draw(record, "loadings")["loadings"]) if "gene" in text]
-    assert len(shown) == 20
+    assert len(shown) == 4 * 10
     assert shown[0].endswith("12345")
+
+
+@pytest.mark.parametrize(
+    ("spelling", "title"),
+    [
+        ("{} nm", "Wavelength (nm)"),
+        ("{}cm-1", "Wavenumber (cm⁻¹)"),
+        ("X{}", "Measurement position"),
+    ],
+)
+def test_an_axis_has_only_the_unit_that_its_names_spell(spectra, spelling, title):
+    names = [spelling.format(name) for name in spectra.data.feature_names]
+    assert axis_title(replace(spectra, data=replace(spectra.data, feature_names=names))) == title
+
+
+@pytest.fixture(scope="module")
+def survey():
+    random = np.random.default_rng(0)
+    table = pd.DataFrame(random.standard_t(3, (60, 14))).add_prefix("item ")
+    table["name"] = [f"respondent no. {number}" for number in range(60)]
+    table["site"], table["remark"] = ["north", "south"] * 30, ["yes", "no", "maybe"] * 20
+    return record_of(
+        table, classify=False, id="name", color="site", components=13, rotate="varimax"
+    )
+
+
+def test_all_of_60_rows_and_of_the_arrows_are_named(survey):
+    drawn = draw(survey, "scatter", "circle")
+    assert set(survey.rows.ids) <= set(texts(drawn["scatter"]))
+    assert set(survey.data.feature_names) <= set(texts(drawn["circle"]))
+
+
+def test_figures_and_tables_cut_the_components_alike_and_say_so(survey):
+    drawn, cut = draw(survey, "loadings", "associations"), "first 12 of the 13 chosen components"
+    for drawing in drawn.values():
+        assert cut in words(drawing)
+        assert "rotated" in words(drawing).lower()
+        assert sum(text.startswith("PC") for text in texts(drawing)) == 12
+    table = loadings_tables(survey, asked=True, details=False)[0]
+    assert len(table.rows) == 12
+    assert cut in table.captions[-1]
+
+
+def test_only_the_chosen_components_are_called_rotated(survey):
+    assert component_title(survey, 12).startswith("PC13, rotated (")
+    assert component_title(survey, 13) == f"PC14 ({survey.pca.shares[13]:.1%} of the variance)"
+
+
+def test_the_columns_that_name_and_colour_the_rows_are_not_called_left_out(survey):
+    assert "Left out 1 column ('remark')." in what_was_read(survey)
+
+
+def test_pls_is_never_said_to_be_with_or_without_pca():
+    record = record_of(IRIS.iloc[:, :4], target="sl", model="pls", scaling="column")
+    drawn = draw(record, "error", "models")
+    assert "PLS with all its components" in words(drawn["error"])
+    assert "PLS without PCA" not in words(drawn["error"])
+    assert "PCA" not in words(drawn["models"])

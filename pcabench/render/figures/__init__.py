@@ -14,16 +14,7 @@ from matplotlib.text import Text
 
 from pcabench.messages import Observer
 from pcabench.render import FIGURES
-from pcabench.render.figures import (
-    circle,
-    evidence,
-    features,
-    images,
-    predictions,
-    rows,
-    scores,
-    variance,
-)
+from pcabench.render.figures import evidence, features, images, predictions, rows, scores, variance
 from pcabench.render.figures.names import Names, find_fonts, users_text
 from pcabench.render.figures.style import settle
 from pcabench.render.points import Points
@@ -31,9 +22,10 @@ from pcabench.study.record import Record
 
 # A figure's function bears its name, and returns None where it does not apply.
 _DRAW: dict[str, Callable[[Record, Names], Figure | None]] = {
-    draw.__name__: draw
-    for module in (circle, evidence, features, images, predictions, rows, scores, variance)
-    for draw in module.DRAWN
+    name: draw
+    for module in (evidence, features, images, predictions, rows, scores, variance)
+    for name, draw in vars(module).items()
+    if name in FIGURES
 }
 
 
@@ -91,7 +83,7 @@ def _saved(figure: Figure, kind: str) -> bytes:
     content = io.BytesIO()
     if kind == "svg":
         # Without a date, the same result gives the same bytes.
-        figure.savefig(content, format=kind, metadata={"Date": None})
+        figure.savefig(content, format=kind, dpi=200, metadata={"Date": None})
     else:
         figure.savefig(content, format=kind, pil_kwargs={"compress_level": 3})
     return content.getvalue()

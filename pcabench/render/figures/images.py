@@ -10,8 +10,8 @@ from matplotlib.image import AxesImage
 from pcabench.arrays import Floats
 from pcabench.messages import counted
 from pcabench.render.figures.names import Names
-from pcabench.render.figures.style import WIDTH, heading, new_figure, wrapped
-from pcabench.render.tables.loadings import basis_phrase
+from pcabench.render.figures.style import WIDTH, new_panels, titled, wrapped
+from pcabench.render.tables.loadings import basis_phrase, chosen_phrase
 from pcabench.render.words import component_name, scaling_phrase
 from pcabench.study.record import Record
 
@@ -38,17 +38,15 @@ def sample(record: Record, _: Names) -> Figure | None:
     columns = -(-len(pictures) // rows)
     titles = {name: wrapped(scaling_phrase(name), 26) for name in pictures}
     extra_lines = max(title.count("\n") for title in titles.values())
-    height = rows * (2.6 + 0.14 * extra_lines) + 0.4
-    figure = new_figure(height, width=max(4.0, min(WIDTH, 2.2 * columns)))
-    for at, (name, values) in enumerate(pictures.items()):
-        axes = figure.add_subplot(rows, columns, at + 1)
+    width = max(4.0, min(WIDTH, 2.2 * columns))
+    panels = new_panels(len(pictures), columns, 2.5 + 0.14 * extra_lines, width)
+    for axes, (name, values) in zip(panels, pictures.items(), strict=True):
         count = row.becomes.get(name, 1)
         becomes = f"{row.commonest_value:g} becomes {counted(count, 'value')}"
         title = f"{titles[name]}\n{becomes}"
         image = _show(axes, np.reshape(values, shape), title, "Greys", (min(values), max(values)))
-        figure.colorbar(image, location="bottom", label="Pixel value", shrink=0.8, aspect=14)
-    heading(figure, f"Image {row.row} under each scaling")
-    return figure
+        axes.figure.colorbar(image, location="bottom", label="Pixel value", shrink=0.8, aspect=14)
+    return titled(axes, f"Image {row.row} under each scaling")
 
 
 def components(record: Record, _: Names) -> Figure | None:
@@ -57,19 +55,14 @@ def components(record: Record, _: Names) -> Figure | None:
         return None
     k, shares = record.choice.k, record.axes.shares
     vectors = record.axes.components[: min(-(-k // _PER_ROW) * _PER_ROW, _MOST_COMPONENTS)]
-    rows, reach = -(-len(vectors) // _PER_ROW), float(np.abs(vectors).max())
-    figure = new_figure(1.2 * rows + 0.5)
-    panels = figure.subplots(rows, _PER_ROW, squeeze=False)
-    for at, axes in enumerate(panels.flat):
-        if at < len(vectors):
-            title = f"{component_name(record, at)}\n{shares[at]:.1%}"
-            image = _show(axes, vectors[at].reshape(shape), title, "RdBu_r", (-reach, reach))
-        else:
-            axes.set_visible(False)
-    figure.colorbar(image, ax=panels, label="Loading", shrink=0.8, aspect=10 * rows, pad=0.02)
-    basis = basis_phrase(record)
-    heading(figure, f"Components and their share of the variance, {basis} (chosen: k = {k})")
-    return figure
+    panels, reach = new_panels(len(vectors), _PER_ROW, 1.15), float(np.abs(vectors).max())
+    for at, axes in enumerate(panels):
+        title = f"{component_name(record, at)}\n{shares[at]:.1%}"
+        image = _show(axes, vectors[at].reshape(shape), title, "RdBu_r", (-reach, reach))
+    aspect = 10 * -(-len(vectors) // _PER_ROW)
+    axes.figure.colorbar(image, ax=panels, label="Loading", shrink=0.8, aspect=aspect, pad=0.02)
+    basis = f"{basis_phrase(record)} ({chosen_phrase(record, len(vectors))})"
+    return titled(axes, f"Components and their share of the variance, {basis}")
 
 
 def reconstruction(record: Record, _: Names) -> Figure | None:
@@ -82,12 +75,7 @@ def reconstruction(record: Record, _: Names) -> Figure | None:
         f"k = {k}\n(chosen)" if k == record.choice.k else f"k = {k}": values
         for k, values in row.rebuilt.items()
     } | {"Original": original}
-    figure = new_figure(1.6)
-    panels = figure.subplots(1, len(pictures), squeeze=False)[0]
+    panels = new_panels(len(pictures), len(pictures), 1.0)
     for axes, (title, values) in zip(panels, pictures.items(), strict=True):
         _show(axes, np.reshape(values, shape), title, "Greys", (min(original), max(original)))
-    heading(figure, f"Image {row.row}, rebuilt from k components ({scaling_phrase(scaling)})")
-    return figure
-
-
-DRAWN = sample, components, reconstruction
+    return titled(axes, f"Image {row.row}, rebuilt from k components ({scaling_phrase(scaling)})")

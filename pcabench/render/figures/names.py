@@ -71,6 +71,10 @@ class Names:
         kind = "class" if colouring.names == self._record.data.class_names else "value"
         return self._distinct(colouring.names, range(len(colouring.names)), kind)
 
+    def variable(self, name: str, at: int) -> str:
+        is_target = name == self._record.data.target
+        return self.target if is_target else self.fitted(name, f"variable {at + 1}")
+
     def model(self, name: str) -> str:
         selection = self._record.selection
         return self.fitted(model_name(selection, name) if selection else name, "your model")

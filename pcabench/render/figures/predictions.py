@@ -1,12 +1,14 @@
 """What the choice predicted for held-out rows."""
 
 import numpy as np
+from matplotlib.axes import Axes
 from matplotlib.figure import Figure
 
 from pcabench.arrays import Floats, Ints
 from pcabench.render.figures import style
+from pcabench.render.figures.labels import place_names
 from pcabench.render.figures.names import Names
-from pcabench.render.figures.rows import dot_area, name_dots
+from pcabench.render.figures.rows import dot_area
 from pcabench.render.figures.style import BLUE, INK
 from pcabench.search.metrics import Metric
 from pcabench.search.selection import Selection
@@ -28,22 +30,14 @@ def confusion(record: Record, names: Names) -> Figure | None:
     shares = 100 * counts / np.maximum(counts.sum(axis=1, keepdims=True), 1)
     margin = 0.06 * max(map(len, classes))
     side = float(np.clip(0.4 * len(counts) + 1.4, 3.0, 6.0))
-    figure = style.new_figure(side + 0.6 * margin, width=side + margin + 1.3)
-    axes = figure.subplots()
-    image = axes.imshow(shares, "Blues", vmin=0, vmax=100, aspect="auto")
+    axes = style.new_axes(side + 0.6 * margin, width=side + margin + 1.3)
+    style.heat_map(axes, shares, classes, classes, "Share of the true class (%)", 100)
     if len(counts) <= _MOST_CLASSES_WITH_COUNTS:
         size = float(np.clip(71 * side / len(counts) / (len(str(counts.max())) + 0.6), 4, 10))
-        for true, said in zip(*np.nonzero(counts), strict=True):
-            style.label_cell(
-                axes, (true, said), str(counts[true, said]), size, shares[true, said] > 55
-            )
-    style.name_ticks(axes, "x", classes)
-    style.name_ticks(axes, "y", classes)
+        style.label_cells(axes, np.where(counts, counts.astype(str), ""), size)
     axes.set(xlabel="Predicted class", ylabel="True class")
-    figure.colorbar(image, label="Share of the true class (%)", aspect=30)
     counting = f"summed over {repeats} repeats" if repeats > 1 else "each row once"
-    style.heading(figure, f"Confusion at k = {record.choice.k}, {counting}")
-    return figure
+    return style.titled(axes, f"Confusion at k = {record.choice.k}, {counting}")
 
 
 def _held_out(selection: Selection) -> _Predictions:
@@ -59,18 +53,18 @@ def _held_out(selection: Selection) -> _Predictions:
     )
 
 
-def _dots(figure: Figure, found: _Predictions, xy: Floats, title: str, names: Names) -> None:
+def _dots(axes: Axes, found: _Predictions, xy: Floats, title: str, names: Names) -> Figure:
     """With names on the largest misses. This fixes the layout."""
-    (rows, measured, predicted, in_other_file), axes = found, figure.axes[0]
+    rows, measured, predicted, in_other_file = found
     worst = np.argsort(-np.abs(measured - predicted), kind="stable")[:_NAMED_MISSES]
     shown = np.union1d(np.random.default_rng(0).permutation(len(xy))[:_MOST_DOTS], worst)
     x, y = xy[shown].T
     axes.scatter(x, y, s=dot_area(len(shown)), color=BLUE, alpha=0.7, linewidths=0)
     sample = f" ({len(shown):,} of {len(xy):,} rows)" if len(shown) < len(xy) else ""
-    style.heading(figure, title + sample)
+    figure = style.titled(axes, title + sample)
     labels = names.numbered_rows(rows[worst].tolist(), in_test_file=in_other_file)
-    places = np.searchsorted(shown, worst).tolist()
-    name_dots(figure, axes, xy[shown], dict(zip(places, labels, strict=True)))
+    place_names(axes, xy[worst], labels, xy[shown])
+    return figure
 
 
 def predicted(record: Record, names: Names) -> Figure | None:
@@ -92,9 +86,7 @@ def validation(record: Record, names: Names) -> Figure | None:
 def _against_measured(
     found: _Predictions, title: str, metric: Metric, score: float, r2: float | None, names: Names
 ) -> Figure:
-    xy = np.column_stack(found[1:3])
-    figure = style.new_figure(4.7, width=4.9)
-    axes = figure.subplots()
+    xy, axes = np.column_stack(found[1:3]), style.new_axes(4.7, width=4.9)
     margin = 0.06 * float(np.ptp(xy)) or 1
     limits = (xy.min() - margin, xy.max() + margin)
     axes.plot(limits, limits, "--", color=INK, linewidth=0.9)
@@ -102,8 +94,7 @@ def _against_measured(
     axes.set(xlabel=f"Measured {names.target}", ylabel=f"Predicted {names.target}")
     axes.locator_params(nbins=6)
     title += f": {metric.words} {metric.show(score)}" + ("" if r2 is None else f", R² {r2:z.3f}")
-    _dots(figure, found, xy, title, names)
-    return figure
+    return _dots(axes, found, xy, title, names)
 
 
 def residuals(record: Record, names: Names) -> Figure | None:
@@ -122,8 +113,4 @@ def residuals(record: Record, names: Names) -> Figure | None:
     axes.set(xlabel=f"Predicted {names.target}", ylabel="Measured minus predicted")
     axes.set_ylim(-1.12 * reach, 1.12 * reach)
     title = f"Residuals of {names.target} on held-out rows, at k = {record.choice.k}"
-    _dots(figure, found, np.column_stack([fitted, misses]), title, names)
-    return figure
-
-
-DRAWN = confusion, predicted, validation, residuals
+    return _dots(axes, found, np.column_stack([fitted, misses]), title, names)

@@ -1,84 +1,113 @@
-"""The rows as dots: in the first two components, and by their distances T2 and Q."""
+"""Planes of dots: the rows and the features in two components, and the rows' T2 and Q."""
 
-from functools import partial
+from itertools import cycle
+from typing import NamedTuple
 
 import numpy as np
+from matplotlib import colormaps
 from matplotlib.artist import Artist
 from matplotlib.axes import Axes
+from matplotlib.cm import ScalarMappable
+from matplotlib.colors import Normalize, to_rgba_array
 from matplotlib.figure import Figure
 from matplotlib.lines import Line2D
-from matplotlib.text import Text
+from matplotlib.patches import Circle
 from matplotlib.ticker import NullLocator
-from matplotlib.transforms import Bbox
 
-from pcabench.arrays import Floats
+from pcabench.arrays import Cells, Floats
 from pcabench.messages import counted
 from pcabench.render.figures import style
+from pcabench.render.figures.labels import draw_arrows, place_names
 from pcabench.render.figures.names import Names
 from pcabench.render.figures.style import ALARM, BLUE, GREY, INK, LABEL_BOX, MARKERS, PALE
 from pcabench.render.points import FEW_COLOURS, Amounts, Levels, palette
-from pcabench.render.tables.loadings import basis_phrase
-from pcabench.render.words import component_title
+from pcabench.render.tables.loadings import basis_phrase, used_features
+from pcabench.render.words import ROW_AXIS, component_title
 from pcabench.study.record import Record
 
-_MOST_ARROWS = 13
-_MOST_NAMED_IN_FULL = 40
-_MOST_NAMED_OUTLIERS = 5
-_MOST_NAMED = 8
+_MOST_BIPLOT_ARROWS = 13
+_MOST_CIRCLE_ARROWS, _ARROWS_OF_MANY = 30, 4
+_MOST_VECTOR_DOTS = 2000
+_MOST_NAMED_IN_FULL = 60
+_MOST_NAMED_OUTLIERS, _OUTLIERS_NAMED_IN_A_CLOUD = 8, 5
 _FARTHEST_ON_A_PLAIN_AXIS = 8
-_NAME_SIZE = 7
-# Where a name may stand, in points from its dot: the nearest places first.
-_OFFSETS = [
-    (across * side, up * way)
-    for across, up in ((6, 0), (5, 7), (10, 14), (14, 23), (18, 32))
-    for side in (1, -1)
-    for way in ((1, -1) if up else (1,))
-]
+
+
+class Looks(NamedTuple):
+    """Each point's colour and marker, and the key to them."""
+
+    colours: Floats
+    markers: Cells
+    key: dict[str, Line2D]
+    key_title: str | None = None
+
+
+def looks_of(names: Names, panels: list[Axes]) -> Looks:
+    """By the points' first colouring. Numbers get a colour bar beside the `panels`."""
+    colouring, count = next(iter(names.points.colourings), None), len(names.points.rows.rows)
+    if colouring is None:
+        return Looks(to_rgba_array([BLUE] * count), np.full(count, "o"), {})
+    title = names.fitted(colouring.title, "Colour")
+    if isinstance(colouring, Amounts):
+        values = np.array(colouring.values, float)
+        viridis = colormaps["viridis"].with_extremes(bad=PALE)
+        scale = ScalarMappable(Normalize(np.nanmin(values), np.nanmax(values)), viridis)
+        panels[0].figure.colorbar(scale, ax=panels, label=title, aspect=30, pad=0.02)
+        gaps = ["No value"] if np.isnan(values).any() else []
+        key = {label: style.swatch(PALE, "o") for label in gaps}
+        return Looks(np.array(scale.to_rgba(values)), np.full(count, "o"), key)
+    codes, levels = colouring.commonest(), names.levels(colouring)
+    own = dict(zip(codes, zip(palette(len(codes)), cycle(MARKERS)), strict=True))
+    colours, markers = zip(*(own.get(code, (PALE, ".")) for code in colouring.codes), strict=True)
+    key = {levels[code]: style.swatch(*look) for code, look in own.items()}
+    if "." in markers:
+        key["(all others)"] = style.swatch(PALE, ".")
+    return Looks(to_rgba_array(colours), np.array(markers), key, title)
+
+
+def dot_area(count: int) -> float:
+    return float(np.clip(9000 / count, 7, 26))
 
 
 def scatter(record: Record, names: Names) -> Figure:
-    points = names.points
-    rows, colouring = points.rows, next(iter(points.colourings), None)
+    points, rows = names.points, names.points.rows
     xy, is_plane = rows.coordinates[:, :2], rows.coordinates.shape[1] > 1
-    figure = style.new_figure(5.0)
-    axes = figure.subplots()
+    names_all = bool(rows.ids) and len(xy) <= _MOST_NAMED_IN_FULL
+    axes = style.new_axes(6.4 if names_all and len(xy) > _MOST_NAMED_IN_FULL / 2 else 5.0)
     axes.set_xlabel(component_title(record, 0))
-    if is_plane:
-        axes.set_ylabel(component_title(record, 1))
-    else:
-        xy = np.column_stack([xy[:, 0], rows.rows])
-        axes.set_ylabel("Row (there is only one component)")
-
-    key, area = coloured_dots(figure, axes, xy, colouring, names), dot_area(len(xy))
-    if flagged := record.outliers.worst_first(rows) if record.outliers else []:
-        x, y = xy[flagged].T
-        rings = axes.scatter(x, y, 2.5 * area + 12, facecolors="none", edgecolors=ALARM, lw=0.7)
-        key["(outlier)"] = rings
-    if isinstance(colouring, Levels):
-        figure.legend(
-            key.values(),
-            key,
-            loc="outside right center",
-            title=names.fitted(colouring.title, "Colour"),
-            markerscale=5.5 / area**0.5,
-            labelspacing=0.5 if len(key) < 24 else 0.2,
-            alignment="left",
-        )
-        _label_centres(axes, xy, colouring, names)
-    elif key:
-        style.legend_below(figure, key)
-
+    axes.set_ylabel(component_title(record, 1) if is_plane else ROW_AXIS)
     title = f"The first components, {basis_phrase(record)}"
+    if not is_plane:
+        xy = np.column_stack([xy[:, 0], rows.rows])
+        title = f"The only component, {basis_phrase(record)}"
     if points.is_sample:
         title += f" ({len(xy):,} of {points.total:,} rows)"
-    if record.data.features <= _MOST_ARROWS and is_plane:
-        _arrows(axes, xy, record.axes.components[:2].T, names.features(range(record.data.features)))
+
+    (colours, markers, key, key_title), area = looks_of(names, [axes]), dot_area(len(xy))
+    # The pale dots of rare levels go underneath.
+    for marker in sorted(set(markers), key=f".{MARKERS}".index):
+        (x, y), own = xy[markers == marker].T, colours[markers == marker]
+        axes.scatter(x, y, area, own, marker=marker, alpha=0.8, linewidths=0)
+    if flagged := record.outliers.worst_first(rows) if record.outliers else []:
+        x, y = xy[flagged].T
+        size = (2.5 * area + 12) ** 0.5
+        [key["(outlier)"]] = axes.plot(x, y, "o", ms=size, color=ALARM, mfc="none", mew=0.7)
+    if points.colourings and isinstance(points.colourings[0], Levels):
+        _label_centres(axes, xy, points.colourings[0], names)
+
+    tips, features = np.empty((0, 2)), []
+    if record.data.features <= _MOST_BIPLOT_ARROWS and is_plane:
+        used = used_features(record)
+        tips, features = record.axes.components[:2, used].T, names.features(used.tolist())
+        reach = np.quantile(np.abs(xy), 0.995, axis=0)
+        tips = 0.9 * reach * tips / np.linalg.norm(tips, axis=1).max()
+        axes.update_datalim(1.1 * tips)
         title += "; arrows show loadings"
-    style.heading(figure, title)
-    named = flagged[:_MOST_NAMED_OUTLIERS]
-    if rows.ids and len(xy) <= _MOST_NAMED_IN_FULL:
-        named = list(dict.fromkeys([*flagged, *range(len(xy))]))
-    name_dots(figure, axes, xy, {at: names.row(at) for at in named})
+    axes.margins(0.07)
+    figure = style.titled(axes, title, key, key_title)
+    named = list(range(len(xy))) if names_all else flagged[:_OUTLIERS_NAMED_IN_A_CLOUD]
+    dots, labels = np.vstack([xy, draw_arrows(axes, tips, INK)]), map(names.row, named)
+    place_names(axes, np.vstack([tips, xy[named]]), [*features, *labels], dots, bold=len(tips))
     return figure
 
 
@@ -91,35 +120,29 @@ def _label_centres(axes: Axes, xy: Floats, colouring: Levels, names: Names) -> N
             axes.text(x, y, levels[code], weight="bold", ha="center", va="center", bbox=LABEL_BOX)
 
 
-def _arrows(axes: Axes, points: Floats, loadings: Floats, names: list[str]) -> None:
-    reach = np.quantile(np.abs(points), 0.995, axis=0)
-    lengths = np.maximum(np.linalg.norm(loadings, axis=1, keepdims=True), 1e-12)
-    tips = loadings / lengths.max() * 0.8 * reach
-    # Each name stands outside the cloud, at the end of a dotted line that continues its arrow.
-    ends = loadings / lengths * 1.12 * reach
-    axes.update_datalim(ends)
-    axes.margins(x=min(0.3, 0.05 + 0.012 * max(map(len, names))), y=0.06)
-    axes.autoscale_view()
-    line_height = 0.036 * float(np.ptp(axes.get_ylim()))
-    arrow = {"arrowstyle": "-|>", "color": INK, "linewidth": 0.9, "shrinkA": 0, "shrinkB": 0}
-    for rightward in (False, True):
-        height = -np.inf
-        side = np.flatnonzero((ends[:, 0] >= 0) == rightward)
-        leader = {"arrowstyle": "-", "color": GREY, "linewidth": 0.7, "linestyle": ":"}
-        for at in side[np.argsort(ends[side, 1])]:
-            # Names on one side are stacked upward, so that none covers another.
-            height = max(ends[at, 1], height + line_height)
-            axes.annotate("", tips[at], (0, 0), arrowprops=arrow)
-            axes.annotate(
-                names[at],
-                tips[at],
-                (ends[at, 0], height),
-                fontsize=8,
-                va="center",
-                ha="left" if rightward else "right",
-                bbox=LABEL_BOX,
-                arrowprops=leader | {"relpos": (0 if rightward else 1, 0.5)},
-            )
+def circle(record: Record, names: Names) -> Figure | None:
+    if record.loadings is None or record.choice.k < 2:
+        return None
+    used = used_features(record)
+    tips, axes = record.loadings.final[used, :2], style.new_axes(6.0, width=6.0)
+    axes.add_patch(Circle((0, 0), 1, fill=False, color=GREY, linewidth=0.8))
+    axes.axhline(0, color=PALE, linewidth=0.6, zorder=0)
+    axes.axvline(0, color=PALE, linewidth=0.6, zorder=0)
+    reach = 1.15 * max(1.0, float(np.abs(tips).max()))
+    axes.set(xlim=(-reach, reach), ylim=(-reach, reach), aspect="equal")
+    axes.set(xlabel=component_title(record, 0), ylabel=component_title(record, 1))
+
+    is_oblique = record.loadings.rotation == "promax"
+    title = f"{'Pattern loadings' if is_oblique else 'Correlation circle'}, {basis_phrase(record)}"
+    if len(used) > _MOST_CIRCLE_ARROWS:
+        (x, y), is_many = tips.T, len(used) > _MOST_VECTOR_DOTS
+        axes.scatter(x, y, s=3 if is_many else 9, color=PALE, linewidths=0, rasterized=is_many)
+        title += f": {len(used):,} features, with arrows for those at the ends of each axis"
+        ends = np.argsort(np.hstack([tips, -tips]), axis=0, kind="stable")[:_ARROWS_OF_MANY]
+        used, tips = used[np.unique(ends)], tips[np.unique(ends)]
+    figure = style.titled(axes, title)
+    place_names(axes, tips, names.features(used.tolist()), draw_arrows(axes, tips, BLUE))
+    return figure
 
 
 def outliers(record: Record, names: Names) -> Figure | None:
@@ -127,8 +150,7 @@ def outliers(record: Record, names: Names) -> Figure | None:
     rows = points.rows
     if limits is None or rows.t2 is None or rows.q is None:
         return None
-    figure = style.new_figure(4.0)
-    axes = figure.subplots()
+    axes = style.new_axes(4.0)
     t2_label, q_label = "T², distance along the components", "Q, distance from the components"
     # With every component kept, Q is nothing but rounding.
     has_q = max(rows.q) > 1e-12 * sum(record.pca.eigenvalues)
@@ -148,21 +170,21 @@ def outliers(record: Record, names: Names) -> Figure | None:
             size = max(area, 16) if colour == ALARM else area
             dots = axes.scatter(x, y, s=size, color=colour, marker=marker, alpha=0.7, linewidths=0)
             dots.set(clip_on=False, in_layout=False)
-            key[label] = Line2D([], [], color=colour, marker=marker, markersize=5, linestyle="")
+            key[label] = style.swatch(colour, marker)
     if has_q:
         _distance_axis(axes, "x", xy[:, 0], limits.t2_limit, t2_label)
         key["Limit"] = _distance_axis(axes, "y", xy[:, 1], limits.q_limit, q_label)
     else:
-        axes.set_xlabel("Row (the components leave nothing out, so Q is 0)")
+        axes.set_xlabel(f"{ROW_AXIS}. The components leave nothing out, so Q is 0")
         key["Limit"] = _distance_axis(axes, "y", xy[:, 1], limits.t2_limit, t2_label)
 
     title = f"At k = {record.choice.k}: {counted(len(limits.rows), 'outlier')}"
     title += f" among {record.data.rows:,} rows"
     if record.data.test_rows:
         title += f", and {len(limits.test_rows):,} among {record.data.test_rows:,} test rows"
-    style.heading(figure, f"{title} ({len(xy):,} shown)" if points.is_sample else title)
-    style.legend_below(figure, key)
-    name_dots(figure, axes, xy, {at: names.row(at) for at in flagged[:_MOST_NAMED]})
+    figure = style.titled(axes, f"{title} ({len(xy):,} shown)" if points.is_sample else title, key)
+    named = flagged[:_MOST_NAMED_OUTLIERS]
+    place_names(axes, xy[named], [names.row(at) for at in named], xy)
     return figure
 
 
@@ -182,81 +204,3 @@ def _distance_axis(axes: Axes, which: str, distances: Floats, limit: float, labe
         label += "\n(logarithmic beyond the limit)"
     axes.set(**{f"{which}lim": (0, 1.1 * top or 1), f"{which}label": label})
     return line(limit, color=INK, linestyle="--", linewidth=0.9)
-
-
-def dot_area(count: int) -> float:
-    return float(np.clip(9000 / count, 7, 26))
-
-
-def coloured_dots(
-    figure: Figure, axes: Axes, xy: Floats, colouring: Levels | Amounts | None, names: Names
-) -> dict[str, Artist]:
-    """Returns the entries that a legend needs."""
-    area, key = dot_area(len(xy)), dict[str, Artist]()
-    (x, y), dots = xy.T, partial(axes.scatter, s=area, linewidths=0)
-    if colouring is None:
-        dots(x, y, color=BLUE, alpha=0.75)
-    elif isinstance(colouring, Amounts):
-        values = np.array(colouring.values, float)
-        if (gaps := np.isnan(values)).any():
-            key["No value"] = dots(x[gaps], y[gaps], color=PALE)
-        shaded = dots(x[~gaps], y[~gaps], c=values[~gaps])
-        figure.colorbar(shaded, label=names.fitted(colouring.title, "Colour"), aspect=30)
-    else:
-        codes, named = np.array(colouring.codes), colouring.commonest()
-        if (others := ~np.isin(codes, named)).any():
-            key["(all others)"] = dots(x[others], y[others], s=area / 2, color=PALE)
-        levels = names.levels(colouring)
-        for at, (code, colour) in enumerate(zip(named, palette(len(named)), strict=True)):
-            own, marker = codes == code, MARKERS[at % len(MARKERS)]
-            key[levels[code]] = dots(x[own], y[own], color=colour, marker=marker, alpha=0.75)
-    return key
-
-
-def name_dots(figure: Figure, axes: Axes, xy: Floats, labels: dict[int, str]) -> None:
-    """Name some of the dots `xy`, by index, leaving out a name that would cover another.
-
-    Call it last, since it fixes the layout.
-    """
-    style.settle(figure)
-    # Limits are found lazily, and the transform below needs them.
-    axes.autoscale_view()
-    point, spots = figure.dpi / 72, axes.transData.transform(xy)
-    # Of an annotation, the text alone: not its arrow.
-    taken = [Text.get_window_extent(text) for text in axes.texts if text.get_text()]
-    taken += [Bbox(spots[[at, at]]).padded(2 * point) for at in labels]
-    for at, label in labels.items():
-        probe = axes.text(0, 0, label, fontsize=_NAME_SIZE)
-        width, height = probe.get_window_extent().size
-        probe.remove()
-        boxes = {}
-        for across, up in _OFFSETS:
-            x, y = spots[at] + point * np.array([across, up])
-            box = Bbox.from_bounds(x - width * (across < 0), y - height / 2, width, height)
-            is_inside = axes.bbox.contains(*box.min) and axes.bbox.contains(*box.max)
-            if is_inside and not box.count_overlaps(taken):
-                boxes[across, up] = box.padded(1.5 * point)
-        if boxes:
-            covered = {offset: box.count_contains(spots) for offset, box in boxes.items()}
-            offset = min(covered, key=covered.__getitem__)
-            taken.append(boxes[offset])
-            _annotate(axes, label, xy[at], offset)
-
-
-def _annotate(axes: Axes, label: str, dot: Floats, offset: tuple[int, int]) -> None:
-    across, up = offset
-    leader = {"arrowstyle": "-", "color": GREY, "linewidth": 0.5, "shrinkA": 0}
-    axes.annotate(
-        label,
-        (dot[0], dot[1]),
-        offset,
-        textcoords="offset points",
-        fontsize=_NAME_SIZE,
-        ha="left" if across > 0 else "right",
-        va="center",
-        bbox=LABEL_BOX,
-        arrowprops=leader | {"relpos": (across < 0, 0.5)} if abs(up) > 7 else None,
-    )
-
-
-DRAWN = scatter, outliers

@@ -7,6 +7,7 @@ from matplotlib.figure import Figure
 from matplotlib.lines import Line2D
 
 from pcabench.messages import shortened
+from pcabench.models import models_for
 from pcabench.render.figures import style
 from pcabench.render.figures.names import Names
 from pcabench.render.figures.style import BLUE, GREY, INK, ORANGE
@@ -41,9 +42,7 @@ def _sweep(record: Record, selection: Selection, names: Names) -> Figure:
     plain = [each for each in (selection.without_pca(scaling=n) for n in in_full) if each.converged]
     windows = _windows(selection, points, plain, may_zoom=largest > 5)
 
-    figure = style.new_figure(3.2)
-    panels = figure.subplots(1, len(windows), squeeze=False)[0]
-    styles = style.recipe_styles(record)
+    panels, styles = style.new_panels(len(windows), len(windows), 2.8), style.recipe_styles(record)
     key: dict[str, Artist] = {}
     for axes, (low, high) in zip(panels, windows, strict=True):
         for name, curve in curves.items():
@@ -69,14 +68,13 @@ def _sweep(record: Record, selection: Selection, names: Names) -> Figure:
 
     panels[0].set_ylabel(_label(selection, names))
     what = selection.metric.words if selection.metric.is_share else "prediction error"
-    panels[0].set_title(f"{sentence_case(what)} on held-out rows")
     if len(panels) > 1:
-        panels[1].set_title("Near the best, enlarged")
+        panels[1].set_title("Near the best, enlarged", fontsize=9)
     has_rivals = len(selection.with_pca()) > sum(map(len, curves.values()))
     which = "model" if len(selection.models) > 1 else "setting"
-    title = f"The best {which} at each k. " if has_rivals else ""
-    style.legend_below(figure, key, f"{title}Bands: \u00b1 1 standard error")
-    return figure
+    lines = f"The best {which} at each k. " if has_rivals else ""
+    title = f"{sentence_case(what)} on held-out rows"
+    return style.titled(axes, title, key, f"{lines}Bands: \u00b1 1 standard error")
 
 
 def _windows(
@@ -130,12 +128,23 @@ def _no_pca_label(
     selection: Selection, plain: list[Candidate], window: tuple[float, float], names: Names
 ) -> str:
     models = {each.model for each in plain}
-    label = f"{names.model(plain[0].model) if len(models) == 1 else 'best model'} without PCA"
+    label = _unreduced(plain[0], selection, names) if len(models) == 1 else "best model without PCA"
     hidden = sum(not window[0] <= each.score <= window[1] for each in plain)
     if len(plain) > 1:
         return f"{label} ({hidden} off the scale)" if hidden else label
     score = selection.metric.show(plain[0].score) + (" (off the scale)" if hidden else "")
     return f"{label}, {scaling_phrase(plain[0].scaling)}: {score}"
+
+
+def _finds_components(selection: Selection, model: str) -> bool:
+    known = models_for(selection.metric.task).get(model)
+    return bool(known and known.finds_components)
+
+
+def _unreduced(plain: Candidate, selection: Selection, names: Names) -> str:
+    """PLS never uses PCA, so for it the point is that nothing is left out."""
+    how = "with all its components" if _finds_components(selection, plain.model) else "without PCA"
+    return f"{names.model(plain.model)} {how}"
 
 
 def _rivals(
@@ -149,7 +158,7 @@ def _rivals(
         [line] = axes.plot(ks, scores, "x-", color=INK, linewidth=0.9, markersize=4, zorder=4)
         key[f"{names.model(model)}, with k of its own"] = line
     if (top := (rivals.among(drawn) + rivals.where(k=None)).best()) and top not in drawn:
-        label = f"{names.model(top.model)} without PCA, at best: {selection.metric.show(top.score)}"
+        label = f"{_unreduced(top, selection, names)}, at best: {selection.metric.show(top.score)}"
         key[label] = axes.axhline(factor * top.score, color=INK, linestyle="-.", linewidth=0.9)
     return key
 
@@ -162,12 +171,11 @@ def models(record: Record, names: Names) -> Figure | None:
     factor, chosen = _factor(selection), selection.chosen
     shown = [each for sides in tops.values() for each in sides.values()]
     extra_lines = max(_description(selection, each).count("\n") for each in shown)
-    figure = style.new_figure((0.55 + 0.3 * extra_lines) * len(tops) + 1.0)
-    axes = figure.subplots()
-    key: dict[str, Artist] = {
-        side: Line2D([], [], color=colour, marker=marker, markersize=5)
-        for side, (colour, marker) in _SIDES.items()
-    }
+    axes = style.new_axes((0.55 + 0.3 * extra_lines) * len(tops) + 1.0)
+    sides_are = list(_SIDES)
+    if any(_finds_components(selection, model) for model in selection.models):
+        sides_are = ["With k components", "With all features"]
+    key = {side: style.swatch(*look) for side, look in zip(sides_are, _SIDES.values(), strict=True)}
     edge = _edge(selection, shown)
     for row, sides in enumerate(tops.values()):
         if row % 2 == 0:
@@ -193,9 +201,7 @@ def models(record: Record, names: Names) -> Figure | None:
     axes.grid(axis="x")
     better = "higher" if selection.metric.higher_is_better else "lower"
     axes.set(ylim=(len(tops) - 0.5, -0.5), xlabel=f"{_label(selection, names)}; {better} is better")
-    style.heading(figure, "Each model at its best, with and without PCA")
-    style.legend_below(figure, key, "Bars: \u00b1 1 standard error")
-    return figure
+    return style.titled(axes, "Each model at its best", key, "Bars: \u00b1 1 standard error")
 
 
 def _tops(selection: Selection) -> dict[str, dict[str, Candidate]]:
@@ -235,6 +241,3 @@ def _label(selection: Selection, names: Names) -> str:
 
 def _without_pca(selection: Selection) -> CVResults:
     return selection.plain.where(converged=True)
-
-
-DRAWN = accuracy, error, models

@@ -2,6 +2,7 @@
 
 import re
 from collections.abc import Mapping, Sequence
+from typing import cast
 
 import numpy as np
 from matplotlib.artist import Artist
@@ -11,10 +12,12 @@ from matplotlib.figure import Figure
 from matplotlib.lines import Line2D
 from matplotlib.ticker import FuncFormatter, LogLocator, MaxNLocator, NullLocator
 
+from pcabench.arrays import Cells, Floats
 from pcabench.render.points import FEW_COLOURS, palette
 from pcabench.study.record import Record
 
 WIDTH = 7.2
+_DPI = 300
 INK, GREY, PALE, ALARM = "#222222", "#777777", "#CCCCCC", "#B00020"
 BLUE, ORANGE, RED = FEW_COLOURS[0], FEW_COLOURS[1], FEW_COLOURS[4]
 # Eleven markers against ten colours, so that no pair repeats.
@@ -25,9 +28,24 @@ _MOST_TICKS = 40
 
 
 def new_figure(height: float, width: float = WIDTH) -> Figure:
-    figure = Figure(figsize=(width, height), dpi=200, layout="constrained")
+    figure = Figure(figsize=(width, height), dpi=_DPI, layout="constrained")
     FigureCanvasAgg(figure)
     return figure
+
+
+def new_axes(height: float, width: float = WIDTH) -> Axes:
+    return new_figure(height, width).subplots()
+
+
+def new_panels(count: int, columns: int, height: float, width: float = WIDTH) -> list[Axes]:
+    """Row by row, on a new figure. `height` is that of one row."""
+    rows = -(-count // columns)
+    figure = new_figure(rows * height + 0.6, width)
+    return [figure.add_subplot(rows, columns, at + 1) for at in range(count)]
+
+
+def figure_of(axes: Axes) -> Figure:
+    return cast("Figure", axes.figure)
 
 
 def settle(figure: Figure) -> None:
@@ -54,15 +72,26 @@ def wrapped(text: str, width: int) -> str:
     return "\n".join(line.rstrip() for line in lines)
 
 
-def heading(figure: Figure, text: str) -> None:
-    """A title over the whole figure, which grows to hold it."""
-    title = wrapped(text, int(12 * figure.get_figwidth()))
+def titled(
+    axes: Axes, title: str, key: Mapping[str, Artist] | None = None, key_title: str | None = None
+) -> Figure:
+    """The figure of these axes, grown to hold a title over it and any key below it."""
+    figure = figure_of(axes)
+    title = wrapped(title, int(12 * figure.get_figwidth()))
     figure.set_figheight(figure.get_figheight() + 0.17 * title.count("\n"))
     figure.suptitle(title, x=0.01, ha="left")
+    if key:
+        _legend_below(figure, key, key_title)
+    return figure
 
 
-def legend_below(figure: Figure, key: Mapping[str, Artist], title: str | None = None) -> None:
-    """In as many columns as fit. The figure grows to hold it."""
+def swatch(colour: str, marker: str) -> Line2D:
+    """A dot for a key, of one size however small those of the plot are."""
+    return Line2D([], [], color=colour, marker=marker, markersize=5, linestyle="")
+
+
+def _legend_below(figure: Figure, key: Mapping[str, Artist], title: str | None) -> None:
+    """In as many columns as fit."""
     labels = [wrapped(label, 46) for label in key]
     widths = [0.6 + 0.064 * max(map(len, label.split("\n"))) for label in labels]
     for rows in range(1, len(labels) + 1):
@@ -124,7 +153,7 @@ def whole_tick_labels(axes: Axes) -> None:
     axes.yaxis.set_major_formatter(one_notation(smallest, largest))
 
 
-def name_ticks(axes: Axes, axis: str, names: list[str]) -> None:
+def _name_ticks(axes: Axes, axis: str, names: list[str]) -> None:
     step = -(-len(names) // _MOST_TICKS)
     positions, shown = range(0, len(names), step), names[::step]
     size = 9 if len(shown) <= 20 else 7
@@ -140,9 +169,25 @@ def name_ticks(axes: Axes, axis: str, names: list[str]) -> None:
     axes.spines[:].set_visible(False)
 
 
-def label_cell(axes: Axes, cell: tuple[int, ...], text: str, size: float, is_dark: bool) -> None:
-    (row, column), colour = cell, "white" if is_dark else INK
-    axes.text(column, row, text, ha="center", va="center", color=colour, size=size, in_layout=False)
+def heat_map(
+    axes: Axes, values: Floats, across: list[str], down: list[str], label: str, top: float | None
+) -> None:
+    """Shaded from 0 to `top`, or without one by sign. `label` is that of the colour bar."""
+    reach = top or float(np.abs(values).max())
+    colours, bottom = ("Blues", 0) if top else ("RdBu_r", -reach)
+    image = axes.imshow(values, colours, vmin=bottom, vmax=reach, aspect="auto")
+    _name_ticks(axes, "x", across)
+    _name_ticks(axes, "y", down)
+    axes.figure.colorbar(image, label=label, aspect=min(30, 6 * axes.figure.bbox.height / _DPI))
+
+
+def label_cells(axes: Axes, texts: Cells, size: float = 8) -> None:
+    """Of a heat map."""
+    [image] = axes.images
+    is_dark = np.abs(np.asarray(image.get_array())) > 0.58 * image.get_clim()[1]
+    for row, column in np.argwhere(texts != ""):
+        text = axes.text(column, row, texts[row, column], ha="center", va="center", size=size)
+        text.set(color="white" if is_dark[row, column] else INK, in_layout=False)
 
 
 def mark_k(axes: Axes, k: int) -> Line2D:

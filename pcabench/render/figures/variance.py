@@ -18,8 +18,7 @@ def scree(record: Record, _: Names) -> Figure:
     ks = np.arange(1, len(values) + 1)
     colour, marker = style.recipe_styles(record)[choice.scaling]
     marker = style.marker_if_few(marker, len(values))
-    figure = style.new_figure(3.2)
-    left, right = figure.subplots(1, 2)
+    left, right = style.new_panels(2, 2, 2.6)
 
     key: dict[str, Artist] = {"Eigenvalue": left.plot(ks, values, color=colour, marker=marker)[0]}
     kaiser = left.axhline(scaling.kaiser_line, color=RED, linestyle="--", linewidth=1)
@@ -36,23 +35,18 @@ def scree(record: Record, _: Names) -> Figure:
     for axes, curve in ((left, values), (right, kept)):
         key[f"Chosen: k = {choice.k}"] = style.mark_k(axes, choice.k)
         style.ring(axes, choice.k, curve[choice.k - 1])
-    keeps = (
-        f"k = {choice.k} keeps {variance_share(scaling.variance_kept(choice.k))} of the variance"
-    )
-    style.heading(figure, f"Scree of PCA, {scaling_phrase(choice.scaling)}: {keeps}")
-    style.legend_below(figure, key)
-    return figure
+    share = variance_share(scaling.variance_kept(choice.k))
+    keeps = f"k = {choice.k} keeps {share} of the variance"
+    return style.titled(left, f"Scree of PCA, {scaling_phrase(choice.scaling)}: {keeps}", key)
 
 
 def mse(record: Record, _: Names) -> Figure:
     """A panel for each recipe, since their units differ, and one for the variance of all."""
     count, styles = len(record.scalings) + 1, style.recipe_styles(record)
     columns = 2 if count in (2, 4) else 3
-    rows = -(-count // columns)
     titles = {name: style.wrapped(scaling_phrase(name), 78 // columns) for name in record.scalings}
     title_lines = 1 + max(title.count("\n") for title in titles.values())
-    figure = style.new_figure(rows * (1.75 + 0.15 * title_lines) + 0.7)
-    *panels, shared = (figure.add_subplot(rows, columns, at + 1) for at in range(count))
+    *panels, shared = style.new_panels(count, columns, 1.8 + 0.15 * title_lines)
     largest = max(each.reconstruction[-1].k for each in record.scalings.values())
     # One kind of axis for all, so that the curves' shapes can be compared.
     curves = ([point.mse for point in each.reconstruction] for each in record.scalings.values())
@@ -81,9 +75,5 @@ def mse(record: Record, _: Names) -> Figure:
     shared.set_ylim(0, 104)
     shared.set_title("Variance kept (%)", fontsize=9)
     key[f"Chosen: k = {record.choice.k}"] = style.mark_k(shared, record.choice.k)
-    style.heading(figure, "Reconstruction error of the features, in each scaling's own units")
-    style.legend_below(figure, key)
-    return figure
-
-
-DRAWN = scree, mse
+    title = "Reconstruction error of the features, in each scaling's own units"
+    return style.titled(shared, title, key)

@@ -5,13 +5,15 @@ import numpy as np
 from pcabench.arrays import Floats, Ints
 from pcabench.messages import counted, printable, shortened
 from pcabench.render.grid import Column, Grid, plain_row
-from pcabench.render.words import component_name, scaling_phrase
+from pcabench.render.words import component_name, rotation_of, scaling_phrase
 from pcabench.study.loadings import Loadings
 from pcabench.study.record import Record
 
 _NAME_WIDTH = 30
 _MOST_FEATURES, _FEATURES_OF_MANY, _TOP_FEATURES = 100, 30, 5
-_MOST_VECTORS, _MOST_LOADINGS = 8, 12
+_LEAST_COMPONENTS = 4
+MOST_COMPONENTS = 12
+"""In the tables and the figures alike."""
 _SMALL = 0.3
 
 
@@ -28,7 +30,7 @@ def loadings_tables(record: Record, *, asked: bool, details: bool) -> list[Grid]
 
 
 def basis_phrase(record: Record) -> str:
-    rotation = record.loadings and record.loadings.rotation
+    rotation = rotation_of(record)
     return scaling_phrase(record.choice.scaling) + (f", {rotation} rotation" if rotation else "")
 
 
@@ -39,16 +41,23 @@ def used_features(record: Record) -> Ints:
     return np.flatnonzero([each is not None for each in record.loadings.communalities])
 
 
+def first_vectors(record: Record) -> Floats:
+    """Those that tables and figures show: the chosen ones, or a few more."""
+    return record.axes.components[: min(max(record.choice.k, _LEAST_COMPONENTS), MOST_COMPONENTS)]
+
+
+def chosen_phrase(record: Record, shown: int) -> str:
+    """Says so if the `shown` components are not all of the chosen ones."""
+    k = record.choice.k
+    return f"the first {shown} of the {k:,} chosen components" if shown < k else f"chosen: k = {k}"
+
+
 def _name(record: Record, feature: int) -> str:
     return shortened(printable(record.data.feature_names[feature]), _NAME_WIDTH)
 
 
 def _headings(record: Record, count: int) -> list[Column]:
     return [Column(component_name(record, at)) for at in range(count)]
-
-
-def _first_vectors(record: Record) -> Floats:
-    return record.axes.components[: min(max(record.choice.k, 4), _MOST_VECTORS)]
 
 
 def _drivers(values: Floats, most: int, least: float, share_of_largest: float) -> list[int]:
@@ -63,7 +72,7 @@ def _drivers(values: Floats, most: int, least: float, share_of_largest: float) -
 
 def _contributions_table(record: Record) -> Grid:
     rows, equal = [], 1 / len(used_features(record))
-    for at, vector in enumerate(_first_vectors(record)):
+    for at, vector in enumerate(first_vectors(record)):
         unit = vector / np.linalg.norm(vector)
         # As FactoMineR does, count a feature that adds more than an equal share.
         top, shares = _drivers(unit, _TOP_FEATURES, (1 - 1e-9) * equal**0.5, _SMALL), unit**2
@@ -76,17 +85,18 @@ def _contributions_table(record: Record) -> Grid:
             plain_row(component_name(record, at), f"{record.axes.shares[at]:.1%}", ", ".join(parts))
         )
     columns = [Column(""), Column("variance"), Column("top features", is_text=True)]
-    squared = "rotated loading" if record.loadings and record.loadings.rotation else "weight"
+    squared = "rotated loading" if rotation_of(record) else "weight"
     caption = (
         f"A feature's share goes by its squared {squared}; an equal one is {100 * equal:.3g}%. "
         "(+) rises with the component, and (-) falls."
     )
-    return Grid("What each component is made of", columns, rows, [caption])
+    cut = [f"Showing {chosen_phrase(record, len(rows))}."] if len(rows) < record.choice.k else []
+    return Grid("What each component is made of", columns, rows, [caption, *cut], topic="loadings")
 
 
 def _correlations_table(record: Record, found: Loadings) -> Grid:
     used, kmo = used_features(record), record.adequacy.kmo_by_feature
-    values = found.final[:, :_MOST_LOADINGS]
+    values = found.final[:, :MOST_COMPONENTS]
     sizes, count = np.abs(values), values.shape[1]
     is_printed, most = sizes >= _SMALL, max(_TOP_FEATURES, _FEATURES_OF_MANY // count)
     drivers = [_drivers(column, most, _SMALL, 0.5) for column in values.T]
@@ -105,7 +115,7 @@ def _correlations_table(record: Record, found: Loadings) -> Grid:
     rows.append(plain_row("(variance)", *shares, *[""] * len(last)))
     columns = [Column("feature", is_text=True), *_headings(record, count), *last]
     captions = _captions(record, found, len(shown), len(used))
-    return Grid(f"Loadings under {basis_phrase(record)}", columns, rows, captions)
+    return Grid(f"Loadings under {basis_phrase(record)}", columns, rows, captions, topic="circle")
 
 
 def _captions(record: Record, found: Loadings, shown: int, used: int) -> list[str]:
@@ -126,28 +136,27 @@ def _captions(record: Record, found: Loadings, shown: int, used: int) -> list[st
     if unused := record.data.features - used:
         captions.append(f"Left out {counted(unused, 'feature')}: constant, or dropped by a step.")
     cuts = [f"the {shown} strongest of {used:,} features"] if shown < used else []
-    if (k := record.choice.k) > _MOST_LOADINGS:
-        cuts.append(f"the first {_MOST_LOADINGS} of {k:,} components")
+    if (k := record.choice.k) > MOST_COMPONENTS:
+        cuts.append(f"the first {MOST_COMPONENTS} of {k:,} components")
     if cuts:
         captions.append(f"Showing {' on '.join(cuts)}; --out writes all to correlations.csv.")
     return captions
 
 
 def _between_table(record: Record, correlations: Floats) -> Grid:
-    shown = correlations[:_MOST_LOADINGS, :_MOST_LOADINGS]
+    shown = correlations[:MOST_COMPONENTS, :MOST_COMPONENTS]
     rows = [
         plain_row(component_name(record, at), *(f"{each:z.2f}" for each in row))
         for at, row in enumerate(shown)
     ]
     columns = [Column(""), *_headings(record, len(shown))]
     cut = [f"Showing the first {len(shown)}; --format json has all."]
-    return Grid(
-        "Correlations between the components", columns, rows, cut * (len(shown) < len(correlations))
-    )
+    captions = cut if len(shown) < len(correlations) else []
+    return Grid("Correlations between the components", columns, rows, captions, topic="circle")
 
 
 def _vectors_table(record: Record) -> Grid:
-    vectors, used = _first_vectors(record), used_features(record)
+    vectors, used = first_vectors(record), used_features(record)
     heaviest = used[np.argsort(-np.abs(vectors[:, used]).max(axis=0), kind="stable")]
     shown = np.sort(heaviest if len(used) <= _MOST_FEATURES else heaviest[:_FEATURES_OF_MANY])
     rows = [plain_row(_name(record, at), *(f"{v:z.4f}" for v in vectors[:, at])) for at in shown]
@@ -158,4 +167,5 @@ def _vectors_table(record: Record) -> Grid:
         which = which if len(shown) < record.data.features else ""
         captions.append(f"Showing {which}the first {len(vectors)} components; see loadings.csv.")
     kind = f"{record.axes.method} directions" if record.own_components else "Eigenvectors"
-    return Grid(f"{kind} under {scaling_phrase(record.choice.scaling)}", columns, rows, captions)
+    title = f"{kind} under {scaling_phrase(record.choice.scaling)}"
+    return Grid(title, columns, rows, captions, topic="circle")
