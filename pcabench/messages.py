@@ -30,6 +30,8 @@ class Effect(NamedTuple):
     """Set if it changes the data: what pipeline.py's user must do. Empty points to the note."""
     details_only: bool = False
     """Unless it is a warning, only --details prints it."""
+    asks: bool = False
+    """Even as a note, it leaves the user something to decide."""
 
 
 def _alike(effect: Effect, codes: str) -> dict[str, Effect]:
@@ -57,7 +59,8 @@ EFFECTS = {
     "most-rows-lost": Effect("few-rows"),
     "dominant-row": Effect("one-row"),
     "class-never-found": Effect("missed-class"),
-    "task-guessed": Effect("other-task"),
+    "task-guessed": Effect("other-task", asks=True),
+    "outliers": Effect(asks=True),
     "imputed": Effect(cleaning=_GAPS),
     "missing-rows": Effect(
         cleaning=f"pcabench left out the rows with missing cells, as usable_rows does. {_GAPS}",
@@ -88,7 +91,7 @@ EFFECTS = {
         """baselines-skipped class-lost criterion-undefined estimator-warning fewer-folds
         first-row-only identifier-columns label-guessed label-unused labels-unused meta-columns
         missing-code no-better-than-guessing no-limits no-structure not-measurement numeric-header
-        option-unused other-scale outliers own-estimator ranking-depends-on-C repeats-alike
+        option-unused other-scale own-estimator ranking-depends-on-C repeats-alike
         rules-unscored scaling-assumed scaling-skipped score sideways similar-groups similar-labels
         small-classes subsampled sweep-capped sweep-extended test-extra-columns test-outliers
         unscored-rows unseen-classes weak-correlation zero-rows""",
@@ -118,6 +121,10 @@ class Note:
     @property
     def waits_for_details(self) -> bool:
         return self.level == "note" and (self.routine or self.effect.details_only)
+
+    @property
+    def asks_something(self) -> bool:
+        return self.level == "warning" or (self.effect.asks and not self.routine)
 
     @property
     def effect(self) -> Effect:

@@ -29,7 +29,7 @@ _PANELS = {
     "Output": names_in(Output),
     "Execution": names_in(Execution),
 }
-STUDY_FLAGS = ["id", "color", *(name for names in _PANELS.values() for name in names)]
+STUDY_FLAGS = ["id", "color", "exclude", *(name for names in _PANELS.values() for name in names)]
 TABLE_FLAGS = [
     name for name in (*names_in(Columns), "labels", *names_in(Reading)) if name not in STUDY_FLAGS
 ]

@@ -35,10 +35,10 @@ class Basis:
         t2 = np.square(coordinates) @ (1 / self.pca.eigenvalues)
         return coordinates, t2, np.vecdot(residuals, residuals)
 
-    def contributions(self, row: Floats) -> tuple[Floats, Floats]:
-        """Each scaled column's part of the row's T2, and of its Q."""
-        centred, vectors = self.recipe.transform(row[None])[0] - self.pca.mean, self.pca.components
-        coordinates = vectors @ centred
+    def contributions(self, features: Floats) -> tuple[Floats, Floats]:
+        """Each scaled column's part of each row's T2, and of its Q."""
+        centred, vectors = self.recipe.transform(features) - self.pca.mean, self.pca.components
+        coordinates = centred @ vectors.T
         t2 = centred * (coordinates / self.pca.eigenvalues @ vectors)
         return t2, np.square(centred - coordinates @ self.pca.loadings)
 

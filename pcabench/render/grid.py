@@ -34,6 +34,8 @@ class Grid:
     captions: list[str] = field(default_factory=list)
     bar_caption: str = ""
     """For the formats that draw bars."""
+    topic: str = ""
+    """Its place in the report: the name of the figure that it stands beside, if there is one."""
 
     def mark_width(self, column: int) -> int:
         return max((len(row[column].mark) for row in self.rows), default=0)

@@ -1,6 +1,7 @@
 """The rows that plots show, with their names and colours. The explorer and the figures share it."""
 
 import math
+import re
 from collections import Counter
 from dataclasses import dataclass
 
@@ -64,18 +65,21 @@ class Points:
 
     @classmethod
     def of(cls, record: Record) -> "Points":
-        # Always thinned, so that a result draws the same before and after it is stored.
-        rows, data = record.rows.thinned(), record.data
+        rows, data = record.shown_rows, record.data
         colourings: list[Levels | Amounts] = []
         if rows.colors:
-            colourings.append(_by_content(data.color_name or "Colour", rows.colors))
+            colourings.append(by_content(data.color_name or "Colour", rows.colors))
         if rows.labels:
             colourings.append(Levels(named(data.target, "Class"), data.class_names, rows.labels))
         elif rows.values and any(each is not None for each in rows.values):
             colourings.append(Amounts(named(data.target, "Target"), rows.values))
         if rows.groups:
-            colourings.append(_levels(named(record.settings.group, "Group"), rows.groups))
-        return cls(rows, data.rows + (data.test_rows or 0), colourings)
+            colourings.append(
+                _levels(named(data.group_name or record.settings.group, "Group"), rows.groups)
+            )
+        # The --color column may be the target or the group.
+        distinct = {each.title: each for each in colourings}
+        return cls(rows, data.rows + (data.test_rows or 0), list(distinct.values()))
 
     @property
     def is_sample(self) -> bool:
@@ -97,7 +101,7 @@ def row_words(number: int, *, in_test_file: bool) -> str:
 
 def named(column: str | None, otherwise: str) -> str:
     """A column known only by its position has no name to show."""
-    return column if column and not column.isdigit() else otherwise
+    return column if column and not re.fullmatch(r"(column )?\d+", column) else otherwise
 
 
 def _levels(title: str, cells: list[str]) -> Levels:
@@ -106,7 +110,7 @@ def _levels(title: str, cells: list[str]) -> Levels:
     return Levels(title, [name or _EMPTY for name in names], [codes[cell] for cell in cells])
 
 
-def _by_content(title: str, cells: list[str]) -> Levels | Amounts:
+def by_content(title: str, cells: list[str]) -> Levels | Amounts:
     """Numbers get a colour scale, unless they are as few as codes would be."""
     numbers = {cell: _number(cell) for cell in set(cells)}
     words = sum(number is None for number in numbers.values())

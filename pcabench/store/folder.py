@@ -18,7 +18,10 @@ from pcabench.render import FIGURES
 from pcabench.settings.data import Inputs
 
 INPUT_COPIES = ("input.npz", "input-test.npz")
+METHODS = "methods.md"
+"""A paper's folder may hold one of its own, so this file gives way where others stop the run."""
 _OUTPUTS = (
+    METHODS,
     "result.json",
     "experiment.toml",
     "report.html",
@@ -52,20 +55,25 @@ def check_folder(folder: Path, *, copies_input: bool = False, leave: Collection[
         for each in (folder, folder / "figures"):
             with _staging(next(filter(os.path.lexists, (each, *each.absolute().parents)))):
                 pass
-        ours, copies = _read_manifest(folder), INPUT_COPIES if copies_input else ()
-        names = [name for name in _OUTPUTS + copies if name not in leave]
-        foreign = [
-            name
-            for name in (*names, _MANIFEST)
-            if (path := folder / name).is_symlink()
-            or path.is_dir()
-            or (path.exists() and not (ours if name == _MANIFEST else name in ours))
-        ]
+        names = [*_OUTPUTS, *(INPUT_COPIES if copies_input else ()), _MANIFEST]
+        foreign = foreign_files(folder, (name for name in names if name not in (*leave, METHODS)))
     if foreign:
         raise InputError(
             f"--out: {folder} already holds {listed(foreign)}, which pcabench did not write and "
             "will not replace. Choose another folder, or move what is in the way."
         )
+
+
+def foreign_files(folder: Path, names: Iterable[str]) -> list[str]:
+    """Those of the names that stand in the folder, and that pcabench did not write."""
+    ours = _read_manifest(folder)
+    return [
+        name
+        for name in names
+        if (path := folder / name).is_symlink()
+        or path.is_dir()
+        or (path.exists() and not (ours if name == _MANIFEST else name in ours))
+    ]
 
 
 def inputs_within(folder: Path, inputs: Inputs) -> list[str]:

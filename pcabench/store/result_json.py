@@ -11,7 +11,7 @@ from typing import Any
 import msgspec
 import numpy as np
 
-from pcabench.arrays import Floats
+from pcabench.arrays import Cells, Floats
 from pcabench.messages import InputError, quoted
 from pcabench.pca.fitted import FittedPCA
 from pcabench.search.held_out import HeldOut
@@ -27,7 +27,7 @@ _MOST_STORED_COORDINATES = 150_000
 
 def to_json(record: Record) -> str:
     if record.rows.coordinates.size > _MOST_STORED_COORDINATES:
-        record = replace(record, rows=record.rows.thinned())
+        record = replace(record, rows=record.shown_rows)
     return _encode(json_view(record), "") + "\n"
 
 
@@ -81,11 +81,14 @@ def _finite(spelled: str) -> float:
 
 
 def _matrix(wanted: type, rows: Any) -> Floats | CVResults:
-    """For the types that msgspec does not know. The table of results comes ready made."""
+    """For the types that msgspec does not know. The table of results comes ready made.
+
+    Only a matrix of Cells may have gaps.
+    """
     if wanted is CVResults and isinstance(rows, CVResults):
         return rows
     matrix = np.array(rows, dtype=np.float64)
-    if matrix.ndim != 2 or not matrix.size or not np.isfinite(matrix).all():
+    if matrix.ndim != 2 or not matrix.size or not (wanted == Cells or np.isfinite(matrix).all()):
         raise ValueError("expected a matrix of numbers")
     return matrix
 
@@ -133,6 +136,7 @@ def _record(stored: View) -> Record:
             curves.before.shape == curves.after.shape == (len(curves.rows), features)
             and len(curves.axis) == features
         ),
+        "profiles": record.profiles is None or record.profiles.is_whole(rows, features),
         "coefficients": record.coefficients is None or len(record.coefficients) == features,
         "loadings": record.loadings is None or record.loadings.is_whole(features, record.choice.k),
         "associations": all(len(each.r2) == record.choice.k for each in record.associations),

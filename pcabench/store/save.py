@@ -13,13 +13,21 @@ from pcabench.models import models_for
 from pcabench.render.csv import to_csv
 from pcabench.render.figures import draw_figures
 from pcabench.render.html import report_html
+from pcabench.render.methods import methods_markdown
 from pcabench.schema.dataset import Dataset
 from pcabench.settings.data import Inputs, Reading
 from pcabench.settings.experiment import names_in
 from pcabench.settings.files import experiment_toml
 from pcabench.settings.study import OWN_SPLITS
 from pcabench.store import frames
-from pcabench.store.folder import INPUT_COPIES, check_folder, inputs_within, write_folder
+from pcabench.store.folder import (
+    INPUT_COPIES,
+    METHODS,
+    check_folder,
+    foreign_files,
+    inputs_within,
+    write_folder,
+)
 from pcabench.store.model_npz import FILE_NAME, model_beside, model_bytes
 from pcabench.store.pipeline import chosen_model
 from pcabench.store.result_json import to_json
@@ -41,6 +49,9 @@ def save_results(record: Record, folder: Path, observer: Observer, origin: Study
     if isinstance(origin, Path) and os.path.realpath(origin) == in_place:
         leave = [each for each in (*_ORIGINALS, *INPUT_COPIES) if (folder / each).exists()]
     check_folder(folder, leave=leave)
+    if foreign_files(folder, [METHODS]):
+        leave.append(METHODS)
+        observer.status(f"Left your own {METHODS} as it is. The report has the paragraph.")
 
     settings, files = dict(record.experiment), {}
     if isinstance(origin, Study) and not _is_rereadable(record.settings, origin.dataset):
@@ -63,6 +74,7 @@ def save_results(record: Record, folder: Path, observer: Observer, origin: Study
     texts = _tables(record, fitted) | {
         "experiment.toml": rerun,
         "report.html": report_html(record, drawings, rerun),
+        METHODS: methods_markdown(record),
         "pipeline.py": pipeline_source(record),
         "result.json": to_json(record),
     }

@@ -3,6 +3,7 @@
 from dataclasses import fields
 from typing import Any
 
+from pcabench.render.methods import methods_paragraph
 from pcabench.search.results import Candidate
 from pcabench.search.selection import Selection
 from pcabench.study.record import Record
@@ -35,7 +36,8 @@ def json_view(record: Record) -> View:
         "sample": record.sample,
         "scores": record.rows,
         **members(record, "outliers", "curves", "coefficients", "own_components", "associations"),
-        **members(record, "loadings", "validation"),
+        **members(record, "loadings", "validation", "profiles"),
+        "methods": methods_paragraph(record),
     }
 
 

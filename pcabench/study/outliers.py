@@ -2,14 +2,16 @@
 
 import re
 import shlex
-from collections.abc import Iterator, Sequence
+from collections import Counter
+from collections.abc import Callable, Iterator, Sequence
 from dataclasses import dataclass, field, fields, replace
+from functools import partial
 from typing import Any
 
 import numpy as np
 import scipy
 
-from pcabench.arrays import Cells, Floats, row_blocks
+from pcabench.arrays import Bools, Cells, Floats, Ints, row_blocks
 from pcabench.messages import Note, counted, listed, printable, quoted
 from pcabench.pca.basis import Basis, refusals_explained
 from pcabench.schema.dataset import Dataset
@@ -18,12 +20,12 @@ from pcabench.search.selection import Selection
 from pcabench.study.components import ChosenBasis
 from pcabench.threads import Pool
 
-_ROWS_PER_BLOCK = 4096
+_ROWS_PER_BLOCK, _CELLS_PER_BLOCK = 4096, 2**18
 _LEAST_ROWS = 10
 # With this many rows, and this many for each column, a training row lies as a new one would.
 _PLENTY_OF_ROWS, _PLENTY_PER_COLUMN = 1000, 10
 _WORST, _NAMED = 10, 3
-_PLOTTED_ROWS, _PLOTTED_COMPONENTS, _MOST_KEPT_OUTLIERS = 3000, 32, 200
+_PLOTTED_COMPONENTS = 32
 # Each limit flags half of a percent of clean new rows.
 _TAIL = 0.005
 # A row that passes a limit this many times over is worth a look, however few there are.
@@ -52,17 +54,9 @@ class RowDiagnostics:
     variables: dict[str, list[str | float | None]] = field(default_factory=dict)
     """The sample variables, but for the target."""
 
-    def thinned(self) -> "RowDiagnostics":
-        """As many rows as a plot can show, with the worst outliers among them."""
-        if not self.complete:
-            return self
-        kept = np.random.default_rng(0).permutation(len(self.rows))[:_PLOTTED_ROWS]
-        for distances in (self.t2, self.q):
-            if distances and self.outlier:
-                worst = np.argsort(distances, kind="stable")[-_MOST_KEPT_OUTLIERS // 2 :]
-                kept = np.append(kept, worst[np.array(self.outlier)[worst]])
-        kept = np.unique(kept)
-        coordinates = self.coordinates[kept, :_PLOTTED_COMPONENTS]
+    def among(self, kept: Sequence[int]) -> "RowDiagnostics":
+        """Only the rows at these positions, and as many components as a plot offers."""
+        coordinates = self.coordinates[list(kept), :_PLOTTED_COMPONENTS]
         lists: dict[str, Any] = {
             each.name: [values[at] for at in kept]
             for each in fields(self)
@@ -106,7 +100,8 @@ class Outliers:
 
 def diagnose_rows(
     dataset: Dataset, resampling: Resampling, chosen: ChosenBasis, seed: int, pool: Pool
-) -> tuple[RowDiagnostics, Outliers | None]:
+) -> tuple[RowDiagnostics, Outliers | None, Callable[[Ints], Ints]]:
+    """The last gives the `_odd_columns` of any rows."""
     basis, k = chosen.whole, chosen.k
     features, (cut, columns), whole = dataset.features, dataset.training.shape, basis.first(k)
 
@@ -120,33 +115,51 @@ def diagnose_rows(
     # A row's own pull on the components hides it, so each is measured from the others.
     has_pull = _LEAST_ROWS <= cut < max(_PLENTY_OF_ROWS, _PLENTY_PER_COLUMN * columns)
     splits, recipe = resampling.unit_splits(cut, seed) if has_pull else [], basis.recipe.recipe
-    refits = pool.map(lambda split: chosen.fit(split.train).first(k), splits)
-    measured_by: dict[int, Basis] = {}
-    for (_, test), refit in zip(splits, list(refits), strict=True):
+    refits = list(pool.map(lambda split: chosen.fit(split.train).first(k), splits))
+    measured_by = np.full(len(t2), len(refits))
+    for at, ((_, test), refit) in enumerate(zip(splits, refits, strict=True)):
         with refusals_explained(recipe, dataset, test):
             _, t2[test], q[test] = refit.place(features[test])
-        measured_by |= dict.fromkeys(test.tolist(), refit)
+        measured_by[test] = at
     # With every component kept, Q is rounding error.
     least_q = 1e-16 * chosen.total_variance
     t2, q = t2.clip(max=1e300), np.where(q > least_q, q.clip(max=1e300), 0.0)
     rows = _described_rows(dataset, coordinates, t2, q)
+    explain = partial(_odd_columns, features, [*refits, whole], measured_by)
     if cut < _LEAST_ROWS:
-        return rows, None
+        return rows, None, partial(explain, np.zeros(len(t2), bool))
 
     limits = limit(t2[:cut]), max(limit(q[:cut]), 1e4 * least_q)
     excess = np.array([t2 / max(limits[0], 1e-9), q / limits[1]])
     flagged, numbers, worst = excess.max(axis=0) > 1, dataset.row_numbers, []
     ranked = np.argsort(-excess[:, :cut].max(axis=0), kind="stable")[:_WORST]
-    for row in ranked[flagged[ranked]].tolist():
-        own, name = measured_by.get(row, whole), dataset.ids[row] if dataset.ids else ""
-        parts = own.contributions(features[row])[excess[:, row].argmax()]
-        top = np.argsort(-parts, kind="stable")[:_NAMED]
-        behind = own.recipe.columns[top[parts[top] >= parts.max() / 3]]
-        names = [dataset.feature_names[at] for at in behind]
+    odd_columns, ranked = partial(explain, excess[1] > excess[0]), ranked[flagged[ranked]]
+    for row, behind in zip(ranked.tolist(), odd_columns(ranked), strict=True):
+        name = dataset.ids[row] if dataset.ids else ""
+        names = [dataset.feature_names[at] for at in behind if at >= 0]
         worst.append(Outlier(int(numbers[row]), name or None, float(t2[row]), float(q[row]), names))
     in_training, in_test = numbers[:cut][flagged[:cut]], numbers[cut:][flagged[cut:]]
     outliers = Outliers(*limits, in_training.tolist(), in_test.tolist(), worst)
-    return replace(rows, outlier=flagged.tolist()), outliers
+    return replace(rows, outlier=flagged.tolist()), outliers, odd_columns
+
+
+def _odd_columns(
+    features: Floats, bases: list[Basis], measured_by: Ints, by_q: Bools, rows: Ints
+) -> Ints:
+    """For each row, the few features that add most to its Q, or else its T2. -1 fills the rest."""
+    found = np.full((len(rows), _NAMED), -1)
+    for at, basis in enumerate(bases):
+        own = np.flatnonzero(measured_by[rows] == at)
+        for _, some in row_blocks(own, _CELLS_PER_BLOCK // features.shape[1]):
+            of_t2, of_q = basis.contributions(features[rows[some]])
+            parts, every = np.where(by_q[rows[some], None], of_q, of_t2), np.arange(len(some))
+            least = parts.max(axis=1) / 3
+            for place in range(_NAMED):
+                top = parts.argmax(axis=1)
+                is_large = parts[every, top] >= least
+                found[some[is_large], place] = basis.recipe.columns[top[is_large]]
+                parts[every, top] = -np.inf
+    return found
 
 
 def limit(held_out: Floats) -> float:
@@ -207,15 +220,27 @@ def _far_targets(dataset: Dataset, selection: Selection | None) -> dict[int, str
     return {int(numbers[at]): f"({measured[at]:g} against {predicted[at]:.4g})" for at in far}
 
 
+def exclude_names(dataset: Dataset, rows: Sequence[int]) -> list[str | None]:
+    """A row goes by its name where that is plain and its own. Only training rows have a number."""
+    ids, cut, numbers = dataset.ids or [], dataset.train_rows, dataset.row_numbers[rows].tolist()
+    counts, mark = Counter(ids), "#" if any(name[:1].isdigit() for name in ids) else ""
+
+    def name(row: int, number: int) -> str | None:
+        if ids and counts[ids[row]] == 1 and re.fullmatch(r"\w[\w.-]{0,29}", ids[row]):
+            return ids[row]
+        return f"{mark}{number}" if row < cut else None
+
+    return list(map(name, rows, numbers))
+
+
+def list_items(typed: Sequence[str]) -> list[str]:
+    """As they must stand in a list on the command line."""
+    return ['"' + x.replace('"', '""') + '"' if re.search('[,"]', x) else x for x in typed]
+
+
 def _exclude_flag(dataset: Dataset, numbers: list[int], already: Sequence[str]) -> str:
-    """A row goes by its name only where that is plain, and no other row's."""
-    items = ['"' + x.replace('"', '""') + '"' if re.search('[,"]', x) else x for x in already]
-    ids = dataset.ids or []
-    names = dict(zip(dataset.row_numbers[: dataset.train_rows], ids, strict=False))
-    mark = "#" if any(name[:1].isdigit() for name in ids) else ""
-    for number in dict.fromkeys(numbers):
-        is_plain = re.fullmatch(r"\w[\w.-]{0,29}", name := names.get(number, ""))
-        items.append(name if is_plain and ids.count(name) == 1 else f"{mark}{number}")
+    rows = np.searchsorted(dataset.row_numbers[: dataset.train_rows], [*dict.fromkeys(numbers)])
+    items = [*list_items(already), *filter(None, exclude_names(dataset, rows.tolist()))]
     return f"--exclude {shlex.quote(printable(','.join(items)))}"
 
 

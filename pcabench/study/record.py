@@ -20,6 +20,7 @@ from pcabench.study.components import Axes
 from pcabench.study.examples import Curves, Sample
 from pcabench.study.loadings import Loadings
 from pcabench.study.outliers import Outliers, RowDiagnostics
+from pcabench.study.profiles import Profiles, rows_to_show
 from pcabench.study.validation import Validation
 
 NOT_THE_METHOD = ("data", "test", "validate", "labels", "show_sample")
@@ -60,10 +61,21 @@ class Record:
     associations: list[Association] = field(default_factory=list)
     loadings: Loadings | None = None
     validation: Validation | None = None
+    profiles: Profiles | None = None
 
     @cached_property
     def settings(self) -> Experiment:
         return Experiment().with_settings(self.experiment, source="experiment")
+
+    @cached_property
+    def shown_rows(self) -> RowDiagnostics:
+        """As many as a plot can show. A large result stores no others."""
+        if not self.rows.complete:
+            return self.rows
+        if self.profiles:
+            return self.rows.among(self.profiles.shown)
+        none_wrong = np.zeros(len(self.rows.rows), bool)
+        return self.rows.among(np.union1d(*rows_to_show(self.rows, none_wrong)).tolist())
 
     @property
     def pca(self) -> FittedPCA:

@@ -31,6 +31,7 @@ from pcabench.study.leaks import find_leaks
 from pcabench.study.left_out import left_out_rivals
 from pcabench.study.loadings import find_loadings
 from pcabench.study.outliers import RowDiagnostics, diagnose_rows, outlier_notes
+from pcabench.study.profiles import describe_profiles
 from pcabench.study.record import Choice, Record
 from pcabench.study.space import SearchSpace
 from pcabench.study.unsupervised import with_evidence
@@ -75,7 +76,11 @@ def run_study(dataset: Dataset, space: SearchSpace, observer: Observer) -> Study
             scaling, k = selection.chosen.scaling, selection.chosen.k or 0
         model = models[selection.chosen.model] if selection else None
         chosen = ChosenBasis(dataset, bases[scaling], k, model)
-        rows, outliers = diagnose_rows(dataset, resampling, chosen, settings.seed, pool)
+        rows, outliers, odd_columns = diagnose_rows(
+            dataset, resampling, chosen, settings.seed, pool
+        )
+        is_image = bool(settings.image)
+        profiles = pool.submit(describe_profiles, chosen, rows, selection, odd_columns, is_image)
         loadings, about_rotation = find_loadings(chosen, rows, settings.rotate, pool)
         axes = chosen.own_axes()
         kept = min(sum(axes.shares[:k]), 1.0) if axes else pcas[scaling].variance_kept(k)
@@ -110,6 +115,7 @@ def run_study(dataset: Dataset, space: SearchSpace, observer: Observer) -> Study
             own_components=axes,
             associations=tracked,
             loadings=loadings,
+            profiles=profiles.result(),
         )
     return Study(record, dataset, space, chosen.whole)
 

@@ -9,13 +9,15 @@ from dataclasses import replace
 import numpy as np
 import pytest
 from bs4 import BeautifulSoup
-from support import IRIS, QUICK
+from support import IRIS, QUICK, X
 
 from pcabench.launch import conduct
 from pcabench.messages import Observer
+from pcabench.render import FIGURES
 from pcabench.render.figures import Drawing
-from pcabench.render.html import notebook_html, report_html
+from pcabench.render.html import LAYOUT, notebook_html, report_html
 from pcabench.render.points import Amounts, Levels, Points
+from pcabench.render.tables import result_tables
 from pcabench.settings.experiment import Experiment
 from pcabench.settings.files import experiment_toml
 from pcabench.settings.study import Output
@@ -37,6 +39,10 @@ def parsed(text):
 
 def explorer_data(page):
     return json.loads(page.find(id="explorer-data").string)
+
+
+def caption(page):
+    return page.find(id="explorer-caption").get_text()
 
 
 @pytest.fixture(scope="module")
@@ -61,29 +67,32 @@ def test_the_page_loads_nothing_and_runs_only_its_own_scripts(page):
     assert len(scripts) == 2
     assert rules["default-src"] == ["'none'"]
     assert rules["script-src"] == [f"'sha256-{digest}'" for digest in digests]
-    assert not page(href=True)
+    links = {each["href"] for each in page(href=True)} - {"figures/scree.svg", "figures/scree.png"}
+    assert links == {f"#{each['id']}" for each in page("section")}
     assert [each["src"][:5] for each in page(src=True)] == ["data:"]
 
 
 def test_users_text_stays_text(page):
     assert len(page("script")) == 3
-    assert not page(["a", "b"])
+    assert not page("b")
+    assert all(each.parent.name in ("nav", "figcaption") for each in page("a"))
     assert set(NASTY) <= {cell.get_text() for cell in page("td")}
     data = explorer_data(page)
     assert data["names"][0] == f"{NASTY[0]}0"
-    assert set(data["colourings"][0]["levels"]) == set(NASTY[:3])
+    assert set(data["variables"][0]["levels"]) == set(NASTY[:3])
 
 
-def test_the_notebook_display_has_no_scripts(record):
+def test_the_notebook_display_has_the_main_figures_and_no_scripts(record):
     shown = parsed(notebook_html(record, Output(loadings=True, confusion=True)))
-    assert not shown(["script", "a", "link", "img"])
+    assert not shown(["script", "a", "link"])
+    assert [each["src"][:14] for each in shown("img")] == ["data:image/png"] * 4
     assert set(NASTY) <= {cell.get_text() for cell in shown("td")}
 
 
 def test_a_table_of_eight_recipes_is_split_between_them():
     recipes = ["none", "column", "row", "l2", "snv", "pareto", "robust", "range"]
     record = record_of(IRIS, classify=False, scaling=recipes, components=2)
-    parts = parsed(report_html(record, [], "")).find(class_="table")("table")
+    parts = parsed(report_html(record, [], "")).find(id="scree")("table")
     assert len(parts) > 1
     assert [each.get_text() for part in parts for each in part("th", colspan=True)] == recipes
     assert {part("tr")[1].th.get_text() for part in parts} == {"k"}
@@ -119,14 +128,16 @@ def test_100000_rows_are_sampled_alike_before_and_after_storage(saved):
 
     page = parsed(text)
     data = explorer_data(page)
-    assert 3000 <= len(data["places"]) <= 3200
-    assert f"a sample: {len(data['places']):,} of the 100,000 rows" in page.section.p.get_text()
-    assert data["places"].index("row 77,778") in data["outliers"]
+    assert 3000 <= len(data["numbers"]) <= 3200
+    assert f"a sample: {len(data['numbers']):,} of the 100,000 rows" in caption(page)
+    odd = data["numbers"].index(77_778)
+    assert odd in data["marks"][0]["rows"]
+    assert data["profiles"]["values"][data["profiles"]["rows"].index(odd)] == [40] * 3
 
 
 def test_a_small_table_is_not_called_a_sample(page):
-    assert len(explorer_data(page)["places"]) == 150
-    assert "sample" not in page.section.p.get_text()
+    assert len(explorer_data(page)["numbers"]) == 150
+    assert "sample" not in caption(page)
 
 
 @pytest.mark.parametrize(
@@ -139,3 +150,55 @@ def test_a_small_table_is_not_called_a_sample(page):
 def test_only_many_numbers_get_a_colour_scale(record, cells, expected):
     rows = replace(record.rows, complete=False, colors=cells)
     assert Points.of(replace(record, rows=rows)).colourings[0] == expected
+
+
+@pytest.mark.parametrize(
+    "options",
+    [
+        {"target": "species", "model": "svc,lda", "C": "1,10", "rotate": "promax", **QUICK},
+        {"target": "pw", **QUICK},
+        {"classify": False, "criterion": "neighbours"},
+    ],
+)
+def test_every_figure_and_table_has_its_place(options):
+    record = record_of(IRIS, **options)
+    grids = result_tables(record, Output(loadings=True, confusion=True))
+    assert {*FIGURES, *(each.topic for each in grids)} <= set().union(*LAYOUT.values())
+    assert len(parsed(report_html(record, [], ""))(class_="table")) == len(grids)
+
+
+def test_only_notes_that_ask_something_stand_at_the_top():
+    record = record_of(IRIS.assign(year=[2007, 2008] * 75), **QUICK)
+    header = parsed(report_html(record, [], "")).header
+    [asking] = header.find("ul", recursive=False)("li")
+    assert "--ignore=year" in asking.get_text()
+    assert all(note.message in header.get_text() for note in record.notes)
+    assert len(record.notes) > 2
+
+
+def test_nothing_is_shown_twice():
+    table = IRIS.assign(id=range(1, 151))
+    table.loc[20, "sw"] = 9
+    page = parsed(report_html(record_of(table, id="id", color="species", **QUICK), [], ""))
+    data = explorer_data(page)
+    assert [each["title"] for each in data["variables"]] == ["species", "Held-out prediction"]
+    assert data["names"] is None
+    assert page.find(id="outliers").td.get_text() == "21"
+
+
+def test_a_wide_table_keeps_the_profiles_of_its_odd_rows_within_a_budget():
+    rows = np.random.default_rng(0).normal(size=(40, 20_000)) + np.arange(40)[:, None]
+    rows[7, 12_345] = 5000
+    record = record_of(rows, classify=False, scaling="none", components=1)
+    profiles = explorer_data(parsed(report_html(record, [], "")))["profiles"]
+    assert np.size(profiles["values"]) <= 250_000
+    assert (profiles["oddColumns"][7][0], profiles["oddValues"][7][0]) == (12_345, 5000)
+
+
+def test_a_gap_stays_a_gap_in_a_stored_profile(saved):
+    rows = X + 1e9
+    rows[3, 1] = np.nan
+    record = record_of(rows, classify=False, missing="impute")
+    stored = read_record(saved(to_json(record), "result.json")).profiles
+    np.testing.assert_allclose(stored.values, rows, rtol=0, atol=0.005)
+    np.testing.assert_allclose(stored.deviations, np.nanstd(rows, axis=0, ddof=1), rtol=1e-6)

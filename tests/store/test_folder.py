@@ -32,7 +32,7 @@ def test_out_writes_every_file(digits, digits_folder):
     written = contents(digits_folder)
     figures = "scree scatter accuracy mse confusion loadings sample components reconstruction"
     figures += " outliers models circle associations"
-    expected = "result.json experiment.toml report.html pipeline.py "
+    expected = "result.json experiment.toml report.html pipeline.py methods.md "
     expected += "spectrum.csv sweep.csv loadings.csv scores.csv predictions.csv model.npz"
     expected += " correlations.csv"
     assert set(written) == {".pcabench.json", *expected.split()} | {
@@ -208,3 +208,14 @@ class TestNothingIsLost:
             _ = pcabench.load(one).model
         assert "No model.npz" in cli("report", one, "--out", other).stderr
         assert "model.npz" not in contents(other)
+
+
+@pytest.mark.usefixtures("no_figures")
+def test_the_methods_are_saved_unless_the_folder_has_its_own(tmp_path):
+    quick = ["iris", "--no-target", "--out"]
+    paragraph = cli_json(*quick, tmp_path / "new")["methods"]
+    assert paragraph[:60] in (tmp_path / "new/methods.md").read_text()
+    (tmp_path / "methods.md").write_text("Mine.")
+    assert "Left your own methods.md" in cli(*quick, tmp_path).stderr
+    assert (tmp_path / "methods.md").read_text() == "Mine."
+    assert (tmp_path / "report.html").is_file()

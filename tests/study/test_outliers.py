@@ -30,7 +30,7 @@ def test_t2_and_q_follow_their_definitions():
     np.testing.assert_allclose(
         q, ((new - pca.inverse_transform(pca.transform(new))) ** 2).sum(axis=1)
     )
-    assert [each.sum() for each in basis.contributions(new[0])] == pytest.approx([t2[0], q[0]])
+    assert [each.sum() for each in basis.contributions(new[:1])] == pytest.approx([t2[0], q[0]])
 
 
 @pytest.mark.parametrize(("rows", "columns"), [(60, 400), (200, 8), (1500, 8)])

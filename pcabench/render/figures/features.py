@@ -24,6 +24,7 @@ _TOP_LOADINGS = 10
 _TOP_COEFFICIENTS = 20
 _GAP_IN_STEPS = 5
 _MOST_GAPS = 10
+# So many vertices would make the SVG larger than a picture of it.
 _MOST_VERTICES = 2000
 
 
@@ -72,7 +73,7 @@ def coefficients(record: Record, names: Names) -> Figure | None:
 def _curve(axes: Axes, curves: Curves, values: Floats) -> None:
     axes.axhline(0, color=GREY, linewidth=0.6)
     axis, (line,) = along_axis(curves, values[None])
-    axes.plot(axis, line, color=BLUE, linewidth=1)
+    axes.plot(axis, line, color=BLUE, linewidth=1, rasterized=len(axis) > _MOST_VERTICES)
     # In the table's direction, since wavenumbers are read downward.
     axes.set_xlim(curves.axis[0], curves.axis[-1])
 
@@ -140,7 +141,6 @@ def spectra(record: Record, names: Names) -> Figure | None:
         axis, lines = along_axis(curves, rows)
         segments = [np.column_stack([axis, line]) for line in lines]
         drawn = LineCollection(segments, colors=colours, linewidths=0.6, alpha=0.8)
-        # So many vertices would make the SVG larger than a picture of it.
         drawn.set_rasterized(len(axis) > _MOST_VERTICES)
         axes.add_collection(drawn)
         axes.autoscale_view()

@@ -79,22 +79,26 @@ def _columns_table(columns: Overview) -> Grid:
         Column("gaps"),
     ]
     cut_short = ["--format json has every column."] if len(rows) < len(columns.names) else []
-    return Grid("What was read", headings, rows, cut_short)
+    return Grid("What was read", headings, rows, cut_short, topic="columns")
 
 
 def _outliers_table(outliers: Outliers) -> Grid:
     t2 = number_format([outliers.t2_limit, *(each.t2 for each in outliers.worst)])
     q = number_format([outliers.q_limit, *(each.q for each in outliers.worst)])
+    has_names = any(each.name not in (None, str(each.row)) for each in outliers.worst)
     rows = []
     for each in outliers.worst:
-        row = f"{each.row:,} {_name(each.name)}" if each.name else f"{each.row:,}"
-        rows.append(plain_row(row, t2(each.t2), q(each.q), ", ".join(map(_name, each.columns))))
-    columns = [Column("row", is_text=True), Column("T2"), Column("Q")]
+        name = [_name(each.name or "")] if has_names else []
+        behind = ", ".join(map(_name, each.columns))
+        rows.append(plain_row(f"{each.row:,}", *name, t2(each.t2), q(each.q), behind))
+    columns = [Column("row"), *([Column("name", is_text=True)] if has_names else [])]
+    columns += [Column("T2"), Column("Q"), Column("mostly from", is_text=True)]
     caption = (
         f"The worst {len(rows)} of {len(outliers.rows):,}. T2 is the distance along the components "
-        f"(limit {t2(outliers.t2_limit)}), and Q away from them (limit {q(outliers.q_limit)})."
+        f"(limit {t2(outliers.t2_limit)}), and Q away from them (limit {q(outliers.q_limit)}). "
+        "Rows count from the first one of data, and not from the header."
     )
-    return Grid("Outliers", [*columns, Column("mostly from", is_text=True)], rows, [caption])
+    return Grid("Outliers", columns, rows, [caption], topic="outliers")
 
 
 def _confusion_table(record: Record) -> Grid:
@@ -113,7 +117,7 @@ def _confusion_table(record: Record) -> Grid:
         rows = [plain_row(names[true], names[said], counts[true, said]) for true, said in pairs]
         columns = [Column("true", is_text=True), Column("predicted", is_text=True), Column("rows")]
         cut = f"The commonest mistakes among {len(names)} classes; --format json has all."
-        return Grid(title, columns, rows, [*captions, cut])
+        return Grid(title, columns, rows, [*captions, cut], topic="confusion")
     headings = names
     if sum(len(name) + 2 for name in names) > 60 and max(map(len, names)) > 5:
         headings = [f"({at + 1})" for at in range(len(names))]
@@ -130,7 +134,7 @@ def _confusion_table(record: Record) -> Grid:
         "Sensitivity: the share of a class's rows that are found. Specificity: the share of the "
         "other rows that are not taken for it."
     ]
-    return Grid(title, columns, rows, captions)
+    return Grid(title, columns, rows, captions, topic="confusion")
 
 
 def sample_view(record: Record, width: int, *, unicode: bool) -> Grid | Picture | None:

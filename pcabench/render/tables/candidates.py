@@ -66,7 +66,7 @@ def rules_table(record: Record, *, details: bool) -> Grid:
         captions += [f"No k from {' or '.join(names)} ({why})." for why, names in reasons.items()]
         captions.append(_adequacy(record))
     title = "What each rule would choose" + ("" if details else " (--details has more)")
-    return Grid(title, columns, rows, captions)
+    return Grid(title, columns, rows, captions, topic="rules")
 
 
 def _adequacy(record: Record) -> str:
@@ -104,7 +104,7 @@ def models_table(selection: Selection) -> Grid:
     known = models_for(selection.metric.task).values()
     kinds = [f"{m.words}: {m.kind}." for m in known if m.kind and m.name in selection.models]
     title = "Each model at its best, with and without PCA"
-    return Grid(title, columns, rows, ["* chosen.", *kinds])
+    return Grid(title, columns, rows, ["* chosen.", *kinds], topic="models")
 
 
 def calibration_table(found: Validation, selection: Selection) -> Grid:
@@ -118,7 +118,7 @@ def calibration_table(found: Validation, selection: Selection) -> Grid:
         "of predicted against measured. RPD: the target's standard deviation over SEP."
     )
     row = plain_row(*figures.values(), *calibration(found, metric).values())
-    return Grid("Calibration", columns, [row], [caption])
+    return Grid("Calibration", columns, [row], [caption], topic="validation")
 
 
 def parameter_table(record: Record, selection: Selection, option: str) -> Grid | None:
@@ -135,7 +135,7 @@ def parameter_table(record: Record, selection: Selection, option: str) -> Grid |
     columns = [Column(each, name) for name in record.scalings for each in headings]
     models = listed(words.model_name(selection, name) for name in tried.split_by("model"))
     title = f"Best score{f' of {models}' if selection.models[1:] else ''} at each {option}"
-    return Grid(title, [Column(option), *columns], rows, [_OPTIONS.get(option, "")])
+    return Grid(title, [Column(option), *columns], rows, [_OPTIONS.get(option, "")], topic="tuning")
 
 
 def _gap_format(selection: Selection, gaps: Iterable[float]) -> Callable[[float], str]:
@@ -181,7 +181,7 @@ def comparisons_table(selection: Selection) -> Grid | None:
     columns += [Column("interval"), Column("adj. p"), Column("a is", is_text=True)]
     allows = "are widened as their p is" if shown[0].adjusted_interval else "are plain 95% ones"
     caption = f"{_test_caption(selection)} The other intervals {allows}."
-    return Grid("Is the difference real?", columns, rows, [caption])
+    return Grid("Is the difference real?", columns, rows, [caption], topic="tests")
 
 
 def baselines_table(selection: Selection) -> Grid:
@@ -199,6 +199,5 @@ def baselines_table(selection: Selection) -> Grid:
     columns = [Column("setting", is_text=True), Column(selection.metric.heading)]
     columns += [Column("minus the choice"), Column("adj. p"), Column("it is", is_text=True)]
     captions = ["! did not converge."] if len(converged) < len(rows) else []
-    return Grid(
-        "The second opinion", columns, rows, [*captions, _OPTIONS["C"], _test_caption(selection)]
-    )
+    captions += [_OPTIONS["C"], _test_caption(selection)]
+    return Grid("The second opinion", columns, rows, captions, topic="models")

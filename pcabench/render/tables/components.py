@@ -62,7 +62,7 @@ def spectrum_table(record: Record, most_rows: int, *, details: bool) -> Grid:
         captions.append(f"Showing {len(shown)} of {longest:,} components; {_ELSEWHERE}")
     if len(names) < len(record.scalings):
         captions.append("--details shows every scaling.")
-    return Grid("Eigenvalues and variance", columns, rows, captions)
+    return Grid("Eigenvalues and variance", columns, rows, captions, topic="scree")
 
 
 def sweep_tables(record: Record, most_rows: int, *, details: bool) -> Iterator[Grid]:
@@ -108,7 +108,8 @@ def _mse_grid(record: Record, shown: list[int]) -> Grid:
     at = shown.index(record.choice.k)
     chosen[at] = Cell(chosen[at].text, "*")
     rows = [list(row) for row in zip(plain_row(*shown), *cells, strict=True)]
-    return Grid("Reconstruction error by number of components", columns, rows, ["* chosen."])
+    title = "Reconstruction error by number of components"
+    return Grid(title, columns, rows, ["* chosen."], topic="mse")
 
 
 def _score_grid(record: Record, selection: Selection, shown: list[int], details: bool) -> Grid:
@@ -154,4 +155,4 @@ def _score_grid(record: Record, selection: Selection, shown: list[int], details:
         key += f" {metric.words}: the error of predicting {target_name(record)}, in its unit. PCA"
     rows = [list(row) for row in zip(*cells, strict=True)]
     bars = f"Bars run from {metric.show(floor)} to {metric.show(top)}."
-    return Grid(title, columns, rows, [key], bars)
+    return Grid(title, columns, rows, [key], bars, "accuracy" if is_share else "error")

@@ -2,10 +2,9 @@
 
 from pcabench.messages import printable, shortened
 from pcabench.render.grid import Cell, Column, Grid, plain_row
+from pcabench.render.tables.loadings import MOST_COMPONENTS
 from pcabench.render.words import component_name, p_value, percent
 from pcabench.study.record import Record
-
-_MOST_COMPONENTS = 6
 
 
 def hidden_cells_table(record: Record, shown: list[int]) -> Grid:
@@ -27,7 +26,8 @@ def hidden_cells_table(record: Record, shown: list[int]) -> Grid:
         else [caption]
     )
     rows = [list(row) for row in zip(*cells, strict=True)]
-    return Grid("How much of a hidden cell the components explain", columns, rows, captions)
+    title = "How much of a hidden cell the components explain"
+    return Grid(title, columns, rows, captions, topic="hidden_cells")
 
 
 def _share(share: float | None, mark: str) -> Cell:
@@ -57,11 +57,11 @@ def recall_table(record: Record, shown: list[int]) -> Grid:
         "rows that are still its nearest in k components. Size: k against the columns."
     )
     rows = [list(row) for row in zip(*cells, strict=True)]
-    return Grid("How many neighbours the components keep", columns, rows, [caption])
+    return Grid("How many neighbours the components keep", columns, rows, [caption], topic="recall")
 
 
 def associations_table(record: Record) -> Grid:
-    count = min(record.choice.k, _MOST_COMPONENTS)
+    count = min(record.choice.k, MOST_COMPONENTS)
     columns = [Column("variable", is_text=True)]
     columns += [Column(component_name(record, at)) for at in range(count)]
     columns += [Column(f"all {record.choice.k}"), Column("adj. p")]
@@ -77,4 +77,4 @@ def associations_table(record: Record) -> Grid:
         "The share of a component's variance that the variable explains (R2). p is for all of them "
         "together, from 999 shuffles."
     )
-    return Grid("What each component tracks", columns, rows, [caption])
+    return Grid("What each component tracks", columns, rows, [caption], topic="associations")

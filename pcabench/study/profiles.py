@@ -1,0 +1,150 @@
+"""What the report needs to answer for a single row, without the data."""
+
+from collections.abc import Callable
+from dataclasses import dataclass
+
+import numpy as np
+
+from pcabench.arrays import Bools, Cells, Floats, Ints, row_blocks
+from pcabench.schema.dataset import Dataset
+from pcabench.search.selection import Selection
+from pcabench.study.components import ChosenBasis
+from pcabench.study.outliers import RowDiagnostics, exclude_names
+
+SHOWN_COMPONENTS = 10
+_RANDOM_ROWS, _MOST_SINGLED_OUT = 3000, 200
+_MOST_CELLS, _LEAST_COLUMNS = 250_000, 500
+_CELLS_PER_BLOCK = 2**20
+
+
+@dataclass(frozen=True)
+class Profiles:
+    """The rows that plots show. `rows` and `singled_out` count among those."""
+
+    shown: list[int]
+    """Their positions among all rows, ascending."""
+    singled_out: list[int]
+    """No part of the random sample: they are shown for being outliers or wrong."""
+    next_coordinates: Floats | None
+    """Along the first components that were not chosen."""
+    exclude_names: list[str | None]
+    """What --exclude calls each, if it can name it."""
+    means: list[float]
+    deviations: list[float]
+    """Of every feature as it was read, over the training rows."""
+    rows: list[int]
+    columns: list[int]
+    values: Cells
+    """Those rows in those columns, as read but rounded. NaN is a gap."""
+    odd_columns: list[list[int]]
+    """For each of those rows, the features that add most to its T2 or Q. -1 fills the list."""
+    odd_values: Cells
+
+    def is_whole(self, rows: RowDiagnostics, features: int) -> bool:
+        count, columns = len(self.shown), [*self.columns, *np.ravel(self.odd_columns)]
+        places = self.shown if rows.complete else range(count)
+        return (
+            all(0 <= at < len(rows.rows) for at in places)
+            and (rows.complete or count == len(rows.rows))
+            and count == len(self.exclude_names)
+            and (self.next_coordinates is None or len(self.next_coordinates) == count)
+            and len(self.means) == len(self.deviations) == features
+            and all(-1 <= at < features for at in columns)
+            and self.values.shape == (len(self.rows), len(self.columns))
+            and self.odd_values.shape == np.shape(self.odd_columns)
+        )
+
+
+def held_out_answers(selection: Selection | None, rows: RowDiagnostics) -> tuple[Floats, Bools]:
+    """Each row's first held-out prediction, or NaN, and whether it counts as wrong."""
+    predicted, is_wrong = np.full(len(rows.rows), np.nan), np.zeros(len(rows.rows), bool)
+    if selection is None or not len(selection.cv.held_out.rows):
+        return predicted, is_wrong
+    numbers, said, wrong = first_predictions(selection)
+    in_file = np.equal(rows.in_test_file, selection.cv.scoring.method == "test-file")
+    found = in_file & np.isin(rows.rows, numbers)
+    places = np.searchsorted(numbers, np.array(rows.rows)[found])
+    predicted[found], is_wrong[found] = said[places], wrong[places]
+    return predicted, is_wrong
+
+
+def first_predictions(selection: Selection) -> tuple[Ints, Cells, Bools]:
+    """By row number. A number is wrong if it misses by over twice the root mean square miss."""
+    held_out = selection.cv.held_out
+    numbers, slots = np.unique(held_out.rows, return_index=True)
+    said = selection.metric.labels(selection.chosen.predictions)[slots]
+    misses = np.abs(said - held_out.truth[slots])
+    is_number = selection.metric.task == "regress" and len(misses)
+    return numbers, said, misses > (2 * np.sqrt(np.mean(misses**2)) if is_number else 0)
+
+
+def rows_to_show(rows: RowDiagnostics, is_wrong: Bools) -> tuple[Ints, Ints]:
+    """A random sample; and the worst outliers and some wrong rows, which may overlap with it."""
+    order = np.random.default_rng(0).permutation(len(rows.rows))
+    notable = []
+    if rows.outlier and rows.t2 and rows.q:
+        flagged = np.flatnonzero(rows.outlier)
+        for distances in (rows.t2, rows.q):
+            ranked = flagged[np.argsort(-np.array(distances)[flagged], kind="stable")]
+            notable.append(ranked[: _MOST_SINGLED_OUT // 2])
+    notable.append(order[is_wrong[order]][:_MOST_SINGLED_OUT])
+    return order[:_RANDOM_ROWS], np.concatenate(notable)
+
+
+def describe_profiles(
+    chosen: ChosenBasis,
+    rows: RowDiagnostics,
+    selection: Selection | None,
+    odd_columns: Callable[[Ints], Ints],
+    is_image: bool,
+) -> Profiles:
+    dataset, basis = chosen.dataset, chosen.whole
+    drawn, notable = rows_to_show(rows, held_out_answers(selection, rows)[1])
+    shown, width = np.union1d(drawn, notable), len(dataset.feature_names)
+    count = width if is_image else min(width, max(_LEAST_COLUMNS, _MOST_CELLS // len(shown)))
+    columns = _telling_columns(chosen, count)
+    by_need = list(dict.fromkeys([*notable.tolist(), *drawn.tolist()]))
+    profiled = np.sort(by_need[: max(_MOST_CELLS // count, 1)])
+    odd = odd_columns(profiled)
+    means, deviations = _moments(dataset)
+    # A hundredth of a deviation is finer than a plot can show.
+    steps = 10 ** -np.floor(np.log10(np.where(deviations > 0, deviations, 1)) - 2)[columns]
+    first, last = rows.coordinates.shape[1], min(SHOWN_COMPONENTS, basis.pca.rank)
+    blocks = row_blocks(shown, _CELLS_PER_BLOCK // width) if first < last else ()
+    further = [basis.project(dataset.features[some], last)[:, first:] for _, some in blocks]
+    return Profiles(
+        shown=shown.tolist(),
+        singled_out=np.flatnonzero(~np.isin(shown, drawn)).tolist(),
+        next_coordinates=np.vstack(further) if further else None,
+        exclude_names=exclude_names(dataset, shown.tolist()),
+        means=means.tolist(),
+        deviations=deviations.tolist(),
+        rows=np.searchsorted(shown, profiled).tolist(),
+        columns=columns.tolist(),
+        values=np.rint(dataset.features[profiled[:, None], columns] * steps) / steps,
+        odd_columns=odd.tolist(),
+        odd_values=dataset.features[profiled[:, None], odd],
+    )
+
+
+def _telling_columns(chosen: ChosenBasis, count: int) -> Ints:
+    """Of a curve, evenly spaced ones. Otherwise those that weigh most in the components."""
+    basis = chosen.whole
+    if chosen.dataset.axis is not None:
+        return np.linspace(0, basis.recipe.width - 1, count).round().astype(np.int64)
+    weights = basis.recipe.widened(np.abs(basis.pca.components[: chosen.k]).max(axis=0)[None])[0]
+    return np.sort(np.argsort(-weights, kind="stable")[:count])
+
+
+def _moments(dataset: Dataset) -> tuple[Floats, Floats]:
+    """Each column's mean and deviation, gaps aside."""
+    training, counts, sums, squares = dataset.training, 0, 0.0, 0.0
+    # Sums about a real value of the column, so that a large offset costs no digits.
+    origin = np.nan_to_num(np.fmax.reduce(training[:100]))
+    for _, block in row_blocks(training, _CELLS_PER_BLOCK // len(origin)):
+        is_known = ~np.isnan(block)
+        moved = np.where(is_known, block - origin, 0)
+        counts, sums = counts + is_known.sum(axis=0), sums + moved.sum(axis=0)
+        squares += np.einsum("ij,ij->j", moved, moved)
+    offsets = sums / np.maximum(counts, 1)
+    return origin + offsets, np.sqrt((squares - sums * offsets).clip(0) / np.maximum(counts - 1, 1))
