@@ -7,11 +7,11 @@ from pcabench.models.base import Model
 MODELS: list[Model] = [
     svm.Svc(),
     linear.Lda(),
-    knn.KnnClassifier(),
+    knn.Knn("classify"),
     logistic.Logistic(),
     linear.Linear(),
     svm.Svr(),
-    knn.KnnRegressor(),
+    knn.Knn("regress"),
     linear.Ridge(),
     pls.Pls(),
     pls.PlsDa(),

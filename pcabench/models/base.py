@@ -93,16 +93,12 @@ class Model(ABC):
     is_slow = True
     """Whether --max-train-rows applies."""
     minds_whitening = True
-    regulariser = ""
-    """The option that limits how closely it fits, if it has one."""
     shares_ks = False
     """Whether `predict_path` saves work by taking all values of k at once."""
-    takes_correlated = False
-    """Whether that also holds for correlated coordinates, as those of a sample are."""
     shares_costs = True
     """False where each further value of C takes as long as the first."""
-    sees_only_the_span = False
-    """Whether all components, unwhitened, give it the same fit as the columns do."""
+    is_least_squares = False
+    """Then all components fit as the columns do, and `predict_path` needs them uncorrelated."""
     finds_components = False
     """Whether it takes the scaled columns, and k counts components of its own."""
 
@@ -135,8 +131,12 @@ class Model(ABC):
         return [self.predict_grid(trial.first(k), grid, resources) for k in ks]
 
     def predict_grid(self, trial: Trial, grid: Grid, resources: Resources) -> list[Fit]:
-        fitted = [self.estimator(params).fit(trial.train, trial.targets) for params in grid]
-        return [Fit(self.ask(f, trial.test, resources.response), _converged(f)) for f in fitted]
+        train, targets, test = trial
+        states = [self.fit(train, targets, params, resources) for params in grid]
+        return [
+            Fit(self.predictor(state, params, resources)(test), bool(state.get("converged", True)))
+            for state, params in zip(states, grid, strict=True)
+        ]
 
     def ask(self, fitted: Any, points: Floats, response: Response) -> Cells:
         """What a fitted scikit-learn estimator says of the points."""
@@ -175,24 +175,7 @@ def responded(evidence: Floats, classes: Ints, response: Response) -> Cells:
     return np.asarray(softmax(evidence, axis=1))
 
 
-def _converged(estimator: Any) -> bool:
-    """libsvm says so itself. Elsewhere `max_iter` may be a plan, as in boosting, and no failure."""
-    return not getattr(estimator, "fit_status_", 0)
-
-
-class ArrayModel(Model):
-    """A model with a `fit` and a `predictor` of its own, which the sweep uses too."""
-
-    def predict_grid(self, trial: Trial, grid: Grid, resources: Resources) -> list[Fit]:
-        train, targets, test = trial
-        states = [self.fit(train, targets, params, resources) for params in grid]
-        return [
-            Fit(self.predictor(state, params, resources)(test), bool(state.get("converged", True)))
-            for state, params in zip(states, grid, strict=True)
-        ]
-
-
-class LinearRule(ArrayModel):
+class LinearRule(Model):
     """Its state is a `centre`, `weights` and `intercepts`, and for classes their codes."""
 
     is_slow = False
@@ -230,13 +213,3 @@ def telling_params(params: Params, swept: Grid) -> Params:
         # A gamma of "scale" is what every fit without PCA or whitening gets.
         if len({each.get(name, value) for each in swept} | {value} - {"scale"}) > 1
     }
-
-
-def convergence_fixes(failed: Grid) -> list[str]:
-    """What might help fits with these parameters."""
-    fixes = {
-        "--kernel rbf": any(params.get("kernel", "rbf") != "rbf" for params in failed),
-        "--gamma scale": any(not isinstance(params.get("gamma", ""), str) for params in failed),
-        "a lower --C": any("C" in params for params in failed),
-    }
-    return [fix for fix, helps in fixes.items() if helps]

@@ -58,14 +58,16 @@ class Custom(Model):
             ) from None
 
     def predict_grid(self, trial: Trial, grid: Grid, resources: Resources) -> list[Fit]:
-        named = trial._replace(targets=self._named(trial.targets))
         try:
-            return super().predict_grid(named, grid, resources)
+            fitted = self.estimator({}).fit(trial.train, self._named(trial.targets))
+            predictions = self.ask(fitted, trial.test, resources.response)
         except ValueError as error:
             raise InputError(
                 f"The model {quoted(self.name)} failed on {trial.train.shape[1]} columns: {error} "
                 "Change the estimator, or sweep=."
             ) from error
+        # libsvm says so itself. Elsewhere `max_iter` may be a plan, as in boosting, and no failure.
+        return [Fit(predictions, converged=not getattr(fitted, "fit_status_", 0))]
 
     def predictor(self, state: State, params: Params, resources: Resources) -> Predictor:
         named = state | {"targets": self._named(state["targets"])}

@@ -1,6 +1,5 @@
 """Nearest neighbours. One search serves every number of them, and every k."""
 
-from abc import abstractmethod
 from collections.abc import Sequence
 
 import numpy as np
@@ -11,18 +10,16 @@ from pcabench.pca.neighbours import nearest_rows
 from pcabench.steps.base import SklearnSpec
 
 
-class _Knn(Model):
-    """What the classifier and the regressor share: the search."""
+class Knn(Model):
+    """The neighbours vote for a class, or their numbers are averaged."""
 
     name = "knn"
     words = "kNN"
     options = ("neighbors",)
     shares_ks = True
-    takes_correlated = True
 
-    @abstractmethod
-    def combine(self, neighbours: Cells, trial: Trial, response: Response) -> Cells:
-        """From rows x the neighbours' targets, to a prediction for each row."""
+    def __init__(self, task: str) -> None:
+        self.task = task
 
     def sklearn_spec(self, params: Params) -> SklearnSpec:
         kind = "Classifier" if self.task == "classify" else "Regressor"
@@ -41,7 +38,7 @@ class _Knn(Model):
             resources.check_stop()
             for at_k, neighbours in zip(parts, trial.targets[found], strict=True):
                 for part, count in zip(at_k, counts, strict=True):
-                    part.append(self.combine(neighbours[:, :count], trial, resources.response))
+                    part.append(self._combined(neighbours[:, :count], trial, resources.response))
         return [[Fit(np.concatenate(each)) for each in at_k] for at_k in parts]
 
     def predict_grid(self, trial: Trial, grid: Grid, resources: Resources) -> list[Fit]:
@@ -54,13 +51,10 @@ class _Knn(Model):
 
         return predict
 
-
-class KnnClassifier(_Knn):
-    """The neighbours vote."""
-
-    task = "classify"
-
-    def combine(self, neighbours: Cells, trial: Trial, response: Response) -> Cells:
+    def _combined(self, neighbours: Cells, trial: Trial, response: Response) -> Cells:
+        """From rows x the neighbours' targets, to a prediction for each row."""
+        if self.task == "regress":
+            return np.asarray(neighbours.mean(axis=1))
         rows, classes = len(neighbours), int(trial.targets.max()) + 1
         cells = neighbours + classes * np.arange(rows)[:, None]
         votes = np.bincount(cells.ravel(), minlength=rows * classes).reshape(rows, classes)
@@ -68,12 +62,3 @@ class KnnClassifier(_Knn):
             return np.asarray(votes.argmax(axis=1))
         shares: Floats = votes[:, np.bincount(trial.targets) > 0] / neighbours.shape[1]
         return shares[:, 1] - 0.5 if response == "margins" else shares
-
-
-class KnnRegressor(_Knn):
-    """The neighbours' targets are averaged."""
-
-    task = "regress"
-
-    def combine(self, neighbours: Cells, trial: Trial, response: Response) -> Cells:
-        return np.asarray(neighbours.mean(axis=1))

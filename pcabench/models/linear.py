@@ -31,7 +31,7 @@ class Linear(LinearRule):
     task = "regress"
     minds_whitening = False
     shares_ks = True
-    sees_only_the_span = True
+    is_least_squares = True
 
     def sklearn_spec(self, params: Params) -> SklearnSpec:
         return SklearnSpec("sklearn.linear_model.LinearRegression")
@@ -88,7 +88,6 @@ class Lda(LinearRule):
     options = ("class_weight",)
     minds_whitening = False
     shares_ks = True
-    takes_correlated = True
 
     def sklearn_spec(self, params: Params) -> SklearnSpec:
         if "class_weight" in params:

@@ -25,11 +25,9 @@ class Logistic(LinearRule):
     words = "logistic regression"
     task = "classify"
     options = ("C", "class_weight")
-    regulariser = "C"
     is_slow = True
     shares_ks = True
     shares_costs = False
-    takes_correlated = True
 
     def sklearn_spec(self, params: Params) -> SklearnSpec:
         arguments = {**params, "tol": 1e-8, "max_iter": 10_000}

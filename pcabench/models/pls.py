@@ -5,16 +5,7 @@ from collections.abc import Sequence
 import numpy as np
 
 from pcabench.arrays import Cells, Floats, State
-from pcabench.models.base import (
-    Fit,
-    Grid,
-    LinearRule,
-    Params,
-    Resources,
-    Response,
-    Trial,
-    responded,
-)
+from pcabench.models.base import Fit, Grid, LinearRule, Params, Resources, Trial, responded
 from pcabench.models.linear import least_squares
 from pcabench.pca.decomposition import Decomposition
 from pcabench.pca.pls import pls_decomposition, pls_vectors
@@ -39,10 +30,6 @@ class Pls(LinearRule):
         """What it regresses on, in columns."""
         return targets[:, None]
 
-    def decided(self, values: Floats, targets: Cells, response: Response) -> Cells:
-        """From the regression's columns to predictions."""
-        return values[:, 0].copy()
-
     def decomposition(self, scaled: Floats, targets: Cells, k: int) -> Decomposition:
         return pls_decomposition(scaled, self.wanted(targets), k)
 
@@ -62,8 +49,11 @@ class Pls(LinearRule):
             latent = centred @ direction
             slopes = latent @ wanted / (latent @ latent)
             running.append(running[-1] + np.outer(test @ direction, slopes))
-        values = (running[min(k, len(running) - 1)] for k in ks)
-        return [[Fit(self.decided(each, trial.targets, resources.response))] for each in values]
+        values = [running[min(k, len(running) - 1)] for k in ks]
+        if self.task == "regress":
+            return [[Fit(each[:, 0].copy())] for each in values]
+        classes = np.unique(trial.targets)
+        return [[Fit(responded(each, classes, resources.response))] for each in values]
 
 
 class PlsDa(Pls):
@@ -77,9 +67,6 @@ class PlsDa(Pls):
 
     def wanted(self, targets: Cells) -> Floats:
         return np.asarray(targets[:, None] == np.unique(targets), np.float64)
-
-    def decided(self, values: Floats, targets: Cells, response: Response) -> Cells:
-        return responded(values, np.unique(targets), response)
 
     def fit(self, points: Floats, targets: Cells, params: Params, resources: Resources) -> State:
         return least_squares(points, self.wanted(targets)) | {"classes": np.unique(targets)}

@@ -92,7 +92,7 @@ def run_task(workload: Workload, task: Task, resources: Resources) -> list[Fit]:
     model, fold = workload.models[first.model], workload.folds[first.scaling][at]
     rows, seen = resampling.training_rows(at, is_slow=model.is_slow), resampling.training_rows(at)
     ks = sorted({each.k for each in candidates if each.k})
-    if not ks and model.sees_only_the_span and fold.is_whole:
+    if not ks and model.is_least_squares and fold.is_whole:
         ks = [len(fold.eigenvalues)]
     if not ks or model.finds_components:
         train = fold.recipe.transform(workload.features[rows])
@@ -108,10 +108,10 @@ def run_task(workload: Workload, task: Task, resources: Resources) -> list[Fit]:
     grid = list({repr(each.params): each.params for each in candidates}.values())
     if not ks:
         return model.predict_grid(trial, grid, resources)
-    # A shortcut across k may rely on uncorrelated coordinates, which those of a sample are not.
-    is_exact = len(rows) == len(resampling.splits[at].train) or model.finds_components
-    can_share = is_exact or model.takes_correlated
-    path = model.predict_path if can_share else partial(Model.predict_path, model)
+    path = model.predict_path
+    if model.is_least_squares and len(rows) < len(resampling.splits[at].train):
+        # The coordinates of a sample are correlated.
+        path = partial(Model.predict_path, model)
     fits = dict(zip(ks, path(trial, ks, grid, resources), strict=True))
     return [fits[each.k or ks[0]][grid.index(each.params)] for each in candidates]
 

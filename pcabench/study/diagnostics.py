@@ -8,7 +8,6 @@ import numpy as np
 from pcabench.arrays import extremes, varies
 from pcabench.messages import InputError, Note, counted, listed, quoted
 from pcabench.models import MODELS
-from pcabench.models.base import convergence_fixes
 from pcabench.pca.basis import Basis
 from pcabench.pca.fitted import FittedPCA
 from pcabench.schema.dataset import Dataset
@@ -152,10 +151,16 @@ def check_fits(cv: CVResults, space: SearchSpace) -> list[Note]:
     """Refuses a sweep in which nothing that could be chosen converged."""
     if not (failed := cv.where(converged=False)):
         return []
-    fixes = ["--whiten"] if failed.where(has_k=True, whiten=False) else []
-    fixes += [] if cv.where(scaling="column") else ["--scaling column"]
-    fixes += convergence_fixes([each.params for each in failed])
-    advice = f"Try {listed(fixes or ['another --model'], joiner='or')}."
+    grid = [each.params for each in failed]
+    helps = {
+        "--whiten": failed.where(has_k=True, whiten=False),
+        "--scaling column": not cv.where(scaling="column"),
+        "--kernel rbf": any(params.get("kernel", "rbf") != "rbf" for params in grid),
+        "--gamma scale": any(not isinstance(params.get("gamma", ""), str) for params in grid),
+        "a lower --C": any("C" in params for params in grid),
+    }
+    fixes = [fix for fix in helps if helps[fix]] or ["another --model"]
+    advice = f"Try {listed(fixes, joiner='or')}."
     if not eligible(cv, space.fixed_ks).any():
         raise InputError(f"The fit did not converge for any setting that could be chosen. {advice}")
     message = (
@@ -168,8 +173,8 @@ def check_fits(cv: CVResults, space: SearchSpace) -> list[Note]:
 
 
 def selection_notes(selection: Selection, space: SearchSpace) -> Iterator[Note]:
-    if (option := space.models[selection.best.model].regulariser) and not space.settings.auto:
-        yield from _unstable_ranking(selection.with_pca(model=selection.best.model), option)
+    if "C" in selection.best.params and not space.settings.auto:
+        yield from _unstable_ranking(selection.with_pca(model=selection.best.model))
     if not selection.beats_guessing:
         metric, guessing = selection.metric, selection.cv.scoring.guessing_score
         message = f"No setting with PCA clearly beats always guessing {metric.guess_words}"
@@ -179,13 +184,13 @@ def selection_notes(selection: Selection, space: SearchSpace) -> Iterator[Note]:
         yield Note("approximate-p", f"{message}.")
 
 
-def _unstable_ranking(cv: CVResults, option: str) -> Iterator[Note]:
+def _unstable_ranking(cv: CVResults) -> Iterator[Note]:
     tops = {
         value: {
             name: float(f"{cv.metric.mean_loss(best.score):.11g}")
             for name, best in part.best_by("scaling").items()
         }
-        for value, part in cv.split_by(option).items()
+        for value, part in cv.split_by("C").items()
     }
     if any(
         one[a] != one[b] and other[a] != other[b] and (one[a] < one[b]) != (other[a] < other[b])
@@ -193,10 +198,10 @@ def _unstable_ranking(cv: CVResults, option: str) -> Iterator[Note]:
         for a, b in combinations(one.keys() & other.keys(), 2)
     ):
         orders = "; ".join(
-            f"at {option} = {value:g}, {', '.join(sorted(top, key=top.__getitem__))}"
+            f"at C = {value:g}, {', '.join(sorted(top, key=top.__getitem__))}"
             for value, top in tops.items()
         )
-        message = f"The ranking of the scalings depends on {option}. Best first: {orders}."
+        message = f"The ranking of the scalings depends on C. Best first: {orders}."
         yield Note("ranking-depends-on-C", message, "warning")
 
 

@@ -63,7 +63,7 @@ def run_study(dataset: Dataset, space: SearchSpace, observer: Observer) -> Study
         suitability = pool.submit(judge_adequacy, dataset.training, bases)
         pcas, about_evidence = with_evidence(dataset, resampling, space, bases, pcas, pool)
         widths = {name: space.widest(pca, resampling.slow_rows) for name, pca in pcas.items()}
-        wants_all = any(model.sees_only_the_span for model in models.values())
+        wants_all = any(model.is_least_squares for model in models.values())
         folds = fit_folds(dataset, resampling, bases, widths, pool, wants_all=wants_all)
         space, about_ks = space.with_ks(pcas, folds, len(dataset.feature_names))
         bases, folds = {n: bases[n] for n in space.ks}, {n: folds[n] for n in space.ks}

@@ -14,7 +14,7 @@ from pcabench.pca.neighbours import nearest_rows
 from pcabench.settings.study import Models
 
 RESOURCES = Resources("sklearn", 2**20)
-SHARING = [each for each in MODELS if each.takes_correlated]
+SHARING = [each for each in MODELS if each.name in ("lda", "knn", "logistic")]
 each_model = pytest.mark.parametrize("model", SHARING, ids=lambda each: f"{each.name}-{each.task}")
 CLOUDS = {
     "normal": lambda random, shape: random.normal(size=shape),

@@ -5,17 +5,7 @@ from itertools import combinations
 import numpy as np
 
 from pcabench.arrays import Cells, Floats, State
-from pcabench.models.base import (
-    ArrayModel,
-    Fit,
-    Grid,
-    LinearTerms,
-    Model,
-    Params,
-    Predictor,
-    Resources,
-    Trial,
-)
+from pcabench.models.base import Fit, Grid, LinearTerms, Model, Params, Predictor, Resources, Trial
 from pcabench.models.svm import solvers
 from pcabench.models.svm.machine import Machine, most_iterations
 from pcabench.steps.base import SklearnSpec
@@ -40,7 +30,6 @@ class Svc(Model):
     kind = "a support vector machine"
     task = "classify"
     options = ("kernel", "C", "gamma", "class_weight")
-    regulariser = "C"
 
     def sklearn_spec(self, params: Params) -> SklearnSpec:
         return SklearnSpec("sklearn.svm.SVC", params)
@@ -77,7 +66,7 @@ class Svc(Model):
         return LinearTerms(weights, intercepts - centre @ weights, pairs)
 
 
-class Svr(ArrayModel):
+class Svr(Model):
     """Support vector regression, fitted by scikit-learn and kept as plain arrays."""
 
     name = "svr"
@@ -85,7 +74,6 @@ class Svr(ArrayModel):
     kind = "a support vector machine"
     task = "regress"
     options = ("kernel", "C", "gamma")
-    regulariser = "C"
 
     def sklearn_spec(self, params: Params) -> SklearnSpec:
         arguments = {
