@@ -3,10 +3,9 @@
 from dataclasses import dataclass
 
 from pcabench.settings import values
-from pcabench.settings.spec import choice, path, setting, switch
+from pcabench.settings.spec import choice, name_list, path, setting, switch, text
 
 FILE_ORDER = "row"
-_names = values.list_of(values.text, may_be_empty=True)
 CLASSES_IF_POSSIBLE = "classes-if-possible"
 """The `task` to read a table with, where none was given but other options need classes."""
 
@@ -15,9 +14,7 @@ CLASSES_IF_POSSIBLE = "classes-if-possible"
 class Reading:
     """How bytes become a table."""
 
-    na: tuple[str, ...] = setting(
-        (), _names, "LIST", "More cell values that mean missing, such as -999.", "list"
-    )
+    na: tuple[str, ...] = name_list("LIST", "More cell values that mean missing, such as -999.")
     below_limit: str = choice(
         "error",
         "error half zero missing",
@@ -25,9 +22,7 @@ class Reading:
         "HOW",
     )
     transpose: bool = switch(False, "The samples are in columns.")
-    sheet: str | None = setting(
-        None, values.text, "SHEET", "Excel sheet: a name, else a position from 1."
-    )
+    sheet: str | None = text("SHEET", "Excel sheet: a name, else a position from 1.")
     sep: str | None = setting(
         None, values.separator, "CHAR", "Separator: a character, tab or space."
     )
@@ -36,47 +31,29 @@ class Reading:
         None, values.encoding, "NAME", "Text encoding, if not UTF-8, UTF-16 or Windows-1252."
     )
     header: bool | None = switch(None, "Whether the table has a row of column names.")
-    names: tuple[str, ...] = setting(
-        (),
-        values.list_of(values.text, may_be_empty=True, distinct=False),
-        "LIST",
-        "Names for the columns, in order.",
-        "list",
-    )
+    names: tuple[str, ...] = name_list("LIST", "Names for the columns, in order.", distinct=False)
 
 
 @dataclass(frozen=True)
 class Columns:
     """What each column is for."""
 
-    target: str | None = setting(
-        None, values.text, "COL", "The column to predict: a name, else a position from 1."
-    )
+    target: str | None = text("COL", "The column to predict: a name, else a position from 1.")
     task: str | None = choice(
         None, "classify regress", "classify or regress (default: guessed from the target)."
     )
     classify: bool = switch(True, "--no-target, or --no-classify, runs PCA alone.")
-    group: str | None = setting(
-        None,
-        values.text,
-        "COL",
-        "Keep rows that share this column's value on one side of each split.",
+    group: str | None = text(
+        "COL", "Keep rows that share this column's value on one side of each split."
     )
-    time: str | None = setting(
-        None,
-        values.text,
-        "COL",
-        "Train on earlier rows and score on later ones. row means the file's order.",
+    time: str | None = text(
+        "COL", "Train on earlier rows and score on later ones. row means the file's order."
     )
-    id: str | None = setting(None, values.text, "COL", "The column that names the rows.")
-    color: str | None = setting(None, values.text, "COL", "The column that colours the plots.")
-    ignore: tuple[str, ...] = setting((), _names, "COLS", "Columns to leave out.", "list")
-    features: tuple[str, ...] = setting(
-        (), _names, "COLS", "Use exactly these columns, even ids and text.", "list"
-    )
-    exclude: tuple[str, ...] = setting(
-        (), _names, "LIST", "Rows to leave out, by name, else by number.", "list"
-    )
+    id: str | None = text("COL", "The column that names the rows.")
+    color: str | None = text("COL", "The column that colours the plots.")
+    ignore: tuple[str, ...] = name_list("COLS", "Columns to leave out.")
+    features: tuple[str, ...] = name_list("COLS", "Use exactly these columns, even ids and text.")
+    exclude: tuple[str, ...] = name_list("LIST", "Rows to leave out, by name, else by number.")
     where: tuple[str, ...] = setting(
         (), values.conditions, "COL=A,B", "Keep only these rows; COL!=A,B drops them.", "repeated"
     )
@@ -92,22 +69,12 @@ class Columns:
         "Rows with missing cells: drop (default), impute or error.",
         "HOW",
     )
-    keep_labels: tuple[str, ...] = setting(
-        (), _names, "LIST", "Labels such as NA that are real classes.", "list"
+    keep_labels: tuple[str, ...] = name_list("LIST", "Labels such as NA that are real classes.")
+    levels: tuple[str, ...] = name_list(
+        "LIST", "Ordered words, lowest first. Columns of only these become 1, 2, 3."
     )
-    levels: tuple[str, ...] = setting(
-        (),
-        _names,
-        "LIST",
-        "Ordered words, lowest first. Columns of only these become 1, 2, 3.",
-        "list",
-    )
-    pivot: tuple[str, ...] = setting(
-        (),
-        _names,
-        "NAME,VALUE",
-        "A long table: NAME's values become columns, filled from VALUE.",
-        "list",
+    pivot: tuple[str, ...] = name_list(
+        "NAME,VALUE", "A long table: NAME's values become columns, filled from VALUE."
     )
     image: str | None = setting(
         None, values.image_shape, "HxW", "Each row is an image of this shape: 8x8."

@@ -26,13 +26,23 @@ def setting(
     return field(default=default, metadata={"spec": Spec(parse, metavar, help, kind)})
 
 
-def choice(default: T, names: str, help: str, metavar: str = "NAME") -> T:
-    """One of `names`, which are separated by spaces."""
-    return setting(default, values.one_of(names.split()), metavar, help)
+def choice(default: T, words: str, help: str, metavar: str = "NAME") -> T:
+    """One of `words`, which are separated by spaces."""
+    return setting(default, values.one_of(words.split()), metavar, help)
 
 
 def several(default: T, parse_item: values.Parser[Any], help: str) -> T:
     return setting(default, values.list_of(parse_item), "LIST", help, "list")
+
+
+def name_list(metavar: str, help: str, *, distinct: bool = True) -> Any:
+    """A list of the user's own words, which is empty by default."""
+    parse = values.list_of(values.text, may_be_empty=True, distinct=distinct)
+    return setting((), parse, metavar, help, "list")
+
+
+def text(metavar: str, help: str) -> Any:
+    return setting(None, values.text, metavar, help)
 
 
 def path(metavar: str, help: str) -> Any:

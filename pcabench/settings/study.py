@@ -3,7 +3,7 @@
 from dataclasses import dataclass
 
 from pcabench.settings import values
-from pcabench.settings.spec import choice, path, setting, several, switch
+from pcabench.settings.spec import choice, name_list, path, setting, several, switch, text
 
 HIDDEN_CELLS, NEIGHBOURS = HELD_OUT_CRITERIA = "held-out", "neighbours"
 """They choose k by a score that needs no target."""
@@ -67,9 +67,7 @@ class Models:
     auto: bool = switch(
         False, "Try all that is worth trying, and choose. An option that is also given narrows it."
     )
-    model: tuple[str, ...] = setting(
-        (), values.list_of(values.text, may_be_empty=True), "LIST", "{models}. Or all.", "list"
-    )
+    model: tuple[str, ...] = name_list("LIST", "{models}. Or all.")
     kernel: str = choice(
         "rbf", "rbf linear poly", "The kernel of svc and svr: rbf (default), linear or poly."
     )
@@ -163,9 +161,7 @@ class Execution:
         None, values.whole_number(1, 4096), "N", "Threads (default: every core)."
     )
     cache: str | None = path("DIR", "Keep finished fits here, and reuse them.")
-    scheduler: str | None = setting(
-        None, values.text, "ADDRESS", "Run the fits on Dask: tcp://HOST:8786."
-    )
+    scheduler: str | None = text("ADDRESS", "Run the fits on Dask: tcp://HOST:8786.")
     kernel_memory: int = setting(
         2048,
         values.whole_number(0),

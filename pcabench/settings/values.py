@@ -6,6 +6,7 @@ import math
 import os
 import re
 from collections.abc import Callable, Iterable, Sequence
+from contextlib import suppress
 from numbers import Integral, Real
 from typing import TypeVar
 
@@ -69,31 +70,26 @@ def whole_number(least: int, most: int = 2**31 - 1) -> Parser[int]:
     return parse
 
 
-def _number(value: object) -> float:
-    """Return NaN for what is no number, which then fails every range check."""
+def _number(value: object, expected: str, is_allowed: Callable[[float], bool]) -> float:
     spelled = str(value).strip()
-    try:
-        return float(spelled[:-1]) / 100 if spelled.endswith("%") else float(spelled)
-    except ValueError:
-        return math.nan
+    with suppress(ValueError):
+        number = float(spelled[:-1]) / 100 if spelled.endswith("%") else float(spelled)
+        if is_allowed(number):
+            return number
+    raise refusal(value, expected)
 
 
-def positive(value: object) -> float:
-    if not 0 < _number(value) < math.inf:
-        raise refusal(value, "a number above 0")
-    return _number(value)
+def positive(value: object, expected: str = "a number above 0") -> float:
+    return _number(value, expected, lambda x: 0 < x < math.inf)
 
 
 def share(value: object) -> float:
-    if not 0 <= _number(value) <= 1:
-        raise refusal(value, "a share from 0 to 1, such as 0.95 or 95%")
-    return _number(value)
+    return _number(value, "a share from 0 to 1, such as 0.95 or 95%", lambda x: 0 <= x <= 1)
 
 
 def amount(value: object) -> float:
-    if "%" in str(value) or not 0 <= _number(value) < math.inf:
-        raise refusal(value, "a number in the target's own unit, 0 or more")
-    return _number(value)
+    expected = "a number in the target's own unit, 0 or more"
+    return _number(value, expected, lambda x: "%" not in str(value) and 0 <= x < math.inf)
 
 
 def folds(value: object) -> int | str:
@@ -108,9 +104,7 @@ def folds(value: object) -> int | str:
 def gamma(value: object) -> str | float:
     if (name := word(str(value))) in ("auto", "scale"):
         return name
-    if not 0 < _number(value) < math.inf:
-        raise refusal(value, "auto, scale or a number above 0")
-    return _number(value)
+    return positive(value, "auto, scale or a number above 0")
 
 
 def split_commas(joined: str) -> list[str]:
