@@ -23,8 +23,9 @@ DESCRIPTIONS = {
 class SelfScaledRecipe(Recipe):
     """Scales held-out rows by their own mean and deviation, which is a flaw."""
 
-    def for_held_out(self, fitted: FittedRecipe, rows: Floats) -> FittedRecipe:
-        return self.fit_transform(rows)[0] if len(rows) > 1 and self.can_undo else fitted
+    def transform_held_out(self, fitted: FittedRecipe, rows: Floats) -> Floats:
+        is_refitted = len(rows) > 1 and self.can_undo
+        return self.fit_transform(rows)[1] if is_refitted else fitted.transform(rows)
 
 
 def with_quirks(dataset: Dataset, space: SearchSpace) -> tuple[Dataset, SearchSpace]:

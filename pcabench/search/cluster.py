@@ -7,7 +7,7 @@ import queue
 import time
 from collections.abc import Callable, Iterator, Sequence
 from concurrent.futures import CancelledError
-from contextlib import contextmanager, suppress
+from contextlib import ExitStack, contextmanager, suppress
 from functools import cache
 from typing import Any
 
@@ -35,7 +35,11 @@ def dask_backend(address: str, solver: str, kernel_bytes: int) -> Iterator[Backe
             'pip install "dask[distributed]"'
         ) from None
     dask: Any = distributed  # Its public API is only partly typed.
-    with _logs_silenced():
+    with ExitStack() as stack:
+        # Failures become our own one-line messages, so Dask's logged tracebacks would be noise.
+        for logger in map(logging.getLogger, ("distributed", "distributed.client")):
+            stack.callback(logger.setLevel, logger.level)
+            logger.setLevel(logging.CRITICAL + 1)
         try:
             client = dask.Client(address, timeout=_CONNECT_SECONDS, set_as_default=False)
         except (OSError, ValueError, TypeError):
@@ -50,20 +54,6 @@ def dask_backend(address: str, solver: str, kernel_bytes: int) -> Iterator[Backe
         finally:
             with suppress(OSError):
                 client.close(timeout=2)
-
-
-@contextmanager
-def _logs_silenced() -> Iterator[None]:
-    """Failures become our own one-line messages, so Dask's logged tracebacks would be noise."""
-    loggers = [logging.getLogger(name) for name in ("distributed", "distributed.client")]
-    levels = [logger.level for logger in loggers]
-    for logger in loggers:
-        logger.setLevel(logging.CRITICAL + 1)
-    try:
-        yield
-    finally:
-        for logger, level in zip(loggers, levels, strict=True):
-            logger.setLevel(level)
 
 
 _thread_pools = cache(ThreadpoolController)

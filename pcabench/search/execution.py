@@ -96,7 +96,8 @@ def run_task(workload: Workload, task: Task, resources: Resources) -> list[Fit]:
         ks = [len(fold.eigenvalues)]
     if not ks or model.finds_components:
         train = fold.recipe.transform(workload.features[rows])
-        test = fold.test_recipe.transform(workload.features[resampling.splits[at].test])
+        test = workload.features[resampling.splits[at].test]
+        test = fold.recipe.recipe.transform_held_out(fold.recipe, test)
     else:
         train, test = fold.train[:, : ks[-1]], fold.test[:, : ks[-1]]
         train = train[np.searchsorted(seen, rows)] if len(rows) < len(seen) else train

@@ -22,7 +22,6 @@ class Fold:
     """The coordinates of one split's rows under one recipe. Any k is a slice of them."""
 
     recipe: FittedRecipe
-    test_recipe: FittedRecipe
     train: Floats
     test: Floats
     eigenvalues: Floats
@@ -59,15 +58,13 @@ def fit_folds(
             basis, scaled = fit_basis(recipe, dataset, train)
             scaled = scaled[np.searchsorted(train, seen)] if len(seen) < len(train) else scaled
         with refusals_explained(recipe, dataset, test):
-            held_out = rows_of(dataset.features, test)
-            for_test = recipe.for_held_out(basis.recipe, held_out)
-            held_out = for_test.transform(held_out)
+            held_out = recipe.transform_held_out(basis.recipe, rows_of(dataset.features, test))
         pca, cells_per_component = basis.pca, len(dataset.features) ** 2 / len(test)
         is_whole = wants_all and cells_per_component * pca.rank <= _MOST_CELLS_FOR_ALL_COMPONENTS
         k = pca.rank if is_whole else min(widths[name], pca.rank)
         points = pca.project(scaled, k), pca.project(held_out, k)
         errors = pca.held_out_errors(held_out, points[1])
-        return Fold(basis.recipe, for_test, *points, pca.eigenvalues, errors, is_whole)
+        return Fold(basis.recipe, *points, pca.eigenvalues, errors, is_whole)
 
     pending = {name: [pool.submit(fit, name, at) for at in range(len(splits))] for name in bases}
     return {name: [future.result() for future in futures] for name, futures in pending.items()}
@@ -76,4 +73,4 @@ def fit_folds(
 def folds_without_pca(dataset: Dataset, resampling: Resampling, recipe: Recipe) -> list[Fold]:
     tables = (rows_of(dataset.features, split.train) for split in resampling.splits)
     fits, none = (recipe.fit_transform(table)[0] for table in tables), np.empty(0)
-    return [Fold(fitted, fitted, none, none, none, none) for fitted in fits]
+    return [Fold(fitted, none, none, none, none) for fitted in fits]

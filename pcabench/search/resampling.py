@@ -142,10 +142,9 @@ def _in_time_order(times: Ints, groups: Ints | None, settings: Evaluation) -> Re
     size, splits = count // (folds + 1), []
     for start in range(count - folds * size, count, size):
         is_earlier, is_next = times < start, (times >= start) & (times < start + size)
-        if (
-            groups is not None
-            and (is_earlier := is_earlier & ~np.isin(groups, groups[is_next])).sum() < 2
-        ):
+        if groups is not None:
+            is_earlier &= ~np.isin(groups, groups[is_next])
+        if groups is not None and is_earlier.sum() < 2:
             raise InputError(
                 "Under --time, the groups of a held-out block have all the earlier rows too, so "
                 "none are left to train on. Leave out --group to predict the same groups later."

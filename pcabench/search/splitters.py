@@ -34,11 +34,8 @@ def with_own_splits(dataset: Dataset, cv: Any, seed: int) -> Dataset:
 
 
 def _splits(dataset: Dataset, cv: Any, seed: int) -> list[tuple[Ints, Ints]]:
-    splitter = copy(
-        check_cv(
-            cv, dataset.targets if dataset.task else None, classifier=dataset.task == "classify"
-        )
-    )
+    targets = dataset.targets if dataset.task else None
+    splitter = copy(check_cv(cv, targets, classifier=dataset.task == "classify"))
     if getattr(splitter, "random_state", seed) is None:
         splitter.random_state = seed
     places = np.arange(dataset.train_rows)

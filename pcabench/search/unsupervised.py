@@ -1,7 +1,6 @@
 """The two scores that need no target: hidden cells, and the recall of neighbours."""
 
-from collections.abc import Iterator, Sequence
-from dataclasses import replace
+from collections.abc import Sequence
 
 import numpy as np
 
@@ -11,7 +10,6 @@ from pcabench.pca.neighbours import nearest_rows
 from pcabench.search.held_out import WILD_LOSS, HeldOut
 from pcabench.search.metrics import ROW_LOSS
 from pcabench.search.resampling import Split
-from pcabench.search.results import Candidate, CVResults, Scoring
 from pcabench.threads import Pool
 
 # A block stays in the processor's cache through every k.
@@ -59,29 +57,17 @@ def missed_neighbours(
     return np.asarray(1 - is_kept.mean(axis=-1))
 
 
-def table_of_losses(
-    scaling: str,
-    ks: Sequence[int],
-    parts: Iterator[Floats],
-    splits: list[Split],
-    groups: Ints | None,
-) -> CVResults:
-    """A row for each k. `parts` has each split's losses, which stand for the predictions."""
-    losses = np.nan_to_num(np.hstack(list(parts)), nan=WILD_LOSS).clip(max=WILD_LOSS)
+def joined_losses(
+    parts: list[Floats], splits: list[Split], groups: Ints | None
+) -> tuple[Floats, HeldOut]:
+    """Each split's ks x rows, end to end, and the slots that they fill."""
+    losses = np.nan_to_num(np.hstack(parts), nan=WILD_LOSS).clip(max=WILD_LOSS)
     no_target = np.zeros(1 + max(split.test.max() for split in splits))
-    held_out = HeldOut.of(splits, no_target, groups, ROW_LOSS)
-    candidates = [
-        Candidate(scaling, k, "", {}, False, float(own.mean()), held_out.clustered_error(own))
-        for k, own in zip(ks, losses, strict=True)
-    ]
-    scored = [replace(each, predictions=own) for each, own in zip(candidates, losses, strict=True)]
-    scoring = Scoring("cross-validation", len(splits), len(held_out.first_repeat), "", 0.0)
-    return CVResults(scored, held_out, scoring)
+    return losses, HeldOut.of(splits, no_target, groups, ROW_LOSS)
 
 
-def fewest_level_with_the_best(cv: CVResults) -> int:
-    """The first k whose mean loss is within one paired standard error of the lowest."""
-    best = cv.top()
-    errors = [cv.held_out.clustered_error(each.predictions - best.predictions) for each in cv]
-    is_level = cv.column("score") <= best.score * (1 + 1e-9) + np.array(errors)
-    return int(cv.column("k")[is_level.argmax()])
+def first_level_with_the_best(losses: Floats, held_out: HeldOut) -> int:
+    """The first row whose mean is within one paired standard error of the lowest."""
+    means = losses.mean(axis=1)
+    errors = np.array([held_out.clustered_error(gaps) for gaps in losses - losses[means.argmin()]])
+    return int(np.argmax(means <= means.min() * (1 + 1e-9) + errors))

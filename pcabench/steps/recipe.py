@@ -49,9 +49,9 @@ class Recipe:
             rows = step.transform(rows, states[-1])
         return FittedRecipe(self, tuple(states), width), rows
 
-    def for_held_out(self, fitted: "FittedRecipe", rows: Floats) -> "FittedRecipe":
-        """The fit that applies to held-out rows: that of the training rows."""
-        return fitted
+    def transform_held_out(self, fitted: "FittedRecipe", rows: Floats) -> Floats:
+        """By the fit on the training rows. Only a published quirk does otherwise."""
+        return fitted.transform(rows)
 
 
 @dataclass(frozen=True)

@@ -1,6 +1,6 @@
 """Held-out evidence for k that needs no target, and the k that each kind of it gives."""
 
-from collections.abc import Callable, Mapping
+from collections.abc import Mapping
 from dataclasses import dataclass, replace
 
 import numpy as np
@@ -12,10 +12,10 @@ from pcabench.pca.fitted import Explained, FittedPCA, Recall
 from pcabench.schema.dataset import Dataset
 from pcabench.search.resampling import Resampling, Split
 from pcabench.search.unsupervised import (
-    fewest_level_with_the_best,
+    first_level_with_the_best,
     hidden_cell_losses,
+    joined_losses,
     missed_neighbours,
-    table_of_losses,
 )
 from pcabench.settings import values
 from pcabench.settings.study import DEFAULT_FOLDS, HIDDEN_CELLS, LEAVE_ONE_OUT, NEIGHBOURS
@@ -40,13 +40,12 @@ class _Evidence:
     space: SearchSpace
     pool: Pool
 
-    def fold(self, whole: Basis, split: Split) -> tuple[Basis, Callable[[], Floats], Floats]:
-        """The basis of a split's training rows, the way to those rows scaled, and its test rows."""
+    def fold(self, whole: Basis, split: Split) -> tuple[Basis, Floats]:
+        """The basis of a split's training rows, and its test rows, scaled."""
         dataset, recipe = self.dataset, whole.recipe.recipe
         basis = whole if dataset.test_rows else fit_basis(recipe, dataset, split.train)[0]
         with refusals_explained(recipe, dataset, split.test):
-            test = basis.recipe.transform(rows_of(dataset.features, split.test))
-        return basis, lambda: basis.recipe.transform(rows_of(dataset.features, split.train)), test
+            return basis, basis.recipe.transform(rows_of(dataset.features, split.test))
 
     def splits(self, folds: int = DEFAULT_FOLDS) -> list[Split]:
         settings, rows = self.space.settings, self.dataset.train_rows
@@ -70,11 +69,11 @@ def with_evidence(
 ) -> tuple[dict[str, FittedPCA], list[Note]]:
     evidence, found, notes = _Evidence(dataset, resampling, space, pool), dict(pcas), list[Note]()
     for name, basis in bases.items() if space.criterion == NEIGHBOURS else ():
-        found[name] = _with_recall(evidence, name, basis, found[name])
+        found[name] = _with_recall(evidence, basis, found[name])
     if space.metric is None or space.criterion == HIDDEN_CELLS:
         splits, notes = _hidden_cell_splits(evidence)
         for name, basis in bases.items():
-            found[name] = _with_hidden_cells(evidence, splits, name, basis, found[name])
+            found[name] = _with_hidden_cells(evidence, splits, basis, found[name])
     return found, notes
 
 
@@ -97,7 +96,7 @@ def _hidden_cell_splits(evidence: _Evidence) -> tuple[list[Split], list[Note]]:
 
 
 def _with_hidden_cells(
-    evidence: _Evidence, splits: list[Split], name: str, whole: Basis, pca: FittedPCA
+    evidence: _Evidence, splits: list[Split], whole: Basis, pca: FittedPCA
 ) -> FittedPCA:
     def undefined(reason: str) -> FittedPCA:
         return pca.with_rule(HIDDEN_CELLS, None, reason)
@@ -110,24 +109,26 @@ def _with_hidden_cells(
     wanted = evidence.ks(pca) | {*range(_EVERY_K_UP_TO + 1), *ruled}
     ks = sorted(wanted | set(values.sweep_counts(default_sweep(pca.rank), pca.rank)))
 
-    def losses(split: Split) -> Floats:
-        basis, _, test = evidence.fold(whole, split)
+    def split_losses(split: Split) -> Floats:
+        basis, test = evidence.fold(whole, split)
         own = [k for k in ks if k <= min(basis.pca.rank, pca.rank)]
         with np.errstate(all="ignore"):
             return hidden_cell_losses(basis.pca, test, own) if own[1:] else np.empty((0, len(test)))
 
-    parts = list(evidence.pool.map(losses, splits))
+    parts = list(evidence.pool.map(split_losses, splits))
     if not (count := min(map(len, parts))):
         return undefined("the rows of a training fold are all the same")
-    cut = (each[:count] for each in parts)
-    cv = table_of_losses(name, ks[:count], cut, splits, evidence.dataset.groups)
-    if not (total := cv.candidates[0].score):
+    parts = [each[:count] for each in parts]
+    losses, held_out = joined_losses(parts, splits, evidence.dataset.groups)
+    total, *means = (float(own.mean()) for own in losses)
+    if not total:
         return undefined("the held-out rows do not vary")
-    explained = [Explained(each.k, 1 - each.score / total) for each in cv if each.k]
-    return replace(pca, held_out=explained).with_rule(HIDDEN_CELLS, fewest_level_with_the_best(cv))
+    explained = [Explained(k, 1 - mean / total) for k, mean in zip(ks[1:], means, strict=False)]
+    enough = ks[first_level_with_the_best(losses, held_out)]
+    return replace(pca, held_out=explained).with_rule(HIDDEN_CELLS, enough)
 
 
-def _with_recall(evidence: _Evidence, name: str, whole: Basis, pca: FittedPCA) -> FittedPCA:
+def _with_recall(evidence: _Evidence, whole: Basis, pca: FittedPCA) -> FittedPCA:
     dataset, settings, parts, splits = evidence.dataset, evidence.space.settings, [], list[Split]()
     [count], ks = settings.neighbors, sorted(evidence.ks(pca))
     for train, test in evidence.splits(max(DEFAULT_FOLDS, dataset.train_rows // _MOST_QUERIES)):
@@ -142,15 +143,17 @@ def _with_recall(evidence: _Evidence, name: str, whole: Basis, pca: FittedPCA) -
                 f"{counted(len(train), 'training row')}, and needs more rows than that. {fix}."
             )
         splits.append(Split(train, test))
-        basis, scaled, queries = evidence.fold(whole, splits[-1])
+        basis, queries = evidence.fold(whole, splits[-1])
         if not basis.pca.rank:
             return pca.with_rule(NEIGHBOURS, None, "the rows of a training fold are all the same")
         # Beyond a fold's rank there is nothing to add, so its last k stands for the larger ones.
         own = sorted({min(k, basis.pca.rank) for k in ks})
-        missed = missed_neighbours(basis.pca, scaled(), queries, own, count, evidence.pool)
+        scaled = basis.recipe.transform(rows_of(dataset.features, train))
+        missed = missed_neighbours(basis.pca, scaled, queries, own, count, evidence.pool)
         parts.append(missed[np.searchsorted(own, np.minimum(ks, basis.pca.rank))])
-    cv = table_of_losses(name, ks, iter(parts), splits, dataset.groups)
-    recall = [Recall(each.k or 0, 1 - each.score, each.standard_error or 0) for each in cv]
+    losses, held_out = joined_losses(parts, splits, dataset.groups)
+    pairs = zip(ks, losses, strict=True)
+    recall = [Recall(k, 1 - float(own.mean()), held_out.clustered_error(own)) for k, own in pairs]
     enough = [each.k for each in recall if each.recall >= (settings.threshold or 0) - 1e-12]
     reason = f"even {counted(ks[-1], 'component')} keep only {recall[-1].recall:.1%}"
     return replace(pca, recall=recall).with_rule(NEIGHBOURS, min(enough, default=None), reason)
