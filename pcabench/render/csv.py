@@ -3,7 +3,6 @@
 import json
 import re
 from collections.abc import Iterator
-from itertools import filterfalse
 from typing import Any
 
 import msgspec
@@ -17,7 +16,6 @@ _PLAIN_NUMBER = re.compile(r"[-+]?(\d+\.?\d*|\.\d+)([eE][-+]?\d+)?")
 _CELLS_PER_BLOCK = 2**17
 # Text that needs neither quotes nor a guard.
 _PLAIN = re.compile(r"\w[\w ./:#()+-]*")
-_LINE = re.compile(r'("(?:[^"]|"")*+"|.*)\n')
 
 
 def to_csv(frame: pd.DataFrame) -> str:
@@ -36,7 +34,7 @@ def _inert(text: Any) -> Any:
 
 def csv_blocks(table: pd.DataFrame) -> Iterator[bytes]:
     """For a long table, which `to_csv` would take longer to write than to read and predict."""
-    yield b",".join(_text_cells(list(table.columns))) + b"\n"
+    yield b",".join(map(_text_cell, table.columns)) + b"\n"
     columns = [_cell_values(table[name]) for name in table.columns]
     for rows, _ in row_blocks(columns[0], _CELLS_PER_BLOCK // len(columns)):
         cells = (_spelled(column[rows]) for column in columns)
@@ -52,7 +50,7 @@ def _cell_values(column: "pd.Series[Any]") -> Cells:
     if column.dtype.kind == "b":
         words = [str(each).lower() for each in words]
     # The code of a gap is -1.
-    return np.array([*_text_cells(words), b""], object)[codes]
+    return np.array([*map(_text_cell, words), b""], object)[codes]
 
 
 def _spelled(values: Cells) -> list[bytes]:
@@ -61,9 +59,7 @@ def _spelled(values: Cells) -> list[bytes]:
     return msgspec.json.encode(values.tolist())[1:-1].replace(b"null", b"").split(b",")
 
 
-def _text_cells(texts: list[str]) -> list[bytes]:
-    if odd := [text for text in filterfalse(_PLAIN.fullmatch, texts) if text]:
-        _, *guarded = _LINE.findall(to_csv(pd.DataFrame({"label": odd})))
-        cells = dict(zip(odd, guarded, strict=True))
-        texts = [cells.get(text, text) for text in texts]
-    return [text.encode() for text in texts]
+def _text_cell(text: str) -> bytes:
+    if not _PLAIN.fullmatch(text) and re.search('[,"\n]', text := _inert(text)):
+        text = '"' + text.replace('"', '""') + '"'
+    return text.encode()

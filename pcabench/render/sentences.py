@@ -37,18 +37,10 @@ SENTENCES: dict[str, tuple[str, ...]] = {
         "Validated: {validated} {validated_interval}.",
     ),
     "validated-within": ("That is within the {promised} that cross-validation led us to expect.",),
-    "validated-worse": (
-        "That is worse than the {promised} that cross-validation led us to expect.",
+    "validated-outside": (
+        "That is {how} than the {promised} that cross-validation led us to expect.",
     ),
-    "validated-better": (
-        "That is better than the {promised} that cross-validation led us to expect.",
-    ),
-    "validated-worse-by-luck": (
-        "That is worse than cross-validation's {promised}, perhaps by luck.",
-    ),
-    "validated-better-by-luck": (
-        "That is better than cross-validation's {promised}, perhaps by luck.",
-    ),
+    "validated-by-luck": ("That is {how} than cross-validation's {promised}, perhaps by luck.",),
     "calibration": ("In validation: {calibration}.",),
     "choice-may-guess": ("This choice does not clearly beat {guessing}.",),
     "sweep-may-guess": ("No setting clearly beats {guessing}.",),

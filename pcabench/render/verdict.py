@@ -50,6 +50,7 @@ def _of_the_components(record: Record) -> Phrases:
     choice, data, cut = record.choice, record.data, record.settings.threshold or 0
     own, used = record.own_components, data.rows + (data.test_rows or 0)
     filtered = data.filters.rows if data.filters else 0
+    neighbours = record.settings.neighbors[0] if record.pca.recall else 0
     rule = RULES.get(choice.criterion, "").format(percent=100 * cut)
     return {
         "rule": rule,
@@ -61,9 +62,7 @@ def _of_the_components(record: Record) -> Phrases:
         "they": "It" if choice.k == 1 else "They",
         "they_lower": "it" if choice.k == 1 else "they",
         "explain": "explains" if choice.k == 1 else "explain",
-        "nearest": counted(
-            record.settings.neighbors[0] if record.pca.recall else 0, "nearest neighbour"
-        ),
+        "nearest": counted(neighbours, "nearest neighbour"),
         "columns": f"{data.features:,}",
         "k": f"{choice.k:,}",
         "saved": words.variance_share(1 - choice.k / data.features),
@@ -92,24 +91,24 @@ def _of_the_score(record: Record, selection: Selection) -> Phrases:
     chosen, metric, tolerance = selection.chosen, selection.metric, record.settings.tolerance or 0
     expected, score = _shown(selection, selection.corrected_score), metric.show(chosen.score)
     guessing = _shown(selection, selection.cv.scoring.guessing_score)
+    promised = " to ".join(_shown(selection, end) for end in selection.interval)
     settings = listed(words.varied_params(selection, chosen))
     phrases: Phrases = {
         "guessing": f"guessing {metric.guess_words} ({guessing})",
-        "interval": f"(95% sure: {' to '.join(_shown(selection, x) for x in selection.interval)})",
+        "promised": promised,
+        "interval": f"(95% sure: {promised})",
         "model": plain_model(selection, chosen.model, named=True),
         "settings": settings and f", with {settings}",
         "terse_model": words.model_phrase(selection, chosen),
     }
     if found := record.validation:
         ends = " to ".join(_shown(selection, end) for end in found.interval)
+        sureness = f"(95% sure: {ends})" if found.interval[1] < 1e300 else "(too few to be sure)"
         named = calibration(found, metric).items()
         phrases |= {
             "new_rows": counted(found.rows, "row"),
             "validated": f"{_shown(selection, found.score)} {metric.words}",
-            "validated_interval": f"(95% sure: {ends})"
-            if found.interval[1] < 1e300
-            else "(too few to be sure)",
-            "promised": " to ".join(_shown(selection, end) for end in selection.interval),
+            "validated_interval": sureness,
             "calibration": ", ".join(map(" ".join, named)),
         }
     if metric.task == "classify":

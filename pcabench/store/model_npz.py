@@ -74,19 +74,12 @@ def model_bytes(fitted: FittedPipeline) -> bytes:
         model = _ModelDescription(own.model.name, dict(own.params), own.whiten, own.metric.name)
     impute = any(isinstance(step, Impute) for step in recipe.steps)
     about = fitted.fingerprint, fitted.schema, recipe.name, impute, fitted.limits, model
-    schema, is_cut = fitted.schema, any(step.stretches for step in recipe.steps)
-    newer = (
-        schema.encode,
-        schema.pivot,
-        schema.scale,
-        is_cut,
-        patterns is not None,
-        "rotation" in groups,
-    )
-    needed = 2 if any(newer) else 1
+    schema = fitted.schema
+    is_newer = schema.encode or schema.pivot or schema.scale or patterns is not None
+    is_newer = is_newer or "rotation" in groups or any(step.stretches for step in recipe.steps)
     if own and ("class_weight" in own.params or own.metric.response == "margins"):
-        needed = 2
-    description = json.dumps(asdict(_Description(needed, __version__, *about)))
+        is_newer = True
+    description = json.dumps(asdict(_Description(2 if is_newer else 1, __version__, *about)))
     arrays = {f"{group}.{name}": groups[group][name] for group in groups for name in groups[group]}
     arrays["description"] = np.frombuffer(description.encode(), np.uint8)
     arrays["checksum"] = np.array(checksum(arrays))

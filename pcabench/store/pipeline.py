@@ -38,9 +38,8 @@ def named_specs(record: Record) -> dict[str, SklearnSpec]:
     specs = [("gaps", function_spec(f"{ESTIMATORS}.as_gaps", codes=codes))] if codes else []
     if levels := record.data.levels:
         gaps = sorted(GAPS_AMONG_WORDS.union(record.settings.na))
-        specs.insert(
-            0, ("encode", function_spec(f"{ESTIMATORS}.one_hot", levels=levels, gaps=gaps))
-        )
+        encoder = function_spec(f"{ESTIMATORS}.one_hot", levels=levels, gaps=gaps)
+        specs.insert(0, ("encode", encoder))
     magnifier = _magnifier(record.data.smallest_spread or 0)
     for at, step in enumerate(steps, start=1):
         if magnifier and _ignores_size(step, record.data.features):

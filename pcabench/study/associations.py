@@ -37,11 +37,8 @@ def associations(
     for name, cells in _variables(dataset):
         rows, values = _known(cells[:cut])
         # With a level for each row, anything is explained in full.
-        if (
-            len(rows) < 3
-            or not np.ptp(values)
-            or (cells.dtype == object and np.bincount(values).max() < 2)
-        ):
+        is_an_id = cells.dtype == object and len(np.unique(values)) == len(values)
+        if len(rows) < 3 or is_an_id or not np.ptp(values):
             continue
         points = coordinates[rows] - coordinates[rows].mean(axis=0)
         explained, totals = _explained(values[None], points)[0], np.square(points).sum(axis=0)

@@ -153,9 +153,8 @@ def _data_changes(old: Record, new: Record) -> list[Change]:
     changes = _differing(_data(old), _data(new))
     # The oldest results, which name no task, hashed data in memory in another way.
     if ("task" in old.experiment) != ("task" in new.experiment):
-        held = {
-            each.sha256 for each in old.data.inputs if each.name in ("the data", "the test data")
-        }
+        in_memory = ("the data", "the test data")
+        held = {each.sha256 for each in old.data.inputs if each.name in in_memory}
         changes = [each for each in changes if each.old not in held]
     for name in ("feature_names", "class_names", "left_out_columns"):
         before, after = getattr(old.data, name), getattr(new.data, name)
@@ -167,11 +166,8 @@ def _data_changes(old: Record, new: Record) -> list[Change]:
 
 def _data(record: Record) -> dict[str, Any]:
     data = record.data
-    roles = [
-        "table",
-        *(["test_table"] if data.test_rows or record.validation else []),
-        "labels_table",
-    ]
+    has_test = data.test_rows or record.validation
+    roles = ["table", "test_table", "labels_table"] if has_test else ["table", "labels_table"]
     hashes = {f"{role}_sha256": each.sha256 for role, each in zip(roles, data.inputs, strict=False)}
     sizes = ("rows", "test_rows", "left_out_rows", "features", "classes", "target")
     return hashes | {name: getattr(data, name) for name in sizes}

@@ -46,7 +46,7 @@ def check_input(dataset: Dataset, space: SearchSpace) -> list[Note]:
         if shown > numbers[-1]:
             reason = f"the last usable row is {numbers[-1]:,}"
         raise InputError(f"--show-sample {shown}: {reason}. Choose another.")
-    notes = _unused_options(space) + _constant_columns(dataset)
+    notes = [*_unused_options(space), *_constant_columns(dataset)]
     unweighted = [each.words for each in space.models.values() if not each.weighs_classes]
     if space.settings.class_weight and unweighted:
         message = f"--class-weight had no effect on {listed(unweighted)}."
@@ -65,7 +65,7 @@ def check_input(dataset: Dataset, space: SearchSpace) -> list[Note]:
     return notes
 
 
-def _unused_options(space: SearchSpace) -> list[Note]:
+def _unused_options(space: SearchSpace) -> Iterator[Note]:
     taken = {option for model in space.models.values() for option in model.options}
     taken |= {"class_weight", "neighbors"} if space.criterion == NEIGHBOURS else {"class_weight"}
     idle = [
@@ -74,12 +74,9 @@ def _unused_options(space: SearchSpace) -> list[Note]:
         if option not in taken
         and getattr(space.settings, option) not in (getattr(Experiment, option), *_DECIDED)
     ]
-    message = f"{listed(idle)} had no effect, as no model of --model takes it."
-    return (
-        [Note("option-unused", message)]
-        if idle and space.models and not space.settings.auto
-        else []
-    )
+    if idle and space.models and not space.settings.auto:
+        message = f"{listed(idle)} had no effect, as no model of --model takes it."
+        yield Note("option-unused", message)
 
 
 def _constant_columns(dataset: Dataset) -> list[Note]:
@@ -94,16 +91,14 @@ def _constant_columns(dataset: Dataset) -> list[Note]:
     return [Note("constant-columns", message)] if names else []
 
 
-def _flat_rows(recipe: Recipe, dataset: Dataset) -> list[Note]:
+def _flat_rows(recipe: Recipe, dataset: Dataset) -> Iterator[Note]:
     features = dataset.features
     step = next((each for each in recipe.steps if not isinstance(each, Impute)), None)
     if step is None or features.shape[1] < 2 or (found := step.flat_rows(features)) is None:
-        return []
-    flat = [row for row in np.flatnonzero(found) if not np.isnan(features[row]).any()]
-    if not flat:
-        return []
-    first = dataset.row_numbers[flat[0]]
-    return [Note("zero-rows", f"Rows {step.flattening}: {len(flat):,}, first data row {first:,}.")]
+        return
+    if flat := [row for row in np.flatnonzero(found) if not np.isnan(features[row]).any()]:
+        first = dataset.row_numbers[flat[0]]
+        yield Note("zero-rows", f"Rows {step.flattening}: {len(flat):,}, first data row {first:,}.")
 
 
 def singular_cells(pca: FittedPCA, basis: Basis, criterion: str) -> Iterator[Note]:

@@ -41,7 +41,7 @@ class Finding:
     advice: str = ""
     """The flag to try."""
     overrules: bool = False
-    """What it names is so far ahead that the choice is no advice."""
+    """A rival is so far ahead, or new rows so far behind, that the choice is no advice."""
 
 
 def findings(record: Record) -> list[Finding]:
@@ -100,10 +100,8 @@ def _hidden_cells(record: Record) -> Iterator[Finding]:
 
 def _tracked(record: Record, among: list[Association], rank: float) -> Iterator[Finding]:
     """The first components, each with the variable that explains most of it, if that is new."""
-    real, pairs = (
-        [each for each in among if each.p_adjusted < ALPHA],
-        list[tuple[int, Association]](),
-    )
+    real = [each for each in among if each.p_adjusted < ALPHA]
+    pairs: list[tuple[int, Association]] = []
     for at in range(min(record.choice.k, _MOST_TRACKED) if real else 0):
         top = real[int(np.argmax([each.r2[at] for each in real]))]
         if top.r2[at] >= _LEAST_R2 and all(top is not named for _, named in pairs):
@@ -156,7 +154,7 @@ def _with_target(
     if record.validation:
         yield Finding("validated")
         yield (against := _against_validation(record.validation, selection))
-        is_advice &= against.claim != "validated-worse"
+        is_advice &= not against.overrules
     if not selection.choice_beats_guessing:
         claim = "choice-may-guess" if selection.beats_guessing else "sweep-may-guess"
         yield Finding("groups-may-guess" if "few-groups" in caveats else claim)
@@ -191,11 +189,11 @@ def _against_validation(found: Validation, selection: Selection) -> Finding:
     (low, high), sign = selection.interval, selection.metric.sign
     if low <= found.score <= high:
         return Finding("validated-within", 0.3)
-    is_worse = sign * (found.score - selection.corrected_score) < 0
+    facts = {"how": "worse" if sign * (found.score - selection.corrected_score) < 0 else "better"}
     # A small file can fall outside by luck of its own.
-    may_be_luck = found.interval[0] <= selection.corrected_score <= found.interval[1]
-    claim = "validated-worse" if is_worse else "validated-better"
-    return Finding(f"{claim}-by-luck" if may_be_luck else claim)
+    if found.interval[0] <= selection.corrected_score <= found.interval[1]:
+        return Finding("validated-by-luck", facts=facts)
+    return Finding("validated-outside", facts=facts, overrules=facts["how"] == "worse")
 
 
 def _more_components(selection: Selection) -> Iterator[Finding]:

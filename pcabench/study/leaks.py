@@ -40,8 +40,8 @@ def find_leaks(dataset: Dataset) -> list[Note]:
         related += _near_duplicates(apart) + _drift(apart)
     if categories:
         dataset = replace(dataset, features=np.c_[numeric.features, *categories.values()])
-    copies = _duplicates(dataset) + _shared_groups(dataset)
-    return copies + _target_among_features(numeric, categories, targets) + related
+    giveaways = _target_among_features(numeric, categories, targets)
+    return shared_across_splits(dataset) + giveaways + related
 
 
 def _among(dataset: Dataset, rows: Ints) -> Dataset:
@@ -71,7 +71,7 @@ def _numbers_and_categories(dataset: Dataset) -> tuple[Dataset, dict[str, Ints]]
     return dataset, codes
 
 
-def shared_with_test(dataset: Dataset) -> list[Note]:
+def shared_across_splits(dataset: Dataset) -> list[Note]:
     return _duplicates(dataset) + _shared_groups(dataset)
 
 

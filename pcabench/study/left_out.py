@@ -35,15 +35,12 @@ def left_out_rivals(
     # More columns may need more components, or another scaling, so PCA is also done without.
     plain = Candidate.without_pca(STANDARDISED, chosen.model, chosen.params)
     candidates = [replace(plain, role="left-out")]
-    folds = {
-        STANDARDISED: folds_without_pca(fuller, plan, parse_recipe(STANDARDISED, impute=impute))
-    }
+    standardise = parse_recipe(STANDARDISED, impute=impute)
+    folds = {STANDARDISED: folds_without_pca(fuller, plan, standardise)}
     # A step such as log may refuse the new columns.
     with suppress(InputError):
-        recipe, k = (
-            parse_recipe(chosen.scaling, impute=impute).along(fuller.schema.stretches),
-            chosen.k or 0,
-        )
+        recipe = parse_recipe(chosen.scaling, impute=impute).along(fuller.schema.stretches)
+        k = chosen.k or 0
         bases = {chosen.scaling: fit_basis(recipe, fuller, np.arange(fuller.train_rows))[0]}
         own = fit_folds(fuller, plan, bases, {chosen.scaling: k}, run.pool, wants_all=False)
         if all(len(fold.eigenvalues) >= k for fold in own[chosen.scaling]):

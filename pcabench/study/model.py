@@ -30,7 +30,7 @@ from pcabench.search.resampling import RUNS_PER_BLOCK, Split, sample_rows
 from pcabench.settings.data import Reading
 from pcabench.settings.study import DEFAULT_FOLDS
 from pcabench.steps.base import Refusal
-from pcabench.study.leaks import shared_with_test
+from pcabench.study.leaks import shared_across_splits
 from pcabench.study.outliers import unlike_training
 from pcabench.study.record import NOT_THE_METHOD, Record
 from pcabench.study.run import Study
@@ -83,6 +83,10 @@ class FittedPipeline:
                 coordinates[rows], t2[rows], q[rows] = basis.place(block, checked=False)
         return coordinates, t2, q
 
+    def are_outliers(self, t2: Floats, q: Floats) -> Bools:
+        t2_limit, q_limit = self.limits or (np.inf, np.inf)
+        return (t2 > t2_limit) | (q > q_limit)
+
     def predicted(self, coordinates: Floats, response: Response = "labels") -> Cells:
         own = self.estimator
         assert own is not None
@@ -133,11 +137,8 @@ def validated(study: Study, whole: Dataset) -> Study:
     if whole.labels is None:
         pairs = {"actual": truth.tolist(), "predicted": predicted.tolist()}
         found = replace(found, row_numbers=whole.row_numbers[cut:].tolist(), **pairs)
-    t2_limit, q_limit = fitted.limits or (np.inf, np.inf)
-    more = [
-        *shared_with_test(whole),
-        *unlike_training(int(np.sum((t2 > t2_limit) | (q > q_limit))), whole),
-    ]
+    outliers = int(fitted.are_outliers(t2, q).sum())
+    more = [*shared_across_splits(whole), *unlike_training(outliers, whole)]
     # The table was read as a test file is.
     notes = [
         replace(note, message=re.sub(r"\btest (file|rows)", r"validation \1", note.message))
@@ -176,8 +177,7 @@ def answer(
     # A step such as top may drop the column with the gap, yet training left such rows out too.
     gaps = np.isnan(new.features.sum(axis=1)) & ~new.unreadable
     usable = np.isfinite(t2) & np.isfinite(q) & ~new.unreadable & (schema.impute | ~gaps)
-    t2_limit, q_limit = fitted.limits or (np.inf, np.inf)
-    outliers = ((t2 > t2_limit) | (q > q_limit)) & usable
+    outliers = fitted.are_outliers(t2, q) & usable
     notes = new.notes + _row_notes(fitted, new, usable, gaps, outliers)
     coordinates[~usable] = t2[~usable] = q[~usable] = np.nan
     if not predict and fitted.score_matrix is not None:
