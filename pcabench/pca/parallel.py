@@ -20,7 +20,6 @@ _FEW_RECIPES = 3
 _COSTLY_DRAW = 2.5e8
 _TOO_COSTLY_DRAW = 1e10
 _CELLS_TO_SHUFFLE_EVERY_DRAW = 20_000
-_CELLS_PER_BLOCK = 50_000
 _DRAWS_PER_SHUFFLE = 50
 _MOST_EIGENVALUES_WITH_GIL = 500
 
@@ -55,10 +54,13 @@ def null_eigenvalues(
     batches: Iterable[Floats]
     if plan.method == "wishart":
         batches = _batched(_wishart_draws(pca, plan.draws, random))
-    elif (columns := scaled().compress(pca.varying, axis=1)).size > _CELLS_TO_SHUFFLE_EVERY_DRAW:
-        batches = _batched(mapper(_scatter, _shuffles(columns, plan.draws, random)))
     else:
-        batches = [_small_shuffled_draws(columns, plan.draws, random)]
+        columns = scaled().compress(pca.varying, axis=1)
+        centred = np.ascontiguousarray((columns - columns.mean(axis=0)).T)
+        if centred.size > _CELLS_TO_SHUFFLE_EVERY_DRAW:
+            batches = _batched(mapper(_scatter, _shuffles(centred, plan.draws, random)))
+        else:
+            batches = [_small_shuffled_draws(centred, plan.draws, random)]
     spectra = np.vstack(list(mapper(np.linalg.eigvalsh, batches)))
     return np.asarray(np.quantile(spectra, 0.95, axis=0)[::-1][: pca.rank] / (pca.rows - 1))
 
@@ -69,10 +71,9 @@ def _batched(draws: Iterator[Floats]) -> Iterator[Floats]:
         yield np.array([first, *islice(draws, _MOST_EIGENVALUES_WITH_GIL // len(first))])
 
 
-def _small_shuffled_draws(columns: Floats, draws: int, random: Generator) -> Floats:
+def _small_shuffled_draws(centred: Floats, draws: int, random: Generator) -> Floats:
     """All at once, since many small calls would spend their time waiting for the GIL."""
-    rows, width = columns.shape
-    centred = np.ascontiguousarray((columns - columns.mean(axis=0)).T)
+    width, rows = centred.shape
     twice, steps = np.empty((draws, width, 2 * rows)), np.empty((draws, width), np.int64)
     for draw in range(draws):
         random.permuted(centred, axis=1, out=twice[draw, :, :rows])
@@ -83,10 +84,9 @@ def _small_shuffled_draws(columns: Floats, draws: int, random: Generator) -> Flo
     return np.asarray(tables @ tables.mT if width <= rows else tables.mT @ tables)
 
 
-def _shuffles(columns: Floats, draws: int, random: Generator) -> Iterator[tuple[Floats, Ints]]:
+def _shuffles(centred: Floats, draws: int, random: Generator) -> Iterator[tuple[Floats, Ints]]:
     """For each draw, every rotation of every shuffled column, and which of them to take."""
-    rows, width = columns.shape
-    centred = np.ascontiguousarray((columns - columns.mean(axis=0)).T)
+    width, rows = centred.shape
     # Rotating each shuffled column by a random step is again a uniform shuffle, at the cost of a
     # copy. Small tables have too few rotations for this.
     for draw in range(draws):
@@ -98,14 +98,8 @@ def _shuffles(columns: Floats, draws: int, random: Generator) -> Iterator[tuple[
 
 def _scatter(shuffle: tuple[Floats, Ints]) -> Floats:
     rotations, steps = shuffle
-    width, _, rows = rotations.shape
-    if width <= rows:
-        table = rotations[np.arange(width), steps]
-        return table @ table.T
-    # A wide table goes in blocks that stay in the processor's cache.
-    parts = np.array_split(np.arange(width), 1 + width * rows // max(_CELLS_PER_BLOCK, 4 * rows**2))
-    blocks = (rotations[part, steps[part]] for part in parts)
-    return sum((block.T @ block for block in blocks), np.zeros((rows, rows)))
+    table = rotations[np.arange(len(steps)), steps]
+    return table @ table.T if len(table) <= table.shape[1] else table.T @ table
 
 
 def _wishart_draws(pca: Decomposition, draws: int, random: Generator) -> Iterator[Floats]:

@@ -53,11 +53,8 @@ class Evaluator:
 
             self.cache = FitCache(executor.cache_folder, self._workload, executor.solver)
 
-    def evaluate(
-        self, candidates: Sequence[Candidate], also: Sequence[Candidate] = ()
-    ) -> CVResults:
-        """`also` are fitted for a later call, since they share work with these candidates."""
-        self._fit([each for each in dict.fromkeys([*candidates, *also]) if each not in self._known])
+    def evaluate(self, candidates: Sequence[Candidate]) -> CVResults:
+        self._fit([each for each in dict.fromkeys(candidates) if each not in self._known])
         return CVResults(list(map(self._scored, candidates)), self._held_out, self._scoring)
 
     def _scored(self, candidate: Candidate) -> Candidate:

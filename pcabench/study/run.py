@@ -149,7 +149,7 @@ def _search(
             "and then pcabench again."
         )
 
-    cv = evaluator.evaluate(swept, also=second_opinion.certain_rivals(settings, slow_rows))
+    cv = evaluator.evaluate(swept)
     notes = diagnostics.check_fits(cv, space)
     selection = select(cv, space.criterion, space.fixed_ks, settings.tolerance or 0, settings.seed)
     notes += diagnostics.selection_notes(selection, space)

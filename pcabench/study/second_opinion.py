@@ -4,32 +4,18 @@ from collections.abc import Iterator, Mapping
 from dataclasses import replace
 
 from pcabench.messages import Note
-from pcabench.models.base import Model, Params, for_any_spread
+from pcabench.models.base import Model, for_any_spread
 from pcabench.models.linear import Lda
 from pcabench.models.svm import Svc
 from pcabench.search.inference import compare
 from pcabench.search.results import Candidate, CVResults
 from pcabench.search.selection import PcaEffect, Ranking, SecondOpinion, Selection
 from pcabench.settings.experiment import Experiment
-from pcabench.settings.study import Models
 
 STANDARDISED = "column"
 """The second opinion tries this scaling, whether or not it is swept."""
 _COSTS = (1.0, 10.0, 100.0)
 _MOST_ROWS_FOR_SVCS = 20_000
-
-
-def _svcs(settings: Models, slow_rows: int, gamma: str | float) -> list[Params]:
-    costs = () if slow_rows > _MOST_ROWS_FOR_SVCS else _COSTS
-    return Svc().grid(replace(settings, C=costs, gamma=(gamma,))) if costs else []
-
-
-def certain_rivals(settings: Models, slow_rows: int) -> list[Candidate]:
-    """Those that any choice will get, and that share a kernel with a fit of the sweep."""
-    grid = (
-        _svcs(settings, slow_rows, "scale") if "svc" in settings.model and not settings.auto else []
-    )
-    return [Candidate.without_pca(STANDARDISED, "svc", each) for each in grid if settings.baselines]
 
 
 def rivals(
@@ -42,7 +28,8 @@ def rivals(
         return [replace(swept, role="without-pca")] if swept else []
     if selection.metric.task == "classify":
         gamma = chosen.params.get("gamma", "auto" if chosen.whiten else "scale")
-        others = [("svc", params) for params in _svcs(settings, slow_rows, gamma)]
+        svcs = Svc().grid(replace(settings, C=_COSTS, gamma=(gamma,)))
+        others = [("svc", params) for params in svcs if slow_rows <= _MOST_ROWS_FOR_SVCS]
         others += [("lda", params) for params in Lda().grid(settings)]
         plain = [Candidate.without_pca(name, *other) for name in scalings for other in others]
     else:
