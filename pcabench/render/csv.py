@@ -60,6 +60,9 @@ def _spelled(values: Cells) -> list[bytes]:
 
 
 def _text_cell(text: str) -> bytes:
-    if not _PLAIN.fullmatch(text) and re.search('[,"\n]', text := _inert(text)):
-        text = '"' + text.replace('"', '""') + '"'
-    return text.encode()
+    if _PLAIN.fullmatch(text):
+        return text.encode()
+    guarded: str = _inert(text)
+    if re.search('[,"\n]', guarded):
+        guarded = '"' + guarded.replace('"', '""') + '"'
+    return guarded.encode()
