@@ -8,7 +8,6 @@ import numpy as np
 from pcabench.arrays import extremes, varies
 from pcabench.messages import InputError, Note, counted, listed, quoted
 from pcabench.models import MODELS
-from pcabench.models.base import convergence_fixes
 from pcabench.pca.basis import Basis
 from pcabench.pca.fitted import FittedPCA
 from pcabench.schema.dataset import Dataset
@@ -47,7 +46,7 @@ def check_input(dataset: Dataset, space: SearchSpace) -> list[Note]:
         if shown > numbers[-1]:
             reason = f"the last usable row is {numbers[-1]:,}"
         raise InputError(f"--show-sample {shown}: {reason}. Choose another.")
-    notes = _unused_options(space) + _constant_columns(dataset)
+    notes = [*_unused_options(space), *_constant_columns(dataset)]
     unweighted = [each.words for each in space.models.values() if not each.weighs_classes]
     if space.settings.class_weight and unweighted:
         message = f"--class-weight had no effect on {listed(unweighted)}."
@@ -66,7 +65,7 @@ def check_input(dataset: Dataset, space: SearchSpace) -> list[Note]:
     return notes
 
 
-def _unused_options(space: SearchSpace) -> list[Note]:
+def _unused_options(space: SearchSpace) -> Iterator[Note]:
     taken = {option for model in space.models.values() for option in model.options}
     taken |= {"class_weight", "neighbors"} if space.criterion == NEIGHBOURS else {"class_weight"}
     idle = [
@@ -75,12 +74,9 @@ def _unused_options(space: SearchSpace) -> list[Note]:
         if option not in taken
         and getattr(space.settings, option) not in (getattr(Experiment, option), *_DECIDED)
     ]
-    message = f"{listed(idle)} had no effect, as no model of --model takes it."
-    return (
-        [Note("option-unused", message)]
-        if idle and space.models and not space.settings.auto
-        else []
-    )
+    if idle and space.models and not space.settings.auto:
+        message = f"{listed(idle)} had no effect, as no model of --model takes it."
+        yield Note("option-unused", message)
 
 
 def _constant_columns(dataset: Dataset) -> list[Note]:
@@ -95,16 +91,14 @@ def _constant_columns(dataset: Dataset) -> list[Note]:
     return [Note("constant-columns", message)] if names else []
 
 
-def _flat_rows(recipe: Recipe, dataset: Dataset) -> list[Note]:
+def _flat_rows(recipe: Recipe, dataset: Dataset) -> Iterator[Note]:
     features = dataset.features
     step = next((each for each in recipe.steps if not isinstance(each, Impute)), None)
     if step is None or features.shape[1] < 2 or (found := step.flat_rows(features)) is None:
-        return []
-    flat = [row for row in np.flatnonzero(found) if not np.isnan(features[row]).any()]
-    if not flat:
-        return []
-    first = dataset.row_numbers[flat[0]]
-    return [Note("zero-rows", f"Rows {step.flattening}: {len(flat):,}, first data row {first:,}.")]
+        return
+    if flat := [row for row in np.flatnonzero(found) if not np.isnan(features[row]).any()]:
+        first = dataset.row_numbers[flat[0]]
+        yield Note("zero-rows", f"Rows {step.flattening}: {len(flat):,}, first data row {first:,}.")
 
 
 def singular_cells(pca: FittedPCA, basis: Basis, criterion: str) -> Iterator[Note]:
@@ -152,10 +146,16 @@ def check_fits(cv: CVResults, space: SearchSpace) -> list[Note]:
     """Refuses a sweep in which nothing that could be chosen converged."""
     if not (failed := cv.where(converged=False)):
         return []
-    fixes = ["--whiten"] if failed.where(has_k=True, whiten=False) else []
-    fixes += [] if cv.where(scaling="column") else ["--scaling column"]
-    fixes += convergence_fixes([each.params for each in failed])
-    advice = f"Try {listed(fixes or ['another --model'], joiner='or')}."
+    grid = [each.params for each in failed]
+    helps = {
+        "--whiten": failed.where(has_k=True, whiten=False),
+        "--scaling column": not cv.where(scaling="column"),
+        "--kernel rbf": any(params.get("kernel", "rbf") != "rbf" for params in grid),
+        "--gamma scale": any(not isinstance(params.get("gamma", ""), str) for params in grid),
+        "a lower --C": any("C" in params for params in grid),
+    }
+    fixes = [fix for fix in helps if helps[fix]] or ["another --model"]
+    advice = f"Try {listed(fixes, joiner='or')}."
     if not eligible(cv, space.fixed_ks).any():
         raise InputError(f"The fit did not converge for any setting that could be chosen. {advice}")
     message = (
@@ -168,8 +168,8 @@ def check_fits(cv: CVResults, space: SearchSpace) -> list[Note]:
 
 
 def selection_notes(selection: Selection, space: SearchSpace) -> Iterator[Note]:
-    if (option := space.models[selection.best.model].regulariser) and not space.settings.auto:
-        yield from _unstable_ranking(selection.with_pca(model=selection.best.model), option)
+    if "C" in selection.best.params and not space.settings.auto:
+        yield from _unstable_ranking(selection.with_pca(model=selection.best.model))
     if not selection.beats_guessing:
         metric, guessing = selection.metric, selection.cv.scoring.guessing_score
         message = f"No setting with PCA clearly beats always guessing {metric.guess_words}"
@@ -179,13 +179,13 @@ def selection_notes(selection: Selection, space: SearchSpace) -> Iterator[Note]:
         yield Note("approximate-p", f"{message}.")
 
 
-def _unstable_ranking(cv: CVResults, option: str) -> Iterator[Note]:
+def _unstable_ranking(cv: CVResults) -> Iterator[Note]:
     tops = {
         value: {
             name: float(f"{cv.metric.mean_loss(best.score):.11g}")
             for name, best in part.best_by("scaling").items()
         }
-        for value, part in cv.split_by(option).items()
+        for value, part in cv.split_by("C").items()
     }
     if any(
         one[a] != one[b] and other[a] != other[b] and (one[a] < one[b]) != (other[a] < other[b])
@@ -193,10 +193,10 @@ def _unstable_ranking(cv: CVResults, option: str) -> Iterator[Note]:
         for a, b in combinations(one.keys() & other.keys(), 2)
     ):
         orders = "; ".join(
-            f"at {option} = {value:g}, {', '.join(sorted(top, key=top.__getitem__))}"
+            f"at C = {value:g}, {', '.join(sorted(top, key=top.__getitem__))}"
             for value, top in tops.items()
         )
-        message = f"The ranking of the scalings depends on {option}. Best first: {orders}."
+        message = f"The ranking of the scalings depends on C. Best first: {orders}."
         yield Note("ranking-depends-on-C", message, "warning")
 
 
