@@ -54,15 +54,15 @@ class Source:
     encoding: str | None = None
     """Known for our own files, which spares them the decoder's slow import."""
 
-    def unpack(self, opener: Callable[[], IO[bytes] | io.BufferedIOBase]) -> None:
+    def unpack(self, opener: Callable[[IO[bytes]], IO[bytes]]) -> None:
         """Measures first, so that a huge file is refused in little memory."""
         kept, size = [], 0
-        with opener() as stream:
+        with opener(io.BytesIO(self.content)) as stream:
             for chunk in limits.checked_chunks(self.name, stream.read):
                 size += len(chunk)
                 kept += [chunk] if size <= _KEEP_WHILE_MEASURING else []
         if size > _KEEP_WHILE_MEASURING:
-            with opener() as stream:
+            with opener(io.BytesIO(self.content)) as stream:
                 kept = [stream.read()]
         self.content = b"".join(kept)
 

@@ -8,27 +8,27 @@ import zipfile
 from collections import Counter
 from collections.abc import Iterator
 from contextlib import contextmanager
-from functools import partial
 from typing import Any
 
 from pcabench.messages import InputError, Note, counted, listed, quoted
 from pcabench.settings.data import Reading
-from pcabench.tables import limits, toolkits
+from pcabench.tables import binary, limits, toolkits
 from pcabench.tables.delimited import table_from_records
 from pcabench.tables.files import Source, open_source, refuse_foreign_format
 from pcabench.tables.frames import read_json_lines, table_from_data
 from pcabench.tables.records import split_records
+from pcabench.tables.sideways import turned_table
 from pcabench.tables.table import Hints, Table
+from pcabench.tables.workbook import read_workbook
 from pcabench.threads import thread_pool
 
 _COMPRESSIONS = {"gzip": rb"\x1f\x8b", "bz2": rb"BZh\d1AY&SY", "lzma": rb"\xfd7zXZ\0"}
 _ZIP, _XLS = b"PK\x03\x04", b"\xd0\xcf\x11\xe0"
-# By kind: the signature, and the reader in binary.py.
 _TYPED = {
-    "npy": (rb"\x93NUMPY", "read_npy"),
-    "MATLAB": (rb"MATLAB 5\.0", "read_mat"),
-    "Parquet": (rb"PAR1[^\0]*+\0", "read_parquet"),
-    "SPSS or Stata": (rb"\$FL[23]@|<stata_dta>|[\x69-\x73][\x01\x02]\x01\0", "read_survey"),
+    "npy": (rb"\x93NUMPY", binary.read_npy),
+    "MATLAB": (rb"MATLAB 5\.0", binary.read_mat),
+    "Parquet": (rb"PAR1[^\0]*+\0", binary.read_parquet),
+    "SPSS or Stata": (rb"\$FL[23]@|<stata_dta>|[\x69-\x73][\x01\x02]\x01\0", binary.read_survey),
 }
 _EXTRAS = {"Parquet": "parquet", "SPSS or Stata": "surveys"}
 _JSON_LINES = re.compile(rb'(\xef\xbb\xbf)?\s*\{ *".*\}[ \r]*(\n\s*(?P<more>\{)|\s*\Z)')
@@ -44,21 +44,12 @@ def read_table(location: str, reading: Reading, hints: Hints, *, hashed: bool = 
     with thread_pool(1) as pool:
         # Of the bytes as stored, so that it equals `sha256sum FILE`.
         digest = pool.submit(hashlib.sha256, source.content) if hashed else None
-        _unpack(source)
-        if kind := next((x for x in _TYPED if re.match(_TYPED[x][0], source.content)), None):
-            with _damage_reported(source, kind):
-                reader = getattr(importlib.import_module("pcabench.tables.binary"), _TYPED[kind][1])
-                table = reader(source.name, source.content, reading)
-        elif source.content.startswith((_ZIP, _XLS)):
-            table = _read_container(source, reading, hints)
-        # One line is more often a whole JSON document, unless it is a row to predict.
-        elif (found := _JSON_LINES.match(source.content)) and (found["more"] or hints.known):
-            lines, _ = source.take_lines(reading.encoding or "utf-8")
-            with _damage_reported(source, "JSON lines"):
-                table = read_json_lines(source.name, lines, reading)
-        else:
-            refuse_foreign_format(source.name, source.content)
-            table = _read_text(source, reading, hints)
+        for module, signature in _COMPRESSIONS.items():
+            if re.match(signature, source.content):
+                with _damage_reported(source, module):
+                    source.unpack(importlib.import_module(module).open)
+                break
+        table = _read_content(source, reading, hints)
         table.sha256 = digest.result().hexdigest() if digest else ""
     return _finished(table, hints)
 
@@ -67,37 +58,42 @@ def read_memory(source: str, data: Any, reading: Reading, hints: Hints) -> Table
     return _finished(table_from_data(source, data, reading), hints)
 
 
-def _unpack(source: Source) -> None:
-    stored = source.content
-    for module, signature in _COMPRESSIONS.items():
-        if re.match(signature, stored):
-            with _damage_reported(source, module):
-                source.unpack(partial(_decompressed, module, stored))
+def _read_content(source: Source, reading: Reading, hints: Hints, *, zipped: bool = False) -> Table:
+    """`zipped` says that the content came out of a zip archive."""
     if source.content.startswith(_ZIP):
         with _damage_reported(source, "xlsx, npz or zip"):
-            archive = _archive(source)
-            if _kind_of_zip(archive) == "zip":
-                member = _only_table(source.name, archive.namelist())
-                source.unpack(lambda: archive.open(member))
+            archive = zipfile.ZipFile(io.BytesIO(source.content))
+            limits.check_bytes(source.name, sum(member.file_size for member in archive.infolist()))
+            if _WORKBOOK_PARTS.intersection(members := archive.namelist()):
+                return read_workbook(source.name, source.content, archive, reading, hints)
+            if _is_npz(members):
+                return binary.read_npz(source.name, archive, reading)
+            if zipped:
+                raise InputError(f"{source.name} holds another zip archive. Unpack it.")
+            member = _only_table(source.name, members)
+            source.unpack(lambda _: archive.open(member))
+        return _read_content(source, reading, hints, zipped=True)
+    if source.content.startswith(_XLS):
+        with _damage_reported(source, "or password-protected xls"):
+            return read_workbook(source.name, source.content, None, reading, hints)
+    for kind, (signature, read) in _TYPED.items():
+        if re.match(signature, source.content):
+            with _damage_reported(source, kind):
+                return read(source.name, source.content, reading)
+    # One line is more often a whole JSON document, unless it is a row to predict.
+    if (found := _JSON_LINES.match(source.content)) and (found["more"] or hints.known):
+        lines, _ = source.take_lines(reading.encoding or "utf-8")
+        with _damage_reported(source, "JSON lines"):
+            return read_json_lines(source.name, lines, reading)
+    refuse_foreign_format(source.name, source.content)
+    return _read_text(source, reading, hints)
 
 
-def _decompressed(module: str, stored: bytes) -> Any:
-    return importlib.import_module(module).open(io.BytesIO(stored))
-
-
-def _archive(source: Source) -> zipfile.ZipFile:
-    archive = zipfile.ZipFile(io.BytesIO(source.content))
-    limits.check_bytes(source.name, sum(member.file_size for member in archive.infolist()))
-    return archive
-
-
-def _kind_of_zip(archive: zipfile.ZipFile) -> str:
-    names = archive.namelist()
-    if _WORKBOOK_PARTS.intersection(names):
-        return "workbook"
-    tables = [name.lower() for name in names if not _NO_TABLE.fullmatch(name)]
+def _is_npz(members: list[str]) -> bool:
+    """A lone array with no role in its name is read as any zipped table is."""
+    tables = [name.lower() for name in members if not _NO_TABLE.fullmatch(name)]
     has_roles = len(tables) > 1 or tables == ["x.npy"]
-    return "npz" if has_roles and any(name.endswith(".npy") for name in names) else "zip"
+    return has_roles and any(name.endswith(".npy") for name in members)
 
 
 def _only_table(source: str, members: list[str]) -> str:
@@ -110,22 +106,6 @@ def _only_table(source: str, members: list[str]) -> str:
             "of one table. Unpack it, and name the table."
         )
     return tables[0]
-
-
-def _read_container(source: Source, reading: Reading, hints: Hints) -> Table:
-    from pcabench.tables import binary, workbook
-
-    name, content = source.name, source.content
-    if content.startswith(_ZIP):
-        with _damage_reported(source, "xlsx, npz or zip"):
-            archive = _archive(source)
-            if (kind := _kind_of_zip(archive)) == "npz":
-                return binary.read_npz(name, archive, reading)
-            if kind == "zip":
-                raise InputError(f"{name} holds another zip archive. Unpack it.")
-            return workbook.read_workbook(name, content, archive, reading, hints)
-    with _damage_reported(source, "or password-protected xls"):
-        return workbook.read_workbook(name, content, None, reading, hints)
 
 
 def _read_text(source: Source, reading: Reading, hints: Hints) -> Table:
@@ -148,8 +128,6 @@ def _finished(table: Table, hints: Hints) -> Table:
     names = table.reading.names
     as_in_training = hints.is_turned([table.headings], table.rows)
     if not table.sideways and (table.reading.transpose or as_in_training):
-        from pcabench.tables.sideways import turned_table
-
         table = turned_table(table, hints)
     if names:
         if len(names) not in (table.own_width, table.width):
