@@ -6,7 +6,7 @@ import io
 import re
 import zipfile
 from functools import reduce
-from typing import TYPE_CHECKING, Any, NamedTuple
+from typing import TYPE_CHECKING, Any
 from xml.etree import ElementTree
 
 from pcabench.messages import InputError, Note, counted, listed, quoted
@@ -27,6 +27,8 @@ _FORMULA = re.compile(
     rb'<(?:\w+:)?c (?=[^<>]*?\br="([A-Z]+)(\d+)")([^<>]*)>\s*'
     rb"<(?:\w+:)?f\b[^<>]*?(?:/>|>[^<]*</[\w:]+>)\s*(?:<(?:\w+:)?v\b[^<>/]*>([^<]*))?"
 )
+Address = tuple[str, int]
+"""A cell's column letters and row number."""
 
 
 def read_workbook(
@@ -44,7 +46,7 @@ def read_workbook(
             f"{source} spans more cells than the limit for a workbook ({quoted(error)}). Remove "
             "stray cells far from the table, or save it as CSV."
         ) from None
-    markup = read_markup(archive, sheet.name)
+    hidden_rows, unsaved = _read_markup(archive, sheet.name)
     top, left = sheet.start or (0, 0)
     limits.check_shape(source, sheet.height, left + sheet.width)
     grid: list[list[Any]] = sheet.to_python()
@@ -65,10 +67,10 @@ def read_workbook(
         records = records_of(source, list(rows.values()), list(rows), left + sheet.width, "sheet")
         table = table_from_records(records, reading, hints, mark)
     except InputError:
-        _refuse_unsaved(source, markup, None, hints)
+        _refuse_unsaved(source, unsaved, None, hints)
         raise
-    _refuse_unsaved(source, markup, table, hints)
-    if hidden := [f"{row:,}" for row in markup.hidden_rows if row in rows]:
+    _refuse_unsaved(source, unsaved, table, hints)
+    if hidden := [f"{row:,}" for row in hidden_rows if row in rows]:
         message = f"Read {counted(len(hidden), 'hidden row')} of {source} too: {listed(hidden, 4)}."
         notes.append(Note("hidden-rows", message))
     table.notes[:0] = notes
@@ -95,8 +97,7 @@ def _fill_merged(grid: list[list[Any]], sheet: CalamineSheet, *, across: bool) -
     return [Note("merged-cells", message)] if filled else []
 
 
-def _refuse_unsaved(source: str, markup: Markup, table: Table | None, hints: Hints) -> None:
-    unsaved = markup.unsaved_formulas
+def _refuse_unsaved(source: str, unsaved: list[Address], table: Table | None, hints: Hints) -> None:
     if unsaved and table is not None and not table.sideways:
         ignored, last = columns_named(table.headings, hints.ignored), table.line_numbers[-1]
         unsaved = [(at, row) for at, row in unsaved if row <= last and _position(at) not in ignored]
@@ -147,17 +148,10 @@ def _count_numbers(sheet: CalamineSheet) -> int:
     return sum(count_numbers([as_text(cell).strip() for cell in row[:200]]) for row in rows)
 
 
-class Markup(NamedTuple):
-    """What a sheet's XML says, and calamine does not."""
-
-    hidden_rows: list[int]
-    unsaved_formulas: list[tuple[str, int]]
-    """The column's letters and the row's number."""
-
-
-def read_markup(archive: zipfile.ZipFile | None, sheet: str) -> Markup:
+def _read_markup(archive: zipfile.ZipFile | None, sheet: str) -> tuple[list[int], list[Address]]:
+    """What a sheet's XML says, and calamine does not: hidden rows, and formulas with no value."""
     if archive is None or "xl/workbook.xml" not in archive.namelist():
-        return Markup([], [])
+        return [], []
     book = archive.read("xl/workbook.xml")
     tabs = ElementTree.fromstring(book).iterfind(".//{*}sheet")
     attributes = next(tab.attrib for tab in tabs if tab.get("name") == sheet)
@@ -174,4 +168,4 @@ def read_markup(archive: zipfile.ZipFile | None, sheet: str) -> Markup:
         unsaved = formulas
     cells = [(letters.decode(), int(row)) for letters, row, *_ in unsaved]
     hidden = _HIDDEN_ROW.findall(content) if b"hidden=" in content else []
-    return Markup(list(map(int, hidden)), cells)
+    return list(map(int, hidden)), cells
