@@ -103,8 +103,6 @@ def any_number(cell: str) -> float | None:
 
 @lru_cache(maxsize=2**16)
 def kind_of(cell: str) -> Kind:
-    if _PLAIN.fullmatch(cell):
-        return Kind.NUMBER
     if cell.lower() in MISSING:
         return Kind.GAP
     return Kind.TEXT if any_number(cell) is None else Kind.NUMBER

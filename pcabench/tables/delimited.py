@@ -5,18 +5,18 @@ import re
 from collections.abc import Collection, Iterable, Sequence
 from contextlib import suppress
 from dataclasses import replace
-from itertools import islice
 from typing import Any
 
 import numpy as np
 
 from pcabench.arrays import Cells, Floats, Ints, pd, row_blocks
-from pcabench.messages import InputError, Note, counted, listed, quoted
+from pcabench.messages import InputError, Note, quoted
 from pcabench.settings.data import Reading
 from pcabench.tables.cells import detect_decimal, plain_numbers
 from pcabench.tables.layout import Layout, check_for_second_table, find_layout
 from pcabench.tables.profile import Profile, computed_rows
 from pcabench.tables.records import Records, join_cells, split_cells, spread
+from pcabench.tables.sideways import turn_records
 from pcabench.tables.table import Hints, Table
 from pcabench.threads import thread_pool
 
@@ -34,15 +34,12 @@ def table_from_records(
     records: Records, reading: Reading, hints: Hints, decimal: str | None = None
 ) -> Table:
     """`decimal` is the mark that the records are known to be written with."""
-    profile, notes, from_sheet = Profile(records.sample(), reading), [], records.origin == "sheet"
-    top_rows, spent = map(records.cells, range(len(records))[:50]), set[str]()
+    profile, notes, spent = Profile(records.sample(), reading), list[Note](), set[str]()
+    top_rows = map(records.cells, range(len(records))[:50])
     if reading.transpose or hints.is_turned(top_rows, len(records)):
-        from pcabench.tables.sideways import turn_records
-
-        turned, skipped, (_, spent, left_out) = turn_records(records, profile, hints)
-        notes += _skipped_notes(records, skipped.tolist()) + left_out
+        records, spent, notes = turn_records(records, profile, hints)
+        profile = Profile(records.sample(), reading)
         hints = replace(hints, features=tuple(set(hints.features) - spent))
-        records, profile = turned, Profile(turned.sample(), reading)
     layout = find_layout(records, profile, reading.header, hints)
     headings, guesses = _headings(records, profile, layout)
     notes += guesses
@@ -69,9 +66,9 @@ def table_from_records(
     if computed.any():
         table = table.with_rows(~computed)
         table.row_numbers = np.arange(1, table.rows + 1)
-    if not from_sheet and not table.sideways:
+    if records.line_word == "line":
         _refuse_stray_cells(table)
-    notes += _skipped_notes(records, sorted([*layout.skipped, *layout.body[computed].tolist()]))
+    notes += records.skipped_notes(sorted([*layout.skipped, *layout.body[computed].tolist()]))
     if decimal == "," and not reading.decimal:
         notes.append(Note("decimal-comma", "Read commas as decimal marks (see --decimal)."))
     return table
@@ -146,16 +143,6 @@ def _refuse_stray_cells(table: Table) -> None:
             f"{table.place(filled[0], last)}: {quoted(cells[filled[0]])} stands where the other "
             "rows have ended. Remove the extra cell, or name the column."
         )
-
-
-def _skipped_notes(records: Records, skipped: list[int]) -> list[Note]:
-    texts = {at: " ".join(islice(records.cells(at), 30)).strip()[:30] for at in skipped}
-    examples = [f"{records.line_numbers[at]:,} ({quoted(t)})" for at, t in texts.items() if t]
-    message = (
-        f"Skipped {counted(len(examples), records.line_word)} of titles, units, notes or totals "
-        f"in {records.source}: {listed(examples, most=4)}."
-    )
-    return [Note("skipped-lines", message)] if examples else []
 
 
 def parse_body(

@@ -28,7 +28,7 @@ class Header:
     def is_axis(self) -> bool:
         """So many numbers in order, as wavelengths are, leave no doubt."""
         values = _values(self.cells[:200])
-        return int(np.isfinite(values).sum()) >= _LEAST_POINTS_OF_AN_AXIS and _is_ordered(values)
+        return bool(np.isfinite(values).sum() >= _LEAST_POINTS_OF_AN_AXIS and _direction(values))
 
 
 def find_header(
@@ -45,9 +45,9 @@ def find_header(
         is_header = typed_here and not profile.tally(cells).familiar
         return Header(first_data, cells, numeric=True) if is_header else worded
     if first_data > 0 and profile.is_broken_data(above := records.cells(first_data - 1)):
-        if profile.is_one_short(above) and (required or _is_ordered(_values(above[:200]))):
+        if profile.is_one_short(above) and (required or _direction(_values(above[:200]))):
             return Header(first_data - 1, above, numeric=True)
-    elif (required and not worded) or _is_numeric_header(records, profile, first_data, wanted):
+    elif (required and not worded) or _is_numeric_header(records, profile, first_data, hints):
         return Header(first_data, records.cells(first_data), numeric=True)
     if not worded:
         _refuse_misfit_header(records, profile, first_data)
@@ -123,38 +123,59 @@ def _direction(values: Floats) -> int:
     return int((steps > 0).all()) - int((steps < 0).all()) if len(steps) >= 2 else 0
 
 
-def _is_ordered(values: Floats) -> bool:
-    return _direction(values) != 0
-
-
 def _is_evenly_spaced(values: Floats) -> bool:
     steps = np.diff(values[np.isfinite(values)])
-    return _is_ordered(values) and bool(np.allclose(steps, steps[0], rtol=0.02, atol=0))
+    return bool(_direction(values) and np.allclose(steps, steps[0], rtol=0.02, atol=0))
 
 
-def _is_numeric_header(
-    records: Records, profile: Profile, index: int, wanted: frozenset[str]
-) -> bool:
-    """Whether a first row of numbers names the columns."""
+def _is_numeric_header(records: Records, profile: Profile, index: int, hints: Hints) -> bool:
+    """Whether a first row of numbers, such as wavelengths or years, names the columns."""
     cells = records.cells(index)
-    tally, others = profile.tally(cells), _other_rows(profile, cells)
-    if tally.familiar or not others:
+    if not (others := _other_rows(profile, cells)):
         return False
-    if tally.texts > 1 or _holds_name(cells, wanted) or describes_columns(records, profile, index):
+    texts = profile.tally(cells).texts
+    if texts > 1 or _holds_name(cells, hints.typed):
         return True
+    # A word that no other row has, where the other rows hold labels or numbers.
+    odd_word = texts > 0 or any(
+        cells[at] and all(row[at] in seen for row in others[:20])
+        for at, seen in profile.recurring.items()
+        if at < len(cells) and seen
+    )
     values, body = _looked_at(profile, cells, others)
-    counts_up = len(values) >= 3 and np.all(values % 1 == 0) and np.all(np.diff(values) == 1)
-    if counts_up and np.mean([_is_evenly_spaced(row) for row in body]) < 0.1:
-        raise InputError(
-            f"{records.place(index)} counts up from {values[0]:g}, so it could be a header or "
-            "data. Give --header or --no-header."
-        )
-    if _could_number_samples(values, body, _has_odd_name(profile, cells, others)):
-        raise InputError(
-            f"{records.place(index)} holds whole numbers unlike the rows below, so it could be a "
-            "header or data. Give --header or --no-header."
-        )
-    return False
+    out_of_place = np.mean(_far_outside(values, body) | _whole_among_fractions(values, body)) > 0.5
+    consecutive = len(values) > 1 and np.all(np.diff(values) == 1)
+    even = _alone_evenly_spaced(values, body)
+    stands_out = out_of_place and (_direction(values) or consecutive or odd_word)
+    if (_alone_ordered(values, body) and len(values) >= 8) or stands_out or (even and odd_word):
+        return True
+    if consecutive and even and np.all(values % 1 == 0):
+        sign = f"counts up from {values[0]:g}"
+    elif _could_number_samples(values, body, _has_odd_name(profile, cells, others)):
+        sign = "holds whole numbers unlike the rows below"
+    else:
+        return False
+    doubt = "so it could be a header or data. Give --header or --no-header."
+    raise InputError(f"{records.place(index)} {sign}, {doubt}")
+
+
+def is_second_axis(records: Records, profile: Profile, index: int) -> bool:
+    """Whether a row of numbers below the first is, beyond doubt, no row of data."""
+    cells = records.cells(index)
+    if not (others := _other_rows(profile, cells, records.cells(index - 1))):
+        return False
+    values, body = _looked_at(profile, cells, others)
+    is_far = _alone_ordered(values, body) and _far_outside(values, body).mean() > 0.5
+    return bool(is_far or (_alone_evenly_spaced(values, body) and len(values) >= 8))
+
+
+def _alone_ordered(values: Floats, body: Floats) -> bool:
+    direction = _direction(values)
+    return bool(direction and np.mean([_direction(row) == direction for row in body]) < 0.1)
+
+
+def _alone_evenly_spaced(values: Floats, body: Floats) -> bool:
+    return _is_evenly_spaced(values) and bool(np.mean(list(map(_is_evenly_spaced, body))) < 0.1)
 
 
 def _could_number_samples(values: Floats, body: Floats, odd_name: bool) -> bool:
@@ -177,37 +198,11 @@ def _has_odd_name(profile: Profile, cells: list[str], others: list[list[str]]) -
     return any(all(has_digit(row[at]) for row in others) for at in plain)
 
 
-def describes_columns(
-    records: Records, profile: Profile, index: int, *, strictly: bool = False
-) -> bool:
-    """Whether a row of numbers, such as wavelengths or years, is unlike the rows of data."""
-    cells = records.cells(index)
-    above = [records.cells(index - 1)] if strictly and index else []
-    tally, others = profile.tally(cells), _other_rows(profile, cells, *above)
-    if tally.familiar or not others:
-        return False
-    values, body = _looked_at(profile, cells, others)
-    direction = _direction(values)
-    ordered = direction != 0 and np.mean([_direction(row) == direction for row in body]) < 0.1
-    even = _is_evenly_spaced(values) and np.mean([_is_evenly_spaced(row) for row in body]) < 0.1
-    far = _far_outside(values, body)
-    out_of_place = np.mean(far | _whole_among_fractions(values, body)) > 0.5
-    consecutive = len(values) > 1 and bool(np.all(np.diff(values) == 1))
-    # A word that no other row has, where the other rows hold labels or numbers.
-    odd_word = tally.texts > 0 or any(
-        cells[at] and all(row[at] in seen for row in others[:20])
-        for at, seen in profile.recurring.items()
-        if at < len(cells) and seen
-    )
-    if strictly:
-        return bool((ordered and far.mean() > 0.5) or (even and len(values) >= 8))
-    stands_out = out_of_place and (_is_ordered(values) or consecutive or odd_word)
-    return bool((ordered and len(values) >= 8) or stands_out or (even and odd_word))
-
-
-def _other_rows(profile: Profile, *these: list[str]) -> list[list[str]]:
+def _other_rows(profile: Profile, cells: list[str], *beside: list[str]) -> list[list[str]]:
+    """Rows of data to compare `cells` with; empty if it shares a label with them."""
     rows = profile.rows[:: max(1, len(profile.rows) // _ROWS_TO_COMPARE)]
-    return [row for row in rows if row not in these and profile.is_solid(row)]
+    rows = [] if profile.tally(cells).familiar else rows
+    return [row for row in rows if row not in (cells, *beside) and profile.is_solid(row)]
 
 
 def _looked_at(

@@ -2,14 +2,14 @@
 
 from collections.abc import Collection
 from dataclasses import dataclass
-from itertools import chain, takewhile
+from itertools import chain
 
 import numpy as np
 
 from pcabench.arrays import Ints
-from pcabench.messages import InputError, Note, counted
+from pcabench.messages import InputError, Note
 from pcabench.tables.cells import UNIT, Kind, count_numbers, kind_of
-from pcabench.tables.header import Header, describes_columns, find_header, known_header
+from pcabench.tables.header import Header, find_header, is_second_axis, known_header
 from pcabench.tables.profile import Profile, summary_word
 from pcabench.tables.records import Records
 from pcabench.tables.table import Hints, Table
@@ -33,9 +33,7 @@ class Layout:
 def find_layout(
     records: Records, profile: Profile, has_header: bool | None, hints: Hints
 ) -> Layout:
-    header, end = None, len(records)
-    if has_header is not False:
-        header = known_header(records, profile, hints)
+    header = None if has_header is False else known_header(records, profile, hints)
     if profile.numeric:
         header, start = _find_top(records, profile, has_header, hints, header)
     else:
@@ -46,13 +44,13 @@ def find_layout(
             header, start = header or Header(start, cells), start + 1
     if hints.every_row:
         start, end = _all_but_prose(records, profile, header, start)
-    elif profile.numeric:
-        end = _find_bottom(records, profile, start)
+    else:
+        end = _find_bottom(records, profile, start) if profile.numeric else len(records)
 
     in_body = np.zeros(len(records), dtype=bool)
     in_body[start:end] = True
     # Only these rows can be comments, misfits or a header that joined files repeat.
-    doubtful = (records.widths != profile.width) | records.marked_as_comments()
+    doubtful = records.irregular(profile.width)
     # A data row can equal a short header of numbers, such as 1,2,3.
     unique = header is not None and (not header.numeric or len(header.cells) >= 8)
     repeated = records.lines[header.index] if header and unique else None
@@ -62,7 +60,7 @@ def find_layout(
         if profile.is_comment(cells) or records.lines[index] == repeated:
             in_body[index] = False
         elif not profile.fits(cells):
-            raise _wrong_length(records, index, len(cells), profile.filled_width)
+            raise records.wrong_length(index, profile.filled_width)
     if not in_body.any():
         raise InputError(f"{records.source} has a header but no data rows. Add a row per sample.")
     skipped = [at for at in np.flatnonzero(~in_body).tolist() if not header or at != header.index]
@@ -99,18 +97,6 @@ def _all_but_prose(
     return start, next((at + 1 for at in reversed(rows) if not is_prose(at)), start)
 
 
-def _wrong_length(records: Records, index: int, found: int, expected: int) -> InputError:
-    fix = "Quote any cell that holds the separator, or set --sep."
-    if found < expected:
-        fix = "Complete the row (write NA for a missing cell), or remove it."
-    if not count_numbers(records.cells(index)):
-        fix += " If a second table starts here, save it to its own file."
-    return InputError(
-        f"{records.place(index)} has {counted(found, 'cell')}, but the other rows have "
-        f"{expected:,}. {fix}"
-    )
-
-
 def _find_top(
     records: Records, profile: Profile, has_header: bool | None, hints: Hints, header: Header | None
 ) -> tuple[Header | None, int]:
@@ -134,7 +120,7 @@ def _find_top(
     # A row of wavelengths below a row of names is skipped, as a row of units is.
     first = max(first, header.index + 1)
     is_axis = first < len(records) and profile.is_solid(records.cells(first))
-    is_axis = is_axis and describes_columns(records, profile, first, strictly=True)
+    is_axis = is_axis and is_second_axis(records, profile, first)
     below = first + 1 if is_axis else header.index + 1
     return header, next(filter(belongs, range(below, len(records))), len(records))
 
@@ -160,12 +146,15 @@ def _past_numeric_preamble(
 
 def _find_bottom(records: Records, profile: Profile, start: int) -> int:
     end, words = len(records), []
-    for index in range(len(records) - 1, start, -1):
+    upwards = range(len(records) - 1, start, -1)
+    for index in upwards:
         cells = records.cells(index)
         if marked := summary_word(cells, profile):
             word, certain = marked
             if word in words:
-                return len(records) - _prose_at_the_end(records, profile, start)  # It is a class.
+                # It is a class, so only prose follows the table.
+                rows = (at for at in upwards if profile.could_be_row(records.cells(at)))
+                return next(rows, start) + 1
             words.append(word)
             end = index if certain or len(words) > 1 else end
         elif profile.could_be_row(cells) or profile.is_broken_data(cells):
@@ -173,11 +162,6 @@ def _find_bottom(records: Records, profile: Profile, start: int) -> int:
         elif end == index + 1:
             end = index
     return end
-
-
-def _prose_at_the_end(records: Records, profile: Profile, start: int) -> int:
-    rows = map(records.cells, range(len(records) - 1, start, -1))
-    return len(list(takewhile(lambda cells: not profile.could_be_row(cells), rows)))
 
 
 def check_for_second_table(
@@ -202,7 +186,7 @@ def check_for_second_table(
                 "those above. If they are a second table, save it to its own file."
             )
             notes = [Note("second-table", message, "warning")]
-        elif index in body and describes_columns(records, profile, index, strictly=True):
+        elif index in body and is_second_axis(records, profile, index):
             raise _second_table(records, index)
 
     rows = ((at, records.cells(at)) for at in layout.skipped[:2000] if at < body[0])

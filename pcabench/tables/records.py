@@ -12,7 +12,7 @@ from typing import Literal
 import numpy as np
 
 from pcabench.arrays import Bools, Ints
-from pcabench.messages import InputError
+from pcabench.messages import InputError, Note, counted, listed, quoted
 from pcabench.tables import limits
 from pcabench.tables.cells import count_numbers
 
@@ -37,26 +37,15 @@ class Records:
     sep: str
     origin: Origin
 
-    def __post_init__(self) -> None:
-        self._known: dict[int, list[str]] = {}
-
     def __len__(self) -> int:
         return len(self.lines)
 
-    def split(self, index: int) -> list[str]:
-        return split_cells(self.lines[index], self.sep)
-
     def cells(self, index: int) -> list[str]:
-        """Without outer spaces. The first and last rows are asked for again and again."""
-        if (cells := self._known.get(index)) is None:
-            cells = list(map(str.strip, self.split(index)))
-            if index < 10 or index >= len(self) - 3:
-                self._known[index] = cells
-        return cells
+        """Without outer spaces."""
+        return list(map(str.strip, split_cells(self.lines[index], self.sep)))
 
     def rewrite(self, index: int, cells: list[str]) -> None:
         self.lines[index], self.widths[index] = join_cells(cells, self.sep), len(cells)
-        self._known.pop(index, None)
 
     def select(self, rows: list[int]) -> "Records":
         lines, numbers = [self.lines[at] for at in rows], self.line_numbers[rows]
@@ -65,8 +54,10 @@ class Records:
     def sample(self) -> list[list[str]]:
         return [self.cells(index) for index in spread(len(self), int(self.widths.max()))]
 
-    def marked_as_comments(self) -> Bools:
-        return np.array([line.startswith(COMMENT_MARKS) for line in self.lines])
+    def irregular(self, width: int) -> Bools:
+        """The rows of another width, and those that may be comments."""
+        marked = np.array([line.startswith(COMMENT_MARKS) for line in self.lines])
+        return np.asarray(marked | (self.widths != width))
 
     @property
     def line_word(self) -> str:
@@ -74,6 +65,27 @@ class Records:
 
     def place(self, index: int) -> str:
         return f"{self.source}, {self.line_word} {self.line_numbers[index]:,}"
+
+    def wrong_length(self, index: int, expected: int) -> InputError:
+        cells = self.cells(index)
+        fix = "Quote any cell that holds the separator, or set --sep."
+        if len(cells) < expected:
+            fix = "Complete the row (write NA for a missing cell), or remove it."
+        if not count_numbers(cells):
+            fix += " If a second table starts here, save it to its own file."
+        return InputError(
+            f"{self.place(index)} has {counted(len(cells), 'cell')}, but the other rows have "
+            f"{expected:,}. {fix}"
+        )
+
+    def skipped_notes(self, skipped: list[int]) -> list[Note]:
+        texts = {at: " ".join(self.cells(at)[:30]).strip()[:30] for at in skipped}
+        examples = [f"{self.line_numbers[at]:,} ({quoted(t)})" for at, t in texts.items() if t]
+        message = (
+            f"Skipped {counted(len(examples), self.line_word)} of titles, units, notes or totals "
+            f"in {self.source}: {listed(examples, most=4)}."
+        )
+        return [Note("skipped-lines", message)] if examples else []
 
 
 def records_of(

@@ -4,12 +4,11 @@ Text is turned as records, since its header and its types can be told only after
 """
 
 from dataclasses import replace
-from itertools import chain
 
 import numpy as np
 
-from pcabench.arrays import Cells, Ints, row_blocks
-from pcabench.messages import InputError, Note, counted, listed, quoted
+from pcabench.arrays import row_blocks
+from pcabench.messages import InputError, Note, listed, quoted
 from pcabench.tables import limits
 from pcabench.tables.cells import Kind, count_numbers
 from pcabench.tables.frames import typed_table
@@ -19,14 +18,17 @@ from pcabench.tables.table import Hints, Table
 
 _CELLS_PER_BLOCK = 1_000_000
 Choice = tuple[list[int], set[str], list[Note]]
-"""The columns that are samples, the typed names that chose them, and a note on the rest."""
+"""The columns to keep, the typed names that chose them, and a note on the rest."""
 
 
-def turn_records(records: Records, profile: Profile, hints: Hints) -> tuple[Records, Ints, Choice]:
-    """Also returns the rows that were skipped as titles, comments or totals."""
+def turn_records(
+    records: Records, profile: Profile, hints: Hints
+) -> tuple[Records, set[str], list[Note]]:
+    """Also returns the typed names that chose the samples, and notes on what was left out."""
     width = profile.filled_width
+    sep = records.sep
     is_row = records.widths == profile.width
-    doubtful = ~is_row | records.marked_as_comments()
+    doubtful = records.irregular(profile.width)
     doubtful[:50] = doubtful[-50:] = True
     for index in np.flatnonzero(doubtful).tolist():
         cells = records.cells(index)
@@ -43,10 +45,7 @@ def turn_records(records: Records, profile: Profile, hints: Hints) -> tuple[Reco
         if short:
             records.rewrite(index, ["", *cells])
         elif not (is_row[index] or aside or at_the_top) and count_numbers(cells) > 1:
-            raise InputError(
-                f"{records.place(index)} has {counted(len(cells), 'cell')}, but the other rows "
-                f"have {width:,}. Complete the row, or remove it."
-            )
+            raise records.wrong_length(index, width)
     rows = np.flatnonzero(is_row).tolist()
     if not rows:
         raise InputError(f"{records.source} has no rows to transpose. Check --sep.")
@@ -54,21 +53,22 @@ def turn_records(records: Records, profile: Profile, hints: Hints) -> tuple[Reco
     # In blocks, so that the cells are never all in memory as strings.
     pieces = []
     for _, block in row_blocks(np.array(rows), _CELLS_PER_BLOCK // width):
-        cells = list(chain.from_iterable(records.split(at)[:width] for at in block))
-        pieces.append([join_cells(cells[column::width], records.sep) for column in range(width)])
-    lines = list(map(records.sep.join, zip(*pieces, strict=True)))
-    filled = [at for at, line in enumerate(lines) if line.strip(f'{records.sep} "')]
+        cells = [cell for at in block for cell in split_cells(records.lines[at], sep)[:width]]
+        pieces.append([join_cells(cells[column::width], sep) for column in range(width)])
+    lines = list(map(sep.join, zip(*pieces, strict=True)))
+    filled = [at for at, line in enumerate(lines) if line.strip(f'{sep} "')]
     if not filled:
         raise InputError(f"{records.source} is empty. It needs one column for each sample.")
-    filled, choice = _kept_lines(lines, filled, records.sep, profile, hints)
-    numbers = [at + 1 for at in filled]
-    turned = records_of(records.source, [lines[at] for at in filled], numbers, len(rows), "turned")
-    return replace(turned, sep=records.sep), np.flatnonzero(~is_row), choice
+    kept, spent, notes = _kept_lines(lines, filled, sep, profile, hints)
+    numbers = [at + 1 for at in kept]
+    turned = records_of(records.source, [lines[at] for at in kept], numbers, len(rows), "turned")
+    skipped = records.skipped_notes(np.flatnonzero(~is_row).tolist())
+    return replace(turned, sep=sep), spent, skipped + notes
 
 
 def _kept_lines(
     lines: list[str], filled: list[int], sep: str, profile: Profile, hints: Hints
-) -> tuple[list[int], Choice]:
+) -> Choice:
     """Each line is a column of the file: any counter, the features' names, then the samples."""
     # The features' names come first, or after a counter.
     first = 1 + int(filled[0] in profile.numeric and not set(filled[1:2]) & set(profile.numeric))
@@ -86,8 +86,8 @@ def _kept_lines(
     )
     others = (at for at in filled[first - 1 :] if at != naming)
     names = {at: split_cells(lines[at], sep)[0].strip() for at in others}
-    choice = _choose(names, texts, columns[naming], hints)
-    return [*filled[: first - 1], naming, *choice[0]], choice
+    samples, spent, notes = _choose(names, texts, columns[naming], hints)
+    return [*filled[: first - 1], naming, *samples], spent, notes
 
 
 def _choose(names: dict[int, str], texts: set[int], features: list[str], hints: Hints) -> Choice:
@@ -115,10 +115,8 @@ def turned_table(table: Table, hints: Hints) -> Table:
     counts = np.isfinite(table.values).sum(axis=0)
     texts = {at for at in others if table.parsed(at).is_text and counts[at] < counts.max() / 2}
     samples, spent, notes = _choose(others, texts, heads, hints)
-    written: dict[int, Cells] = {}
-    for row in {row for at in samples for row in table.parsed(at).bad_rows.tolist()}:
-        cells = [table.cells(at)[row] for at in samples]
-        written[row] = np.array(cells, object)
+    worded = {row for at in samples for row in table.parsed(at).bad_rows.tolist()}
+    written = {row: np.array([table.cells(at)[row] for at in samples], object) for row in worded}
     values = np.ascontiguousarray(table.values[:, samples].T)
     turned = typed_table(table.source, heads, values, written, table.reading)
     if table.has_header:
@@ -134,8 +132,8 @@ def _column_of_names(table: Table) -> int | None:
     """The index, a column of text, or a first column that alone is in order, as wavelengths are."""
     if table.index_column is not None:
         return table.index_column
-    if worded := [at for at in table.written if table.parsed(at).is_text]:
-        return worded[0]
+    if table.text_columns:
+        return table.text_columns[0]
     in_order = np.abs(np.sign(np.diff(table.values[:, :3], axis=0)).sum(axis=0)) == table.rows - 1
     is_axis = table.rows >= 8 and table.width > 1 and in_order[0] and in_order.sum() == 1
     return 0 if is_axis else None

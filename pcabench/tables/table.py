@@ -21,7 +21,7 @@ class Hints:
     """What the settings, or the training table, already say about a table."""
 
     target: str | None = None
-    aside: tuple[str, ...] = ()
+    aside: tuple[str | None, ...] = ()
     """Other columns that hold no measurements, by name or position."""
     ignored: tuple[str, ...] = ()
     features: tuple[str, ...] = ()
@@ -162,6 +162,10 @@ class Table:
     @property
     def has_header(self) -> bool:
         return any(self.headings[: self.own_width])
+
+    @property
+    def text_columns(self) -> list[int]:
+        return [at for at in self.written if self.parsed(at).is_text]
 
     def parsed(self, column: int) -> Parsed:
         return self._parsed.get(column, _PLAIN)
