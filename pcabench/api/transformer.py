@@ -175,16 +175,9 @@ def _dataset(
         values=values,
         groups=units,
         group_names=group_names,
-        id_name=None,
-        ids=None,
-        color_name=None,
-        colors=None,
-        identifiers={},
         axis=axis_of(names),
         schema=replace(schema, impute=settings.missing == "impute"),
         inputs=[Input("the data", digest.hexdigest())],
-        left_out_columns=[],
-        left_out_rows=0,
         notes=notes,
     )
 

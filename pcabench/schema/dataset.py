@@ -1,7 +1,7 @@
 """The Dataset that a study runs on, and the Schema that holds other tables to its columns."""
 
 from collections.abc import Callable
-from dataclasses import dataclass, field, replace
+from dataclasses import dataclass, field, fields, replace
 from typing import Literal
 
 import numpy as np
@@ -160,19 +160,19 @@ class Dataset:
     """A target that is a measurement. It can have gaps only where there is no task."""
     groups: Ints | None
     group_names: list[str]
-    id_name: str | None
-    ids: list[str] | None
-    color_name: str | None
-    colors: list[str] | None
-    identifiers: dict[str, Ints]
-    """For columns that could name a group: each training row's code, or -1 for a gap."""
     axis: Floats | None
     """The feature names as numbers, where they are wavelengths or the like."""
     schema: Schema
     inputs: list[Input]
-    left_out_columns: list[str]
-    left_out_rows: int
     notes: list[Note]
+    id_name: str | None = None
+    ids: list[str] | None = None
+    color_name: str | None = None
+    colors: list[str] | None = None
+    identifiers: dict[str, Ints] = field(default_factory=dict)
+    """For columns that could name a group: each training row's code, or -1 for a gap."""
+    left_out_columns: list[str] = field(default_factory=list)
+    left_out_rows: int = 0
     variables: dict[str, Cells] = field(default_factory=dict)
     """What describes the rows, but for the target: words with "" for a gap, or numbers."""
     times: Ints | None = None
@@ -223,34 +223,22 @@ class Dataset:
         adds = fuller and fuller.features.shape != self.training.shape
         return replace(self, fuller=fuller if adds else None, **own)
 
-    def _could_add(self) -> dict[str, int]:
-        more = self.fuller or self
-        columns = len(more.schema.inputs) - len(self.schema.inputs)
-        return {"column": columns, "row": more.train_rows - self.train_rows}
-
     def summary(self) -> DataSummary:
         labels, ends = self.labels if self.task else None, extremes(self.training)
         encoded = self.schema.input_names if self.schema.encode else []
+        more = self.fuller or self
+        more_columns = len(more.schema.inputs) - len(self.schema.inputs)
+        # Fields of one name mean the same, but that a summary only counts the features.
+        shared = {each.name for each in fields(DataSummary) if each.name in vars(self)}
         return DataSummary(
             rows=self.train_rows,
             test_rows=self.test_rows or None,
             features=len(self.feature_names),
             classes=None if labels is None else len(np.unique(labels[: self.train_rows])),
-            target=self.target,
-            feature_names=self.feature_names,
-            class_names=self.class_names,
-            inputs=self.inputs,
-            left_out_rows=self.left_out_rows,
-            filters=self.filters,
-            group_name=self.group_name,
-            left_out_columns=self.left_out_columns,
-            id_name=self.id_name,
-            color_name=self.color_name,
             smallest_spread=float(np.ptp(ends[:, varies(ends)], axis=0).min()),
             levels={name: self.schema.indicators(name) for name in encoded},
-            could_add=self._could_add(),
-            time_column=self.time_column,
-            columns=self.columns,
+            could_add={"column": more_columns, "row": more.train_rows - self.train_rows},
             stretches=self.schema.stretches,
             scale_columns=self.schema.scale_columns,
+            **{name: getattr(self, name) for name in shared - {"features"}},
         )
