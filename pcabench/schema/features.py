@@ -3,23 +3,20 @@
 from __future__ import annotations
 
 from collections import Counter
-from collections.abc import Sequence
 from typing import Any
 
 import numpy as np
 
-from pcabench.arrays import Bools, Cells, Floats, Ints, pd, row_blocks
+from pcabench.arrays import Bools, Cells, Floats, Ints, extremes, pd
 from pcabench.messages import InputError, Note, counted, listed, quoted
 from pcabench.schema.dataset import MOST_LEVELS, Schema, indicators
-from pcabench.schema.labels import level_notes, levels_in
+from pcabench.schema.labels import levels_in, similar_notes
 from pcabench.schema.matching import Places, check_units, units_in, unpadded_width
 from pcabench.schema.roles import Roles
 from pcabench.settings.data import Columns
 from pcabench.tables import limits
 from pcabench.tables.cells import any_number
 from pcabench.tables.table import Table
-
-_CELLS_PER_BLOCK = 2**16
 
 Faults = dict[int, Ints]
 """By column: the rows whose cells cannot be read."""
@@ -32,7 +29,7 @@ def infer_schema(
     levels, pooled, dates, notes = {}, {}, [], []
     encode, categories = options.categories == "encode", set(roles.categories)
     for at in roles.features:
-        if at not in categories and not (at in table.written and table.parsed(at).is_text):
+        if at not in categories and not table.parsed(at).is_text:
             continue
         name, cells = table.names[at], levels_in(table, at, encode=encode)
         words = sorted(set(cells) - {""})
@@ -41,7 +38,7 @@ def infer_schema(
             how = "days since 1970"
         elif encode:
             levels[name], pooled[name] = _common_and_rare(cells if kept is None else cells[kept])
-            notes += level_notes(table.label(at), words)
+            notes += similar_notes(words, f"levels of column {table.label(at)}")
             continue
         else:
             levels[name] = _few_levels(table, at, words)
@@ -135,8 +132,7 @@ def apply_schema(
 ) -> tuple[Floats, Ints, Faults]:
     """Returns the features of every row, the column that each came from, and the faults.
 
-    If `strict`, a fault is an error, and the features may be a view of the table. Otherwise it is
-    NaN, and the features take over the table's memory, which leaves the table unusable.
+    If `strict`, a fault is an error, and otherwise NaN. The features may be a view of the table.
     """
     check_units(schema, table, places)
     columns = {name: places[name] for name in schema.input_names}
@@ -146,35 +142,22 @@ def apply_schema(
         first = next(at for at in columns.values() if at in faults)
         raise InputError(" ".join(describe_fault(schema, table, places, first, faults[first])))
 
-    origins = np.array(list(columns.values()))
-    if recoded:
-        origins = origins.repeat([recoded[at].shape[1] if at in recoded else 1 for at in origins])
+    widths = [recoded[at].shape[1] if at in recoded else 1 for at in columns.values()]
+    origins = np.repeat(list(columns.values()), widths)
     limits.check_shape(table.source, table.rows, len(origins))
-    for at, rows in faults.items():
-        table.written.setdefault(at, table.values[:, at].copy())
-        table.values[rows, at] = np.nan
-    if strict and not recoded and (np.diff(origins) == 1).all():
+    if not (recoded or faults) and (np.diff(origins) == 1).all():
         return table.values[:, origins[0] : origins[-1] + 1], origins, faults
-    features = _gather(table.values, origins, in_place=not strict)
+    features = np.take(table.values, origins, axis=1)
     for at, block in recoded.items():
         features[:, origins == at] = block
+    for at, rows in faults.items():
+        features[np.ix_(rows, origins == at)] = np.nan
     return features, origins, faults
-
-
-def _gather(values: Floats, columns: Ints, *, in_place: bool) -> Floats:
-    rows, width = values.shape
-    if not (in_place and width / 2 <= len(columns) <= width):
-        return np.take(values, columns, axis=1)
-    # Each block is written no further on than where it was read.
-    gathered = values.reshape(-1)[: rows * len(columns)].reshape(rows, -1)
-    for place, block in row_blocks(values, _CELLS_PER_BLOCK // width):
-        gathered[place] = np.take(block, columns, axis=1)
-    return gathered
 
 
 def _recode_text(schema: Schema, table: Table, columns: Places) -> tuple[dict[int, Floats], Faults]:
     recoded, faults = {}, {}
-    for name in (name for name in (*schema.dates, *schema.levels) if name in columns):
+    for name in (*schema.dates, *schema.levels):
         at, words = columns[name], levels_in(table, columns[name], encode=schema.encode)
         if name in schema.levels:
             hot = schema.indicators(name)
@@ -214,12 +197,12 @@ def numbers_in(schema: Schema, table: Table, places: Places, column: int, advice
     return table.values[:, column].copy()
 
 
-def number_faults(table: Table, columns: Sequence[int]) -> Faults:
+def number_faults(table: Table, columns: list[int]) -> Faults:
     """Cells that are no number, or too extreme a one."""
     faults = {at: table.parsed(at).bad_rows for at in columns if at in table.written}
-    values = table.values if len(columns) > 1 else table.values[:, columns]
-    largest = np.fmax(np.fmax.reduce(values), -np.fmin.reduce(values))
-    largest = largest[list(columns)] if len(columns) > 1 else largest
+    # Taking many columns first would copy the table.
+    ends = extremes(table.values)[:, columns] if columns[1:] else extremes(table.values[:, columns])
+    largest = np.abs(ends).max(axis=0)
     tiny = (largest > 0) & (largest < 1 / limits.MAX_MAGNITUDE)
     for index in np.flatnonzero(tiny | (largest > limits.MAX_MAGNITUDE)).tolist():
         at = columns[index]

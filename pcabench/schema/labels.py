@@ -139,26 +139,20 @@ def spelling_notes(table: Table, column: int, classes: list[str]) -> list[Note]:
             "letter before each."
         )
         notes.append(Note("label-numbers", message, "warning"))
-    if pairs := _alike(classes, _bare):
-        message = (
-            f"Labels that differ only in case, spaces or a final dot count as different classes: "
-            f"{pairs}. If they are the same, spell them alike."
-        )
-        notes.append(Note("similar-labels", message, "warning"))
-    return notes
+    return notes + similar_notes(classes, "classes")
+
+
+def similar_notes(labels: Iterable[str], kind: str) -> list[Note]:
+    pairs = _alike(labels, _bare)
+    message = f"Labels that differ only in case, spaces or a final dot count as different {kind}: "
+    message += f"{pairs}. If they are the same, spell them alike."
+    return [Note("similar-labels", message, "warning")] if pairs else []
 
 
 def group_notes(groups: list[str]) -> list[Note]:
     pairs = _alike(groups, lambda group: one_spelling(group, ".").casefold())
     message = f"These count as different groups: {pairs}. If they are the same, spell them alike."
     return [Note("similar-groups", message)] if pairs else []
-
-
-def level_notes(column: str, levels: Iterable[str]) -> list[Note]:
-    pairs = _alike(levels, _bare)
-    message = f"These count as different levels of column {column}: {pairs}. "
-    message += "If they are the same, spell them alike."
-    return [Note("similar-labels", message, "warning")] if pairs else []
 
 
 def _bare(label: str) -> str:
