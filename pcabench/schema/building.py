@@ -26,7 +26,7 @@ from pcabench.schema.overview import overview, refuse_square_matrix
 from pcabench.schema.roles import Roles, assign_roles
 from pcabench.schema.target import is_measured, why_not_classes
 from pcabench.schema.times import time_order
-from pcabench.schema.variables import MOST_VARIABLES, variable_cells, variable_columns
+from pcabench.schema.variables import find_variables, variable_cells
 from pcabench.settings.data import Columns
 from pcabench.tables import limits
 from pcabench.tables.cells import distinct_cells
@@ -46,14 +46,12 @@ def build_dataset(train: Table, test: Table | None, options: Columns) -> Dataset
     role_notes += range_notes(train, options.ignore, "--ignore")
     schema, encodings = infer_schema(train, roles, options)
     about_test: list[Note] = []
-    described = variable_columns(train, roles)
-    variables = {train.names[at]: at for at in described[:MOST_VARIABLES]}
+    variables, about_variables = find_variables(train, roles)
     group, color = (None if at is None else train.names[at] for at in (roles.group, roles.color))
     tables = [(train, dict(zip(train.names, range(train.width), strict=True)))]
     if test is not None:
-        places, more = match_columns(
-            schema, test, train.source, [schema.target, group], [color, *variables]
-        )
+        optional = [color, *variables]
+        places, more = match_columns(schema, test, train.source, [schema.target, group], optional)
         about_test = test.notes + more
         tables.append((test, places))
 
@@ -97,12 +95,7 @@ def build_dataset(train: Table, test: Table | None, options: Columns) -> Dataset
         lows=np.nan_to_num(np.fmin.reduce(features[:train_rows])).tolist(),
         highs=np.nan_to_num(np.fmax.reduce(features[:train_rows])).tolist(),
     )
-    notes += labelling.group_notes(group_names)
-    if described[MOST_VARIABLES:]:
-        message = (
-            f"Only the first {MOST_VARIABLES} of {len(described):,} sample variables are tested."
-        )
-        notes.append(Note("variables-capped", message))
+    notes += labelling.group_notes(group_names) + about_variables
     notes += doubts_about_features(schema, train, roles, features[:train_rows], options)
     if test is not None:
         notes += scale_notes(schema, test.source, features[train_rows:])
@@ -127,11 +120,8 @@ def build_dataset(train: Table, test: Table | None, options: Columns) -> Dataset
         color_name=color,
         colors=None if color is None else joined(colors).tolist(),
         variables={
-            name: joined(
-                variable_cells(table, places.get(name), are_words=_holds_words(train, at))
-                for table, places in tables
-            )
-            for name, at in variables.items()
+            name: joined(variable_cells(table, places.get(name), words) for table, places in tables)
+            for name, words in variables.items()
         },
         columns=overview(train, roles),
         times=times,
@@ -141,15 +131,10 @@ def build_dataset(train: Table, test: Table | None, options: Columns) -> Dataset
         schema=schema,
         inputs=[Input(table.source, table.sha256) for table, _ in tables],
         left_out_columns=[train.names[at] for at in roles.left_out],
-        left_out_rows=sum(int(np.sum(~rows)) for rows in kept),
         notes=list(dict.fromkeys(notes)),
         left_out_levels=roles.left_out_levels,
         incomplete_rows=sum(part.incomplete_rows for part in parts),
     )
-
-
-def _holds_words(table: Table, column: int) -> bool:
-    return table.parsed(column).is_text or column in table.categorical
 
 
 def ids_in(table: Table, column: int | None) -> Cells:

@@ -56,7 +56,7 @@ def join_labels(location: str, tables: list[Table], inputs: Inputs) -> tuple[lis
 
 def _holds_names(labels: Table, table: Table) -> bool:
     """Words that the table has too, or a column with a new value in most rows."""
-    own = {cell for at in table.written if table.parsed(at).is_text for cell in table.text(at)}
+    own = {cell for at in table.text_columns for cell in table.text(at)}
     columns = range(labels.width if labels.width > 1 or labels.parsed(0).is_text else 0)
     sets = (set(labels.text(at)) - {""} for at in columns if not is_measurement(labels, at))
     is_keyed = any(table.matches(heading) for heading in labels.headings if heading)

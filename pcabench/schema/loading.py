@@ -16,16 +16,10 @@ from pcabench.schema.dataset import UNLABELLED, Dataset, Filters, Input, Schema
 from pcabench.schema.doubts import sideways_advice
 from pcabench.schema.features import apply_schema, cell_notes, describe_fault, unseen_levels
 from pcabench.schema.filters import filter_rows
+from pcabench.schema.joining import join_labels
 from pcabench.schema.labels import labels_in
 from pcabench.schema.matching import match_columns, scale_notes
-from pcabench.schema.reshaping import (
-    long_advice,
-    pivot_columns,
-    pivoted,
-    scale_advice,
-    scale_columns,
-    with_levels,
-)
+from pcabench.schema.reshaping import long_advice, pivoted, reshaped, with_levels
 from pcabench.schema.roles import NoFeaturesError
 from pcabench.schema.target import is_label_name
 from pcabench.settings.data import Inputs, Reading
@@ -70,9 +64,7 @@ def load_dataset(
         # It is read as a test table is. `Dataset.without_test_rows` sets it aside.
         test, inputs = validate, replace(inputs, test=inputs.validate, validate="in use")
     _check_arguments(inputs, data, y, test, groups)
-    aside = tuple(
-        filter(None, (*inputs.pivot[:1], inputs.group, inputs.time_column, inputs.id, inputs.color))
-    )
+    aside = *inputs.pivot[:1], inputs.group, inputs.time_column, inputs.id, inputs.color
     hints = Hints(inputs.target, aside, inputs.ignore, inputs.features, is_label_name, jobs=jobs)
     if data is not None:
         train = _from_memory("the data", data, y, inputs, hints)
@@ -89,45 +81,20 @@ def load_dataset(
     known = tuple(filter(None, train.headings[: train.own_width]))
     test_hints = replace(hints, known=known, decimal="," if train.decimal == "," else None)
     if test is not None:
-        pair = test if isinstance(test, tuple) and len(test) == 2 else (test, None)
-        tables.append(
-            _from_memory(
-                "the validation data" if inputs.validate else "the test data",
-                pair[0],
-                pair[1],
-                inputs,
-                test_hints,
-            )
-        )
+        source = "the validation data" if inputs.validate else "the test data"
+        rows, targets = test if isinstance(test, tuple) and len(test) == 2 else (test, None)
+        tables.append(_from_memory(source, rows, targets, inputs, test_hints))
     elif inputs.test is not None:
         tables.append(read_table(inputs.test, inputs, test_hints))
-    shaping: dict[str, list[str]] = {}
-    if inputs.pivot:
-        shaping["pivot"] = pivot_columns(train, inputs)
-        tables = [pivoted(table, shaping["pivot"]) for table in tables]
-    if inputs.levels:
-        shaping |= {
-            "scale": [*inputs.levels],
-            "scale_columns": scale_columns(tables[0], inputs.levels),
-        }
-        tables = [with_levels(table, inputs.levels, shaping["scale_columns"]) for table in tables]
-        turned = f"the words of {counted(len(shaping['scale_columns']), 'column')}"
-        tables[0].notes.append(Note("levels", f"Turned {turned} into 1 to {len(inputs.levels)}."))
-    # Categories that are declared or asked for are no answers that were left as text by accident.
-    is_meant = train.categorical or inputs.categories == "encode"
-    if not is_meant and (advice := scale_advice(tables[0], inputs.levels)):
-        tables[0].notes.append(Note("worded-scale", advice, "warning"))
+    tables, shaping = reshaped(tables, inputs)
     rows_read, labels = sum(table.rows for table in tables), None
     if inputs.labels is not None:
-        from pcabench.schema.joining import join_labels
-
         tables, labels = join_labels(inputs.labels, tables, inputs)
     filters = None
     if inputs.where or inputs.exclude:
         tables, inputs, filters = filter_rows(tables, inputs)
-    return _usable(
-        partial(_built, tables, labels, rows_read, filters, shaping), inputs, wants_fuller
-    )
+    build = partial(_built, tables, labels, rows_read, filters, shaping)
+    return _usable(build, inputs, wants_fuller)
 
 
 def _usable(
@@ -136,9 +103,7 @@ def _usable(
     """An option that was not typed means drop, unless that leaves too little to run on."""
     message = "Too few rows are complete, so the gaps are filled, as with --missing impute."
     filling, note = replace(inputs, missing="impute"), Note("must-impute", message)
-    impute = (
-        None if inputs.missing else partial(_usable, build, filling, wants_fuller, *notes, note)
-    )
+    impute = partial(_usable, build, filling, wants_fuller, *notes, note)
     try:
         dataset = build(inputs)
     except NoFeaturesError:
@@ -149,7 +114,7 @@ def _usable(
         return _usable(build, encoding, wants_fuller, *notes, Note("must-encode", message))
     except InputError:
         # Any error that the rows which were left out did not cause comes again.
-        if impute is None:
+        if inputs.missing:
             raise
         return impute()
     can_wait = dataset.features.size <= _MOST_CELLS_TO_HOLD_TWICE
@@ -157,7 +122,7 @@ def _usable(
         dataset,
         notes=[*notes, *dataset.notes],
         fuller=_fuller(build, inputs, dataset) if wants_fuller and dataset.task else None,
-        imputed=impute if dataset.incomplete_rows and can_wait else None,
+        imputed=impute if dataset.incomplete_rows and can_wait and not inputs.missing else None,
     )
 
 
@@ -293,9 +258,8 @@ def read_new_rows(schema: Schema, data: Any, reading: Reading) -> NewRows:
     elif target is not None and not table.parsed(target).is_text:
         values = np.where(np.isfinite(table.values[:, target]), table.values[:, target], np.nan)
 
-    unseen = unseen_levels(schema, table, places)
     features, _, faults = apply_schema(schema, table, places, strict=False)
-    notes += cell_notes(schema, table, places) + unseen
+    notes += cell_notes(schema, table, places) + unseen_levels(schema, table, places)
     unreadable = np.zeros(len(features), dtype=bool)
     for rows in faults.values():
         unreadable[rows] = True

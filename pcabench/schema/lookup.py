@@ -98,8 +98,6 @@ def spelling(table: Table, column: int) -> str:
 
 def axis_of(names: list[str]) -> Floats | None:
     """The names as numbers, where they form an axis such as wavelengths."""
-    if _point(names[0]) is None:
-        return None
     return points if _is_axis(points := _points(names)) else None
 
 

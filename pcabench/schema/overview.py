@@ -18,7 +18,7 @@ def overview(table: Table, roles: Roles) -> Overview:
         if (at := getattr(roles, role)) is not None and at not in named
     }
     ends, gaps = extremes(table.values), np.isnan(table.values).sum(axis=0)
-    for at in (at for at in table.written if table.parsed(at).is_text):
+    for at in table.text_columns:
         ends[:, at], gaps[at] = np.nan, np.sum(names_in(table, at) == "")
     lows, highs = ([x if abs(x) < np.inf else None for x in each] for each in ends.tolist())
     parts = [named.get(at, "left out") for at in range(table.width)]

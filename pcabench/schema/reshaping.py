@@ -8,7 +8,7 @@ from itertools import combinations
 import numpy as np
 
 from pcabench.arrays import Ints
-from pcabench.messages import InputError, Note, listed, quoted
+from pcabench.messages import InputError, Note, counted, listed, quoted
 from pcabench.schema.labels import names_in
 from pcabench.schema.lookup import find, find_all
 from pcabench.settings.data import Columns
@@ -19,18 +19,36 @@ from pcabench.tables.table import Table
 _MOST_WORDS, _LEAST_ITEMS, _WIDEST_LONG_TABLE = 12, 3, 8
 
 
+def reshaped(tables: list[Table], options: Columns) -> tuple[list[Table], dict[str, list[str]]]:
+    """The training table comes first. Also returns the Schema's fields that repeat the change."""
+    # Categories that are declared or asked for are no answers that were left as text by accident.
+    is_meant = tables[0].categorical or options.categories == "encode"
+    shaping = {}
+    if options.pivot:
+        shaping["pivot"] = _pivot_columns(tables[0], options)
+        tables = [pivoted(table, shaping["pivot"]) for table in tables]
+    if scale := list(options.levels):
+        items = _scale_columns(tables[0], scale)
+        shaping |= {"scale": scale, "scale_columns": items}
+        tables = [with_levels(table, scale, items) for table in tables]
+        message = f"Turned the words of {counted(len(items), 'column')} into 1 to {len(scale)}."
+        tables[0].notes.append(Note("levels", message))
+    if not is_meant and (advice := _scale_advice(tables[0], scale)):
+        tables[0].notes.append(Note("worded-scale", advice, "warning"))
+    return tables, shaping
+
+
 def _words(table: Table, levels: Sequence[str]) -> dict[int, set[str]]:
     """Those of each text column that has few."""
-    texts = (at for at in table.written if table.parsed(at).is_text)
-    few = (at for at in texts if len({*table.written[at][:200]}) <= 3 * _MOST_WORDS)
+    few = (at for at in table.text_columns if len({*table.written[at][:200]}) <= 3 * _MOST_WORDS)
     return {at: {*names_in(table, at, levels)} - {""} for at in few}
 
 
-def scale_columns(table: Table, levels: Sequence[str]) -> list[str]:
+def _scale_columns(table: Table, levels: Sequence[str]) -> list[str]:
     known, words = {*map(str.casefold, levels)}, _words(table, levels)
     if found := [table.names[at] for at in words if {*map(str.casefold, words[at])} <= known]:
         return found
-    advice = scale_advice(table, levels) or "Check their spelling."
+    advice = _scale_advice(table, levels) or "Check their spelling."
     raise InputError(f"--levels: no column of {table.source} holds only these words. {advice}")
 
 
@@ -41,7 +59,7 @@ def with_levels(table: Table, levels: Sequence[str], columns: Sequence[str]) -> 
     return table.with_rows(np.ones(table.rows, bool))
 
 
-def scale_advice(table: Table, levels: Sequence[str]) -> str:
+def _scale_advice(table: Table, levels: Sequence[str]) -> str:
     """Where several columns of text share one small set of words, or nearly have `levels`."""
     words, known = _words(table, levels), {*map(str.casefold, levels)}
     counts = Counter(word for own in words.values() for word in own)
@@ -56,7 +74,7 @@ def scale_advice(table: Table, levels: Sequence[str]) -> str:
     )
 
 
-def pivot_columns(table: Table, options: Columns) -> list[str]:
+def _pivot_columns(table: Table, options: Columns) -> list[str]:
     """NAME and VALUE, then the columns that tell the samples apart."""
     name, value = (find(table, each, "--pivot") for each in options.pivot)
     taken, names = {name, value, *find_all(table, options.ignore, "--ignore")}, _count(table, name)

@@ -96,11 +96,8 @@ def assign_roles(table: Table, options: Columns) -> tuple[Roles, list[Note]]:
     unused_levels = {} if encode or requested or options.image else levels
     unwanted = set(ignored).union(*left_out.values())
     features = [at for at in requested or free if at not in unwanted]
-    reasons = (
-        []
-        if requested
-        else [_left_out_note(table, *each, unused_levels) for each in left_out.items()]
-    )
+    explained = {} if requested else left_out
+    reasons = [_left_out_note(table, *each, unused_levels) for each in explained.items()]
     flags = [at for at in unused_levels if set(levels_in(table, at)) <= {"True", "False", ""}]
     if flags and options.categories is None:
         message = f"Boolean column {listed(map(table.label, flags))} needs --categories encode"
@@ -134,8 +131,7 @@ def _categories(
     if encode:
         # Bands such as <3 and >=3 look like bad numbers, but no number stands among them.
         unread = (at for at in table.written if np.isnan(table.values[:, at]).all())
-        worded = (at for at in table.written if table.parsed(at).is_text)
-        suspects = table.categorical.union(unread, worded)
+        suspects = table.categorical.union(unread, table.text_columns)
         suspects -= {at for reason in left_out if reason != "text" for at in left_out[reason]}
     return {at: count for at in columns if at in suspects and (count := count_levels(table, at))}
 

@@ -3,6 +3,7 @@
 import numpy as np
 
 from pcabench.arrays import Cells
+from pcabench.messages import Note
 from pcabench.schema.labels import levels_in
 from pcabench.schema.roles import Roles, count_levels, is_id_name, is_identifier
 from pcabench.tables.table import Table
@@ -10,13 +11,18 @@ from pcabench.tables.table import Table
 MOST_VARIABLES = 30
 
 
-def variable_columns(table: Table, roles: Roles) -> list[int]:
-    """All but the target. Very many numbers that were left out are measurements."""
+def find_variables(table: Table, roles: Roles) -> tuple[dict[str, bool], list[Note]]:
+    """By name, whether each holds words. The target is not among them."""
     unused = [at for at in roles.left_out if at != roles.id and not is_id_name(table.headings[at])]
     numbers = {at for at in unused if not table.parsed(at).is_text}
+    # Very many numbers that were left out are measurements.
     if len(numbers) > MOST_VARIABLES:
         unused = [at for at in unused if at not in numbers or at in (*table.metadata, roles.color)]
-    return [at for at in unused if (_is_amount if at in numbers else count_levels)(table, at)]
+    found = [at for at in unused if (_is_amount if at in numbers else count_levels)(table, at)]
+    message = f"Only the first {MOST_VARIABLES} of {len(found):,} sample variables are tested."
+    notes = [Note("variables-capped", message)] if len(found) > MOST_VARIABLES else []
+    numbers -= table.categorical
+    return {table.names[at]: at not in numbers for at in found[:MOST_VARIABLES]}, notes
 
 
 def _is_amount(table: Table, column: int) -> bool:
@@ -25,7 +31,7 @@ def _is_amount(table: Table, column: int) -> bool:
     return len(values) > 2 and bool(np.ptp(values)) and not is_identifier(table, column)
 
 
-def variable_cells(table: Table, column: int | None, *, are_words: bool) -> Cells:
+def variable_cells(table: Table, column: int | None, are_words: bool) -> Cells:
     """Words with "" for a gap, or numbers with NaN. A test file may lack the column."""
     if column is None:
         return np.full(table.rows, "", object) if are_words else np.full(table.rows, np.nan)
