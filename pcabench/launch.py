@@ -3,6 +3,7 @@
 import warnings
 from collections.abc import Mapping
 from dataclasses import replace
+from functools import partial
 from typing import Any
 
 from pcabench.messages import InputError, Note, Observer, printable, quoted
@@ -10,6 +11,7 @@ from pcabench.models import models_for
 from pcabench.models.base import Model, known_warnings_silenced
 from pcabench.schema.dataset import Dataset
 from pcabench.schema.loading import load_dataset
+from pcabench.search.execution import map_on_workers
 from pcabench.search.metrics import METRICS
 from pcabench.settings.data import CLASSES_IF_POSSIBLE
 from pcabench.settings.experiment import SPECS, Experiment
@@ -36,7 +38,12 @@ def conduct(
     if experiment.classify and not experiment.task and _needs_classes(experiment, estimators or {}):
         reading = replace(experiment, task=CLASSES_IF_POSSIBLE)
     dataset = load_dataset(
-        reading, jobs=experiment.jobs, wants_fuller=experiment.baselines, **in_memory
+        reading,
+        jobs=experiment.jobs,
+        wants_fuller=experiment.baselines,
+        seed=experiment.seed,
+        mapper=partial(map_on_workers, experiment, observer),
+        **in_memory,
     )
     try:
         return study_of(experiment, dataset, observer, estimators, cv)
@@ -80,14 +87,20 @@ def study_of(
 
         training = replace(dataset.without_test_rows(), validates=False)
         return validated(study_of(experiment, training, observer, estimators, cv), dataset)
+    if dataset.population and isinstance(cv, list):
+        raise InputError(
+            "cv lists positions in the whole table, and the study runs on a sample of it. Give a "
+            "splitter, or raise max_rows."
+        )
     if cv is not None:
         from pcabench.search.splitters import with_own_splits  # This imports scikit-learn.
 
         dataset = with_own_splits(dataset, cv, experiment.seed)
+    is_strict = experiment.missing == "error"
     experiment = replace(
         experiment,
         categories=experiment.categories or ("encode" if dataset.schema.encode else "drop"),
-        missing=experiment.missing or ("impute" if dataset.schema.impute else "drop"),
+        missing="impute" if dataset.schema.impute else "error" if is_strict else "drop",
     )
     experiment, about_metric = with_metric(experiment, dataset)
     dataset = replace(dataset, imputed=None, notes=dataset.notes + about_metric)
@@ -96,7 +109,7 @@ def study_of(
         from pcabench.models.custom import Custom  # This imports scikit-learn.
 
         own[name] = Custom(name, estimator, experiment.seed, dataset.class_names)
-    space = plan_space(experiment, dataset.task, own, has_curves=dataset.has_curves)
+    space = plan_space(experiment, dataset, own)
     stretches = dataset.schema.stretches
     space = replace(space, recipes={n: r.along(stretches) for n, r in space.recipes.items()})
     if experiment.quirks:

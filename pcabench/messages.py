@@ -97,7 +97,7 @@ EFFECTS = {
         unscored-rows unseen-classes weak-correlation zero-rows""",
     ),
     **_alike(Effect(), "encoded-categories filtered-rows must-encode must-impute unseen-levels"),
-    **_alike(Effect(), "boolean-columns unlike-columns"),
+    **_alike(Effect(), "all-rows boolean-columns cut-short sampled sparse unlike-columns"),
     "pivoted": _cleaned("pivoted the long table to a row for each sample"),
     **_alike(
         Effect(), "levels long-table metric-assumed range-of-positions stretches worded-scale"
@@ -176,8 +176,8 @@ class Observer:
     def stage(self, description: str) -> None:
         """Work of unknown length begins."""
 
-    def fits(self, done: int, total: int) -> None:
-        """Another fit has finished."""
+    def progress(self, done: int, total: int, unit: str) -> None:
+        """More fits, parts or rows are finished."""
 
     def status(self, message: str) -> None:
         """Something about this run that is no part of its result, such as cache use."""

@@ -9,7 +9,8 @@ import numpy as np
 import openpyxl
 import pandas as pd
 
-from pcabench.schema.loading import load_dataset, read_new_rows
+from pcabench.schema.loading import load_dataset
+from pcabench.schema.new_rows import read_new_rows
 from pcabench.settings.data import Inputs, Reading
 
 ROOT = Path(__file__).parent.parent

@@ -117,6 +117,7 @@ class Options(ReadingOptions, total=False):
     features: Columns
     exclude: Columns
     where: str | Sequence[str]
+    max_rows: int
     categories: str
     missing: str
     keep_labels: str | Sequence[str]

@@ -5,7 +5,7 @@ import json
 import os
 from collections.abc import Callable
 from dataclasses import dataclass, field
-from functools import cached_property
+from functools import cached_property, partial
 from pathlib import Path
 from typing import TYPE_CHECKING, Any, Unpack, cast
 
@@ -17,6 +17,7 @@ from pcabench.launch import as_text
 from pcabench.messages import InputError, Note, Observer, counted, listed, printable, quoted
 from pcabench.render.terminal import print_result
 from pcabench.render.verdict import verdict_lines
+from pcabench.search.execution import map_on_workers
 from pcabench.search.selection import Stability
 from pcabench.settings.data import Reading
 from pcabench.settings.experiment import Experiment, names_in
@@ -26,7 +27,8 @@ from pcabench.store.model_npz import model_beside
 from pcabench.store.pipeline import build_pipeline
 from pcabench.store.result_json import to_json
 from pcabench.store.views import choice_view, setting_view
-from pcabench.study.model import FittedPipeline, answer, refit
+from pcabench.study.answers import Answers, Question
+from pcabench.study.model import FittedPipeline, refit
 from pcabench.study.record import Record
 from pcabench.study.run import Study
 from pcabench.study.validation import Validation
@@ -93,8 +95,10 @@ class FittedModel:
         if isinstance(data, str | os.PathLike) and data != "-":
             data = Path(data).expanduser().absolute()
         reading = Experiment().with_settings(plain_values(options))
-        table, notes = answer(self._fitted, data, reading, **asked)
-        table.attrs["notes"] = [note.message for note in notes]
+        mapper = partial(map_on_workers, reading, Observer())
+        answers = Answers(Question(self._fitted, reading, **asked), data, mapper, is_local=True)
+        table = pd.concat(list(answers), ignore_index=True)
+        table.attrs["notes"] = [note.message for note in answers.notes]
         return table
 
     def __repr__(self) -> str:

@@ -7,6 +7,7 @@ from numbers import Integral
 from typing import Any, Literal, Self
 
 import numpy as np
+import scipy
 from numpy.typing import ArrayLike
 from sklearn.base import BaseEstimator, ClassNamePrefixFeaturesOutMixin, TransformerMixin
 from sklearn.utils import check_array, check_consistent_length, check_random_state, column_or_1d
@@ -16,11 +17,12 @@ from sklearn.utils.validation import check_is_fitted, validate_data
 
 from pcabench.api.options import Estimator, Splits, plain_values, settled
 from pcabench.api.result import Result
-from pcabench.arrays import Cells, Floats, Ints
+from pcabench.arrays import Cells, Floats, Ints, Matrix, buffers, dense, extremes, is_sparse
 from pcabench.launch import study_of
 from pcabench.messages import InputError, Note, Observer
 from pcabench.schema.dataset import Dataset, Input, Schema, Task
 from pcabench.schema.lookup import axis_of
+from pcabench.schema.sampling import stays_sparse
 from pcabench.schema.target import MOST_EVIDENT_CLASSES, why_not_classes
 from pcabench.settings.experiment import Experiment
 from pcabench.settings.study import SCORE_CRITERIA
@@ -122,25 +124,29 @@ class PCACV(ClassNamePrefixFeaturesOutMixin, TransformerMixin, BaseEstimator):  
         coordinates = coordinates @ np.linalg.inv(self._to_scores)
         return basis.recipe.undo(coordinates @ basis.pca.loadings + basis.pca.mean)
 
-    def _validated(self, X: Any, **checks: Any) -> Floats:
+    def _validated(self, X: Any, **checks: Any) -> Matrix:
         finite = "allow-nan" if self.missing == "impute" else True
-        rows = validate_data(
-            self, X, dtype=np.float64, order="C", ensure_all_finite=finite, **checks
-        )
-        return np.asarray(rows)
+        checks |= {"dtype": np.float64, "order": "C", "accept_sparse": "csr"}
+        rows = validate_data(self, X, ensure_all_finite=finite, **checks)
+        return scipy.sparse.csr_array(rows) if is_sparse(rows) else np.asarray(rows)
 
     def __sklearn_tags__(self) -> Any:
         tags = super().__sklearn_tags__()
         tags.input_tags.allow_nan = self.missing == "impute"
+        tags.input_tags.sparse = True
         return tags
 
 
 def _dataset(
-    features: Floats, names: list[str], named: bool, y: Any, groups: Any, settings: Experiment
+    features: Matrix, names: list[str], named: bool, y: Any, groups: Any, settings: Experiment
 ) -> Dataset:
     """The arrays as they are, past all the guesses that a table needs."""
-    limits.check_shape("X", *features.shape)
-    _check_size("X", features)
+    (rows, width), came_sparse = features.shape, is_sparse(features)
+    limits.check_shape("X", rows, width, features.nnz if came_sparse else None)
+    if came_sparse:
+        features.sum_duplicates()
+        features = features if stays_sparse(rows, width, is_old_format=True) else dense(features)
+    _check_size("X", extremes(features))
     task: Task | None = None
     labels, classes, values, notes = None, list[str](), None, []
     if y is not None:
@@ -161,13 +167,15 @@ def _dataset(
     units, group_names = (None, []) if groups is None else _coded(column_or_1d(groups))
     target, inputs = None if y is None else "y", list(range(len(names)))
     schema = Schema(names, names, inputs, named, named, target, task, classes)
-    digest = hashlib.sha256(features.data)
+    digest = hashlib.sha256()
+    for part in buffers(features):
+        digest.update(part.data)
     digest.update(repr([names, None if y is None else y.tolist()]).encode())
     return Dataset(
         features=features,
         feature_names=names,
-        train_rows=len(features),
-        row_numbers=np.arange(1, len(features) + 1),
+        train_rows=rows,
+        row_numbers=np.arange(1, rows + 1),
         target=target,
         task=task,
         labels=labels,
@@ -179,6 +187,8 @@ def _dataset(
         schema=replace(schema, impute=settings.missing == "impute"),
         inputs=[Input("the data", digest.hexdigest())],
         notes=notes,
+        came_sparse=came_sparse,
+        stores_all=not is_sparse(features),
     )
 
 

@@ -1,8 +1,10 @@
 """What the commands do. Each imports what only it needs, to keep the others' start-up short."""
 
 import sys
-from collections.abc import Iterable, Iterator, Mapping
-from contextlib import contextmanager
+from collections.abc import Iterable, Iterator, Mapping, Sized
+from contextlib import contextmanager, nullcontext
+from dataclasses import replace
+from functools import partial
 from pathlib import Path
 from typing import TYPE_CHECKING
 
@@ -12,6 +14,7 @@ from pcabench.cli import tell
 from pcabench.launch import as_text, conduct
 from pcabench.messages import InputError, Observer
 from pcabench.render.terminal import print_context, print_result
+from pcabench.search.execution import map_on_workers
 from pcabench.settings.experiment import Experiment
 from pcabench.settings.study import Output
 from pcabench.study.record import Record
@@ -77,23 +80,35 @@ def compare_and_show(old: str, new: str, format: str, strict: bool) -> bool:
 def apply_and_write(
     model: str, table: str, output: str | None, settings: Experiment, **asked: bool
 ) -> None:
-    from pcabench.render.csv import csv_blocks
-    from pcabench.store.folder import check_output, write_file
+    from pcabench.store.answers import check_format, write_answers
+    from pcabench.store.folder import check_output, output_file
     from pcabench.store.model_npz import model_file, read_model
-    from pcabench.study.model import answer
+    from pcabench.study.answers import Answers, Question
 
-    model_path = model_file(Path(model))
+    model_path, suffix = model_file(Path(model)), Path(output or "").suffix.lower()
     if file := None if output is None or output == "-" else Path(output):
         check_output(file, model_path, table)
-    answers, notes = answer(read_model(model_path), table, settings, **asked)
-    if file:
-        write_file(file, csv_blocks(answers))
-    else:
-        _write(csv_blocks(answers))
-    for note in notes:
+    check_format(suffix, question := Question(read_model(model_path), settings, **asked))
+    # A bar and a table would garble each other on one terminal.
+    view = settings if file or not sys.stdout.isatty() else replace(settings, quiet=True)
+    with _observing(view) as observer:
+        mapper = partial(map_on_workers, settings, Observer())
+        answers = Answers(question, table, mapper, is_local=not settings.scheduler)
+        observer.stage("Writing")
+        with output_file(file) if file else nullcontext(sys.stdout.buffer) as stream:
+            write_answers(stream, suffix, answers, _counted(answers, answers.rows, observer))
+            stream.flush()
+    for note in answers.notes:
         # The CSV has no room for a warning, so it is never silenced.
         if note.level == "warning" or not settings.quiet:
             tell(f"{'Score' if note.code == 'score' else note.level.title()}: {note.message}")
+
+
+def _counted(tables: Iterable[Sized], rows: int, observer: Observer) -> Iterator[Sized]:
+    done = 0
+    for table in tables:
+        yield table
+        observer.progress(done := done + len(table), rows, "rows")
 
 
 def _save(record: Record, view: Output, origin: Study | Path) -> None:
@@ -113,10 +128,9 @@ def _show(record: Record, view: Output) -> None:
     return _write(as_text(record, view))
 
 
-def _write(content: str | Iterable[bytes]) -> None:
+def _write(text: str) -> None:
     sys.stdout.flush()
-    blocks = [content.encode(errors="backslashreplace")] if isinstance(content, str) else content
-    sys.stdout.buffer.writelines(blocks)
+    sys.stdout.buffer.write(text.encode(errors="backslashreplace"))
     sys.stdout.buffer.flush()
 
 
@@ -155,7 +169,7 @@ class _StatusLines(Observer):
 
 
 class _ProgressBar(_StatusLines):
-    """Also shows the stage and the fits, which takes a terminal."""
+    """Also shows the stage and its progress, which takes a terminal."""
 
     def __init__(self, progress: "Progress") -> None:
         self._progress = progress
@@ -166,8 +180,8 @@ class _ProgressBar(_StatusLines):
         self._progress.remove_task(self._task)
         self._task = self._progress.add_task(description, total=None, count="")
 
-    def fits(self, done: int, total: int) -> None:
-        count = f"{done:,}/{total:,} fits, time left"
+    def progress(self, done: int, total: int, unit: str) -> None:
+        count = f"{done:,}/{total:,} {unit}, time left"
         self._progress.update(self._task, completed=done, total=total, count=count)
 
 

@@ -25,7 +25,7 @@ TablePath = Annotated[
 OutputFile = Annotated[
     str | None,
     typer.Option(
-        "--output", "-o", metavar="FILE", help="Write the CSV here, not to standard output."
+        "--output", "-o", metavar="FILE", help="Write here: .npy or .parquet by the name, else CSV."
     ),
 ]
 Chances = Annotated[
@@ -138,7 +138,7 @@ def report(
 
 
 @app.command(epilog=_examples("predict results new.csv", "predict model.npz - --output scored.csv"))
-@with_flags([*names_in(Reading), "quiet"])
+@with_flags([*names_in(Reading), "quiet", "jobs", "scheduler"])
 def predict(
     flags: Flags, model: ModelPath, table: TablePath, output: OutputFile = None, p: Chances = False
 ) -> None:
@@ -148,7 +148,7 @@ def predict(
 
 
 @app.command(epilog=_examples("transform results new.csv --output scores.csv"))
-@with_flags([*names_in(Reading), "quiet"])
+@with_flags([*names_in(Reading), "quiet", "jobs", "scheduler"])
 def transform(flags: Flags, model: ModelPath, table: TablePath, output: OutputFile = None) -> None:
     """Place each row of a new table among a saved model's components."""
     actions.apply_and_write(model, table, output, Experiment().with_settings(flags), predict=False)

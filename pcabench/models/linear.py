@@ -5,7 +5,7 @@ from collections.abc import Iterator, Sequence
 import numpy as np
 
 from pcabench.arrays import Cells, Floats, State
-from pcabench.models.base import Fit, Grid, LinearRule, Params, Resources, Trial
+from pcabench.models.base import Fit, Grid, LinearRule, Model, Params, Resources, Trial
 from pcabench.pca.decomposition import singular_axes
 from pcabench.steps.base import ESTIMATORS, SklearnSpec
 
@@ -76,6 +76,20 @@ class Ridge(LinearRule):
         left_out = (wanted[:, None] - coordinates @ slopes) / (1 - leverages)
         best = np.square(left_out).sum(axis=0).argmin()
         return {"centre": centre, "weights": slopes[:, best] @ axes, "intercepts": targets.mean()}
+
+
+class SparseRidge(Model):
+    """The usual linear model for sparse rows of unit length. Only the second opinion fits it."""
+
+    name = words = "sparse ridge"
+    is_slow = False
+
+    def __init__(self, task: str) -> None:
+        self.task = task
+
+    def sklearn_spec(self, params: Params) -> SklearnSpec:
+        kind = "RidgeClassifier" if self.task == "classify" else "Ridge"
+        return SklearnSpec(f"sklearn.linear_model.{kind}", {**params, "solver": "sparse_cg"})
 
 
 class Lda(LinearRule):

@@ -6,7 +6,7 @@ from dataclasses import dataclass
 import numpy as np
 import scipy
 
-from pcabench.arrays import Floats, extremes, varies
+from pcabench.arrays import Floats, Matrix, extremes, is_sparse, varies
 from pcabench.messages import Note
 from pcabench.pca.basis import Basis
 from pcabench.pca.decomposition import Decomposition, decompose
@@ -36,7 +36,9 @@ class Adequacy:
     """None for a feature that is constant, or correlated with no other."""
 
 
-def judge_adequacy(training: Floats, bases: Mapping[str, Basis]) -> tuple[Adequacy, list[Note]]:
+def judge_adequacy(training: Matrix, bases: Mapping[str, Basis]) -> tuple[Adequacy, list[Note]]:
+    if is_sparse(training):
+        return Adequacy(undefined="they need the whole spectrum"), []
     rows, columns = len(training), int(varies(extremes(training)).sum())
     if columns < 2:
         return Adequacy(undefined="they need 2 columns that vary"), []

@@ -6,9 +6,9 @@ from dataclasses import dataclass, replace
 
 import numpy as np
 
-from pcabench.arrays import Floats, Ints, rows_of
+from pcabench.arrays import Floats, Ints, Matrix, dense, is_sparse, rows_of
 from pcabench.messages import InputError, quoted
-from pcabench.pca.decomposition import Decomposition, decompose
+from pcabench.pca.decomposition import Decomposition, decompose, decompose_sparse
 from pcabench.schema.dataset import Dataset
 from pcabench.steps.base import Refusal
 from pcabench.steps.recipe import FittedRecipe, Recipe
@@ -24,32 +24,45 @@ class Basis:
     def first(self, k: int) -> "Basis":
         return replace(self, pca=self.pca.first(k))
 
-    def project(self, features: Floats, k: int) -> Floats:
+    def project(self, features: Matrix, k: int) -> Floats:
         return self.pca.project(self.recipe.transform(features), k)
 
-    def place(self, features: Floats, *, checked: bool = True) -> tuple[Floats, Floats, Floats]:
+    def place(self, features: Matrix, *, checked: bool = True) -> tuple[Floats, Floats, Floats]:
         """Each row's coordinates, and its distance along (T2) and from (Q) the components."""
-        residuals = self.recipe.transform(features, checked=checked) - self.pca.mean
-        coordinates = residuals @ self.pca.components.T
-        residuals -= coordinates @ self.pca.loadings
-        t2 = np.square(coordinates) @ (1 / self.pca.eigenvalues)
-        return coordinates, t2, np.vecdot(residuals, residuals)
+        scaled, pca = self.recipe.transform(features, checked=checked), self.pca
+        if is_sparse(scaled) and pca.patterns is None:
+            coordinates = pca.project(scaled, pca.rank)
+            q = pca.sparse_residuals(scaled, coordinates)
+        else:
+            residuals = dense(scaled) - pca.mean
+            coordinates = residuals @ pca.components.T
+            residuals -= coordinates @ pca.loadings
+            q = np.vecdot(residuals, residuals)
+        return coordinates, np.square(coordinates) @ (1 / pca.eigenvalues), q
 
-    def contributions(self, features: Floats) -> tuple[Floats, Floats]:
+    def contributions(self, features: Matrix) -> tuple[Floats, Floats]:
         """Each scaled column's part of each row's T2, and of its Q."""
-        centred, vectors = self.recipe.transform(features) - self.pca.mean, self.pca.components
+        centred = dense(self.recipe.transform(features)) - self.pca.mean
+        vectors = self.pca.components
         coordinates = centred @ vectors.T
         t2 = centred * (coordinates / self.pca.eigenvalues @ vectors)
         return t2, np.square(centred - coordinates @ self.pca.loadings)
 
 
-def fit_basis(recipe: Recipe, dataset: Dataset, rows: Ints) -> tuple[Basis, Floats]:
+def fit_basis(recipe: Recipe, dataset: Dataset, rows: Ints, count: int) -> tuple[Basis, Matrix]:
     """Also returns those rows, scaled."""
     fitted, scaled = fit_recipe(recipe, dataset, rows)
-    return Basis(fitted, decompose(scaled, fitted.removed_offsets)), scaled
+    return decomposed(fitted, scaled, count), scaled
 
 
-def fit_recipe(recipe: Recipe, dataset: Dataset, rows: Ints) -> tuple[FittedRecipe, Floats]:
+def decomposed(fitted: FittedRecipe, scaled: Matrix, count: int) -> Basis:
+    """Dense rows give every component, and sparse ones the first `count`."""
+    if is_sparse(scaled):
+        return Basis(fitted, decompose_sparse(scaled, count))
+    return Basis(fitted, decompose(scaled, fitted.removed_offsets))
+
+
+def fit_recipe(recipe: Recipe, dataset: Dataset, rows: Ints) -> tuple[FittedRecipe, Matrix]:
     with refusals_explained(recipe, dataset, rows):
         return recipe.fit_transform(rows_of(dataset.features, rows))
 

@@ -1,11 +1,22 @@
-"""One exact decomposition, cut at its numerical rank, from which every k is a slice."""
+"""One decomposition, cut at its numerical rank, from which every k is a slice."""
 
 from dataclasses import dataclass, replace
 from itertools import pairwise
 
 import numpy as np
 
-from pcabench.arrays import EPSILON, Bools, Floats, row_blocks, varies
+from pcabench.arrays import (
+    EPSILON,
+    Bools,
+    Floats,
+    Matrix,
+    extremes,
+    is_sparse,
+    row_blocks,
+    sparse_moments,
+    varies,
+)
+from pcabench.pca.lanczos import leading_axes
 
 # A scatter matrix squares the condition number; above this floor an eigenvalue keeps ten digits.
 _TRUSTED = 1e-6
@@ -24,6 +35,14 @@ class Decomposition:
     components: Floats
     patterns: Floats | None = None
     """Set where the components are PLS's, which are not orthogonal: the rows' parts along them."""
+    variances: Floats | None = None
+    """Each column's, where the rows were not at hand as one dense matrix."""
+    remainder: float | None = None
+    """Set where only the first components were computed: the variance of all the others."""
+
+    @property
+    def total_variance(self) -> float:
+        return float(self.eigenvalues.sum()) + (self.remainder or 0)
 
     @property
     def loadings(self) -> Floats:
@@ -45,11 +64,12 @@ class Decomposition:
 
     def cumulative_variance(self) -> Floats:
         running = np.cumsum(self.eigenvalues)
-        return np.asarray(running / running[-1])
+        return np.asarray(running / (running[-1] + (self.remainder or 0)))
 
     def training_errors(self) -> Floats:
         """Reconstruction error per cell of the decomposed rows; entry k - 1 is for k components."""
-        return _sums_beyond(self.eigenvalues) * (self.rows - 1) / (self.rows * len(self.mean))
+        left = _sums_beyond(self.eigenvalues) + (self.remainder or 0)
+        return left * (self.rows - 1) / (self.rows * len(self.mean))
 
     def standardised(self) -> "Decomposition | None":
         """That of the same rows, standardised. None if this one's rounding would blur it."""
@@ -59,11 +79,13 @@ class Decomposition:
         factor = np.sqrt(self.eigenvalues)[:, None] * self.components[:, self.varying]
         deviations, axes = singular_axes(factor / np.linalg.norm(factor, axis=0))
         components = np.zeros_like(self.components)
-        components[:, self.varying] = _with_fixed_signs(axes)
+        components[:, self.varying] = with_fixed_signs(axes)
         centre = np.zeros_like(self.mean)
         return Decomposition(self.rows, centre, self.varying, deviations**2, components)
 
-    def project(self, scaled: Floats, k: int) -> Floats:
+    def project(self, scaled: Matrix, k: int) -> Floats:
+        if is_sparse(scaled):
+            return np.asarray(scaled @ self.components[:k].T - self.components[:k] @ self.mean)
         # Fixed blocks round the same for any k, so a wider sweep can reuse cached fits.
         edges = [0, _FIRST_BLOCK]
         while edges[-1] < k:
@@ -75,14 +97,21 @@ class Decomposition:
             coordinates[rows] = np.hstack(blocks)[:, :k]
         return coordinates
 
-    def held_out_errors(self, scaled: Floats, coordinates: Floats) -> Floats:
+    def sparse_residuals(self, scaled: Matrix, coordinates: Floats) -> Floats:
+        """Each row's squared distance from the components, by Pythagoras."""
+        lengths = scaled.power(2).sum(axis=1) - 2 * (scaled @ self.mean) + self.mean @ self.mean
+        return np.asarray(lengths - np.vecdot(coordinates, coordinates)).clip(0)
+
+    def held_out_errors(self, scaled: Matrix, coordinates: Floats) -> Floats:
         """Reconstruction error per cell of new rows, for each k that has `coordinates`."""
         errors = _sums_beyond(np.square(coordinates).sum(axis=0))
-        for rows, block in row_blocks(scaled, _ROWS_PER_BLOCK):
+        if is_sparse(scaled):
+            errors += self.sparse_residuals(scaled, coordinates).sum()
+        for rows, block in () if is_sparse(scaled) else row_blocks(scaled, _ROWS_PER_BLOCK):
             residual = block - self.mean
             residual -= coordinates[rows] @ self.components[: coordinates.shape[1]]
             errors += np.vdot(residual, residual)
-        return errors / scaled.size
+        return errors / (len(coordinates) * len(self.mean))
 
 
 def decompose(scaled: Floats, removed_offsets: Floats | float = 0.0) -> Decomposition:
@@ -107,8 +136,19 @@ def decompose(scaled: Floats, removed_offsets: Floats | float = 0.0) -> Decompos
     real[rows - 1 :] = False
 
     components = np.zeros((int(real.sum()), columns))
-    components[:, varying] = _with_fixed_signs(axes[real])
+    components[:, varying] = with_fixed_signs(axes[real])
     return Decomposition(rows, mean, varying, deviations[real] ** 2, components)
+
+
+def decompose_sparse(scaled: Matrix, count: int) -> Decomposition:
+    """Only the first `count` components."""
+    (rows, columns), (mean, variances) = scaled.shape, sparse_moments(scaled)
+    if not (varying := varies(extremes(scaled))).any():
+        return Decomposition(rows, mean, varying, np.empty(0), np.empty((0, columns)))
+    squares, axes = leading_axes(scaled, mean, min(count, rows - 1))
+    values, axes = squares / (rows - 1), with_fixed_signs(np.where(varying, axes, 0.0))
+    remainder = max(float(variances.sum() - values.sum()), 0.0)
+    return Decomposition(rows, mean, varying, values, axes, None, variances, remainder)
 
 
 def singular_axes(matrix: Floats) -> tuple[Floats, Floats]:
@@ -138,7 +178,7 @@ def _tall_axes(matrix: Floats) -> tuple[Floats, Floats]:
     return np.append(values, np.sqrt(squares[small:])), np.hstack([rest @ turn, large])
 
 
-def _with_fixed_signs(axes: Floats) -> Floats:
+def with_fixed_signs(axes: Floats) -> Floats:
     """Make the first of the largest loadings positive, so that ties survive a row shuffle."""
     sizes = np.abs(axes)
     leaders = np.argmax(sizes >= sizes.max(axis=1, keepdims=True) - 1e-9, axis=1)

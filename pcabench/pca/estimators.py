@@ -6,6 +6,7 @@ from typing import Any, Self
 import numpy as np
 from sklearn.base import BaseEstimator, TransformerMixin
 from sklearn.decomposition import PCA
+from sklearn.utils.sparsefuncs import mean_variance_axis
 
 from pcabench.arrays import Floats, varies
 from pcabench.pca.rotation import rotation_matrix, score_matrix
@@ -19,11 +20,21 @@ class RotatedPCA(TransformerMixin, BaseEstimator):
         self.rotation = rotation
 
     def fit(self, X: Any, y: Any = None) -> Self:
-        pca = PCA(self.n_components, svd_solver="full").set_output(transform="default")
-        scores, X = pca.fit_transform(X), np.asarray(X, float)
-        centred = (X - X.mean(axis=0))[:, varies(X)]
-        columns, components = (each / np.linalg.norm(each, axis=0) for each in (centred, scores))
-        matrix, _ = rotation_matrix(columns.T @ components, self.rotation)
+        pca = PCA(
+            self.n_components,
+            svd_solver="arpack" if hasattr(X, "toarray") else "full",
+            random_state=0,
+        )
+        scores = pca.set_output(transform="default").fit_transform(X)
+        if hasattr(X, "toarray"):
+            lengths = np.sqrt(X.shape[0] * mean_variance_axis(X.astype(float), axis=0)[1])
+            columns = X[:, lengths > 0].multiply(1 / lengths[lengths > 0])
+        else:
+            X = np.asarray(X, float)
+            centred = (X - X.mean(axis=0))[:, varies(X)]
+            columns = centred / np.linalg.norm(centred, axis=0)
+        correlations = columns.T @ (scores / np.linalg.norm(scores, axis=0))
+        matrix, _ = rotation_matrix(correlations, self.rotation)
         self.pca_ = pca
         self.score_matrix_ = score_matrix(matrix, pca.explained_variance_, pca.components_)
         return self

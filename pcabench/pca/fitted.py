@@ -1,23 +1,28 @@
 """Each recipe's PCA of all training rows, and the k that each label-free rule gives it."""
 
 from collections.abc import Callable, Mapping, Sequence
+from contextlib import suppress
 from dataclasses import dataclass, replace
 from functools import partial
 
 import numpy as np
 
-from pcabench.arrays import Floats
+from pcabench.arrays import Floats, Matrix, row_blocks
 from pcabench.messages import InputError, Note, listed
-from pcabench.pca.basis import Basis, fit_basis
+from pcabench.pca.basis import Basis, fit_basis, fit_recipe
 from pcabench.pca.parallel import FULL_DRAWS, NullPlan, null_eigenvalues, plan_null
 from pcabench.pca.rules import RULES, Undefined, apply_rule, kaiser_line
+from pcabench.pca.scatter import Pass
 from pcabench.schema.dataset import Dataset
 from pcabench.settings.experiment import Experiment
 from pcabench.settings.study import DEFAULT_THRESHOLDS
+from pcabench.steps.base import Refusal
 from pcabench.steps.recipe import Recipe
+from pcabench.tables.blocks import CELLS_PER_BLOCK
 from pcabench.threads import Mapper, Pool
 
 _MOST_COLUMNS_FOR_ALL_COMPONENTS = 1000
+_LONG = 20
 
 
 @dataclass(frozen=True)
@@ -68,6 +73,8 @@ class FittedPCA:
     """One for each swept k, ascending."""
     held_out: list[Explained] | None = None
     recall: list[Recall] | None = None
+    remaining_variance: float | None = None
+    """Set where only the first components were computed: that of all the others."""
 
     def with_rule(self, rule: str, k: int | None, why_not: str = "") -> "FittedPCA":
         undefined = self.undefined | ({rule: why_not} if k is None else {})
@@ -79,12 +86,12 @@ class FittedPCA:
 
     @property
     def shares(self) -> list[float]:
-        total = sum(self.eigenvalues)
+        total = sum(self.eigenvalues) + (self.remaining_variance or 0)
         return [eigenvalue / total for eigenvalue in self.eigenvalues]
 
     def variance_kept(self, k: int) -> float:
         running = np.cumsum(self.eigenvalues)
-        return float(running[k - 1] / running[-1]) if k else 0.0
+        return float(running[k - 1] / (running[-1] + (self.remaining_variance or 0))) if k else 0.0
 
     def swept(self, basis: Basis, ks: Sequence[int], test_errors: list[Floats]) -> "FittedPCA":
         """With the errors at these ks. `test_errors` has those of each split."""
@@ -99,17 +106,18 @@ class FittedPCA:
 
 
 def fit_bases(
-    dataset: Dataset, recipes: Mapping[str, Recipe], settings: Experiment, pool: Pool
+    dataset: Dataset, recipes: Mapping[str, Recipe], settings: Experiment, count: int, pool: Pool
 ) -> tuple[dict[str, Basis], dict[str, FittedPCA], list[Note]]:
-    rows, is_alone = np.arange(dataset.train_rows), len(recipes) == 1
+    """A sparse table gets `count` components."""
+    is_alone = len(recipes) == 1
     # In two rounds, so that a core that is done decomposing goes on to the rules.
-    fitted = pool.map(lambda recipe: fit_basis(recipe, dataset, rows)[0], recipes.values())
+    fitted = pool.map(partial(_whole_basis, dataset, count), recipes.values())
     sharing = 1 if settings.criterion == "parallel" else len(recipes)
     bases, plans, pending = {}, {}, dict[str, Callable[[], FittedPCA]]()
     for name, basis in zip(recipes, fitted, strict=True):
         if basis.pca.rank:
             bases[name] = basis
-            plans[name] = plan_null(basis.pca.rows, basis.pca.varying_columns, sharing)
+            plans[name] = plan_null(basis.pca, sharing)
             job = partial(_with_rules, dataset.training, basis, plans[name], settings)
             # A lone recipe would leave the other cores idle, so its null draws go out to them.
             pending[name] = partial(job, pool.map) if is_alone else pool.submit(job, map).result
@@ -123,6 +131,19 @@ def fit_bases(
     return bases, pcas, notes
 
 
+def _whole_basis(dataset: Dataset, count: int, recipe: Recipe) -> Basis:
+    rows, width = np.arange(dataset.train_rows), len(dataset.feature_names)
+    if dataset.population and not dataset.is_sparse and len(rows) > _LONG * max(width, 100):
+        # A long sample fills the memory as it is, so it is never copied whole.
+        rough, _ = fit_recipe(recipe, dataset, some := rows[:: len(rows) // 2000])
+        if (plan := Pass.of(rough, dataset.features[some])).is_exact:
+            blocks = (block for _, block in row_blocks(dataset.training, CELLS_PER_BLOCK // width))
+            # The usual way names the cell that a step refuses.
+            with suppress(Refusal):
+                return plan.basis(plan.scatter(blocks))
+    return fit_basis(recipe, dataset, rows, count)[0]
+
+
 def flat_scalings(flat: list[str], others: Mapping[str, object], where: str) -> list[Note]:
     """A scaling under which nothing varies, such as `row` on a single column, is left out."""
     problem = f"Under the scaling {listed(flat)}, all rows of {where} are the same"
@@ -132,7 +153,7 @@ def flat_scalings(flat: list[str], others: Mapping[str, object], where: str) -> 
 
 
 def _with_rules(
-    training: Floats, basis: Basis, plan: NullPlan, settings: Experiment, mapper: Mapper
+    training: Matrix, basis: Basis, plan: NullPlan, settings: Experiment, mapper: Mapper
 ) -> FittedPCA:
     pca, asked, null = basis.pca, settings.criterion, None
     if plan.affordable or asked == "parallel":
@@ -146,4 +167,5 @@ def _with_rules(
         except Undefined as reason:
             undefined[rule] = str(reason)
     lines = kaiser_line(pca, cut_offs["kaiser"]), None if null is None else null.tolist()
-    return FittedPCA(pca.eigenvalues.tolist(), ks, undefined, *lines, pca.components)
+    found = FittedPCA(pca.eigenvalues.tolist(), ks, undefined, *lines, pca.components)
+    return replace(found, remaining_variance=pca.remainder)

@@ -2,6 +2,7 @@
 
 from collections.abc import Callable, Iterable, Iterator
 from dataclasses import dataclass
+from functools import partial
 from itertools import islice
 from typing import Literal
 
@@ -9,8 +10,9 @@ import numpy as np
 from numpy.lib.stride_tricks import sliding_window_view
 from numpy.random import Generator, default_rng
 
-from pcabench.arrays import Floats, Ints
+from pcabench.arrays import Floats, Ints, Matrix
 from pcabench.pca.decomposition import Decomposition
+from pcabench.pca.lanczos import leading_axes
 from pcabench.threads import Mapper
 
 FULL_DRAWS = 100
@@ -28,13 +30,16 @@ _MOST_EIGENVALUES_WITH_GIL = 500
 class NullPlan:
     """How the eigenvalues of uncorrelated columns are drawn, and whether unasked."""
 
-    method: Literal["shuffle", "wishart"]
+    method: Literal["shuffle", "wishart", "sparse"]
     draws: int
     affordable: bool
 
 
-def plan_null(rows: int, columns: int, recipes: int) -> NullPlan:
+def plan_null(pca: Decomposition, recipes: int) -> NullPlan:
     """Choose the draws by the multiplications that one of them takes."""
+    if pca.remainder is not None:
+        return NullPlan("sparse", FEWEST_DRAWS, affordable=False)
+    rows, columns = pca.rows, pca.varying_columns
     side = min(rows, columns)
     eigenvalue_cost = 2.5 * side**3
     cost = rows * columns * side + eigenvalue_cost
@@ -47,10 +52,13 @@ def plan_null(rows: int, columns: int, recipes: int) -> NullPlan:
 
 
 def null_eigenvalues(
-    pca: Decomposition, scaled: Callable[[], Floats], plan: NullPlan, seed: int, mapper: Mapper
+    pca: Decomposition, scaled: Callable[[], Matrix], plan: NullPlan, seed: int, mapper: Mapper
 ) -> Floats:
     """The 95th percentile of each eigenvalue. `scaled` gives the rows that `pca` decomposed."""
     random = default_rng(seed)
+    if plan.method == "sparse":
+        draw = partial(_sparse_draw, scaled(), pca)
+        return np.asarray(np.quantile(list(mapper(draw, random.spawn(plan.draws))), 0.95, axis=0))
     batches: Iterable[Floats]
     if plan.method == "wishart":
         batches = _batched(_wishart_draws(pca, plan.draws, random))
@@ -63,6 +71,17 @@ def null_eigenvalues(
             batches = [_small_shuffled_draws(centred, plan.draws, random)]
     spectra = np.vstack(list(mapper(np.linalg.eigvalsh, batches)))
     return np.asarray(np.quantile(spectra, 0.95, axis=0)[::-1][: pca.rank] / (pca.rows - 1))
+
+
+def _sparse_draw(scaled: Matrix, pca: Decomposition, random: Generator) -> Floats:
+    """Each column's rows move by i -> a i + b, which is one to one if a and n share no factor."""
+    (rows, width), cells = scaled.shape, scaled.tocoo()
+    factors = random.choice(np.flatnonzero(np.gcd(np.arange(rows), rows) == 1), width)
+    moved = random.permutation(rows)[cells.row] * factors[cells.col]
+    places = (moved + random.integers(rows, size=width)[cells.col]) % rows, cells.col
+    shuffled = type(scaled)((cells.data, places), scaled.shape)
+    squares, _ = leading_axes(shuffled, pca.mean, pca.rank)
+    return np.pad(squares / (pca.rows - 1), (0, pca.rank - len(squares)))
 
 
 def _batched(draws: Iterator[Floats]) -> Iterator[Floats]:

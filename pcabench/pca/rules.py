@@ -9,6 +9,7 @@ from pcabench.arrays import Bools, Floats
 from pcabench.pca.decomposition import Decomposition
 
 RULES = ("kaiser", "variance", "parallel", "broken-stick", "elbow", "map", "mle", "gavish-donoho")
+_NEED_ONLY_THE_FIRST = ("kaiser", "variance", "parallel")
 _ROUNDING = 1e-9
 # Beyond these widths a rule would take longer than the sweep, so it runs only when asked for.
 _AFFORDABLE_COLUMNS = {"map": 400, "mle": 100}
@@ -21,6 +22,18 @@ class Undefined(Exception):
 def apply_rule(
     name: str, pca: Decomposition, threshold: float, null: Floats | None, *, asked_for: bool
 ) -> int:
+    if pca.remainder is not None and name not in _NEED_ONLY_THE_FIRST:
+        raise Undefined("skipped: it needs the whole spectrum, which a sparse table does not get")
+    k = _answer(name, pca, threshold, null, asked_for=asked_for)
+    # Parallel analysis is the default, and so must answer. A note says that it stopped short.
+    if pca.remainder and k == pca.rank and name != "parallel":
+        raise Undefined(f"it keeps at least the {k} components that were computed; widen --sweep")
+    return k
+
+
+def _answer(
+    name: str, pca: Decomposition, threshold: float, null: Floats | None, *, asked_for: bool
+) -> int:
     if name in _AFFORDABLE_COLUMNS:
         _require_full_rank(pca)
         if pca.varying_columns > _AFFORDABLE_COLUMNS[name] and not asked_for:
@@ -31,7 +44,7 @@ def apply_rule(
         case "variance":
             # All of the variance means every component, however small the last ones are.
             reached = pca.cumulative_variance() >= threshold - 1e-12
-            return pca.rank if threshold >= 1 else int(np.argmax(reached)) + 1
+            return pca.rank if threshold >= 1 or not reached[-1] else int(np.argmax(reached)) + 1
         case "parallel":
             if null is None:
                 raise _too_costly(name)
@@ -46,7 +59,7 @@ def apply_rule(
 
 
 def kaiser_line(pca: Decomposition, threshold: float) -> float:
-    return threshold * float(pca.eigenvalues.sum()) / pca.varying_columns
+    return threshold * pca.total_variance / pca.varying_columns
 
 
 def _too_costly(name: str) -> Undefined:

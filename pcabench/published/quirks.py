@@ -1,11 +1,10 @@
 """The flaws of the published digits protocols, applied only when an experiment file asks."""
 
 from dataclasses import replace
-from typing import Any
 
 import numpy as np
 
-from pcabench.arrays import Floats
+from pcabench.arrays import Matrix
 from pcabench.messages import InputError, Note
 from pcabench.schema.dataset import Dataset
 from pcabench.settings import values
@@ -23,7 +22,7 @@ DESCRIPTIONS = {
 class SelfScaledRecipe(Recipe):
     """Scales held-out rows by their own mean and deviation, which is a flaw."""
 
-    def transform_held_out(self, fitted: FittedRecipe, rows: Floats) -> Floats:
+    def transform_held_out(self, fitted: FittedRecipe, rows: Matrix) -> Matrix:
         is_refitted = len(rows) > 1 and self.can_undo
         return self.fit_transform(rows)[1] if is_refitted else fitted.transform(rows)
 
@@ -45,19 +44,6 @@ def with_quirks(dataset: Dataset, space: SearchSpace) -> tuple[Dataset, SearchSp
 def _with_edited_image(dataset: Dataset, shape: tuple[int, int] | None) -> Dataset:
     if shape is None:
         raise InputError('The quirk edited-first-image needs the key image, as in image = "8x8".')
-    edited = replace(dataset, train_rows=dataset.train_rows + 1, **_first_row_twice(dataset))
+    edited = dataset.with_rows(np.r_[0, : dataset.train_rows])
     edited.features[:2, -shape[1] :] = edited.features[:2, : shape[1]]
     return edited
-
-
-def _first_row_twice(dataset: Dataset) -> dict[str, Any]:
-    def repeated(cells: Any) -> Any:
-        return [cells[0], *cells] if isinstance(cells, list) else np.concatenate([cells[:1], cells])
-
-    per_row = ("features", "row_numbers", "labels", "values", "groups", "ids", "colors")
-    columns = {name: each for name in per_row if (each := getattr(dataset, name)) is not None}
-    by_name = {
-        field: {name: repeated(cells) for name, cells in getattr(dataset, field).items()}
-        for field in ("identifiers", "variables")
-    }
-    return {name: repeated(each) for name, each in columns.items()} | by_name

@@ -32,9 +32,10 @@ def _inert(text: Any) -> Any:
     return f"'{text}" if is_formula and not _PLAIN_NUMBER.fullmatch(text) else text
 
 
-def csv_blocks(table: pd.DataFrame) -> Iterator[bytes]:
+def csv_blocks(table: pd.DataFrame, *, header: bool = True) -> Iterator[bytes]:
     """For a long table, which `to_csv` would take longer to write than to read and predict."""
-    yield b",".join(map(_text_cell, table.columns)) + b"\n"
+    if header:
+        yield b",".join(map(_text_cell, table.columns)) + b"\n"
     columns = [_cell_values(table[name]) for name in table.columns]
     for rows, _ in row_blocks(columns[0], _CELLS_PER_BLOCK // len(columns)):
         cells = (_spelled(column[rows]) for column in columns)

@@ -8,6 +8,7 @@ from pathlib import Path
 
 from pcabench.messages import counted, listed, quoted
 from pcabench.models import models_for
+from pcabench.pca.parallel import FEWEST_DRAWS, FULL_DRAWS
 from pcabench.render import words
 from pcabench.render.markdown import escape
 from pcabench.render.points import named
@@ -67,6 +68,8 @@ def _data(record: Record) -> Iterator[str]:
         kind = f"had {counted(data.classes, 'class')}" if data.classes else "was numeric"
         size += f", and the target{name} {kind}"
     yield f"The data comprised {size}."
+    if data.all_rows:
+        yield _SAY["sampled"].format(rows=counted(data.all_rows, "observation"))
     filtered = data.filters.rows if data.filters else 0
     if data.filters and filtered:
         reasons = [
@@ -110,6 +113,8 @@ def _preprocessing(record: Record) -> Iterator[str]:
         yield "Spectral steps applied to the spectral features only, and no window spanned a gap."
     only_own = record.own_components and record.selection and len(record.selection.models) == 1
     yield f"The features were mean-centred and reduced by {_SAY['pls' if only_own else 'pca']}."
+    if record.pca.remaining_variance is not None:
+        yield _SAY["sparse"].format(count=record.pca.rank)
     if quirks := [_TEXT["quirks"].get(each, each) for each in record.settings.quirks]:
         yield f"To reproduce a published protocol, {', and '.join(quirks)}."
 
@@ -145,7 +150,8 @@ def _sweep(record: Record, selection: Selection) -> Iterator[str]:
     models = [_model(selection, name, tried) for name, tried in swept.split_by("model").items()]
     inputs = f"The scores on the first k components (k = {counts}){whitening} were the input to"
     yield f"{inputs}{' each of:' if models[1:] else ''} {'; '.join(models)}."
-    yield f"{'Each' if models[1:] else 'The'} model was also fitted without this reduction."
+    if not record.data.is_sparse:
+        yield f"{'Each' if models[1:] else 'The'} model was also fitted without this reduction."
     slow = [name for name in selection.models if name not in known or known[name].is_slow]
     if slow and _noted(record, "subsampled"):
         which = listed(words.model_name(selection, name) for name in slow)
@@ -196,7 +202,9 @@ def _criterion(record: Record) -> str:
     if record.selection and (metric := record.selection.metric).is_share:
         points = f"{100 * tolerance:g} percentage point{'' if tolerance == 0.01 else 's'}"
         margin = points if metric.in_percent else f"{tolerance:g}"
-    is_cheaper = _noted(record, "parallel-null")
+    null = f"{FEWEST_DRAWS if record.data.is_sparse else FULL_DRAWS} feature-wise permutations"
+    if _noted(record, "parallel-null") and record.pca.remaining_variance is None:
+        null = "simulated uncorrelated data"
     text: str = (
         _TEXT["criteria"]
         .get(rule, f"set by the rule {rule}")
@@ -207,7 +215,7 @@ def _criterion(record: Record) -> str:
             percent=100 * threshold,
             components=settings.components,
             neighbors=listed(map(str, settings.neighbors)),
-            null="simulated uncorrelated data" if is_cheaper else "100 feature-wise permutations",
+            null=null,
         )
     )
     answer = settings.components or record.pca.criteria.get(rule, record.choice.k)

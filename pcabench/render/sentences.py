@@ -131,6 +131,7 @@ SENTENCES: dict[str, tuple[str, ...]] = {
     "pca-helps": ("PCA helps: the best model without it {scores}, really worse.",),
     "pca-costs-nothing": ("PCA costs nothing: the best model without it {scores}.",),
     "pca-unbeaten": ("No model without PCA did better: the best of them {scores}.",),
+    "pca-unrivalled": ("No model was fitted without PCA.",),
     "pca-untested": ("Without PCA no model converged.",),
     "without-pca": ("{rival} {scores}, {relation}.", "{rival} {scores}, {brief_relation}."),
     "models": _ranked("Best by model"),

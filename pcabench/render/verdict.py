@@ -49,6 +49,7 @@ def _filled(wording: str, phrases: Mapping[str, object]) -> str | None:
 def _of_the_components(record: Record) -> Phrases:
     choice, data, cut = record.choice, record.data, record.settings.threshold or 0
     own, used = record.own_components, data.rows + (data.test_rows or 0)
+    is_cut = record.pca.remaining_variance
     filtered = data.filters.rows if data.filters else 0
     neighbours = record.settings.neighbors[0] if record.pca.recall else 0
     rule = RULES.get(choice.criterion, "").format(percent=100 * cut)
@@ -66,7 +67,7 @@ def _of_the_components(record: Record) -> Phrases:
         "columns": f"{data.features:,}",
         "k": f"{choice.k:,}",
         "saved": words.variance_share(1 - choice.k / data.features),
-        "rank": f"{record.pca.rank:,}",
+        "rank": f"{min(data.rows - 1, data.features) if is_cut else record.pca.rank:,}",
         "average": f"{'' if cut == 1 else f'{cut:g} times '}their average",
         "line": f"{record.pca.kaiser_line:.3g}",
         "used": f"{used:,} of {used + data.left_out_rows - filtered:,}",
@@ -130,7 +131,11 @@ def _of_the_score(record: Record, selection: Selection) -> Phrases:
 def _of_the_facts(finding: Finding, record: Record, selection: Selection) -> Phrases:
     facts, more, phrases = finding.facts, list[str](), Phrases()
     for each in facts.get("candidates", ()):
-        count = f"all {each.k}" if each.k == record.pca.rank else each.k
+        count = (
+            f"all {each.k}"
+            if each.k == record.pca.rank and not record.pca.remaining_variance
+            else each.k
+        )
         would = "would score" if selection.metric.higher_is_better else "would give"
         more += [f"{count if more else components(each.k)} {would} {_shown(selection, each.score)}"]
     if classes := facts.get("classes"):

@@ -6,8 +6,9 @@ from itertools import chain
 from typing import Any
 
 import numpy as np
+import scipy
 
-from pcabench.arrays import Bools, Cells, Floats, Ints
+from pcabench.arrays import Bools, Cells, Floats, Ints, dense, extremes, is_sparse
 from pcabench.messages import InputError, Note, counted, listed, quoted
 from pcabench.schema import labels as labelling
 from pcabench.schema.dataset import UNLABELLED, Dataset, Input, Schema, Task
@@ -40,7 +41,7 @@ def build_dataset(train: Table, test: Table | None, options: Columns) -> Dataset
     if train.rows < 2:
         raise InputError(f"{train.source} has only 1 row of numbers. PCA needs one per sample.")
     roles, role_notes = assign_roles(train, options)
-    if not options.features:
+    if not (options.features or train.sparse):
         refuse_square_matrix(train, roles)
     role_notes += range_notes(train, options.features, "--features")
     role_notes += range_notes(train, options.ignore, "--ignore")
@@ -68,8 +69,10 @@ def build_dataset(train: Table, test: Table | None, options: Columns) -> Dataset
     notes = [*train.notes, *role_notes, *encodings, *about_test, *guesses, *chain(*about_rows)]
     train_rows = int(kept[0].sum())
 
-    def joined(columns: Iterable[Any]) -> Cells:
+    def joined(columns: Iterable[Any]) -> Any:
         chosen = [c if rows.all() else c[rows] for c, rows in zip(columns, kept, strict=True)]
+        if is_sparse(chosen[0]):
+            return scipy.sparse.vstack(list(map(scipy.sparse.csr_array, chosen)), format="csr")
         return np.concatenate(chosen) if len(chosen) > 1 else np.ascontiguousarray(chosen[0])
 
     features = joined(part.features for part in parts)
@@ -85,6 +88,7 @@ def build_dataset(train: Table, test: Table | None, options: Columns) -> Dataset
     group_names = labelling.in_class_order(groups)
 
     times, time_format = time_order(train, roles.time, kept[0]) if options.time else (None, None)
+    lows, highs = np.nan_to_num(extremes(features[:train_rows])).tolist()
     has_ids = roles.id is not None or train.row_names is not None
     schema = replace(
         schema,
@@ -92,11 +96,12 @@ def build_dataset(train: Table, test: Table | None, options: Columns) -> Dataset
         class_names=classes,
         stretches=stretches_of(schema.feature_names),
         id_name=schema.id_name or (_INDEX_NAME if has_ids else None),
-        lows=np.nan_to_num(np.fmin.reduce(features[:train_rows])).tolist(),
-        highs=np.nan_to_num(np.fmax.reduce(features[:train_rows])).tolist(),
+        lows=lows,
+        highs=highs,
     )
     notes += labelling.group_notes(group_names) + about_variables
-    notes += doubts_about_features(schema, train, roles, features[:train_rows], options)
+    if not train.sparse:
+        notes += doubts_about_features(schema, train, roles, features[:train_rows], options)
     if test is not None:
         notes += scale_notes(schema, test.source, features[train_rows:])
         notes += unseen_levels(schema, test.with_rows(kept[1]), places) if schema.encode else []
@@ -123,7 +128,8 @@ def build_dataset(train: Table, test: Table | None, options: Columns) -> Dataset
             name: joined(variable_cells(table, places.get(name), words) for table, places in tables)
             for name, words in variables.items()
         },
-        columns=overview(train, roles),
+        columns=None if train.sparse else overview(train, roles),
+        came_sparse=train.came_sparse,
         times=times,
         time_column=None if roles.time is None else (train.names[roles.time], time_format),
         identifiers=_identifiers(train, roles, kept[0]),
@@ -259,9 +265,9 @@ class Samples:
         return kept, notes
 
     def _feature_gaps(self) -> dict[int, Bools]:
-        # NaN spreads into the maximum, which is quicker to take than a mask.
-        gappy = np.flatnonzero(np.isnan(self.features.max(axis=0)))
-        masks = np.isnan(self.features[:, gappy]).T
+        # NaN spreads into the sum, which is quicker to take than a mask.
+        gappy = np.flatnonzero(np.isnan(np.ones(self.table.rows) @ self.features))
+        masks = np.isnan(dense(self.features[:, gappy])).T
         return dict(zip(self.origins[gappy].tolist(), masks, strict=True))
 
 

@@ -2,12 +2,26 @@
 
 from collections.abc import Callable
 from dataclasses import dataclass, field, fields, replace
-from typing import Literal
+from functools import cached_property
+from typing import TYPE_CHECKING, Any, Literal
 
 import numpy as np
 
-from pcabench.arrays import Cells, Floats, Ints, Stretches, extremes, varies
+from pcabench.arrays import (
+    Cells,
+    Floats,
+    Ints,
+    Matrix,
+    Stretches,
+    extremes,
+    is_sparse,
+    rows_of,
+    varies,
+)
 from pcabench.messages import Note
+
+if TYPE_CHECKING:
+    from pcabench.schema.sampling import Population
 
 Task = Literal["classify", "regress"]
 UNLABELLED = "(no label)"
@@ -140,13 +154,20 @@ class DataSummary:
     columns: Overview | None = None
     stretches: Stretches = ()
     scale_columns: list[str] = field(default_factory=list)
+    came_sparse: bool = False
+    is_sparse: bool = False
+    """It was not made dense, so only the first components are known, and no fit without PCA."""
+    stores_all: bool = True
+    """False for the tables whose result.json is kept small."""
+    all_rows: int | None = None
+    """Where `rows` are a sample: how many gave the chosen scaling's components."""
 
 
 @dataclass(frozen=True)
 class Dataset:
     """The training rows, then the test file's. NaN remains only where it will be imputed."""
 
-    features: Floats
+    features: Matrix
     feature_names: list[str]
     train_rows: int
     row_numbers: Ints
@@ -194,14 +215,26 @@ class Dataset:
     """Builds the dataset to use if the rows that were left out by default cannot be spared."""
     splits: tuple[tuple[Ints, Ints], ...] = ()
     """The user's own: the training and the held-out positions of each, ascending."""
+    came_sparse: bool = False
+    stores_all: bool = True
+    population: "Population | None" = None
+    """Set where the training rows are a sample."""
+
+    @property
+    def rows(self) -> int:
+        return len(self.row_numbers)
 
     @property
     def test_rows(self) -> int:
-        return len(self.features) - self.train_rows
+        return self.rows - self.train_rows
 
     @property
-    def training(self) -> Floats:
-        return self.features[: self.train_rows]
+    def is_sparse(self) -> bool:
+        return is_sparse(self.features)
+
+    @cached_property
+    def training(self) -> Matrix:
+        return self.features[: self.train_rows] if self.test_rows else self.features
 
     @property
     def has_curves(self) -> bool:
@@ -212,16 +245,30 @@ class Dataset:
     def targets(self) -> Ints | Floats | None:
         return self.values if self.labels is None else self.labels
 
-    def without_test_rows(self) -> "Dataset":
-        cut, fuller = self.train_rows, self.fuller and self.fuller.without_test_rows()
+    def with_rows(self, training: Ints, *, keeps_test: bool = True) -> "Dataset":
+        """With these of the training rows, in their order."""
+        kept = np.r_[training, self.train_rows : self.rows if keeps_test else 0].astype(np.int64)
+
+        def among(cells: Any, rows: Ints = kept) -> Any:
+            if isinstance(cells, dict):
+                return {name: own[rows] for name, own in cells.items()}
+            if isinstance(cells, list):
+                return [cells[at] for at in rows]
+            return None if cells is None else rows_of(cells, rows)
+
         per_row = ("features", "row_numbers", "labels", "values", "groups", "ids", "colors")
-        own = {name: each[:cut] for name in per_row if (each := getattr(self, name)) is not None}
+        own = {name: among(getattr(self, name)) for name in (*per_row, "variables")}
+        own |= {name: among(getattr(self, name), training) for name in ("identifiers", "times")}
         if self.groups is not None:
             used, own["groups"] = np.unique(own["groups"], return_inverse=True)
             own["group_names"] = [self.group_names[at] for at in used]
-        own["variables"] = {name: cells[:cut] for name, cells in self.variables.items()}
+        return replace(self, train_rows=len(training), **own)
+
+    def without_test_rows(self) -> "Dataset":
+        fuller = self.fuller and self.fuller.without_test_rows()
         adds = fuller and fuller.features.shape != self.training.shape
-        return replace(self, fuller=fuller if adds else None, **own)
+        alone = self.with_rows(np.arange(self.train_rows), keeps_test=False)
+        return replace(alone, fuller=fuller if adds else None)
 
     def summary(self) -> DataSummary:
         labels, ends = self.labels if self.task else None, extremes(self.training)
@@ -238,6 +285,7 @@ class Dataset:
             smallest_spread=float(np.ptp(ends[:, varies(ends)], axis=0).min()),
             levels={name: self.schema.indicators(name) for name in encoded},
             could_add={"column": more_columns, "row": more.train_rows - self.train_rows},
+            is_sparse=self.is_sparse,
             stretches=self.schema.stretches,
             scale_columns=self.schema.scale_columns,
             **{name: getattr(self, name) for name in shared - {"features"}},

@@ -132,7 +132,7 @@ def sideways_advice(table: Table, *, has_target: bool) -> str | None:
 
 
 def _sign_of_sideways(table: Table, has_target: bool) -> str | None:
-    if table.sideways or table.own_width < 4:
+    if table.sideways or table.sparse or table.own_width < 4:
         return None
     rows = [table.headings, *table.subheadings]
     if worded := [table.parsed(at).bad_rows for at in range(1, min(table.width, 50))]:

@@ -7,7 +7,7 @@ from typing import Any
 
 import numpy as np
 
-from pcabench.arrays import Bools, Cells, Floats, Ints, extremes, pd
+from pcabench.arrays import Bools, Cells, Floats, Ints, Matrix, extremes, pd
 from pcabench.messages import InputError, Note, counted, listed, quoted
 from pcabench.schema.dataset import MOST_LEVELS, Schema, indicators
 from pcabench.schema.labels import levels_in, similar_notes
@@ -55,7 +55,9 @@ def infer_schema(
         parts = ([_level_name(name, x) for x in hot.get(name, [])] or [name] for name in names)
         names = [name for part in parts for name in part]
         notes += [_encoding_note(hot)] if encode else []
-    limits.check_shape(table.source, table.rows, len(names))
+    limits.check_shape(table.source, table.rows, len(names), 0 if table.sparse else None)
+    # Filling gaps would make a sparse table dense, so it waits until there are some.
+    is_full = table.sparse and not np.isnan(table.sparse.matrix.data).any()
     used = {*roles.features, roles.target} - categories
     how_read: dict[str, Any] = {"below_limit": table.reading.below_limit, "decimal": table.decimal}
     schema = Schema(
@@ -69,7 +71,7 @@ def infer_schema(
         levels=levels,
         dates=dates,
         units={table.names[at]: unit for at, unit in units_in(table).items() if at in used},
-        impute=options.missing == "impute",
+        impute=options.missing == "impute" and not is_full,
         missing_words=list(table.reading.na),
         transpose=table.sideways,
         encode=encode and bool(levels),
@@ -129,7 +131,7 @@ def _pixel_names(table: Table, roles: Roles, names: list[str], options: Columns)
 
 def apply_schema(
     schema: Schema, table: Table, places: Places, *, strict: bool
-) -> tuple[Floats, Ints, Faults]:
+) -> tuple[Matrix, Ints, Faults]:
     """Returns the features of every row, the column that each came from, and the faults.
 
     If `strict`, a fault is an error, and otherwise NaN. The features may be a view of the table.
@@ -137,6 +139,8 @@ def apply_schema(
     check_units(schema, table, places)
     columns = {name: places[name] for name in schema.input_names}
     recoded, faults = _recode_text(schema, table, columns)
+    if recoded:
+        table.make_dense()
     faults |= number_faults(table, [at for at in columns.values() if at not in recoded])
     if faults and strict:
         first = next(at for at in columns.values() if at in faults)
@@ -144,6 +148,8 @@ def apply_schema(
 
     widths = [recoded[at].shape[1] if at in recoded else 1 for at in columns.values()]
     origins = np.repeat(list(columns.values()), widths)
+    if table.sparse:
+        return table.sparse.take(origins), origins, faults
     limits.check_shape(table.source, table.rows, len(origins))
     if not (recoded or faults) and (np.diff(origins) == 1).all():
         return table.values[:, origins[0] : origins[-1] + 1], origins, faults
@@ -201,7 +207,7 @@ def number_faults(table: Table, columns: list[int]) -> Faults:
     """Cells that are no number, or too extreme a one."""
     faults = {at: table.parsed(at).bad_rows for at in columns if at in table.written}
     # Taking many columns first would copy the table.
-    ends = extremes(table.values)[:, columns] if columns[1:] else extremes(table.values[:, columns])
+    ends = table.extremes()[:, columns] if columns[1:] else extremes(table.values[:, columns])
     largest = np.abs(ends).max(axis=0)
     tiny = (largest > 0) & (largest < 1 / limits.MAX_MAGNITUDE)
     for index in np.flatnonzero(tiny | (largest > limits.MAX_MAGNITUDE)).tolist():

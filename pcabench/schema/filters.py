@@ -50,7 +50,8 @@ def filter_rows(tables: list[Table], inputs: Inputs) -> tuple[list[Table], Input
     fewer, excluded = [], []
     for table, rows, gone in zip(tables, kept, _excluded(tables, named, inputs), strict=True):
         fewer.append(_with_rows(table, rows & ~gone, _LEAST_ROWS if table is train else 1))
-        excluded.append((table.rows, np.flatnonzero(gone).tolist()))
+        places = table.row_numbers[gone] - 1 if table.rows_in_file else np.flatnonzero(gone)
+        excluded.append((table.rows_in_file or table.rows, places.tolist()))
         numbers = listed(map(str, table.row_numbers[gone]), most=12)
         by = [f"{count:,} by --where"] if (count := np.sum(~rows & ~gone)) else []
         by += [f"row {numbers} by --exclude"] if numbers else []
@@ -96,8 +97,8 @@ def _where(tables: list[Table], at: int, values: list[str]) -> tuple[list[Bools]
 
 def _excluded(tables: list[Table], named: int | None, inputs: Inputs) -> list[Bools]:
     train, excluded = tables[0], [np.zeros(table.rows, bool) for table in tables]
-    places = ((table, _place(table, train, named)) for table in tables if inputs.exclude)
-    names = [ids_in(table, at) for table, at in places]
+    found_in = ((table, _place(table, train, named)) for table in tables if inputs.exclude)
+    names = [ids_in(table, at) for table, at in found_in]
     for item in inputs.exclude:
         found = _matching(names, item) or _matching(names, f"{item}.0")
         if not found and re.fullmatch(r"#?[0-9]{1,15}", item):

@@ -22,9 +22,10 @@ def join_labels(location: str, tables: list[Table], inputs: Inputs) -> tuple[lis
     reading = Reading(na=inputs.na, encoding=inputs.encoding)
     hints = Hints(is_label=lambda heading: True, decimal=inputs.decimal, every_row=True)
     labels = read_table(location, reading, hints)
+    lengths = [table.rows_in_file or table.rows for table in tables]
     named = _holds_names(labels, tables[0])
     _, names, key = _best_pair(tables[0], labels, inputs) if named else (None, labels.text(0), None)
-    top, is_short = labels.headings[key or 0], not named and labels.rows < tables[0].rows - 1
+    top, is_short = labels.headings[key or 0], not named and labels.rows < lengths[0] - 1
     unmatched = set(names) - {"", *(labels.text(key) if key is not None else ())}
     if is_short or {top, _r_name(top)} & unmatched:
         # What passed for a header is the first sample.
@@ -35,8 +36,8 @@ def join_labels(location: str, tables: list[Table], inputs: Inputs) -> tuple[lis
 
     if key is not None:
         pairs = [_best_pair(table, labels, inputs, key) for table in tables]
-    elif [labels.rows] == [table.rows for table in tables]:
-        pairs = [(None, keys, 0)]
+    elif [labels.rows] == lengths:
+        pairs = [(None, keys[tables[0].row_numbers - 1], 0)]
         labels.notes.append(Note("by-order", f"Joined {labels.source} by row order."))
     else:
         raise InputError(f"--labels: {labels.source} names no samples, nor has a row for each.")
@@ -45,7 +46,8 @@ def join_labels(location: str, tables: list[Table], inputs: Inputs) -> tuple[lis
         for table, (own, names, _) in zip(tables, pairs, strict=True)
     ]
     joined[0].notes += labels.notes
-    if unused := set(first_rows).difference(*(names for _, names, _ in pairs)):
+    unused = set(first_rows).difference(*(names for _, names, _ in pairs))
+    if unused and not any(table.rows_in_file for table in tables):
         message = (
             f"{labels.source} has {counted(len(unused), 'sample')} that {tables[0].source} lacks: "
             f"{listed(map(quoted, sorted(unused)), most=4)}."
@@ -98,7 +100,7 @@ def _best_pair(
     offered: dict[int | None, Cells] = {}
     for at in dict.fromkeys([*edge, *list(table.written)[:_COLUMNS_TO_TRY]]):
         is_worded = table.parsed(at).is_text or is_id_name(table.headings[at])
-        if at == 0 or is_worded or is_identifier(table, at):
+        if at not in table.bulk and (at == 0 or is_worded or is_identifier(table, at)):
             offered[at] = groups_in(table, at)
     if table.row_names is not None:
         offered[None] = table.row_names

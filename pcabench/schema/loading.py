@@ -1,49 +1,39 @@
-"""The way in: files or data in memory, to a Dataset or to new rows for a fitted model."""
+"""The way in: files or data in memory, to a Dataset."""
 
-import os
 from collections.abc import Callable
 from contextlib import suppress
-from dataclasses import dataclass, replace
+from dataclasses import replace
 from functools import partial
 from typing import Any
 
 import numpy as np
 
-from pcabench.arrays import Bools, Floats, pd
-from pcabench.messages import InputError, Note, counted
-from pcabench.schema.building import build_dataset, ids_in
-from pcabench.schema.dataset import UNLABELLED, Dataset, Filters, Input, Schema
+from pcabench.arrays import pd
+from pcabench.messages import InputError, Note
+from pcabench.schema.building import build_dataset
+from pcabench.schema.dataset import Dataset, Filters, Input
 from pcabench.schema.doubts import sideways_advice
-from pcabench.schema.features import apply_schema, cell_notes, describe_fault, unseen_levels
 from pcabench.schema.filters import filter_rows
 from pcabench.schema.joining import join_labels
-from pcabench.schema.labels import labels_in
-from pcabench.schema.matching import match_columns, scale_notes
-from pcabench.schema.reshaping import long_advice, pivoted, reshaped, with_levels
+from pcabench.schema.reshaping import long_advice, reshaped
 from pcabench.schema.roles import NoFeaturesError
+from pcabench.schema.sampling import (
+    Population,
+    read_or_sample,
+    sample_note,
+    sample_of,
+    settle_sparsity,
+)
 from pcabench.schema.target import is_label_name
 from pcabench.settings.data import Inputs, Reading
-from pcabench.tables.cells import USUALLY_MISSING
+from pcabench.tables.blocks import BlockFile
 from pcabench.tables.frames import fingerprint, with_column
-from pcabench.tables.reader import read_memory, read_table
+from pcabench.tables.reader import read_memory
 from pcabench.tables.table import Hints, Table
+from pcabench.threads import Mapper
 
 # Above this, a second copy of the table would weigh on a run's memory.
 _MOST_CELLS_TO_HOLD_TWICE = 10_000_000
-
-
-@dataclass(frozen=True)
-class NewRows:
-    """One entry for every data row of the input, in order."""
-
-    source: str
-    features: Floats
-    """NaN where a cell is missing or cannot be read."""
-    unreadable: Bools
-    ids: list[str] | None
-    labels: list[str] | None
-    values: Floats | None
-    notes: list[Note]
 
 
 # Guesses look at cells such as 1e308 and inf before those are refused by name.
@@ -58,18 +48,24 @@ def load_dataset(
     groups: Any = None,
     jobs: int | None = None,
     wants_fuller: bool = True,
+    seed: int = 0,
+    mapper: Mapper = map,
 ) -> Dataset:
-    """Reads `inputs.data`, or else `data` in memory. `test` may also be a pair (X, y)."""
+    """Reads `inputs.data`, or else `data` in memory. `test` may also be a pair (X, y).
+
+    `mapper` runs a function over the parts of a file that is read in blocks.
+    """
     if inputs.validate or validate is not None:
         # It is read as a test table is. `Dataset.without_test_rows` sets it aside.
         test, inputs = validate, replace(inputs, test=inputs.validate, validate="in use")
     _check_arguments(inputs, data, y, test, groups)
     aside = *inputs.pivot[:1], inputs.group, inputs.time_column, inputs.id, inputs.color
     hints = Hints(inputs.target, aside, inputs.ignore, inputs.features, is_label_name, jobs=jobs)
+    file = None
     if data is not None:
         train = _from_memory("the data", data, y, inputs, hints)
     elif inputs.data is not None:
-        train = read_table(inputs.data, inputs, hints)
+        train, file = read_or_sample(inputs.data, inputs, hints, inputs.max_rows, seed, mapper)
     else:
         raise InputError('The experiment names no table. Add a line such as data = "table.csv".')
     if groups is not None:
@@ -85,7 +81,10 @@ def load_dataset(
         rows, targets = test if isinstance(test, tuple) and len(test) == 2 else (test, None)
         tables.append(_from_memory(source, rows, targets, inputs, test_hints))
     elif inputs.test is not None:
-        tables.append(read_table(inputs.test, inputs, test_hints))
+        tables.append(read_or_sample(inputs.test, inputs, test_hints, None, seed, mapper)[0])
+    settle_sparsity(tables)
+    for table in (each for each in tables if each.rows_in_file):
+        table.notes.append(sample_note(table, table.rows_in_file or 0, is_training=table is train))
     tables, shaping = reshaped(tables, inputs)
     rows_read, labels = sum(table.rows for table in tables), None
     if inputs.labels is not None:
@@ -93,7 +92,11 @@ def load_dataset(
     filters = None
     if inputs.where or inputs.exclude:
         tables, inputs, filters = filter_rows(tables, inputs)
-    build = partial(_built, tables, labels, rows_read, filters, shaping)
+    whole, tables[0] = tables[0], sample_of(tables[0], inputs.max_rows, seed)
+    if unused := whole.rows - tables[0].rows:
+        tables[0].notes = [*whole.notes, sample_note(tables[0], whole.rows, is_training=True)]
+    population = file or (whole if unused else None)
+    build = partial(_built, tables, labels, rows_read - unused, filters, shaping, population)
     return _usable(build, inputs, wants_fuller)
 
 
@@ -128,7 +131,7 @@ def _usable(
 
 def _fuller(build: Callable[[Inputs], Dataset], inputs: Inputs, first: Dataset) -> Dataset | None:
     levels, rows = first.left_out_levels, first.incomplete_rows
-    cells = (len(first.features) + rows) * (len(first.feature_names) + levels)
+    cells = (first.rows + rows) * (len(first.feature_names) + levels)
     if not (levels or rows) or cells > _MOST_CELLS_TO_HOLD_TWICE:
         return None
     inputs = replace(inputs, categories="encode") if levels else inputs
@@ -146,6 +149,7 @@ def _built(
     rows_read: int,
     filters: Filters | None,
     shaping: dict[str, Any],
+    population: Table | BlockFile | None,
     inputs: Inputs,
 ) -> Dataset:
     """Leaves the tables as they are."""
@@ -165,14 +169,17 @@ def _built(
     advice = sideways_advice(train, has_target=bool(worded or given))
     warnings = [Note("sideways", advice, "warning")] if advice else []
     warnings += [Note("long-table", hint, "warning")] if (hint := long_advice(train)) else []
+    schema = replace(dataset.schema, **shaping)
     return replace(
         dataset,
-        schema=replace(dataset.schema, **shaping),
+        schema=schema,
+        population=Population(population, schema, inputs, filters) if population else None,
         notes=warnings + dataset.notes,
         inputs=dataset.inputs + ([Input(labels.source, labels.sha256)] if labels else []),
         validates=bool(inputs.validate),
+        stores_all=train.is_old_format and not (train.sparse or population),
         filters=filters,
-        left_out_rows=rows_read - len(dataset.features),
+        left_out_rows=rows_read - dataset.rows,
     )
 
 
@@ -218,55 +225,3 @@ def _check_row_order(data: Any, values: Any, name: str) -> None:
             )
         if rows.equals(others):
             return
-
-
-@np.errstate(all="ignore")
-def read_new_rows(schema: Schema, data: Any, reading: Reading) -> NewRows:
-    """`data` is a path, "-", or in memory. `reading` wins over the schema where it is set."""
-    reading = replace(
-        reading,
-        na=(*schema.missing_words, *reading.na),
-        below_limit=schema.below_limit if reading.below_limit == "error" else reading.below_limit,
-    )
-    special = [name for name in (schema.target, schema.id_name, *schema.levels) if name]
-    hints = Hints(
-        aside=tuple(name if schema.named else name.removeprefix("column ") for name in special),
-        known=tuple(schema.input_names) if schema.named else (),
-        decimal=schema.decimal,
-        sideways_features=len(schema.inputs) if schema.transpose else 0,
-        every_row=True,
-    )
-    if isinstance(data, str | os.PathLike):
-        table = read_table(os.fspath(data), reading, hints, hashed=False)
-    else:
-        reading = replace(reading, decimal=reading.decimal or schema.decimal)
-        table = read_memory("the data", data, reading, hints)
-    if schema.pivot and all(map(table.matches, schema.pivot[:2])):
-        table = pivoted(table, schema.pivot)
-    table = with_levels(table, schema.scale, schema.scale_columns) if schema.scale else table
-    places, notes = match_columns(schema, table, "the training table")
-    notes = table.notes + [note for note in notes if note.code != "test-extra-columns"]
-
-    name, target = places.get(schema.id_name or ""), places.get(schema.target or "")
-    has_ids = name is not None or (schema.id_name and table.row_names is not None)
-    ids = ids_in(table, name).tolist() if has_ids else None
-    labels = values = None
-    if target is not None and schema.class_names:
-        gaps = {*USUALLY_MISSING, UNLABELLED} - {label.lower() for label in schema.class_names}
-        spelled = labels_in(table, target, schema.class_names)
-        labels = ["" if label.lower() in gaps else label for label in spelled]
-    elif target is not None and not table.parsed(target).is_text:
-        values = np.where(np.isfinite(table.values[:, target]), table.values[:, target], np.nan)
-
-    features, _, faults = apply_schema(schema, table, places, strict=False)
-    notes += cell_notes(schema, table, places) + unseen_levels(schema, table, places)
-    unreadable = np.zeros(len(features), dtype=bool)
-    for rows in faults.values():
-        unreadable[rows] = True
-    if faults:
-        first = min(faults, key=lambda at: faults[at][0])
-        fault, _ = describe_fault(schema, table, places, first, faults[first][:1])
-        message = f"Could not read {counted(int(unreadable.sum()), 'row')}. The first: {fault}"
-        notes.append(Note("unreadable-rows", message, "warning"))
-    notes += scale_notes(schema, table.source, features)
-    return NewRows(table.source, features, unreadable, ids, labels, values, notes)

@@ -5,7 +5,7 @@ from collections.abc import Sequence
 
 import numpy as np
 
-from pcabench.arrays import Floats
+from pcabench.arrays import Matrix, is_sparse
 from pcabench.messages import InputError, Note, listed, quoted
 from pcabench.schema.dataset import Schema
 from pcabench.tables.cells import UNIT, name_key, unit_of
@@ -125,9 +125,9 @@ def _plain(unit: str) -> str:
     return re.sub("[\u00b5\u03bc]", "u", "".join(unit.split())).replace("L", "l")
 
 
-def scale_notes(schema: Schema, source: str, features: Floats) -> list[Note]:
+def scale_notes(schema: Schema, source: str, features: Matrix) -> list[Note]:
     """A change of unit that is written nowhere still shows in the size of the numbers."""
-    if not schema.lows:
+    if not schema.lows or is_sparse(features):
         return []
     sample = np.sort(np.abs(features[:: max(1, len(features) // _ROWS_TO_JUDGE)]), axis=0)
     counts = np.sum(~np.isnan(sample), axis=0)

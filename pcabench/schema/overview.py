@@ -2,7 +2,6 @@
 
 import numpy as np
 
-from pcabench.arrays import extremes
 from pcabench.messages import InputError, listed
 from pcabench.schema.dataset import Overview
 from pcabench.schema.labels import names_in
@@ -17,7 +16,7 @@ def overview(table: Table, roles: Roles) -> Overview:
         for role in ("color", "id", "time", "group", "target")
         if (at := getattr(roles, role)) is not None and at not in named
     }
-    ends, gaps = extremes(table.values), np.isnan(table.values).sum(axis=0)
+    ends, gaps = table.extremes(), np.isnan(table.values).sum(axis=0)
     for at in table.text_columns:
         ends[:, at], gaps[at] = np.nan, np.sum(names_in(table, at) == "")
     lows, highs = ([x if abs(x) < np.inf else None for x in each] for each in ends.tolist())

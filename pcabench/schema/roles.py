@@ -81,10 +81,12 @@ def assign_roles(table: Table, options: Columns) -> tuple[Roles, list[Note]]:
         raise InputError(f"Column {table.label(time)} is the target. Give --time another, or row.")
 
     taken = {*ignored, *padding(table), target, group, time, name, *requested}
-    free = [at for at in range(table.width) if at not in taken]
+    bulk = table.bulk
+    free = [at for at in range(table.width) if at not in taken and at not in bulk]
+    sure = requested or sorted(bulk - taken)
     encode = options.categories == "encode" and options.image is None
     no_numbers = all(table.parsed(at).is_text or table.is_blank(at) for at in free)
-    if no_numbers and not (requested or (encode and any(count_levels(table, at) for at in free))):
+    if no_numbers and not (sure or (encode and any(count_levels(table, at) for at in free))):
         raise _no_features(table, [])
     target, notes = _guessed_target(table, free, options) if target is None else (target, [])
     free = [at for at in free if at not in (target, color)]
@@ -95,7 +97,7 @@ def assign_roles(table: Table, options: Columns) -> tuple[Roles, list[Note]]:
     left_out = {r: rest for r in left_out if (rest := [c for c in left_out[r] if c not in encoded])}
     unused_levels = {} if encode or requested or options.image else levels
     unwanted = set(ignored).union(*left_out.values())
-    features = [at for at in requested or free if at not in unwanted]
+    features = [at for at in requested or sorted(free + sure) if at not in unwanted]
     explained = {} if requested else left_out
     reasons = [_left_out_note(table, *each, unused_levels) for each in explained.items()]
     flags = [at for at in unused_levels if set(levels_in(table, at)) <= {"True", "False", ""}]
@@ -113,7 +115,7 @@ def assign_roles(table: Table, options: Columns) -> tuple[Roles, list[Note]]:
     suspects = dict.fromkeys([name, *identifiers, *texts, *described, *ignored, color])
     used = {*features, *padding(table), target, group, time}
     unused = [at for at in range(table.width) if at not in used]
-    groupers = [at for at in suspects if at is not None and at not in used]
+    groupers = [at for at in suspects if at is not None and at not in used and at not in bulk]
     groupers = [at for at in groupers if at == name or not is_measurement(table, at)]
     categories = [at for at in features if at in encoded]
     # A category with many levels may name specimens after all.
@@ -155,7 +157,7 @@ def count_levels(table: Table, column: int) -> int:
 
 def padding(table: Table) -> set[int]:
     """A separator at the end or the start of each line makes a column that nobody meant."""
-    edges = {0, table.own_width - 1}
+    edges = () if table.sparse else {0, table.own_width - 1}
     return {at for at in edges if not table.headings[at] and table.is_blank(at)}
 
 
@@ -260,6 +262,10 @@ def is_identifier(table: Table, column: int) -> bool:
     if np.any(start > np.floor(start)) or np.isinf(start).any():
         return False
     if _ID_IF_WHOLE.fullmatch(heading):
+        return True
+    # In a sample, a counter has gaps but still follows the rows' numbers.
+    follows = len(start) == 20 and not np.ptp(start - table.row_numbers[:20])
+    if follows and not np.ptp(table.values[:, column] - table.row_numbers):
         return True
     start = table.values[:200, column]
     start = start[np.isfinite(start)]

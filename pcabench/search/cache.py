@@ -8,7 +8,7 @@ from pathlib import Path
 
 import numpy as np
 
-from pcabench.arrays import Cells
+from pcabench.arrays import Cells, buffers
 from pcabench.messages import InputError, Observer
 from pcabench.models.base import Fit
 from pcabench.models.svm.solvers import solver_description
@@ -38,7 +38,7 @@ class FitCache:
         self._dtype = kind.newbyteorder("<")
         # The vector width moves the last digits, and so a prediction now and then.
         context = versions(solver), solver_description(), workload.wants_margins
-        shared = _digest(context, workload.features, workload.targets)
+        shared = _digest(context, *buffers(workload.features), workload.targets)
         self._stems = {
             (name, at): _digest(shared, *split, plan.training_rows(at, is_slow=model.is_slow))
             for name, model in workload.models.items()

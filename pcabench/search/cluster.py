@@ -3,12 +3,14 @@
 import importlib.metadata
 import logging
 import platform
-import queue
 import time
+from collections import deque
 from collections.abc import Callable, Iterator, Sequence
 from concurrent.futures import CancelledError
 from contextlib import ExitStack, contextmanager, suppress
-from functools import cache
+from dataclasses import replace
+from functools import cache, partial
+from itertools import islice
 from typing import Any
 
 from threadpoolctl import ThreadpoolController
@@ -16,7 +18,7 @@ from threadpoolctl import ThreadpoolController
 from pcabench.messages import InputError, quoted
 from pcabench.models.base import Fit, Resources
 from pcabench.models.svm.solvers import resolve_solver
-from pcabench.search.execution import Backend, Task, Workload, run_task, versions
+from pcabench.search.execution import Task, Workload, run_task, versions
 
 _CONNECT_SECONDS = 4
 _FIRST_WORKER_SECONDS = 3
@@ -26,7 +28,7 @@ _ATTEMPTS = 3
 
 
 @contextmanager
-def dask_backend(address: str, solver: str, kernel_bytes: int) -> Iterator[Backend]:
+def open_cluster(address: str, solver: str) -> Iterator["Cluster"]:
     try:
         import distributed
     except ImportError:
@@ -48,9 +50,9 @@ def dask_backend(address: str, solver: str, kernel_bytes: int) -> Iterator[Backe
                 "`dask scheduler`, and give the address that it prints: tcp://HOST:8786."
             ) from None
         try:
-            cluster = _Cluster(client, address, dask.KilledWorker, Resources(solver, kernel_bytes))
+            cluster = Cluster(client, address, dask.KilledWorker, solver)
             cluster.require_workers(_FIRST_WORKER_SECONDS)
-            yield cluster.run
+            yield cluster
         finally:
             with suppress(OSError):
                 client.close(timeout=2)
@@ -59,19 +61,20 @@ def dask_backend(address: str, solver: str, kernel_bytes: int) -> Iterator[Backe
 _thread_pools = cache(ThreadpoolController)
 
 
-def _run_on_worker(workload: Workload, task: Task, resources: Resources) -> list[Fit]:
-    # Never restored, as other threads of this worker are in the middle of their fits.
+def _on_worker(function: Callable[[Any, Any], Any], shared: Any, task: Any) -> Any:
+    # Never restored, as other threads of this worker are in the middle of their tasks.
     _thread_pools().limit(limits=1)
-    return run_task(workload, task, resources)
+    return function(shared, task)
 
 
-class _Cluster:
+class Cluster:
     """A Dask client whose workers are checked, and whose lost tasks run again."""
 
-    def __init__(self, client: Any, address: str, killed: Any, resources: Resources) -> None:
+    def __init__(self, client: Any, address: str, killed: Any, solver: str) -> None:
         self._client, self._address, self._killed_worker = client, address, killed
-        self._solver, self._kernel_bytes = resources.solver, resources.kernel_bytes
-        self._shared: Any = None
+        self._solver = solver
+        self._sent: tuple[Any, Any] = (None, None)
+        """What the tasks share, and the workers' copy of it."""
         self._checked: set[str] = set()
 
     def require_workers(self, patience: float) -> None:
@@ -113,49 +116,57 @@ class _Cluster:
                 "same on every worker, and restart them."
             )
 
-    def run(self, workload: Workload, tasks: Sequence[Task]) -> Iterator[tuple[Task, list[Fit]]]:
-        remaining = dict.fromkeys(tasks)
+    def fit(
+        self, resources: Resources, workload: Workload, tasks: Sequence[Task]
+    ) -> Iterator[tuple[Task, list[Fit]]]:
+        threads = max(self._workers().values(), default=1)
+        each = replace(resources, kernel_bytes=resources.kernel_bytes // threads)
+        fits = self.map(partial(run_task, resources=each), workload, tasks, ahead=len(tasks))
+        return zip(tasks, fits, strict=True)
+
+    def map(
+        self, function: Callable[[Any, Any], Any], shared: Any, tasks: Sequence[Any], *, ahead: int
+    ) -> Iterator[Any]:
+        """`function(shared, task)` for each task, in order, with `ahead` under way for a thread."""
+        done = 0
         for _ in range(_ATTEMPTS):
             self.require_workers(_REPLACEMENT_WORKER_SECONDS)
-            # Dask reruns a dead worker's tasks itself. We step in if no copy of the data is left.
-            with suppress(OSError):
-                for task, fits in self._attempt(workload, list(remaining)):
-                    del remaining[task]
-                    yield task, fits
-            if not remaining:
+            # Dask reruns a dead worker's tasks itself. We step in if no copy of `shared` is left.
+            with suppress(OSError, CancelledError, self._killed_worker):
+                for result in self._attempt(function, shared, tasks[done:], ahead):
+                    done += 1
+                    yield result
+            if done == len(tasks):
                 return
-            self._shared = None
+            self._sent = (None, None)
         raise InputError(
             "The workers keep dying, most likely for lack of memory. Give them more, or lower "
             "--kernel-memory or --max-train-rows."
         )
 
-    def _attempt(self, workload: Workload, tasks: list[Task]) -> Iterator[tuple[Task, list[Fit]]]:
+    def _attempt(
+        self, function: Callable[[Any, Any], Any], shared: Any, tasks: Sequence[Any], ahead: int
+    ) -> Iterator[Any]:
         threads = {name: count for name, count in self._workers().items() if name in self._checked}
-        if not threads:
+        if not (workers := list(threads)):
             return
-        workers = list(threads)
-        resources = Resources(self._solver, self._kernel_bytes // max(threads.values()))
-        if self._shared is None:
-            [self._shared] = self._client.scatter([workload], workers, broadcast=True, hash=False)
-        arguments = [self._shared] * len(tasks), tasks, [resources] * len(tasks)
-        futures = self._client.map(_run_on_worker, *arguments, workers=workers, pure=False)
-        pending = dict(zip(futures, tasks, strict=True))
-        finished: queue.SimpleQueue[Any] = queue.SimpleQueue()
-        for future in futures:
-            future.add_done_callback(finished.put)
+        if self._sent[0] is not shared:
+            [copy] = self._client.scatter([shared], workers, broadcast=True, hash=False)
+            self._sent = shared, copy
+        submit = partial(self._client.submit, _on_worker, function, self._sent[1])
+        futures = (submit(task, workers=workers, pure=False) for task in tasks)
+        pending = deque(islice(futures, ahead * sum(threads.values())))
         while pending:
             try:
-                future = finished.get(timeout=1)
-            except queue.Empty:
+                result = pending[0].result(timeout=1)
+            except TimeoutError:
                 if self._workers().keys().isdisjoint(workers):
-                    self._client.cancel(futures)
+                    self._client.cancel(list(pending))
                     return
                 continue
-            task = pending.pop(future)
-            if future.status != "cancelled":
-                with suppress(self._killed_worker, CancelledError):
-                    yield task, future.result(timeout=_REPLACEMENT_WORKER_SECONDS)
+            pending.popleft()
+            pending.extend(islice(futures, 1))
+            yield result
 
     def _workers(self) -> dict[str, int]:
         """The threads of each."""

@@ -85,7 +85,7 @@ class Evaluator:
                 if self.cache:
                     self.cache.put(candidate, task.split, fit)
             self._computed += len(fits)
-            self._executor.observer.fits(self._computed, total)
+            self._executor.observer.progress(self._computed, total, "fits")
         for candidate, found in parts.items():
             joined = np.concatenate([found[split].predictions for split in splits])
             self._known[candidate] = Fit(joined, all(fit.converged for fit in found.values()))

@@ -1,17 +1,18 @@
 """The unit of work, and what runs it: threads, or with --scheduler a cluster."""
 
 import platform
-from collections.abc import Callable, Iterator, Mapping, Sequence
+from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
 from concurrent.futures import as_completed
 from contextlib import ExitStack, contextmanager
 from dataclasses import dataclass, replace
 from functools import cache, partial
+from operator import call, length_hint
 from pathlib import Path
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
 import numpy as np
 
-from pcabench.arrays import Cells, Floats
+from pcabench.arrays import Cells, Matrix
 from pcabench.messages import Observer
 from pcabench.models.base import Fit, Model, Resources, Trial
 from pcabench.models.svm.solvers import resolve_solver
@@ -19,7 +20,7 @@ from pcabench.search.folds import Fold
 from pcabench.search.resampling import Resampling
 from pcabench.search.results import Candidate
 from pcabench.settings.study import Execution
-from pcabench.threads import Pool, available_cores, numeric_pool
+from pcabench.threads import Pool, available_cores, numeric_pool, ordered_map
 from pcabench.version import __version__
 
 
@@ -27,7 +28,7 @@ from pcabench.version import __version__
 class Workload:
     """All that the tasks share. A cluster receives it once."""
 
-    features: Floats
+    features: Matrix
     targets: Cells
     resampling: Resampling
     folds: Mapping[str, list[Fold]]
@@ -71,11 +72,32 @@ def open_executor(settings: Execution, observer: Observer, *, fits: bool) -> Ite
         stack.callback(resources.stop.append, 1)
         backend: Backend = partial(_run_on_threads, pool, resources)
         if settings.scheduler and fits:
-            from pcabench.search.cluster import dask_backend
+            from pcabench.search.cluster import open_cluster
 
-            backend = stack.enter_context(dask_backend(settings.scheduler, solver, memory))
+            cluster = stack.enter_context(open_cluster(settings.scheduler, solver))
+            backend = partial(cluster.fit, Resources(solver, memory))
         observer.stage("Decomposing")
         yield Executor(pool, backend, solver, folder, observer)
+
+
+def map_on_workers(
+    settings: Execution, observer: Observer, function: Callable[[Any], Any], parts: Iterable[Any]
+) -> Iterator[Any]:
+    """For the parts of a large file: in order, and only a few ahead, so that memory stays flat."""
+    jobs, total = settings.jobs or available_cores(), length_hint(parts)
+    with ExitStack() as stack:
+        if settings.scheduler:
+            from pcabench.search.cluster import open_cluster
+
+            cluster = stack.enter_context(open_cluster(settings.scheduler, resolve_solver("auto")))
+            results = cluster.map(call, function, list(parts), ahead=2)
+        else:
+            results = ordered_map(
+                stack.enter_context(numeric_pool(jobs)), function, parts, jobs + 1
+            )
+        for done, result in enumerate(results, start=1):
+            observer.progress(done, total, "parts")
+            yield result
 
 
 def _run_on_threads(

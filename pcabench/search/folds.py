@@ -55,12 +55,16 @@ def fit_folds(
         if dataset.test_rows:
             scaled = basis.recipe.transform(rows_of(dataset.features, seen))
         else:
-            basis, scaled = fit_basis(recipe, dataset, train)
+            basis, scaled = fit_basis(recipe, dataset, train, basis.pca.rank)
             scaled = scaled[np.searchsorted(train, seen)] if len(seen) < len(train) else scaled
         with refusals_explained(recipe, dataset, test):
             held_out = recipe.transform_held_out(basis.recipe, rows_of(dataset.features, test))
-        pca, cells_per_component = basis.pca, len(dataset.features) ** 2 / len(test)
-        is_whole = wants_all and cells_per_component * pca.rank <= _MOST_CELLS_FOR_ALL_COMPONENTS
+        pca, cells_per_component = basis.pca, dataset.rows**2 / len(test)
+        is_whole = (
+            wants_all
+            and not dataset.is_sparse
+            and cells_per_component * pca.rank <= _MOST_CELLS_FOR_ALL_COMPONENTS
+        )
         k = pca.rank if is_whole else min(widths[name], pca.rank)
         points = pca.project(scaled, k), pca.project(held_out, k)
         errors = pca.held_out_errors(held_out, points[1])

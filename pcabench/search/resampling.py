@@ -71,7 +71,7 @@ class Resampling:
 def plan_resampling(
     dataset: Dataset, settings: Experiment, models: Mapping[str, Model]
 ) -> Resampling:
-    rows, cut, labels = np.arange(len(dataset.features)), dataset.train_rows, dataset.labels
+    rows, cut, labels = np.arange(dataset.rows), dataset.train_rows, dataset.labels
     splits = [Split(rows[:cut], rows[cut:])] if dataset.test_rows else []
     plan = Resampling("test-file", splits, dataset.groups)
     if settings.folds == OWN_SPLITS:

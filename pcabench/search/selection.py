@@ -101,8 +101,10 @@ class Selection:
     def with_pca(self, **values: Any) -> CVResults:
         return self.swept.where(has_k=True, **values)
 
-    def without_pca(self, **values: Any) -> Candidate:
-        return self.swept.where(k=None, **values).top()
+    def without_pca(self, **values: Any) -> Candidate | None:
+        """A sparse table has none."""
+        tried = self.swept.where(k=None, **values)
+        return tried.top() if tried else None
 
     def curve(self, scaling: str) -> dict[int, Candidate]:
         """Each swept k, ascending, with its top candidate."""

@@ -57,6 +57,12 @@ class Columns:
     where: tuple[str, ...] = setting(
         (), values.conditions, "COL=A,B", "Keep only these rows; COL!=A,B drops them.", "repeated"
     )
+    max_rows: int | None = setting(
+        None,
+        values.whole_number(10),
+        "N",
+        "Study a sample of N rows (default: all, or 200000 past the limits). The PCA uses all.",
+    )
     categories: str | None = choice(
         None,
         "drop encode",

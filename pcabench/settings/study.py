@@ -161,7 +161,9 @@ class Execution:
         None, values.whole_number(1, 4096), "N", "Threads (default: every core)."
     )
     cache: str | None = path("DIR", "Keep finished fits here, and reuse them.")
-    scheduler: str | None = text("ADDRESS", "Run the fits on Dask: tcp://HOST:8786.")
+    scheduler: str | None = text(
+        "ADDRESS", "Run the fits, and read large files, on Dask: tcp://HOST:8786."
+    )
     kernel_memory: int = setting(
         2048,
         values.whole_number(0),

@@ -49,6 +49,8 @@ class Step(ABC):
     meaning: ClassVar[str]
     """A few words for a caption. `{}` stands for the argument."""
     is_spectral: ClassVar[bool] = False
+    takes_sparse: ClassVar[bool] = False
+    """Whether it leaves a sparse matrix sparse. Other steps are given a dense one."""
     argument_name: ClassVar[str] = ""
     """Empty where the step takes nothing after a colon."""
     flattening: ClassVar[str] = ""
@@ -80,6 +82,10 @@ class Step(ABC):
 
     def proportional_spec(self) -> SklearnSpec:
         """A plainer one, for where a constant factor on the result does not matter."""
+        return self.sklearn_spec()
+
+    def sparse_spec(self) -> SklearnSpec:
+        """For a sparse matrix, if it `takes_sparse`."""
         return self.sklearn_spec()
 
     def check(self, rows: Floats) -> None:

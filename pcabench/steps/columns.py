@@ -1,11 +1,23 @@
 """Steps that learn something about each column."""
 
-from abc import abstractmethod
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
+from typing import ClassVar
 
 import numpy as np
+import scipy
 
-from pcabench.arrays import Floats, Ints, State, varies
+from pcabench.arrays import (
+    Bools,
+    Floats,
+    Ints,
+    Matrix,
+    State,
+    dense,
+    extremes,
+    is_sparse,
+    sparse_moments,
+    varies,
+)
 from pcabench.steps.base import ESTIMATORS, Refusal, SklearnSpec, Step
 
 
@@ -20,16 +32,10 @@ def _deviations(rows: Floats) -> Floats:
 class ColumnScaling(Step):
     """Subtracts a centre and divides by a spread. A constant column becomes 0."""
 
-    @abstractmethod
-    def centre_and_spread(self, rows: Floats) -> tuple[Floats, Floats]: ...
-
-    def fit(self, rows: Floats) -> State:
-        centres, spreads = self.centre_and_spread(rows)
-        factors = np.divide(1.0, spreads, out=np.zeros_like(spreads), where=varies(rows))
-        return {"centres": centres, "factors": factors}
-
-    def transform(self, rows: Floats, state: State) -> Floats:
-        centred: Floats = rows - state["centres"]
+    def transform(self, rows: Matrix, state: State) -> Matrix:
+        if is_sparse(rows) and not state["centres"].any():
+            return rows @ scipy.sparse.diags_array(state["factors"])
+        centred = dense(rows) - state["centres"]
         centred *= state["factors"]
         return centred
 
@@ -41,14 +47,37 @@ class ColumnScaling(Step):
         return np.asarray((earlier + np.abs(state["centres"])) * state["factors"])
 
 
-class Standardise(ColumnScaling):
-    """z-scores, by the sample deviation."""
+def _state(centres: Floats, spreads: Floats, varying: Bools) -> State:
+    factors = np.divide(1.0, spreads, out=np.zeros_like(spreads), where=varying)
+    return {"centres": centres, "factors": factors}
+
+
+class ByDeviation(ColumnScaling):
+    """Divides by a power of the sample deviation, so it needs only a mean and a variance."""
+
+    takes_sparse = True
+    power: ClassVar[float]
+
+    def fit(self, rows: Matrix) -> State:
+        if not is_sparse(rows):
+            return self.state_for(rows.mean(axis=0), _deviations(rows), varies(rows))
+        # Centring would fill the zeros, and PCA centres anyway.
+        deviations = np.sqrt(sparse_moments(rows)[1])
+        return self.state_for(np.zeros(len(deviations)), deviations, varies(extremes(rows)))
+
+    def state_for(self, means: Floats, deviations: Floats, varying: Bools) -> State:
+        return _state(means, deviations**self.power, varying)
+
+    def sparse_spec(self) -> SklearnSpec:
+        return replace(self.sklearn_spec(), arguments={"with_mean": False})
+
+
+class Standardise(ByDeviation):
+    """z-scores."""
 
     name = "column"
     meaning = "each column standardised"
-
-    def centre_and_spread(self, rows: Floats) -> tuple[Floats, Floats]:
-        return rows.mean(axis=0), _deviations(rows)
+    power = 1
 
     def sklearn_spec(self) -> SklearnSpec:
         return SklearnSpec(f"{ESTIMATORS}.SampleScaler")
@@ -57,14 +86,12 @@ class Standardise(ColumnScaling):
         return SklearnSpec("sklearn.preprocessing.StandardScaler")
 
 
-class Pareto(ColumnScaling):
+class Pareto(ByDeviation):
     """Halfway between no scaling and z-scores, as in metabolomics."""
 
     name = "pareto"
     meaning = "each column over the root of its deviation"
-
-    def centre_and_spread(self, rows: Floats) -> tuple[Floats, Floats]:
-        return rows.mean(axis=0), np.sqrt(_deviations(rows))
+    power = 0.5
 
     def sklearn_spec(self) -> SklearnSpec:
         return SklearnSpec(f"{ESTIMATORS}.ParetoScaler")
@@ -76,10 +103,11 @@ class Robust(ColumnScaling):
     name = "robust"
     meaning = "each column by its median and quartiles"
 
-    def centre_and_spread(self, rows: Floats) -> tuple[Floats, Floats]:
+    def fit(self, rows: Floats) -> State:
         low, middle, high = np.quantile(rows, [0.25, 0.5, 0.75], axis=0)
         # As in scikit-learn, a column with equal quartiles is only centred.
-        return middle, np.where(varies(np.array([low, high])), high - low, 1.0)
+        spreads = np.where(varies(np.array([low, high])), high - low, 1.0)
+        return _state(middle, spreads, varies(rows))
 
     def sklearn_spec(self) -> SklearnSpec:
         return SklearnSpec("sklearn.preprocessing.RobustScaler")
@@ -91,15 +119,16 @@ class Range(ColumnScaling):
     name = "range"
     meaning = "each column from 0 to 1"
 
-    def centre_and_spread(self, rows: Floats) -> tuple[Floats, Floats]:
-        return rows.min(axis=0), np.ptp(rows, axis=0)
+    def fit(self, rows: Floats) -> State:
+        return _state(rows.min(axis=0), np.ptp(rows, axis=0), varies(rows))
 
     def sklearn_spec(self) -> SklearnSpec:
         return SklearnSpec("sklearn.preprocessing.MinMaxScaler")
 
 
-def top_columns(rows: Floats, count: int) -> Ints:
-    return np.sort(np.argsort(-rows.var(axis=0), kind="stable")[:count])
+def top_columns(rows: Matrix, count: int) -> Ints:
+    variances = sparse_moments(rows)[1] if is_sparse(rows) else rows.var(axis=0)
+    return np.sort(np.argsort(-variances, kind="stable")[:count])
 
 
 @dataclass(frozen=True)
@@ -109,6 +138,7 @@ class Top(Step):
     name = "top"
     meaning = "the {} columns that vary most"
     argument_name = "N"
+    takes_sparse = True
 
     argument: float = 0
 
@@ -123,8 +153,8 @@ class Top(Step):
     def fit(self, rows: Floats) -> State:
         return {"columns": top_columns(rows, int(self.argument))}
 
-    def transform(self, rows: Floats, state: State) -> Floats:
-        return rows.take(state["columns"], axis=1)
+    def transform(self, rows: Matrix, state: State) -> Matrix:
+        return rows[:, state["columns"]] if is_sparse(rows) else rows.take(state["columns"], axis=1)
 
     def kept_columns(self, state: State) -> Ints:
         return state["columns"]

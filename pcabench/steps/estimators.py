@@ -9,6 +9,7 @@ from typing import Any, Self
 
 import numpy as np
 from scipy.signal import savgol_filter
+from scipy.sparse import csr_array
 from sklearn.base import BaseEstimator, ClassifierMixin, TransformerMixin
 from sklearn.cross_decomposition import PLSRegression
 from sklearn.discriminant_analysis import LinearDiscriminantAnalysis
@@ -28,7 +29,7 @@ class SampleScaler(StandardScaler):
 
     def fit(self, X: Any, y: Any = None) -> Self:
         super().fit(X)
-        self.scale_ *= np.sqrt(len(X) / (len(X) - 1))
+        self.scale_ *= np.sqrt((rows := np.shape(X)[0]) / (rows - 1))
         return self
 
 
@@ -40,6 +41,14 @@ class ParetoScaler(SampleScaler):
         return self
 
 
+def _floats(X: Any) -> Any:
+    return csr_array(X, dtype=float) if hasattr(X, "toarray") else np.asarray(X, dtype=float)
+
+
+def made_dense(X: Any) -> Any:
+    return X.toarray() if hasattr(X, "toarray") else X
+
+
 class TopVariance(TransformerMixin, BaseEstimator):
     """Keeps the columns of highest variance."""
 
@@ -47,11 +56,11 @@ class TopVariance(TransformerMixin, BaseEstimator):
         self.count = count
 
     def fit(self, X: Any, y: Any = None) -> Self:
-        self.columns_ = top_columns(np.asarray(X, dtype=float), self.count)
+        self.columns_ = top_columns(_floats(X), self.count)
         return self
 
-    def transform(self, X: Any) -> Floats:
-        return np.asarray(X, dtype=float)[:, self.columns_]
+    def transform(self, X: Any) -> Any:
+        return _floats(X)[:, self.columns_]
 
 
 class ScatterCorrection(TransformerMixin, BaseEstimator):

@@ -1,16 +1,18 @@
 """A chain of steps: how it is spelled, fitted and applied."""
 
+import math
 import re
 from collections.abc import Iterable
 from dataclasses import dataclass, replace
 
 import numpy as np
 
-from pcabench.arrays import Floats, Ints, State, Stretches
+from pcabench.arrays import Cells, Floats, Ints, Matrix, State, Stretches, dense, is_sparse
 from pcabench.messages import InputError, listed, quoted, suggestion
 from pcabench.steps import ALIASES, SHORTHANDS, STEPS
 from pcabench.steps.base import Refusal, Step
 from pcabench.steps.columns import ColumnScaling, Impute, Top
+from pcabench.tables import limits
 
 NO_STEPS = "none"
 _MOST_STEPS = 12
@@ -40,16 +42,29 @@ class Recipe:
             steps.append(replace(step, stretches=stretches) if step.is_spectral else step)
         return replace(self, steps=tuple(steps))
 
-    def fit_transform(self, rows: Floats) -> tuple["FittedRecipe", Floats]:
+    @property
+    def sparse_steps(self) -> int:
+        """How many of the first steps keep a sparse matrix sparse."""
+        for at, step in enumerate(self.steps):
+            # Such a scaling does not centre, which a later step on the rows would notice.
+            is_uncentred = isinstance(step, ColumnScaling) and not all(
+                isinstance(later, ColumnScaling | Top) for later in self.steps[at:]
+            )
+            if is_uncentred or not step.takes_sparse:
+                return at
+        return len(self.steps)
+
+    def fit_transform(self, rows: Matrix) -> tuple["FittedRecipe", Matrix]:
         width = rows.shape[1]
         states: list[State] = []
-        for step in self.steps:
+        for at, step in enumerate(self.steps):
+            rows = _made_dense(rows, step) if at == self.sparse_steps else rows
             FittedRecipe(self, tuple(states), width).check(step, rows)
             states.append(step.fit(rows))
             rows = step.transform(rows, states[-1])
         return FittedRecipe(self, tuple(states), width), rows
 
-    def transform_held_out(self, fitted: "FittedRecipe", rows: Floats) -> Floats:
+    def transform_held_out(self, fitted: "FittedRecipe", rows: Matrix) -> Matrix:
         """By the fit on the training rows. Only a published quirk does otherwise."""
         return fitted.transform(rows)
 
@@ -63,9 +78,10 @@ class FittedRecipe:
     width: int
     """The number of columns that it takes."""
 
-    def transform(self, rows: Floats, *, checked: bool = True) -> Floats:
+    def transform(self, rows: Matrix, *, checked: bool = True) -> Matrix:
         """Unchecked, a row that a step cannot take comes out as not finite."""
         for done, (step, state) in enumerate(self._fitted_steps()):
+            rows = _made_dense(rows, step) if done == self.recipe.sparse_steps else rows
             if checked:
                 FittedRecipe(self.recipe, self.states[:done], self.width).check(step, rows)
             with np.errstate(all=None if checked else "ignore"):
@@ -88,7 +104,7 @@ class FittedRecipe:
             columns = columns[step.kept_columns(state)]
         return columns
 
-    def widened(self, rows: Floats) -> Floats:
+    def widened(self, rows: Cells) -> Floats:
         """Output rows under the input's columns, with 0 in those that were dropped."""
         full = np.zeros((len(rows), self.width))
         full[:, self.columns] = rows
@@ -118,6 +134,17 @@ class FittedRecipe:
 
     def _fitted_steps(self) -> list[tuple[Step, State]]:
         return list(zip(self.recipe.steps, self.states, strict=False))
+
+
+def _made_dense(rows: Matrix, step: Step) -> Floats:
+    if is_sparse(rows) and (cells := math.prod(rows.shape)) > limits.MAX_CELLS:
+        kept = listed((name for name, kind in STEPS.items() if kind.takes_sparse), most=9)
+        raise Refusal(
+            f"{step.name} would make the sparse table dense, with {cells:,} cells against a limit "
+            f"of {limits.MAX_CELLS:,}. Put top:2000 before it, or use {kept}, with a column "
+            "scaling last."
+        )
+    return dense(rows)
 
 
 def spellings() -> list[str]:

@@ -5,14 +5,21 @@ from dataclasses import dataclass
 from typing import Any
 
 import numpy as np
+import scipy
 
-from pcabench.arrays import Bools, Floats, State, Stretches, varies
+from pcabench.arrays import Bools, Floats, Matrix, State, Stretches, is_sparse, varies
 from pcabench.steps.base import ESTIMATORS, Refusal, SklearnSpec, Step, function_spec
 
 
-def divided(rows: Floats, sizes: Floats) -> Floats:
+def divided(rows: Matrix, sizes: Floats) -> Matrix:
     """A row of size 0 becomes zeros."""
-    return np.asarray(rows / np.where(sizes == 0, np.inf, sizes)[:, None])
+    sizes = np.where(sizes == 0, np.inf, sizes)
+    return scipy.sparse.diags_array(1 / sizes) @ rows if is_sparse(rows) else rows / sizes[:, None]
+
+
+def _norms(rows: Matrix, order: int) -> Floats:
+    norm: Any = scipy.sparse.linalg.norm if is_sparse(rows) else np.linalg.norm
+    return np.asarray(norm(rows, ord=order, axis=1))
 
 
 def centred(rows: Floats) -> Floats:
@@ -28,12 +35,13 @@ class Length(Step):
     name = "l2"
     meaning = "each row to unit length"
     flattening = "of zeros stay zero when rows are scaled"
+    takes_sparse = True
 
-    def transform(self, rows: Floats, state: State) -> Floats:
-        return divided(rows, np.linalg.norm(rows, axis=1))
+    def transform(self, rows: Matrix, state: State) -> Matrix:
+        return divided(rows, _norms(rows, 2))
 
-    def flat_rows(self, rows: Floats) -> Bools:
-        return np.asarray(~rows.any(axis=1))
+    def flat_rows(self, rows: Matrix) -> Bools:
+        return np.asarray(_norms(rows, 1) == 0 if is_sparse(rows) else ~rows.any(axis=1))
 
     def sklearn_spec(self) -> SklearnSpec:
         return SklearnSpec("sklearn.preprocessing.Normalizer", {"norm": "l2"})
@@ -53,8 +61,8 @@ class Sum(Length):
     def words(self) -> str:
         return self.meaning + (f", times {self.argument:,.10g}" if self.argument != 1 else "")
 
-    def transform(self, rows: Floats, state: State) -> Floats:
-        return divided(rows, np.linalg.norm(rows, ord=1, axis=1) / self.argument)
+    def transform(self, rows: Matrix, state: State) -> Matrix:
+        return divided(rows, _norms(rows, 1) / self.argument)
 
     def sklearn_spec(self) -> SklearnSpec:
         if self.argument == 1:
@@ -75,7 +83,7 @@ def on_axis(change: Callable[[Floats], Floats], rows: Floats, stretches: Stretch
     return changed
 
 
-def standardised_rows(rows: Floats) -> Floats:
+def standardised_rows(rows: Floats) -> Matrix:
     """Give each row mean 0 and standard deviation 1."""
     moved = centred(rows)
     deviations = np.linalg.norm(moved, axis=1) / np.sqrt(max(rows.shape[1] - 1, 1))
@@ -107,10 +115,10 @@ class Log(Step):
     meaning = "natural logarithms"
     floor = 0
 
-    def check(self, rows: Floats) -> None:
-        if not (outside := rows <= self.floor).any():
+    def check(self, rows: Matrix) -> None:
+        if not (outside := rows <= self.floor).sum():
             return
-        row, column = map(int, np.unravel_index(outside.argmax(), outside.shape))
+        row, column = divmod(int(outside.argmax()), rows.shape[1])
         way_out = "Put it first in the chain, use a step such as pareto, or --ignore the column"
         if rows.min() == 0:
             way_out = "Use log1p, which takes zeros"
@@ -130,6 +138,7 @@ class Log1p(Log):
     name = "log1p"
     meaning = "logarithms of 1 + x"
     floor = -1
+    takes_sparse = True
 
-    def transform(self, rows: Floats, state: State) -> Floats:
-        return np.log1p(rows)
+    def transform(self, rows: Matrix, state: State) -> Matrix:
+        return rows.log1p() if is_sparse(rows) else np.log1p(rows)

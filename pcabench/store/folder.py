@@ -9,7 +9,7 @@ import time
 from collections.abc import Collection, Iterable, Iterator, Mapping
 from contextlib import contextmanager, suppress
 from pathlib import Path
-from typing import Annotated
+from typing import IO, Annotated
 
 import msgspec
 
@@ -95,6 +95,8 @@ def check_output(output: Path, model: Path, table: str) -> None:
         raise InputError(f"--output: {output} is a folder. Name a file.")
     if not output.parent.is_dir():
         raise InputError(f"--output: there is no folder {output.parent}. Create it first.")
+    if Path(table).is_dir() and output.resolve().is_relative_to(Path(table).resolve()):
+        raise InputError(f"--output: {output} would become part of the input. Choose another file.")
     if not output.is_file():
         return
     kept = [(Path(table), "the input"), (model, "the model")]
@@ -123,17 +125,18 @@ def write_folder(
             return _move_into_place(staging, folder, files, leave)
 
 
-def write_file(path: Path, blocks: Iterable[bytes]) -> None:
+@contextmanager
+def output_file(path: Path) -> Iterator[IO[bytes]]:
     """A file appears whole or not at all. A device or a pipe is written as it comes."""
     with _write_errors(f"--output: cannot write {path}", "file"):
         if path.exists() and not path.is_file():
             with path.open("wb") as stream:
-                stream.writelines(blocks)
+                yield stream
             return
         path = Path(os.path.realpath(path))
         with _staging(path.parent) as staging:
             with (staging / path.name).open("wb") as stream:
-                stream.writelines(blocks)
+                yield stream
             if path.exists():
                 shutil.copymode(path, staging / path.name)
             (staging / path.name).replace(path)

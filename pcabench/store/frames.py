@@ -82,7 +82,7 @@ def loadings_frame(record: Record) -> pd.DataFrame:
 def correlations_frame(record: Record) -> pd.DataFrame:
     """Each feature's loadings on the chosen components, rotated if asked, communality and KMO."""
     features, found = pd.Index(record.data.feature_names, name="feature"), record.loadings
-    names = _component_names(record.choice.k)
+    names = _component_names(found.final.shape[1] if found else record.choice.k)
     if found is None:
         return pd.DataFrame(index=features[:0], columns=[*names, "communality", "kmo"])
     frame = pd.DataFrame(found.final.copy(), index=features, columns=names)

@@ -206,7 +206,9 @@ def _assembled(description: _Description, arrays: State) -> FittedPipeline:
     if model:
         estimator = _estimator(model, group("model"), schema, k)
     # New rows need neither the number of training rows nor which columns varied, so none is saved.
-    basis = Basis(fitted, Decomposition(rows=0, varying=np.ones(width, bool), **pca))
+    basis = Basis(
+        fitted, Decomposition(rows=0, varying=np.ones(width, bool), remainder=None, **pca)
+    )
     scoring = rotation.get("score_matrix")
     return FittedPipeline(schema, basis, description.limits, estimator, description.study, scoring)
 

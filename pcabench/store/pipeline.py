@@ -41,13 +41,21 @@ def named_specs(record: Record) -> dict[str, SklearnSpec]:
         encoder = function_spec(f"{ESTIMATORS}.one_hot", levels=levels, gaps=gaps)
         specs.insert(0, ("encode", encoder))
     magnifier = _magnifier(record.data.smallest_spread or 0)
+    dense = [("dense", function_spec(f"{ESTIMATORS}.made_dense"))]
+    sparse_steps = (
+        record.recipe(record.choice.scaling).sparse_steps if record.data.is_sparse else -1
+    )
+    specs = dense + specs if record.data.came_sparse and not record.data.is_sparse else specs
     for at, step in enumerate(steps, start=1):
-        if magnifier and _ignores_size(step, record.data.features):
+        specs += dense if at == sparse_steps + 1 else []
+        if magnifier and at > sparse_steps and _ignores_size(step, record.data.features):
             specs, magnifier = specs + magnifier, []
         spec = step.proportional_spec() if whiten and at == len(steps) else step.sklearn_spec()
+        spec = step.sparse_spec() if at <= sparse_steps else spec
         specs.append((step.name if is_chain or isinstance(step, Impute) else "scale", spec))
     specs += _magnifier(math.sqrt(record.pca.eigenvalues[k - 1])) if whiten else []
     pca = {"n_components": k, "whiten": whiten, "svd_solver": "full"}
+    pca |= {"svd_solver": "arpack", "random_state": 0} if sparse_steps == len(steps) else {}
     # A model is fitted on the unrotated coordinates.
     if record.selection is None and record.loadings and (rotation := record.loadings.rotation):
         rotated = {"n_components": k, "rotation": rotation}

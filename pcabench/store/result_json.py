@@ -18,6 +18,7 @@ from pcabench.search.held_out import HeldOut
 from pcabench.search.metrics import METRICS
 from pcabench.search.results import Candidate, CVResults, Scoring
 from pcabench.search.selection import Selection
+from pcabench.store.abridged import abridged
 from pcabench.store.migration import migrated
 from pcabench.store.views import SCHEMA, SETTING, View, json_view, members
 from pcabench.study.record import Record
@@ -26,6 +27,8 @@ _MOST_STORED_COORDINATES = 150_000
 
 
 def to_json(record: Record) -> str:
+    if not (record.data.stores_all or record.cut_short):
+        record = abridged(record)
     if record.rows.coordinates.size > _MOST_STORED_COORDINATES:
         record = replace(record, rows=record.shown_rows)
     return _encode(json_view(record), "") + "\n"
@@ -116,6 +119,7 @@ def _record(stored: View) -> Record:
     per_row = [each for each in members(rows).values() if not isinstance(each, bool | dict | None)]
     per_row += rows.variables.values()
     swept = {name: [at.k for at in each.reconstruction] for name, each in record.scalings.items()}
+    k, is_cut = record.choice.k, bool(record.cut_short)
     checks = {
         "choice": record.choice.k in swept.get(record.choice.scaling, ()),
         "data": len(data.feature_names) == features
@@ -125,7 +129,7 @@ def _record(stored: View) -> Record:
         or len({len(each or ()) for each in (new.row_numbers, new.actual, new.predicted)}) == 1,
         "experiment": shape is None or shape[0] * shape[1] == features,
         "scalings": all(record.recipe(name).name == name for name in swept)
-        and all(_is_whole(each, features) for each in record.scalings.values()),
+        and all(_is_whole(each, features, is_cut) for each in record.scalings.values()),
         "scores": len(set(map(len, per_row))) == 1
         and all(0 <= label < len(data.class_names) for label in rows.labels or ())
         and (not rows.complete or rows.coordinates.shape[1] >= record.choice.k),
@@ -138,11 +142,11 @@ def _record(stored: View) -> Record:
         ),
         "profiles": record.profiles is None or record.profiles.is_whole(rows, features),
         "coefficients": record.coefficients is None or len(record.coefficients) == features,
-        "loadings": record.loadings is None or record.loadings.is_whole(features, record.choice.k),
+        "loadings": record.loadings is None or record.loadings.is_whole(features, k, is_cut),
         "associations": all(len(each.r2) == record.choice.k for each in record.associations),
         "adequacy": len(record.adequacy.kmo_by_feature or data.feature_names) == features,
         "own_components": (axes := record.unrotated_axes).components.shape[1] == features
-        and len(axes.shares) >= len(axes.components) >= record.choice.k,
+        and len(axes.shares) >= len(axes.components) >= (1 if is_cut else k),
     }
     require(checks)
     if stored["evaluation"] is None:
@@ -150,12 +154,14 @@ def _record(stored: View) -> Record:
     return replace(record, selection=_selection(stored, record, swept))
 
 
-def _is_whole(pca: FittedPCA, features: int) -> bool:
+def _is_whole(pca: FittedPCA, features: int, is_cut: bool) -> bool:
     ks, rank = [each.k for each in pca.reconstruction], len(pca.eigenvalues)
     return (
         min(pca.eigenvalues, default=0) > 0
         and pca.components.shape[1] == features
-        and 0 < min(ks, default=0) <= max(ks) <= len(pca.components) <= rank
+        and 0 < min(ks, default=0) <= max(ks) <= rank
+        and (1 if is_cut else max(ks)) <= len(pca.components) <= rank
+        and (pca.remaining_variance or 0) >= 0
         and {"kaiser", "parallel"} <= pca.criteria.keys()
         and all(0 <= (k or 0) <= rank for k in pca.criteria.values())
         and (not pca.held_out or pca.criteria["held-out"] in (0, *(at.k for at in pca.held_out)))
@@ -195,7 +201,8 @@ def _selection(stored: View, record: Record, ks: Mapping[str, list[int]]) -> Sel
     shaped = stored | evaluation | stored["choice"] | parts | {"comparisons": tests}
     selection: Selection = _convert(shaped, Selection)
 
-    wanted = {(name, k, m) for name in ks for k in [*ks[name], None] for m in selection.models}
+    plain = [] if record.data.is_sparse else [None]
+    wanted = {(name, k, m) for name in ks for k in [*ks[name], *plain] for m in selection.models}
     checks = {
         "evaluation": metric.task == evaluation["task"],
         "candidates": {(each.scaling, each.k, each.model) for each in selection.swept} == wanted

@@ -80,6 +80,10 @@ def _caveats(record: Record) -> Iterator[str]:
         yield "The classes are fractions, so fit on table[TARGET].astype(str)."
     if any(["None"] in each and [""] in each for each in record.data.levels.values()):
         yield "The word None is a level, and no gap. Read the table so that it stays a word."
+    if record.data.came_sparse:
+        yield "The pipeline takes the sparse matrix as it is. The functions need a DataFrame."
+    if record.data.all_rows:
+        yield "pcabench scored a sample of the rows (--max-rows), and this scores them all."
     if settings.transpose:
         yield "The samples are in columns; transpose the table first."
     if settings.labels:

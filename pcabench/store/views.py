@@ -29,6 +29,7 @@ def json_view(record: Record) -> View:
         "schema": SCHEMA,
         "choice": choice_view(record),
         **(_selection_view(found) if found else dict.fromkeys(_WITH_A_TARGET.split())),
+        **({"held_out": None} if "held_out" in record.cut_short else {}),
         **own,
         "adequacy": record.adequacy,
         "rules": [each | {"accuracy": accuracy_of(found, each["score"])} for each in record.rules],
@@ -36,7 +37,7 @@ def json_view(record: Record) -> View:
         "sample": record.sample,
         "scores": record.rows,
         **members(record, "outliers", "curves", "coefficients", "own_components", "associations"),
-        **members(record, "loadings", "validation", "profiles"),
+        **members(record, "loadings", "validation", "profiles", "cut_short"),
         "methods": methods_paragraph(record),
     }
 
@@ -122,5 +123,5 @@ def _scaling_view(record: Record, name: str) -> View:
     if found := record.selection:
         top = found.with_pca(scaling=name).best()
         best, plain = top and setting_view(found, top), found.without_pca(scaling=name)
-        no_pca = {key: _any_key(found, plain)[key] for key in no_pca}
+        no_pca = {key: plain and _any_key(found, plain)[key] for key in no_pca}
     return view | {"sweep": sweep_view(record, name), "best": best, "no_pca": no_pca}

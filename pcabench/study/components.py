@@ -41,7 +41,7 @@ class ChosenBasis:
 
     @property
     def total_variance(self) -> float:
-        return float(self.pca.pca.eigenvalues.sum())
+        return self.pca.pca.total_variance
 
     @cached_property
     def whole(self) -> Basis:
@@ -52,7 +52,7 @@ class ChosenBasis:
     def fit(self, rows: Ints) -> Basis:
         recipe, targets = self.pca.recipe.recipe, self.dataset.targets
         if targets is None or not (self.model and self.model.finds_components):
-            return fit_basis(recipe, self.dataset, rows)[0]
+            return fit_basis(recipe, self.dataset, rows, self.k)[0]
         fitted, scaled = fit_recipe(recipe, self.dataset, rows)
         count = min(max(self.k, _LEAST_SHOWN), self.pca.pca.rank, len(rows) - 1)
         return Basis(fitted, self.model.decomposition(scaled, targets[rows], count))

@@ -59,6 +59,15 @@ def check_input(dataset: Dataset, space: SearchSpace) -> list[Note]:
         )
         message = f"The spectral steps take only the columns {runs}, and no window spans a gap."
         notes.append(Note("stretches", message))
+    if dataset.is_sparse:
+        message = (
+            f"The table stays sparse, so only the first {space.most_components:,} components are "
+            "computed (see --sweep), and rules that need the whole spectrum are skipped."
+        )
+        if space.models:
+            message += " So are PLS, the sweep without PCA, and the search for a feature that "
+            message += "gives the target away."
+        notes.append(Note("sparse", message))
     if dataset.has_curves and tuple(space.recipes) == DEFAULT_SCALINGS:
         message = "The column names form an axis. If the rows are spectra, try --scaling spectra."
         notes.append(Note("try-spectra", message))
@@ -96,7 +105,7 @@ def _flat_rows(recipe: Recipe, dataset: Dataset) -> Iterator[Note]:
     step = next((each for each in recipe.steps if not isinstance(each, Impute)), None)
     if step is None or features.shape[1] < 2 or (found := step.flat_rows(features)) is None:
         return
-    if flat := [row for row in np.flatnonzero(found) if not np.isnan(features[row]).any()]:
+    if flat := [row for row in np.flatnonzero(found) if not np.isnan(features[row].sum())]:
         first = dataset.row_numbers[flat[0]]
         yield Note("zero-rows", f"Rows {step.flattening}: {len(flat):,}, first data row {first:,}.")
 

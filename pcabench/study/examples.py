@@ -5,7 +5,7 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from pcabench.arrays import Floats
+from pcabench.arrays import Floats, dense
 from pcabench.pca.basis import Basis
 from pcabench.schema.dataset import Dataset
 from pcabench.settings.experiment import Experiment
@@ -49,7 +49,7 @@ def describe_sample(
     if wanted is None and not is_image:
         return None
     index = 0 if wanted is None else int(np.argmax(dataset.row_numbers == wanted))
-    row = _filled(dataset.features[index : index + 1], chosen.recipe)
+    row = _filled(dense(dataset.features[index : index + 1]), chosen.recipe)
     recipes = {name: each.recipe for name, each in bases.items()}
     scaled = {name: each.widened(each.transform(row))[0] for name, each in recipes.items()}
     values, counts = np.unique(row, return_counts=True)
@@ -74,7 +74,7 @@ def describe_curves(dataset: Dataset, recipe: FittedRecipe) -> Curves | None:
         return None
     count = min(dataset.train_rows, _MOST_CURVES, max(3, _MOST_CURVE_CELLS // len(dataset.axis)))
     rows = np.linspace(0, dataset.train_rows - 1, count).round().astype(int)
-    before = _filled(dataset.features[rows], recipe)
+    before = _filled(dense(dataset.features[rows]), recipe)
     after = recipe.widened(recipe.transform(before))
     return Curves(dataset.axis.tolist(), dataset.row_numbers[rows].tolist(), before, after)
 

@@ -249,7 +249,9 @@ def _is_worth_a_try(test: Comparison, selection: Selection) -> bool:
 
 def _advice(test: Comparison, record: Record, selection: Selection) -> str:
     models, settings = models_for(selection.metric.task), record.settings
-    if (model := models.get(test.a.model)) and model.finds_components:
+    if (model := models.get(test.a.model)) is None:
+        return ""
+    if model.finds_components:
         return f"--model {model.name}"
     # Options that are given narrow --auto, and these would keep the rival out.
     is_narrowed = selection.models != list(models)[:1] or {*settings.gamma} - {"auto", "scale"}
@@ -260,14 +262,18 @@ def _effect_of_pca(record: Record, selection: Selection) -> Finding:
     # A model with components of its own says nothing of PCA.
     rank = DETAIL if record.own_components else 2
     if selection.second_opinion is None:
-        pair = selection.chosen, selection.without_pca(scaling=record.choice.scaling)
-        test = selection.comparison(*pair)
+        if (plain := selection.without_pca(scaling=record.choice.scaling)) is None:
+            return Finding("pca-unrivalled", DETAIL)
+        test = selection.comparison(selection.chosen, plain)
         return Finding("without-pca", rank, test) if test else Finding("pca-untested", DETAIL)
     if (test := selection.strongest("without-pca")) is None:
         return Finding("pca-untested", DETAIL)
     effect = selection.second_opinion.pca
     if record.own_components or not selection.beats_guessing:
         return Finding("without-pca", DETAIL, test)
+    if record.data.is_sparse:
+        # One rival is too few to speak for all models.
+        return Finding("without-pca", rank, test)
     if effect in ("helps", "costs-nothing"):
         return Finding(f"pca-{effect}", rank, test)
     is_ahead = selection.metric.sign * test.difference > 0

@@ -19,6 +19,7 @@ _COPY_CORRELATION, _MOST_COPIES = 0.99995, 3
 _QUERIES = 200
 _NEIGHBOURS, _REACH = 10, 60
 _LEAP = 8
+_MIXES = 100
 _LEAST_NEIGHBOURS = 3
 _ROWS_PER_BLOCK = 2048
 _MOST_DRIFT_ROWS, _MOST_DRIFT_COLUMNS = 20_000, 100
@@ -27,16 +28,16 @@ _MOST_DRIFT_ROWS, _MOST_DRIFT_COLUMNS = 20_000, 100
 def find_leaks(dataset: Dataset) -> list[Note]:
     if dataset.task is None or dataset.targets is None:
         return []
-    targets = dataset.targets[: dataset.train_rows]
+    targets, dataset = dataset.targets[: dataset.train_rows], _sketched(dataset)
     numeric, categories = _numbers_and_categories(dataset)
     related, units = _repeated_identifier(dataset, targets)
     # Replicates look like near-duplicates and like drift too, so both are sought beyond them.
     if numeric.feature_names and units is None:
         related, rows = _near_duplicates(numeric), dataset.train_rows
         spaced = np.arange(0, rows, np.clip(rows // 40, 5, _REACH))
-        related += _drift(_among(numeric, spaced) if related else numeric)
+        related += _drift(numeric.with_rows(spaced) if related else numeric)
     elif numeric.feature_names and units is not None and not dataset.test_rows:
-        apart = _among(numeric, np.sort(np.unique(units, return_index=True)[1]))
+        apart = numeric.with_rows(np.sort(np.unique(units, return_index=True)[1]))
         related += _near_duplicates(apart) + _drift(apart)
     if categories:
         dataset = replace(dataset, features=np.c_[numeric.features, *categories.values()])
@@ -44,12 +45,12 @@ def find_leaks(dataset: Dataset) -> list[Note]:
     return shared_across_splits(dataset) + giveaways + related
 
 
-def _among(dataset: Dataset, rows: Ints) -> Dataset:
-    """With only these training rows, in the fields that distances and drift look at."""
-    kept = np.r_[rows, dataset.train_rows : len(dataset.features)]
-    columns = {name: getattr(dataset, name) for name in ("features", "labels", "values", "groups")}
-    fewer = {name: each[kept] for name, each in columns.items() if each is not None}
-    return replace(dataset, train_rows=len(rows), **fewer)
+def _sketched(dataset: Dataset) -> Dataset:
+    """Random mixes of a sparse table's columns keep its copies and, nearly, its distances."""
+    if not dataset.is_sparse:
+        return dataset
+    mixing = np.random.default_rng(0).normal(size=(len(dataset.feature_names), _MIXES))
+    return replace(dataset, features=dataset.features @ mixing, feature_names=["mix"] * _MIXES)
 
 
 def _numbers_and_categories(dataset: Dataset) -> tuple[Dataset, dict[str, Ints]]:
@@ -72,7 +73,7 @@ def _numbers_and_categories(dataset: Dataset) -> tuple[Dataset, dict[str, Ints]]
 
 
 def shared_across_splits(dataset: Dataset) -> list[Note]:
-    return _duplicates(dataset) + _shared_groups(dataset)
+    return _duplicates(_sketched(dataset)) + _shared_groups(dataset)
 
 
 def _repeated_identifier(dataset: Dataset, targets: Cells) -> tuple[list[Note], Ints | None]:
@@ -257,7 +258,7 @@ def _shared_groups(dataset: Dataset) -> list[Note]:
 
 def near_duplicate_share(dataset: Dataset) -> float:
     """The share of rows with a neighbour far nearer than the density around them explains."""
-    rows = len(dataset.features)
+    rows = dataset.rows
     held_out = np.arange(dataset.train_rows if dataset.test_rows else 0, rows)
     queries = np.random.default_rng(0).permutation(held_out)[:_QUERIES]
     distances = _nearest_of_own_class(dataset, queries)
@@ -339,7 +340,7 @@ def drift_ratio(dataset: Dataset) -> float:
 
 
 def _classes(dataset: Dataset) -> Ints:
-    return np.zeros(len(dataset.features), np.int64) if dataset.labels is None else dataset.labels
+    return np.zeros(dataset.rows, np.int64) if dataset.labels is None else dataset.labels
 
 
 def _filled(table: Floats) -> Floats:

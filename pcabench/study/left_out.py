@@ -41,7 +41,7 @@ def left_out_rivals(
     with suppress(InputError):
         recipe = parse_recipe(chosen.scaling, impute=impute).along(fuller.schema.stretches)
         k = chosen.k or 0
-        bases = {chosen.scaling: fit_basis(recipe, fuller, np.arange(fuller.train_rows))[0]}
+        bases = {chosen.scaling: fit_basis(recipe, fuller, np.arange(fuller.train_rows), k)[0]}
         own = fit_folds(fuller, plan, bases, {chosen.scaling: k}, run.pool, wants_all=False)
         if all(len(fold.eigenvalues) >= k for fold in own[chosen.scaling]):
             candidates, folds = [chosen, *candidates], folds | own
@@ -58,7 +58,7 @@ def _splits(dataset: Dataset, fuller: Dataset, resampling: Resampling) -> list[S
     """The same splits of the fuller table. Its extra rows train, if group and time allow."""
     places, training = _places(dataset, fuller), np.arange(fuller.train_rows)
     extra, splits = np.setdiff1d(training, places), []
-    units = np.arange(len(fuller.features)) if fuller.groups is None else fuller.groups
+    units = np.arange(fuller.rows) if fuller.groups is None else fuller.groups
     for train, test in resampling.splits:
         added = extra[~np.isin(units[extra], units[places[test]])]
         if fuller.times is not None:

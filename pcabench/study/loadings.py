@@ -44,13 +44,14 @@ class Loadings:
             return rows
         return replace(rows, coordinates=rows.coordinates @ self.score_matrix)
 
-    def is_whole(self, features: int, k: int) -> bool:
+    def is_whole(self, features: int, k: int, is_cut: bool) -> bool:
+        kept = (features, min(self.correlations.shape[1], k) if is_cut else k)
         squares = self.component_correlations, self.rotation_matrix, self.score_matrix
         shapes = [np.shape(each) for each in (self.rotated, self.shares, *squares)]  # type: ignore[arg-type]
-        wanted = [(features, k), (k,), *[(k, k)] * 3] if self.rotation else [()] * 5
+        wanted = [kept, (k,), *[(k, k)] * 3] if self.rotation else [()] * 5
         return (
             shapes == wanted
-            and self.correlations.shape == (features, k)
+            and self.correlations.shape == kept
             and len(self.communalities) == features
             and any(self.communalities)
         )
@@ -93,23 +94,27 @@ def find_loadings(
 def _correlations(
     chosen: ChosenBasis, coordinates: Floats, pool: Pool
 ) -> tuple[Floats, list[bool]]:
-    """From the rows, since the eigenvectors lose a column that is tiny beside the others."""
-    recipe, pca, training = chosen.whole.recipe, chosen.whole.pca, chosen.dataset.training
-    unit = coordinates[: len(training)] / np.linalg.norm(coordinates[: len(training)], axis=0)
-    products, squares = np.zeros((chosen.k, len(pca.mean))), np.zeros(len(pca.mean))
-
-    def sums(place: tuple[slice, Floats]) -> tuple[Floats, Floats]:
-        centred = recipe.transform(place[1], checked=False) - pca.mean
-        return unit[place[0]].T @ centred, np.einsum("ij,ij->j", centred, centred)
-
-    for more_products, more_squares in pool.map(sums, row_blocks(training, _ROWS_PER_BLOCK)):
-        products += more_products
-        squares += more_squares
+    recipe, pca = chosen.whole.recipe, chosen.whole.pca.first(chosen.k)
+    if pca.variances is None:
+        products, squares = _sums_over_rows(chosen, coordinates[: chosen.dataset.train_rows], pool)
+    else:
+        products, squares = np.sqrt(pca.eigenvalues)[:, None] * pca.components, pca.variances
     used = pca.varying & (squares > 0)
-    found = np.divide(products, np.sqrt(squares), out=np.zeros_like(products), where=used)
-    return recipe.widened(found.clip(-1, 1)).T, (
-        recipe.widened(used[None].astype(float))[0] > 0
-    ).tolist()
+    found = np.divide(products, np.sqrt(squares.clip(0)), out=np.zeros_like(products), where=used)
+    return recipe.widened(found.clip(-1, 1)).T, (recipe.widened(used[None])[0] > 0).tolist()
+
+
+def _sums_over_rows(chosen: ChosenBasis, coordinates: Floats, pool: Pool) -> tuple[Floats, Floats]:
+    """From the rows, since the eigenvectors lose a column that is tiny beside the others."""
+    recipe, mean = chosen.whole.recipe, chosen.whole.pca.mean
+    unit = coordinates / np.linalg.norm(coordinates, axis=0)
+
+    def sums(place: tuple[slice, Floats]) -> Floats:
+        centred = recipe.transform(place[1], checked=False) - mean
+        return np.vstack([unit[place[0]].T @ centred, np.einsum("ij,ij->j", centred, centred)])
+
+    total = np.asarray(sum(pool.map(sums, row_blocks(chosen.dataset.training, _ROWS_PER_BLOCK))))
+    return total[:-1], total[-1]
 
 
 def _stored(matrix: Floats) -> Floats:

@@ -5,7 +5,7 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from pcabench.arrays import Bools, Cells, Floats, Ints, row_blocks
+from pcabench.arrays import Bools, Cells, Floats, Ints, dense, row_blocks, sparse_moments
 from pcabench.schema.dataset import Dataset
 from pcabench.search.selection import Selection
 from pcabench.study.components import ChosenBasis
@@ -121,9 +121,9 @@ def describe_profiles(
         deviations=deviations.tolist(),
         rows=np.searchsorted(shown, profiled).tolist(),
         columns=columns.tolist(),
-        values=np.rint(dataset.features[profiled[:, None], columns] * steps) / steps,
+        values=np.rint(dense(dataset.features[profiled[:, None], columns]) * steps) / steps,
         odd_columns=odd.tolist(),
-        odd_values=dataset.features[profiled[:, None], odd],
+        odd_values=dense(dataset.features[profiled[:, None], odd]),
     )
 
 
@@ -138,6 +138,9 @@ def _telling_columns(chosen: ChosenBasis, count: int) -> Ints:
 
 def _moments(dataset: Dataset) -> tuple[Floats, Floats]:
     """Each column's mean and deviation, gaps aside."""
+    if dataset.is_sparse:
+        means, variances = np.nan_to_num(sparse_moments(dataset.training))
+        return means, np.sqrt(variances)
     training, counts, sums, squares = dataset.training, 0, 0.0, 0.0
     # Sums about a real value of the column, so that a large offset costs no digits.
     origin = np.nan_to_num(np.fmax.reduce(training[:100]))

@@ -62,6 +62,8 @@ class Record:
     loadings: Loadings | None = None
     validation: Validation | None = None
     profiles: Profiles | None = None
+    cut_short: list[str] = field(default_factory=list)
+    """The keys of which a stored result has only a part."""
 
     @cached_property
     def settings(self) -> Experiment:

@@ -2,6 +2,7 @@
 
 from collections.abc import Mapping
 from dataclasses import dataclass, replace
+from functools import partial
 from pathlib import Path
 from typing import Any
 
@@ -16,7 +17,7 @@ from pcabench.pca.basis import Basis
 from pcabench.pca.fitted import FittedPCA, fit_bases
 from pcabench.schema.dataset import Dataset
 from pcabench.search.evaluate import Evaluator
-from pcabench.search.execution import Executor, open_executor, versions
+from pcabench.search.execution import Executor, map_on_workers, open_executor, versions
 from pcabench.search.folds import Fold, fit_folds, folds_without_pca
 from pcabench.search.resampling import Resampling, plan_resampling
 from pcabench.search.results import CVResults
@@ -24,6 +25,7 @@ from pcabench.search.selection import Selection, select
 from pcabench.settings.files import is_file_path
 from pcabench.steps.recipe import NO_STEPS, parse_recipe
 from pcabench.study import diagnostics, second_opinion
+from pcabench.study.all_rows import on_all_rows
 from pcabench.study.associations import associations
 from pcabench.study.components import ChosenBasis
 from pcabench.study.examples import describe_curves, describe_sample
@@ -60,7 +62,9 @@ def run_study(dataset: Dataset, space: SearchSpace, observer: Observer) -> Study
         in_units = replace(dataset, groups=resampling.groups)
         leaks = pool.submit(find_leaks, in_units)
         # PCA once for each recipe, and once more in each split. Every k is a slice of those.
-        bases, pcas, about_bases = fit_bases(dataset, space.recipes, settings, pool)
+        bases, pcas, about_bases = fit_bases(
+            dataset, space.recipes, settings, space.most_components, pool
+        )
         suitability = pool.submit(judge_adequacy, dataset.training, bases)
         pcas, about_evidence = with_evidence(dataset, resampling, space, bases, pcas, pool)
         widths = {name: space.widest(pca, resampling.slow_rows) for name, pca in pcas.items()}
@@ -74,6 +78,13 @@ def run_study(dataset: Dataset, space: SearchSpace, observer: Observer) -> Study
         else:
             selection, about_choice = _search(dataset, space, resampling, pcas, folds, executor)
             scaling, k = selection.chosen.scaling, selection.chosen.k or 0
+        if dataset.population:
+            observer.stage("Reading every row")
+            mapper = partial(map_on_workers, settings, observer)
+            bases[scaling], pcas[scaling], note = on_all_rows(
+                dataset, bases[scaling], pcas[scaling], mapper
+            )
+            notes.append(note)
         model = models[selection.chosen.model] if selection else None
         chosen = ChosenBasis(dataset, bases[scaling], k, model)
         rows, outliers, odd_columns = diagnose_rows(
@@ -98,7 +109,9 @@ def run_study(dataset: Dataset, space: SearchSpace, observer: Observer) -> Study
         record = Record(
             choice=Choice(scaling, k, space.criterion, kept),
             selection=selection,
-            data=dataset.summary(),
+            data=replace(
+                dataset.summary(), all_rows=chosen.pca.pca.rows if dataset.population else None
+            ),
             experiment=_decided_settings(dataset, space, resampling),
             versions=dict(versions(executor.solver)),
             notes=list(dict.fromkeys(notes)),
@@ -137,14 +150,12 @@ def _search(
     """Sweep, choose, get a second opinion, and score the rules. All goes into one table."""
     assert space.metric is not None
     settings, slow_rows, swept = space.settings, resampling.slow_rows, space.swept
-    if (
-        settings.baselines
-        and not settings.auto
-        and (name := second_opinion.STANDARDISED) not in folds
-    ):
+    name = second_opinion.UNIT_LENGTH if space.is_sparse else second_opinion.STANDARDISED
+    if settings.baselines and (space.is_sparse or not settings.auto) and name not in folds:
         recipe = parse_recipe(name, impute=settings.missing == "impute")
         folds = folds | {name: folds_without_pca(dataset, resampling, recipe)}
     models = models_for(space.metric.task) | space.models
+    models |= second_opinion.sparse_rival(space.metric.task) if space.is_sparse else {}
     evaluator = Evaluator(dataset, resampling, folds, models, space.metric, executor)
     executor.observer.stage("Fitting")
     work = len(resampling.splits) * len(swept) * max(slow_rows, 500) ** 2
@@ -227,7 +238,8 @@ def _coefficients(
         return None
     chosen, pca = selection.chosen, basis.first(selection.chosen.k or 0).pca
     spreads = np.sqrt(pca.eigenvalues) if chosen.whiten else 1.0
-    points, targets = rows.coordinates[: pca.rows, : pca.rank], np.array(rows.values[: pca.rows])
+    cut = rows.in_test_file.count(False)
+    points, targets = rows.coordinates[:cut, : pca.rank], np.array(rows.values[:cut])
     state = model.fit(points / spreads, targets, chosen.params, Resources("sklearn", 0))
     slopes = (state["weights"] / spreads)[None] @ pca.components
     return list(basis.recipe.widened(slopes)[0].tolist())

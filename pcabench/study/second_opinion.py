@@ -5,7 +5,7 @@ from dataclasses import replace
 
 from pcabench.messages import Note
 from pcabench.models.base import Model, for_any_spread
-from pcabench.models.linear import Lda
+from pcabench.models.linear import Lda, SparseRidge
 from pcabench.models.svm import Svc
 from pcabench.search.inference import compare
 from pcabench.search.results import Candidate, CVResults
@@ -14,8 +14,14 @@ from pcabench.settings.experiment import Experiment
 
 STANDARDISED = "column"
 """The second opinion tries this scaling, whether or not it is swept."""
+UNIT_LENGTH = "l2"
+"""And this one in its place, for a sparse table."""
 _COSTS = (1.0, 10.0, 100.0)
 _MOST_ROWS_FOR_SVCS = 20_000
+
+
+def sparse_rival(task: str) -> dict[str, Model]:
+    return {SparseRidge.name: SparseRidge(task)}
 
 
 def rivals(
@@ -23,9 +29,13 @@ def rivals(
 ) -> list[Candidate]:
     chosen, scalings = selection.chosen, (STANDARDISED, selection.chosen.scaling)
     swept = selection.swept.where(k=None).best()
+    sparse = []
+    if SparseRidge.name in models:
+        weights = {"class_weight": settings.class_weight} if settings.class_weight else {}
+        sparse = [Candidate.without_pca(UNIT_LENGTH, SparseRidge.name, weights)]
     if settings.auto:
-        # The sweep has tried them all.
-        return [replace(swept, role="without-pca")] if swept else []
+        # The sweep has tried all the others.
+        return [replace(each, role="without-pca") for each in filter(None, [swept, *sparse])]
     if selection.metric.task == "classify":
         gamma = chosen.params.get("gamma", "auto" if chosen.whiten else "scale")
         svcs = Svc().grid(replace(settings, C=_COSTS, gamma=(gamma,)))
@@ -38,7 +48,7 @@ def rivals(
         plain = [Candidate.without_pca(name, "ridge", {}) for name in scalings]
         plain += [Candidate(chosen.scaling, k, "pls", {}, whiten=False) for k in counts]
     plain += filter(None, [swept])
-    found = [replace(each, role="without-pca") for each in plain]
+    found = [replace(each, role="without-pca") for each in sparse or plain]
     for model, params in others:
         other = replace(chosen, model=model, params=dict(params), role="on-components")
         other = replace(other, whiten=bool(settings.whiten))

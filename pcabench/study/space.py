@@ -48,6 +48,8 @@ class SearchSpace:
     models: dict[str, Model]
     metric: Metric | None
     """None under --no-target."""
+    is_sparse: bool
+    """Then nothing is swept without PCA, which would take dense columns."""
     ranks: dict[str, int] = field(default_factory=dict)
     """By scaling, the smallest rank of any training set. `with_ks` fills in this and the rest."""
     ks: dict[str, list[int]] = field(default_factory=dict)
@@ -73,7 +75,13 @@ class SearchSpace:
 
     @property
     def swept(self) -> list[Candidate]:
-        return [each for name, ks in self.ks.items() for each in self.candidates(name, [*ks, None])]
+        plain = [] if self.is_sparse else [None]
+        return [c for name, ks in self.ks.items() for c in self.candidates(name, [*ks, *plain])]
+
+    @property
+    def most_components(self) -> int:
+        """How many a sparse table gets."""
+        return max(_largest(self.sweep_to(_DEFAULT_TOP)), self.settings.components or 0, 2)
 
     def candidates(
         self, scaling: str, ks: Iterable[int | None], role: Role = "swept"
@@ -190,15 +198,14 @@ def with_metric(given: Experiment, dataset: Dataset) -> tuple[Experiment, list[N
     return replace(given, metric=fairer), [Note("metric-assumed", message)]
 
 
-def plan_space(
-    experiment: Experiment, task: str | None, own: Mapping[str, Model], *, has_curves: bool = False
-) -> SearchSpace:
-    """`task` is the dataset's, and `own` holds the user's own models by name."""
+def plan_space(experiment: Experiment, dataset: Dataset, own: Mapping[str, Model]) -> SearchSpace:
+    """`own` holds the user's own models by name."""
+    task, has_curves = dataset.task, dataset.has_curves and not dataset.is_sparse
     if task is None and experiment.classify:
         _refuse_what_needs_a_target(experiment)
     experiment = _with_grids(experiment, has_target=task is not None, has_curves=has_curves)
     metric = None if task is None else METRICS[experiment.metric or _metrics(task)[0]]
-    models = {} if task is None else _models(experiment.model, task, own)
+    models = {} if task is None else _models(experiment.model, task, own, dataset.is_sparse)
     if task and metric:
         _require_task(f"--metric {metric.name}", metric.task, task, f"--metric {_metrics(task)[0]}")
         for given, option, own_task, other in (
@@ -225,7 +232,7 @@ def plan_space(
         threshold=experiment.threshold or DEFAULT_THRESHOLDS.get(criterion or ""),
         tolerance=tolerance,
     )
-    return SearchSpace(settings, recipes, models, metric)
+    return SearchSpace(settings, recipes, models, metric, dataset.is_sparse)
 
 
 def _refuse_what_needs_a_target(given: Experiment) -> None:
@@ -262,7 +269,9 @@ def _metrics(task: str) -> list[str]:
     return [name for name, metric in METRICS.items() if metric.task == task]
 
 
-def _models(names: Sequence[str], task: str, own: Mapping[str, Model]) -> dict[str, Model]:
+def _models(
+    names: Sequence[str], task: str, own: Mapping[str, Model], is_sparse: bool
+) -> dict[str, Model]:
     offered = models_for(task)
     models: dict[str, Model] = {}
     instead = f"--model {listed(offered, joiner='or')}"
@@ -270,11 +279,13 @@ def _models(names: Sequence[str], task: str, own: Mapping[str, Model]) -> dict[s
         if name in own:
             model = own[name]
         elif (word := values.word(name)) == "all":
-            models |= offered
+            models |= {n: m for n, m in offered.items() if not (is_sparse and m.finds_components)}
             continue
         else:
             model = offered.get(word) or next(each for each in MODELS if each.name == word)
         _require_task(f"The model {quoted(model.name)}", model.task, task, instead)
+        if is_sparse and model.finds_components:
+            raise InputError(f"--model {name} needs a dense table. Give another, such as all.")
         models[model.name] = model
     return models
 
@@ -363,6 +374,9 @@ def _fixed_ks(
         if not ks:
             raise InputError(f"{problem}. Choose another --criterion, such as parallel.")
         notes.append(Note("criterion-undefined", f"{problem}, so that cannot be chosen."))
+    if cut := listed(n for n, k in ks.items() if k == pcas[n].rank and pcas[n].remaining_variance):
+        message = f"Under the scaling {cut}, the rule {rule} keeps all the components that were"
+        notes.append(Note("sweep-capped", f"{message} computed. Widen --sweep.", "warning"))
     if empty := listed(name for name, k in ks.items() if k == 0):
         problem = f"The rule {rule} keeps 0 components under the scaling {empty}"
         message = f"{problem}: it finds no structure. Used 1 component instead."

@@ -5,7 +5,7 @@ from dataclasses import dataclass, replace
 
 import numpy as np
 
-from pcabench.arrays import Floats, rows_of
+from pcabench.arrays import Floats, Matrix, rows_of
 from pcabench.messages import InputError, Note, counted
 from pcabench.pca.basis import Basis, fit_basis, refusals_explained
 from pcabench.pca.fitted import Explained, FittedPCA, Recall
@@ -40,10 +40,12 @@ class _Evidence:
     space: SearchSpace
     pool: Pool
 
-    def fold(self, whole: Basis, split: Split) -> tuple[Basis, Floats]:
+    def fold(self, whole: Basis, split: Split) -> tuple[Basis, Matrix]:
         """The basis of a split's training rows, and its test rows, scaled."""
         dataset, recipe = self.dataset, whole.recipe.recipe
-        basis = whole if dataset.test_rows else fit_basis(recipe, dataset, split.train)[0]
+        basis = whole
+        if not dataset.test_rows:
+            basis, _ = fit_basis(recipe, dataset, split.train, whole.pca.rank)
         with refusals_explained(recipe, dataset, split.test):
             return basis, basis.recipe.transform(rows_of(dataset.features, split.test))
 
@@ -70,7 +72,10 @@ def with_evidence(
     evidence, found, notes = _Evidence(dataset, resampling, space, pool), dict(pcas), list[Note]()
     for name, basis in bases.items() if space.criterion == NEIGHBOURS else ():
         found[name] = _with_recall(evidence, basis, found[name])
-    if space.metric is None or space.criterion == HIDDEN_CELLS:
+    if space.metric is None and dataset.is_sparse and space.criterion != HIDDEN_CELLS:
+        reason = f"slow at this size; ask with --criterion {HIDDEN_CELLS}"
+        found = {name: pca.with_rule(HIDDEN_CELLS, None, reason) for name, pca in found.items()}
+    elif space.metric is None or space.criterion == HIDDEN_CELLS:
         splits, notes = _hidden_cell_splits(evidence)
         for name, basis in bases.items():
             found[name] = _with_hidden_cells(evidence, splits, basis, found[name])
@@ -81,17 +86,17 @@ def _hidden_cell_splits(evidence: _Evidence) -> tuple[list[Split], list[Note]]:
     dataset, settings, splits = evidence.dataset, evidence.space.settings, evidence.splits()
     rows, columns = dataset.training.shape
     is_asked = settings.criterion == HIDDEN_CELLS or settings.folds or settings.repeats
+    # Every cell of a sparse table's held-out rows is predicted, the zeros too.
+    is_asked = is_asked and not dataset.is_sparse
     is_costly = rows * columns * (min(rows, columns) + _PASSES) > _AFFORDABLE
     if is_asked or not splits or not is_costly or rows < _LEAST_ROWS_FOR_ONE_SPLIT:
         return splits, []
     random, (train, test) = np.random.default_rng(settings.seed), splits[0]
     test = np.sort(random.permutation(test)[:_MOST_HELD_OUT_ROWS])
-    if not dataset.test_rows:
+    if not (dataset.test_rows or dataset.is_sparse):
         train = np.sort(random.permutation(train)[:_MOST_TRAINING_ROWS])
-    message = (
-        f"Hidden cells are scored on {len(test):,} rows, by a PCA of {len(train):,} others. "
-        "--criterion held-out takes every row."
-    )
+    message = f"Hidden cells are scored on {len(test):,} rows, by a PCA of {len(train):,} others."
+    message += "" if dataset.is_sparse else " --criterion held-out takes every row."
     return [Split(train, test)], [Note("hidden-cells-sampled", message)]
 
 
@@ -113,7 +118,7 @@ def _with_hidden_cells(
         basis, test = evidence.fold(whole, split)
         own = [k for k in ks if k <= min(basis.pca.rank, pca.rank)]
         with np.errstate(all="ignore"):
-            return hidden_cell_losses(basis.pca, test, own) if own[1:] else np.empty((0, len(test)))
+            return hidden_cell_losses(basis.pca, test, own) if own[1:] else np.empty((0, 0))
 
     parts = list(evidence.pool.map(split_losses, splits))
     if not (count := min(map(len, parts))):

@@ -12,6 +12,7 @@ from pcabench.arrays import Cells
 from pcabench.messages import InputError, listed, quoted
 from pcabench.settings.data import Reading
 from pcabench.tables import limits
+from pcabench.tables.files import Source
 from pcabench.tables.frames import spread_vectors, table_from_array, table_from_data, with_column
 from pcabench.tables.isolation import isolated
 from pcabench.tables.table import Table
@@ -20,8 +21,9 @@ _ROLES = {"y": "target", "groups": None, "times": None, "ids": "id", "colors": "
 ARRAY_NAMES = ("x", "feature_names", *_ROLES)
 
 
-def read_npy(source: str, content: bytes, reading: Reading) -> Table:
-    return table_from_data(source, _read_array(source, io.BytesIO(content)), reading)
+def read_npy(source: Source, reading: Reading) -> Table:
+    array = _read_array(source.name, io.BytesIO(source.content))
+    return table_from_data(source.name, array, reading)
 
 
 def read_npz(source: str, archive: zipfile.ZipFile, reading: Reading) -> Table:
@@ -32,7 +34,8 @@ def read_npz(source: str, archive: zipfile.ZipFile, reading: Reading) -> Table:
             return _read_array(source, stream)
 
     if {"format", "shape", "data"} <= set(members):
-        limits.check_shape(source, *array("shape").tolist())
+        rows, columns = array("shape").tolist()
+        limits.check_shape(source, rows, columns, stored=0)
         return table_from_array(source, _sparse({key: array(key) for key in members}), reading)
     if "x" not in members:
         held = listed(quoted(name.removesuffix(".npy")) for name in members.values())
@@ -91,8 +94,9 @@ def _read_array(source: str, stream: IO[bytes]) -> Cells:
     return array.astype(dtype.newbyteorder("="), copy=False)
 
 
-def read_mat(source: str, content: bytes, reading: Reading) -> Table:
-    return table_from_named_arrays(source, isolated(_mat_arrays, source, content), reading)
+def read_mat(source: Source, reading: Reading) -> Table:
+    arrays = isolated(_mat_arrays, source.name, source.content)
+    return table_from_named_arrays(source.name, arrays, reading)
 
 
 def _mat_arrays(source: str, content: bytes) -> dict[str, Any]:
@@ -112,9 +116,10 @@ def _mat_arrays(source: str, content: bytes) -> dict[str, Any]:
                 f"{source}: {name} is a MATLAB object, such as a string or a table. Convert it "
                 "with cellstr, double or table2array, and save it again."
             )
-        _, shape, _ = matlab.whosmat(part)[0]
+        _, shape, kind = matlab.whosmat(part)[0]
         columns = math.prod(shape[1:]) if key == "x" else 1
-        limits.check_shape(source, math.prod(shape) // max(columns, 1), columns)
+        stored = 0 if kind == "sparse" and key == "x" else None
+        limits.check_shape(source, math.prod(shape) // max(columns, 1), columns, stored)
         array = matlab.loadmat(part)[name]
         if hasattr(array, "check_format"):
             array.check_format(full_check=True)
@@ -135,26 +140,30 @@ def _vector(array: Any) -> Any:
     return array.ravel() if 1 in array.shape else array
 
 
-def read_parquet(source: str, content: bytes, reading: Reading) -> Table:
+def read_parquet(source: Source, reading: Reading) -> Table:
     import pyarrow.parquet
 
-    parquet = pyarrow.parquet.ParquetFile(io.BytesIO(content))
+    parquet = pyarrow.parquet.ParquetFile(io.BytesIO(source.content))
     about = parquet.metadata
-    limits.check_shape(source, about.num_rows, about.num_columns)
+    limits.check_shape(source.name, about.num_rows, about.num_columns)
     groups = map(about.row_group, range(about.num_row_groups))
-    limits.check_bytes(source, sum(group.total_byte_size for group in groups))
+    limits.check_bytes(source.name, sum(group.total_byte_size for group in groups))
+    return table_from_arrow(source.name, parquet.read(), reading)
+
+
+def table_from_arrow(source: str, columns: Any, reading: Reading) -> Table:
     # As floats, long identifiers in a column with a gap would merge.
-    frame = parquet.read().to_pandas(integer_object_nulls=True)
+    frame = columns.to_pandas(integer_object_nulls=True)
     return table_from_data(source, spread_vectors(source, frame), reading)
 
 
-def read_survey(source: str, content: bytes, reading: Reading) -> Table:
+def read_survey(source: Source, reading: Reading) -> Table:
     """The library makes gaps of the values that the file declares missing."""
     from pyreadstat import read_dta, read_sav
 
-    read = read_sav if content.startswith(b"$FL") else read_dta
-    frame, labels = isolated(_survey_frame, source, content, read)
-    table = table_from_data(source, frame, reading)
+    read = read_sav if source.content.startswith(b"$FL") else read_dta
+    frame, labels = isolated(_survey_frame, source.name, source.content, read)
+    table = table_from_data(source.name, frame, reading)
     # An age with one label, for "90 or more", is still a measurement.
     shares = (frame[name].dropna().isin(labels.get(name, [])).mean() for name in frame)
     table.categorical = {at for at, share in enumerate(shares) if share > 0.5}

@@ -1,16 +1,18 @@
 """A path or standard input, to bytes within the limits, and those to lines of text."""
 
+import importlib
 import io
 import logging
 import re
 import sys
-from collections.abc import Callable
+from collections.abc import Callable, Iterator
+from contextlib import contextmanager
 from dataclasses import dataclass
 from pathlib import Path
 from typing import IO
 
 from pcabench import bundled
-from pcabench.messages import InputError, Note, printable, suggestion
+from pcabench.messages import InputError, Note, printable, quoted, suggestion
 from pcabench.tables import limits
 
 _KEEP_WHILE_MEASURING = 2**27
@@ -19,11 +21,12 @@ _SAMPLE_BYTES = 2**20
 logging.getLogger("bs4.dammit").addHandler(logging.NullHandler())
 # In Windows-1252, these would be runs of daggers, quotes and accents.
 _SHIFT_JIS = re.compile(rb"[\x81-\x9f][\x80-\xfc][\x81-\x9f]|([\x81-\x99][\x40-\xfc]){3}")
+_COMPRESSIONS = {"gzip": rb"\x1f\x8b", "bz2": rb"BZh\d1AY&SY", "lzma": rb"\xfd7zXZ\0"}
+_EXTRAS = {"Parquet": "parquet", "SPSS or Stata": "surveys", "h5ad": "h5ad"}
 _SAVE = "Save the table as CSV"
 _UNPACK = "Unpack it"
 _FORMATS = [
     (rb"MATLAB 7\.3", "a MATLAB 7.3 file", "Save it again with -v7"),
-    (rb"\x89HDF", "an HDF5 file, such as .h5ad", _SAVE),
     (rb"CDF[\x01\x02\x05]", "a NetCDF file", _SAVE),
     (rb"ARROW1\0|FEA1\0", "a Feather or Arrow file", "Save the table as Parquet"),
     (rb"SQLite format 3", "an SQLite database", _SAVE),
@@ -32,7 +35,6 @@ _FORMATS = [
     (rb"RD[XA][23]\n|X\n\0\0\0[\x02\x03]", "an R data file", "Save the table with write.csv"),
     (rb"\x80[\x02-\x05]", "a Python pickle, which could run code", _SAVE),
     (rb"FCS[23]\.\d {4}", "a flow cytometry file (FCS)", _SAVE),
-    (rb"%%MatrixMarket", "a Matrix Market file", "Save it with scipy.sparse.save_npz"),
     (rb'\s*(\[\s*)?\{\s*"[^"]*"\s*:|\s*\[\s*\[', "JSON", _SAVE),
     (rb"(?i)\s*<(\?xml|!doctype html|html|table)", "XML or a web page", _SAVE),
     (rb"version https://git-lfs", "a Git LFS pointer", "Fetch the table with git lfs pull"),
@@ -53,6 +55,14 @@ class Source:
     content: bytes
     encoding: str | None = None
     """Known for our own files, which spares them the decoder's slow import."""
+    path: Path | None = None
+
+    def decompress(self) -> None:
+        for module, signature in _COMPRESSIONS.items():
+            if re.match(signature, self.content):
+                with damage_reported(self.name, module):
+                    return self.unpack(importlib.import_module(module).open)
+        return None
 
     def unpack(self, opener: Callable[[IO[bytes]], IO[bytes]]) -> None:
         """Measures first, so that a huge file is refused in little memory."""
@@ -103,13 +113,12 @@ def _decode(source: str, content: bytes, encoding: str | None) -> tuple[str, str
 def open_source(location: str) -> Source:
     if location != "-":
         path = bundled.locate(location)
-        name, content = printable(path.name), _read_file(path)
-    elif sys.stdin is None or sys.stdin.isatty():
+        encoding = "utf-8" if location.startswith(bundled.PREFIX) else None
+        return Source(printable(path.name), _read_file(path), encoding, path)
+    if sys.stdin is None or sys.stdin.isatty():
         raise InputError("Nothing is piped to standard input. Try: cat table.csv | pcabench run -")
-    else:
-        name = "standard input"
-        content = b"".join(limits.checked_chunks(name, sys.stdin.buffer.read))
-    return Source(name, content, "utf-8" if location.startswith(bundled.PREFIX) else None)
+    name = "standard input"
+    return Source(name, b"".join(limits.checked_chunks(name, sys.stdin.buffer.read)))
 
 
 def _read_file(path: Path) -> bytes:
@@ -140,3 +149,21 @@ def refuse_foreign_format(source: str, content: bytes) -> None:
     for signature, name, fix in _FORMATS:
         if re.match(signature, start):
             raise InputError(f"{source} is {name}, and pcabench does not read that. {fix}.")
+
+
+@contextmanager
+def damage_reported(source: str, kind: str) -> Iterator[None]:
+    """The libraries behind these formats raise nearly any type of error on a damaged file."""
+    try:
+        yield
+    except (InputError, MemoryError, KeyboardInterrupt, SystemExit, GeneratorExit):
+        raise
+    except BaseException as error:  # A panic in Rust is no Exception.
+        if isinstance(error, ImportError) and kind in _EXTRAS:
+            raise InputError(
+                f"{source}: {kind} files need the extra pcabench[{_EXTRAS[kind]}]. Install "
+                f"it with: pip install {str(error.name).partition('.')[0]}"
+            ) from None
+        raise InputError(
+            f"{source} is a damaged {kind} file ({quoted(error)}). Save or copy it again."
+        ) from error

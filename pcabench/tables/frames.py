@@ -10,12 +10,14 @@ from numbers import Real
 from typing import Any
 
 import numpy as np
+import scipy
 
-from pcabench.arrays import Cells, Floats, pd
+from pcabench.arrays import Cells, Floats, buffers, pd
 from pcabench.messages import InputError
 from pcabench.settings.data import Reading
 from pcabench.tables import limits
 from pcabench.tables.cells import spelled
+from pcabench.tables.sparse import SparseValues
 from pcabench.tables.table import Table
 
 # Longer whole numbers, which are identifiers, do not survive as float64.
@@ -94,11 +96,9 @@ def table_from_frame(source: str, frame: pd.DataFrame, reading: Reading) -> Tabl
 def table_from_array(
     source: str, features: Any, reading: Reading, names: Sequence[str] | None = None
 ) -> Table:
-    if hasattr(features, "toarray") and features.ndim == 2:
-        limits.check_shape(source, *features.shape)
-        features = features.toarray()
+    is_sparse = hasattr(features, "toarray") and features.ndim == 2
     try:
-        matrix = np.asarray(features)
+        matrix: Any = features if is_sparse else np.asarray(features)
     except ValueError:
         raise InputError(f"{source}: the rows of X differ in length. Make them equal.") from None
     if matrix.ndim != 2:
@@ -106,11 +106,16 @@ def table_from_array(
             f"{source}: X must be a table of rows x columns, but its shape is {matrix.shape}. "
             "Reshape it to one row per sample."
         )
-    limits.check_shape(source, *matrix.shape)
-    width = matrix.shape[1]
+    rows, width = matrix.shape
+    limits.check_shape(source, rows, width, matrix.nnz if is_sparse else None)
     if names is not None and len(names) != width:
         raise InputError(f"{source}: give one of feature_names for each column of X.")
-    if matrix.dtype.kind in "biuf":
+    if is_sparse:
+        cells_of(source, np.empty(0, matrix.dtype))  # Refuses complex numbers.
+        values: Any = SparseValues(scipy.sparse.csr_array(matrix, dtype=np.float64, copy=True))
+        values.matrix.sum_duplicates()
+        as_text = np.arange(0)
+    elif matrix.dtype.kind in "biuf":
         values = np.array(matrix, np.float64, order="C")
         if np.ma.is_masked(features):
             values[features.mask] = np.nan
@@ -128,7 +133,7 @@ def _too_long(values: Floats, whole: Cells) -> Cells:
 def typed_table(
     source: str, headings: list[str], values: Floats, written: dict[int, Cells], reading: Reading
 ) -> Table:
-    rows = np.arange(1, len(values) + 1)
+    rows = np.arange(1, values.shape[0] + 1)
     return Table(source, headings, values, written, reading, rows, decimal=reading.decimal or ".")
 
 
@@ -174,7 +179,8 @@ def as_text(cell: object) -> str:
 
 def fingerprint(table: Table) -> str:
     digest = hashlib.sha256(repr(table.headings).encode())
-    digest.update(np.ascontiguousarray(table.values).data)
+    for part in buffers(table.sparse.matrix if table.sparse else table.values):
+        digest.update(part.data)
     for cells in table.written.values():
         digest.update(repr(cells.tolist()).encode())
     return digest.hexdigest()

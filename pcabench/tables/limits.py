@@ -9,31 +9,42 @@ from pcabench.messages import InputError
 MAX_BYTES = 4 * 2**30
 MAX_CELLS = 500_000_000
 MAX_COLUMNS = 100_000
+MAX_SPARSE_COLUMNS, MAX_SPARSE_ROWS, MAX_STORED_VALUES = 200_000, 20_000_000, 200_000_000
+# A table in blocks needs a matrix of columns x columns in each thread.
+MAX_COLUMNS_IN_BLOCKS = 8192
 MAX_CLASSES = 500
 # Squares and their sums must stay inside float64.
 MAX_MAGNITUDE = 1e100
 _CHUNK = 2**19
+_AS_PARQUET = (
+    "A Parquet or .npy file of any length is read in blocks, if it is not compressed again. To "
+    'turn CSV into a Parquet folder: python -c "import pyarrow.dataset as d; d.write_dataset('
+    "d.dataset('table.csv', format='csv'), 'table', format='parquet', use_threads=False)\""
+)
 
 
 def check_bytes(source: str, size: int) -> None:
     if size > MAX_BYTES:
-        raise InputError(
-            f"{source} holds more than the limit of {MAX_BYTES / 2**30:g} GiB, uncompressed. "
-            "Use a sample of its rows."
-        )
+        limit = f"the limit of {MAX_BYTES / 2**30:g} GiB"
+        raise InputError(f"{source} holds more than {limit}, uncompressed. {_AS_PARQUET}")
 
 
-def check_shape(source: str, rows: int, columns: int) -> None:
-    if columns > MAX_COLUMNS:
-        raise InputError(
-            f"{source} has {columns:,} columns, and the limit is {MAX_COLUMNS:,}. "
-            "Keep fewer columns, or check that each row is one sample."
-        )
-    if rows * columns > MAX_CELLS:
-        raise InputError(
-            f"{source} has {rows * columns:,} cells, and the limit is {MAX_CELLS:,}. "
-            "Use a sample of its rows."
-        )
+def check_shape(source: str, rows: int, columns: int, stored: int | None = None) -> None:
+    """A sparse table is judged by the values that it has `stored`."""
+    fewer_columns = "Keep fewer columns, or check that each row is one sample."
+    if stored is None:
+        check(source, columns, "columns", MAX_COLUMNS, fewer_columns)
+        check(source, rows * columns, "cells", MAX_CELLS, _AS_PARQUET)
+    else:
+        check(source, columns, "columns", MAX_SPARSE_COLUMNS, fewer_columns)
+        check(source, stored, "stored values", MAX_STORED_VALUES, "Use a sample of its rows.")
+        if rows * columns > MAX_CELLS:
+            check(source, rows, "sparse rows", MAX_SPARSE_ROWS, "Use a sample of its rows.")
+
+
+def check(source: str, count: int, what: str, limit: int, fix: str) -> None:
+    if count > limit:
+        raise InputError(f"{source} has {count:,} {what}, and the limit is {limit:,}. {fix}")
 
 
 def checked_chunks(source: str, read: Callable[[int], bytes]) -> Iterator[bytes]:
@@ -48,8 +59,6 @@ def checked_chunks(source: str, read: Callable[[int], bytes]) -> Iterator[bytes]
         line_ends += np.array(counts[:2])
         separators += np.array([*counts[2:], np.count_nonzero(spaces)])
         if line_ends.max() + separators.max() > MAX_CELLS:
-            raise InputError(
-                f"{source} has more than the limit of {MAX_CELLS:,} cells. "
-                "Use a sample of its rows."
-            )
+            limit = f"the limit of {MAX_CELLS:,} cells"
+            raise InputError(f"{source} has more than {limit}. {_AS_PARQUET}")
         yield chunk

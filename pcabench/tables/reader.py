@@ -1,20 +1,18 @@
 """Recognises a file's format by its content, and reads it into a Table."""
 
 import hashlib
-import importlib
 import io
 import re
 import zipfile
 from collections import Counter
-from collections.abc import Iterator
-from contextlib import contextmanager
+from pathlib import Path
 from typing import Any
 
 from pcabench.messages import InputError, Note, counted, listed, quoted
 from pcabench.settings.data import Reading
-from pcabench.tables import binary, limits, toolkits
+from pcabench.tables import binary, limits, single_cell, toolkits
 from pcabench.tables.delimited import table_from_records
-from pcabench.tables.files import Source, open_source, refuse_foreign_format
+from pcabench.tables.files import Source, damage_reported, open_source, refuse_foreign_format
 from pcabench.tables.frames import read_json_lines, table_from_data
 from pcabench.tables.records import split_records
 from pcabench.tables.sideways import turned_table
@@ -22,15 +20,15 @@ from pcabench.tables.table import Hints, Table
 from pcabench.tables.workbook import read_workbook
 from pcabench.threads import thread_pool
 
-_COMPRESSIONS = {"gzip": rb"\x1f\x8b", "bz2": rb"BZh\d1AY&SY", "lzma": rb"\xfd7zXZ\0"}
 _ZIP, _XLS = b"PK\x03\x04", b"\xd0\xcf\x11\xe0"
 _TYPED = {
     "npy": (rb"\x93NUMPY", binary.read_npy),
     "MATLAB": (rb"MATLAB 5\.0", binary.read_mat),
     "Parquet": (rb"PAR1[^\0]*+\0", binary.read_parquet),
     "SPSS or Stata": (rb"\$FL[23]@|<stata_dta>|[\x69-\x73][\x01\x02]\x01\0", binary.read_survey),
+    "Matrix Market": (rb"(?i)%%MatrixMarket", single_cell.read_matrix_market),
+    "h5ad": (rb"\x89HDF", single_cell.read_h5ad),
 }
-_EXTRAS = {"Parquet": "parquet", "SPSS or Stata": "surveys"}
 _JSON_LINES = re.compile(rb'(\xef\xbb\xbf)?\s*\{ *".*\}[ \r]*(\n\s*(?P<more>\{)|\s*\Z)')
 _WORKBOOK_PARTS = {"xl/workbook.xml", "xl/workbook.bin", "content.xml"}
 _NO_TABLE = re.compile(
@@ -40,28 +38,27 @@ _NO_TABLE = re.compile(
 
 
 def read_table(location: str, reading: Reading, hints: Hints, *, hashed: bool = True) -> Table:
+    if Path(location).is_dir():
+        matrices = [x for x in Path(location).iterdir() if single_cell.MATRIX.fullmatch(x.name)]
+        location = str(matrices[0]) if len(matrices) == 1 else location
     source = open_source(location)
     with thread_pool(1) as pool:
         # Of the bytes as stored, so that it equals `sha256sum FILE`.
         digest = pool.submit(hashlib.sha256, source.content) if hashed else None
-        for module, signature in _COMPRESSIONS.items():
-            if re.match(signature, source.content):
-                with _damage_reported(source, module):
-                    source.unpack(importlib.import_module(module).open)
-                break
+        source.decompress()
         table = _read_content(source, reading, hints)
         table.sha256 = digest.result().hexdigest() if digest else ""
-    return _finished(table, hints)
+    return finished(table, hints)
 
 
 def read_memory(source: str, data: Any, reading: Reading, hints: Hints) -> Table:
-    return _finished(table_from_data(source, data, reading), hints)
+    return finished(table_from_data(source, data, reading), hints)
 
 
 def _read_content(source: Source, reading: Reading, hints: Hints, *, zipped: bool = False) -> Table:
     """`zipped` says that the content came out of a zip archive."""
     if source.content.startswith(_ZIP):
-        with _damage_reported(source, "xlsx, npz or zip"):
+        with damage_reported(source.name, "xlsx, npz or zip"):
             archive = zipfile.ZipFile(io.BytesIO(source.content))
             limits.check_bytes(source.name, sum(member.file_size for member in archive.infolist()))
             if _WORKBOOK_PARTS.intersection(members := archive.namelist()):
@@ -74,16 +71,16 @@ def _read_content(source: Source, reading: Reading, hints: Hints, *, zipped: boo
             source.unpack(lambda _: archive.open(member))
         return _read_content(source, reading, hints, zipped=True)
     if source.content.startswith(_XLS):
-        with _damage_reported(source, "or password-protected xls"):
+        with damage_reported(source.name, "or password-protected xls"):
             return read_workbook(source.name, source.content, None, reading, hints)
     for kind, (signature, read) in _TYPED.items():
         if re.match(signature, source.content):
-            with _damage_reported(source, kind):
-                return read(source.name, source.content, reading)
+            with damage_reported(source.name, kind):
+                return read(source, reading)
     # One line is more often a whole JSON document, unless it is a row to predict.
     if (found := _JSON_LINES.match(source.content)) and (found["more"] or hints.known):
         lines, _ = source.take_lines(reading.encoding or "utf-8")
-        with _damage_reported(source, "JSON lines"):
+        with damage_reported(source.name, "JSON lines"):
             return read_json_lines(source.name, lines, reading)
     refuse_foreign_format(source.name, source.content)
     return _read_text(source, reading, hints)
@@ -124,7 +121,7 @@ def _read_text(source: Source, reading: Reading, hints: Hints) -> Table:
     return table
 
 
-def _finished(table: Table, hints: Hints) -> Table:
+def finished(table: Table, hints: Hints) -> Table:
     names = table.reading.names
     as_in_training = hints.is_turned([table.headings], table.rows)
     if not table.sideways and (table.reading.transpose or as_in_training):
@@ -140,21 +137,3 @@ def _finished(table: Table, hints: Hints) -> Table:
         message = f"{table.source} repeats the column name {listed(map(quoted, repeated))}"
         table.notes.append(Note("repeated-names", f"{message}; later ones end in (2), (3), ..."))
     return table
-
-
-@contextmanager
-def _damage_reported(source: Source, kind: str) -> Iterator[None]:
-    """The libraries behind these formats raise nearly any type of error on a damaged file."""
-    try:
-        yield
-    except (InputError, MemoryError, KeyboardInterrupt, SystemExit):
-        raise
-    except BaseException as error:  # A panic in Rust is no Exception.
-        if isinstance(error, ImportError) and kind in _EXTRAS:
-            raise InputError(
-                f"{source.name}: {kind} files need the extra pcabench[{_EXTRAS[kind]}]. Install "
-                f"it with: pip install {str(error.name).partition('.')[0]}"
-            ) from None
-        raise InputError(
-            f"{source.name} is a damaged {kind} file ({quoted(error)}). Save or copy it again."
-        ) from error

@@ -4,6 +4,7 @@ Text is turned as records, since its header and its types can be told only after
 """
 
 from dataclasses import replace
+from typing import Any
 
 import numpy as np
 
@@ -14,6 +15,7 @@ from pcabench.tables.cells import Kind, count_numbers
 from pcabench.tables.frames import typed_table
 from pcabench.tables.profile import Profile, is_total
 from pcabench.tables.records import Records, join_cells, records_of, split_cells
+from pcabench.tables.sparse import SparseValues
 from pcabench.tables.table import Hints, Table
 
 _CELLS_PER_BLOCK = 1_000_000
@@ -107,17 +109,20 @@ def turned_table(table: Table, hints: Hints) -> Table:
     """For typed data."""
     if table.declared:
         raise InputError(f"{table.source} has a label for each row. Leave out --transpose.")
-    limits.check_shape(table.source, table.width, table.rows)
+    limits.check_shape(table.source, table.width, table.rows, 0 if table.sparse else None)
     names = _column_of_names(table) if table.row_names is None else None
     headings = table.row_names if names is None else table.text(names)
     heads = [""] * table.rows if headings is None else list(headings)
     others = {at: table.names[at] for at in range(table.width) if at != names}
-    counts = np.isfinite(table.values).sum(axis=0)
+    counts = np.isfinite(table.values[: 1 if table.sparse else None]).sum(axis=0)
     texts = {at for at in others if table.parsed(at).is_text and counts[at] < counts.max() / 2}
     samples, spent, notes = _choose(others, texts, heads, hints)
     worded = {row for at in samples for row in table.parsed(at).bad_rows.tolist()}
     written = {row: np.array([table.cells(at)[row] for at in samples], object) for row in worded}
-    values = np.ascontiguousarray(table.values[:, samples].T)
+    if table.sparse:
+        values: Any = SparseValues(table.sparse.take(np.array(samples)).T.tocsr())
+    else:
+        values = np.ascontiguousarray(table.values[:, samples].T)
     turned = typed_table(table.source, heads, values, written, table.reading)
     if table.has_header:
         turned.row_names = np.array([table.names[at] for at in samples], object)

@@ -5,13 +5,16 @@ from collections.abc import Callable, Iterable, Sequence
 from copy import copy
 from dataclasses import dataclass, field
 from functools import cached_property
+from typing import cast
 
 import numpy as np
 
-from pcabench.arrays import Bools, Cells, Floats, Ints
+from pcabench.arrays import Bools, Cells, Floats, Ints, extremes
 from pcabench.messages import InputError, Note, quoted
 from pcabench.settings.data import Reading
+from pcabench.tables import limits
 from pcabench.tables.cells import Parsed, any_number, name_key, parse_columns, spelled
+from pcabench.tables.sparse import SparseValues
 
 _PLAIN = Parsed(np.empty(0, np.int64))
 
@@ -65,7 +68,10 @@ class Table:
     headings: list[str]
     """As written; empty where a column has no name."""
     values: Floats
-    """Rows by columns. NaN stands for gaps and for cells that are no number."""
+    """Rows by columns. NaN stands for gaps and for cells that are no number.
+
+    A sparse table has SparseValues here, which `sparse` gives under their own type.
+    """
     written: dict[int, Cells]
     """The cells themselves, for the columns that `values` does not do justice to."""
     reading: Reading
@@ -94,15 +100,20 @@ class Table:
     spent: set[str] = field(default_factory=set)
     """The names in --ignore and --features that chose samples, as the table was turned."""
     sha256: str = ""
+    is_old_format: bool = True
+    """Whether a release that knew only dense tables read it. Its results must stay as they were."""
 
     def __post_init__(self) -> None:
-        if not self.values.size:
+        if 0 in self.values.shape:
             raise InputError(f"{self.source} is empty. It needs one row for each sample.")
         self.own_width = self.width
         """The columns from here on came apart from the table, as y does."""
         self.had_header = any(self.headings)
         """Before --names."""
         self.row_numbers: Ints = np.arange(1, self.rows + 1)
+        self.rows_in_file: int | None = None
+        """Set if it is a sample of a file in blocks."""
+        self.came_sparse = bool(self.sparse)
         self._parsed: dict[int, Parsed] = {}
         self._read_numbers(0)
         self.rename(self.headings)
@@ -114,7 +125,30 @@ class Table:
             self.values[:, at], self._parsed[at] = values, parsed
         for code in map(any_number, self.reading.na):
             if code is not None:
+                self.make_dense()
                 self.values[self.values == code] = np.nan
+
+    @property
+    def sparse(self) -> SparseValues | None:
+        return self.values if isinstance(self.values, SparseValues) else None
+
+    @property
+    def bulk(self) -> set[int]:
+        """The columns of a sparse matrix. They are features, and too many to judge one by one."""
+        return set(range(self.width)) - self.sparse.columns.keys() if self.sparse else set()
+
+    def extremes(self) -> Floats:
+        if not self.sparse:
+            return extremes(self.values)
+        ends = extremes(self.sparse.matrix)
+        for at, cells in self.sparse.columns.items():
+            ends[:, at] = extremes(cells)
+        return ends
+
+    def make_dense(self) -> None:
+        if self.sparse:
+            limits.check_shape(f"{self.source}, made dense,", self.rows, self.width)
+            self.values = self.sparse[:]
 
     def rename(self, headings: Sequence[str]) -> None:
         """Give every column a distinct name."""
@@ -136,7 +170,10 @@ class Table:
     def with_columns(self, columns: dict[str, Cells]) -> "Table":
         """With columns of text at the end that came apart from the table."""
         wider = copy(self)
-        wider.values = np.concatenate([self.values, np.empty((self.rows, len(columns)))], axis=1)
+        if self.sparse:
+            wider.values = cast(Floats, self.sparse.widened(len(columns)))
+        else:
+            wider.values = np.hstack([self.values, np.empty((self.rows, len(columns)))])
         wider.written = self.written | dict(enumerate(columns.values(), self.width))
         wider._read_numbers(self.width)
         wider.rename([*self.headings, *columns])
@@ -144,8 +181,10 @@ class Table:
 
     def with_rows(self, kept: Bools) -> "Table":
         fewer = copy(self)
-        fewer.values, fewer.line_numbers = self.values[kept], self.line_numbers[kept]
-        fewer.row_numbers = self.row_numbers[kept]
+        fewer.values = (
+            cast(Floats, self.sparse.with_rows(kept)) if self.sparse else self.values[kept]
+        )
+        fewer.line_numbers, fewer.row_numbers = self.line_numbers[kept], self.row_numbers[kept]
         fewer.row_names = None if self.row_names is None else self.row_names[kept]
         fewer.written = {at: cells[kept] for at, cells in self.written.items()}
         fewer._read_numbers(0)
@@ -153,7 +192,7 @@ class Table:
 
     @property
     def rows(self) -> int:
-        return len(self.values)
+        return int(self.values.shape[0])
 
     @property
     def width(self) -> int:

@@ -4,9 +4,12 @@ import io
 import re
 from dataclasses import replace
 from itertools import islice
+from typing import Any
 
 import numpy as np
+import scipy
 
+from pcabench.arrays import Cells, pd
 from pcabench.messages import InputError, Note, counted, quoted
 from pcabench.settings.data import Reading
 from pcabench.tables import limits
@@ -14,6 +17,7 @@ from pcabench.tables.cells import any_number
 from pcabench.tables.delimited import parse_body, table_from_records
 from pcabench.tables.frames import table_from_array, with_column
 from pcabench.tables.records import Records, join_cells, records_of
+from pcabench.tables.sparse import SparseValues
 from pcabench.tables.table import Hints, Table
 
 _QUOTED = r"""'(?:[^'\\]|\\.)*+'|"(?:[^"\\]|\\.)*+\""""
@@ -53,17 +57,22 @@ def read_arff(source: str, lines: list[str], reading: Reading) -> Table:
     rows = list(content)
     if not names or not rows:
         raise InputError(f"{source} is an ARFF file without attributes or rows. Save it again.")
-    limits.check_shape(source, len(rows), len(names))
-    texts, weights = [], set()
+    is_sparse = rows[0][1].startswith("{")
+    limits.check_shape(source, len(rows), len(names), 0 if is_sparse else None)
+    found_cells, weights = list[Any](), set()
     for at, line in rows:
         weight = _WEIGHT.search(line) if line.endswith("}") else None
         weights.add(any_number(weight[1]) if weight else 1)
         line = line[: weight.start()].rstrip(", \t") if weight else line
-        texts.append(join_cells(_cells(f"{source}, line {at:,}", line, absent)))
-    records = records_of(source, texts, [at for at, _ in rows], len(names), "delimited")
-    as_text = nominal if len(nominal) < 100 else nominal[-1:]
-    values, written = parse_body(records, len(names), np.arange(len(rows)), ".", as_text)
-    table = Table(source, names, values, written, reading, records.line_numbers, "line")
+        cells = _cells(f"{source}, line {at:,}", line, len(names))
+        found_cells.append(cells if is_sparse else join_cells(_in_full(cells, absent)))
+    numbers, as_text = [at for at, _ in rows], nominal if len(nominal) < 100 else nominal[-1:]
+    if is_sparse:
+        values, written = _sparse_body(source, found_cells, absent, as_text)
+    else:
+        records = records_of(source, found_cells, numbers, len(names), "delimited")
+        values, written = parse_body(records, len(names), np.arange(len(rows)), ".", as_text)
+    table = Table(source, names, values, written, reading, np.array(numbers), "line")
     table.categorical, table.usual_target = set(nominal), len(names) - 1
     if len(weights) > 1:
         message = f"Left out the weights of the rows of {source}, so each row counts once."
@@ -71,25 +80,49 @@ def read_arff(source: str, lines: list[str], reading: Reading) -> Table:
     return table
 
 
-def _cells(place: str, line: str, absent: list[str]) -> list[str]:
+def _cells(place: str, line: str, width: int) -> dict[int, str]:
+    """Those that the row writes out, by position."""
     if not line.startswith("{"):
         cells = _split(line.rstrip(",")) if "," in line else re.findall(rf"{_QUOTED}|\S+", line)
-        if len(cells) != len(absent):
+        if len(cells) != width:
             raise InputError(
-                f"{place} has {counted(len(cells), 'cell')}, but there are {len(absent):,} "
+                f"{place} has {counted(len(cells), 'cell')}, but there are {width:,} "
                 "attributes. Complete the row (write ? for a missing cell), or remove it."
             )
-        return list(map(_unquoted, cells)) if "'" in line or '"' in line else cells
-    cells = absent.copy()
+        return dict(enumerate(map(_unquoted, cells) if "'" in line or '"' in line else cells))
+    given = {}
     for pair in filter(None, _split(line[1:].removesuffix("}"))):
         found = re.fullmatch(r"([0-9]{1,6})\s+(.+)", pair)
-        if not found or int(found[1]) >= len(cells) or not line.endswith("}"):
+        if not found or int(found[1]) >= width or not line.endswith("}"):
             raise InputError(
                 f"{place}: {quoted(pair)} does not fit a sparse row. Write it as {{0 1.5, 3 x}}, "
-                f"with indices below {len(cells):,}."
+                f"with indices below {width:,}."
             )
-        cells[int(found[1])] = _unquoted(found[2])
-    return cells
+        given[int(found[1])] = _unquoted(found[2])
+    return given
+
+
+def _in_full(cells: dict[int, str], absent: list[str]) -> list[str]:
+    return [cells.get(at, otherwise) for at, otherwise in enumerate(absent)]
+
+
+def _sparse_body(
+    source: str, rows: list[dict[int, str]], absent: list[str], as_text: list[int]
+) -> tuple[Any, dict[int, Cells]]:
+    """Only the columns that hold words or gaps are written out."""
+    lines = np.repeat(np.arange(len(rows)), list(map(len, rows)))
+    columns = np.array([at for row in rows for at in row], np.int64)
+    words = np.array([cell for row in rows for cell in row.values()], object)
+    numbers = np.asarray(pd.to_numeric(words, errors="coerce"), np.float64)
+    is_worded = np.not_equal(absent, "0")
+    is_worded[[*as_text, *np.unique(columns[np.isnan(numbers)])]] = True
+    limits.check_shape(source, len(rows), len(worded := np.flatnonzero(is_worded).tolist()))
+    written = {at: np.array([row.get(at, absent[at]) for row in rows], object) for at in worded}
+    kept, shape = ~is_worded[columns], (len(rows), len(absent))
+    matrix = scipy.sparse.csr_array(
+        (words[kept].astype(float), (lines[kept], columns[kept])), shape
+    )
+    return SparseValues(matrix), written
 
 
 def _split(text: str) -> list[str]:

@@ -362,4 +362,4 @@ def test_an_older_result_of_100000_rows_in_many_groups_draws_a_sample(browse, re
     expect(page.locator("#explorer-caption")).to_contain_text("3,000 of the 100,000 rows")
     assert tip_at(page, centres(page, page.locator(DOTS))[0])[1].startswith("bed: bed ")
     page.locator("#rows-body input").first.check()
-    expect(page.locator("#profile-note")).to_contain_text("too old")
+    expect(page.locator("#profile-note")).to_contain_text("does not hold")

@@ -166,7 +166,7 @@ def test_a_long_run_without_the_native_solver_says_how_to_get_it(monkeypatch, se
     class UntilTheFirstFit(Observer):
         status = said.append
 
-        def fits(self, done, total):
+        def progress(self, done, total, unit):
             raise KeyboardInterrupt
 
     monkeypatch.setattr(solvers, "WIDTHS", [])

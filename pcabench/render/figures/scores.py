@@ -39,7 +39,11 @@ def _sweep(record: Record, selection: Selection, names: Names) -> Figure:
     points = [each for curve in curves.values() for each in curve.values() if each.converged]
     largest = max(max(curve) for curve in curves.values())
     in_full = list(curves) if len(curves) <= _MOST_BANDS else [chosen.scaling]
-    plain = [each for each in (selection.without_pca(scaling=n) for n in in_full) if each.converged]
+    plain = [
+        each
+        for each in (selection.without_pca(scaling=n) for n in in_full)
+        if each and each.converged
+    ]
     windows = _windows(selection, points, plain, may_zoom=largest > 5)
 
     panels, styles = style.new_panels(len(windows), len(windows), 2.8), style.recipe_styles(record)

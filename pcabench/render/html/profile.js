@@ -118,7 +118,7 @@ function drawProfile(row) {
   if (at < 0) {
     const lacking = profiles
       ? `So wide a table keeps the values of only ${counted(profiles.rows.length)} rows, the odd ones first.`
-      : "This result is too old to hold the rows' values.";
+      : "This stored result does not hold the rows' values.";
     element("profile-note").textContent =
       row === undefined
         ? "Pick one in the plot or the table, to see it against the mean."

@@ -59,7 +59,8 @@ def spectrum_table(record: Record, most_rows: int, *, details: bool) -> Grid:
     if own := record.own_components:
         captions[0] = f"These are the variances of PCA's components; {own.method} finds its own."
     if len(shown) < longest:
-        captions.append(f"Showing {len(shown)} of {longest:,} components; {_ELSEWHERE}")
+        computed = " computed" if record.pca.remaining_variance else ""
+        captions.append(f"Showing {len(shown)} of {longest:,}{computed} components; {_ELSEWHERE}")
     if len(names) < len(record.scalings):
         captions.append("--details shows every scaling.")
     return Grid("Eigenvalues and variance", columns, rows, captions, topic="scree")
@@ -153,6 +154,6 @@ def _score_grid(record: Record, selection: Selection, shown: list[int], details:
     if not is_share:
         title = "Prediction error and reconstruction error by number of components"
         key += f" {metric.words}: the error of predicting {target_name(record)}, in its unit. PCA"
-    rows = [list(row) for row in zip(*cells, strict=True)]
+    rows = [list(row) for row in zip(*cells, strict=True)][: -1 if record.data.is_sparse else None]
     bars = f"Bars run from {metric.show(floor)} to {metric.show(top)}."
     return Grid(title, columns, rows, [key], bars, "accuracy" if is_share else "error")

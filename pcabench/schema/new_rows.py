@@ -1,0 +1,91 @@
+"""Holds new rows to a fitted model's Schema. A bad cell costs its row, and never the table."""
+
+import os
+from dataclasses import dataclass, replace
+from typing import Any
+
+import numpy as np
+
+from pcabench.arrays import Bools, Floats, Matrix
+from pcabench.messages import Note, counted
+from pcabench.schema.building import ids_in
+from pcabench.schema.dataset import UNLABELLED, Schema
+from pcabench.schema.features import apply_schema, cell_notes, describe_fault, unseen_levels
+from pcabench.schema.labels import labels_in
+from pcabench.schema.matching import match_columns, scale_notes
+from pcabench.schema.reshaping import pivoted, with_levels
+from pcabench.settings.data import Reading
+from pcabench.tables.blocks import Block
+from pcabench.tables.cells import USUALLY_MISSING
+from pcabench.tables.reader import finished, read_memory, read_table
+from pcabench.tables.table import Hints
+
+
+@dataclass(frozen=True)
+class NewRows:
+    """One entry for every data row of the input, in order."""
+
+    source: str
+    features: Matrix
+    """NaN where a cell is missing or cannot be read."""
+    unreadable: Bools
+    ids: list[str] | None
+    labels: list[str] | None
+    values: Floats | None
+    notes: list[Note]
+
+
+@np.errstate(all="ignore")
+def read_new_rows(schema: Schema, data: Any, reading: Reading) -> NewRows:
+    """`data` is a path, "-", a Block or in memory. What `reading` sets wins over the schema."""
+    reading = replace(
+        reading,
+        na=(*schema.missing_words, *reading.na),
+        below_limit=schema.below_limit if reading.below_limit == "error" else reading.below_limit,
+    )
+    special = [name for name in (schema.target, schema.id_name, *schema.levels) if name]
+    hints = Hints(
+        aside=tuple(name if schema.named else name.removeprefix("column ") for name in special),
+        known=tuple(schema.input_names) if schema.named else (),
+        decimal=schema.decimal,
+        sideways_features=len(schema.inputs) if schema.transpose else 0,
+        every_row=True,
+    )
+    if isinstance(data, Block):
+        table = finished(
+            data.table(replace(reading, decimal=reading.decimal or schema.decimal)), hints
+        )
+    elif isinstance(data, str | os.PathLike):
+        table = read_table(os.fspath(data), reading, hints, hashed=False)
+    else:
+        reading = replace(reading, decimal=reading.decimal or schema.decimal)
+        table = read_memory("the data", data, reading, hints)
+    if schema.pivot and all(map(table.matches, schema.pivot[:2])):
+        table = pivoted(table, schema.pivot)
+    table = with_levels(table, schema.scale, schema.scale_columns) if schema.scale else table
+    places, notes = match_columns(schema, table, "the training table")
+    notes = table.notes + [note for note in notes if note.code != "test-extra-columns"]
+
+    name, target = places.get(schema.id_name or ""), places.get(schema.target or "")
+    has_ids = name is not None or (schema.id_name and table.row_names is not None)
+    ids = ids_in(table, name).tolist() if has_ids else None
+    labels = values = None
+    if target is not None and schema.class_names:
+        gaps = {*USUALLY_MISSING, UNLABELLED} - {label.lower() for label in schema.class_names}
+        spelled = labels_in(table, target, schema.class_names)
+        labels = ["" if label.lower() in gaps else label for label in spelled]
+    elif target is not None and not table.parsed(target).is_text:
+        values = np.where(np.isfinite(table.values[:, target]), table.values[:, target], np.nan)
+
+    features, _, faults = apply_schema(schema, table, places, strict=False)
+    notes += cell_notes(schema, table, places) + unseen_levels(schema, table, places)
+    unreadable = np.zeros(table.rows, dtype=bool)
+    for rows in faults.values():
+        unreadable[rows] = True
+    if faults:
+        first = min(faults, key=lambda at: faults[at][0])
+        fault, _ = describe_fault(schema, table, places, first, faults[first][:1])
+        message = f"Could not read {counted(int(unreadable.sum()), 'row')}. The first: {fault}"
+        notes.append(Note("unreadable-rows", message, "warning"))
+    notes += scale_notes(schema, table.source, features)
+    return NewRows(table.source, features, unreadable, ids, labels, values, notes)

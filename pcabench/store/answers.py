@@ -1,0 +1,73 @@
+"""Writes the table of `predict` or `transform` as it comes: as CSV, .npy or Parquet."""
+
+from collections.abc import Iterable
+from typing import IO, Any
+
+import numpy as np
+import pandas as pd
+
+from pcabench.arrays import Cells
+from pcabench.messages import InputError
+from pcabench.render.csv import csv_blocks
+from pcabench.study.answers import Answers, Question
+from pcabench.tables.cells import any_number
+
+
+def write_answers(stream: IO[bytes], suffix: str, answers: Answers, tables: Iterable[Any]) -> None:
+    """`tables` are those of `answers`."""
+    if suffix == ".parquet":
+        return _write_parquet(stream, tables)
+    for at, table in enumerate(tables):
+        if suffix != ".npy":
+            stream.writelines(csv_blocks(table, header=not at))
+            continue
+        array = np.ascontiguousarray(_bare(table, answers.question))
+        if not at:
+            header = np.lib.format.header_data_from_array_1_0(array)
+            shape = {"shape": (answers.rows, *array.shape[1:])}
+            np.lib.format.write_array_header_1_0(stream, header | shape)
+        stream.write(array.data)
+    return None
+
+
+def check_format(suffix: str, question: Question) -> None:
+    if suffix == ".npy" and question.chances:
+        raise InputError("A .npy file holds only the predictions. Name a .csv or a .parquet file.")
+    if suffix == ".parquet":
+        try:
+            import pyarrow.parquet  # noqa: F401
+        except ImportError:
+            raise InputError(
+                "--output: Parquet files need the extra pcabench[parquet]. Install it with: pip "
+                "install pyarrow"
+            ) from None
+
+
+def _bare(table: pd.DataFrame, question: Question) -> Cells:
+    """The scores, or the predictions. A row without any is NaN, or empty text."""
+    if not question.predict:
+        return table.iloc[:, -3 - question.fitted.basis.pca.rank : -3].to_numpy()
+    if not (classes := question.fitted.schema.class_names):
+        return table["prediction"].to_numpy()
+    numbers = list(map(any_number, classes))
+    are_numbers = all(
+        x is not None and f"{x:.15g}" == name for x, name in zip(numbers, classes, strict=True)
+    )
+    values = np.array([*numbers, np.nan] if are_numbers else [*classes, ""])
+    return np.asarray(values[pd.Index(classes).get_indexer(pd.Index(table["prediction"]))])
+
+
+def _write_parquet(stream: IO[bytes], tables: Iterable[pd.DataFrame]) -> None:
+    import pyarrow.parquet
+
+    writer = None
+    for table in tables:
+        # A block of nothing but gaps would give its column no type.
+        texts = {name: "string" for name, kind in table.dtypes.items() if kind.kind == "O"}
+        columns = pyarrow.Table.from_pandas(table.astype(texts), preserve_index=False)
+        writer = writer or pyarrow.parquet.ParquetWriter(
+            stream, columns.schema, use_dictionary=[*texts]
+        )
+        writer.write_table(columns)
+    if writer:
+        writer.close()

@@ -1,0 +1,267 @@
+"""The tables of `predict` and `transform`, a block of rows at a time, and what to say of them."""
+
+import os
+from collections.abc import Iterator
+from dataclasses import dataclass, field, replace
+from functools import partial
+from typing import Any
+
+import numpy as np
+import pandas as pd
+
+from pcabench.arrays import Bools, Cells, Floats, Ints, Matrix, State, dense
+from pcabench.messages import InputError, Note, counted, listed, printable, quoted
+from pcabench.schema.new_rows import NewRows, read_new_rows
+from pcabench.search.held_out import HeldOut
+from pcabench.search.resampling import Split
+from pcabench.settings.data import Reading
+from pcabench.steps.base import Refusal
+from pcabench.study.model import FittedEstimator, FittedPipeline
+from pcabench.study.validation import Validation, calibrated, calibration
+from pcabench.tables.blocks import CELLS_PER_BLOCK, Block, Part, open_blocks
+from pcabench.threads import Mapper
+
+_MOST_SCORED_ROWS, _NAMED_ROWS = 2_000_000, 5
+
+
+@dataclass(frozen=True)
+class Question:
+    """With `predict`, each row's prediction is asked; without, its coordinates."""
+
+    fitted: FittedPipeline
+    reading: Reading
+    predict: bool
+    chances: bool = False
+    stride: int = 1
+    """Only rows this far apart count in the score, so that memory does not grow with the table."""
+
+
+@dataclass(frozen=True)
+class Tally:
+    """Some of the rows: how many, the first of their numbers, and what is wrong with the first."""
+
+    count: int = 0
+    first: tuple[int, ...] = ()
+    cause: str = ""
+
+    def __add__(self, more: "Tally") -> "Tally":
+        first = (self.first + more.first)[:_NAMED_ROWS]
+        return Tally(self.count + more.count, first, self.cause or more.cause)
+
+    def __str__(self) -> str:
+        more = [f"{self.count - _NAMED_ROWS:,} more"] if self.count > _NAMED_ROWS else []
+        return f"row{'s' if self.count > 1 else ''} {listed([*map(str, self.first), *more])}"
+
+
+@dataclass
+class Remarks:
+    """What there is to say of some rows. Those of consecutive blocks add up."""
+
+    source: str = ""
+    notes: dict[str, Note] = field(default_factory=dict)
+    tallies: dict[str, Tally] = field(default_factory=dict)
+    scored: list[tuple[Cells, Cells]] = field(default_factory=list)
+    """The true values and the predictions, where the table has the target."""
+
+    def add(self, more: "Remarks") -> None:
+        self.source, self.scored = more.source, self.scored + more.scored
+        self.notes |= {key: note for key, note in more.notes.items() if key not in self.notes}
+        self.tallies = {n: self.tallies.get(n, Tally()) + own for n, own in more.tallies.items()}
+
+
+class Answers:
+    """Iterate for the table, in blocks. After that, `notes` has all there is to say."""
+
+    def __init__(self, question: Question, data: Any, mapper: Mapper, *, is_local: bool) -> None:
+        """Local threads get blocks that are read here. Other workers read their own parts."""
+        schema, reading = question.fitted.schema, question.reading
+        if question.predict and question.fitted.estimator is None:
+            raise InputError(
+                "This model is from --no-target, so it has nothing to predict. Use transform."
+            )
+        needs_all = reading.transpose or schema.transpose or schema.pivot
+        is_path = isinstance(data, str | os.PathLike) and not needs_all
+        file = open_blocks(os.fspath(data)) if is_path else None
+        self.question, self._remarks = question, Remarks()
+        if file and (file.rows * file.width > CELLS_PER_BLOCK or not is_local or file.is_folder):
+            question = replace(question, stride=-(-file.rows // _MOST_SCORED_ROWS))
+            blocks = (block for part in file.parts for block in part.blocks())
+            found = mapper(partial(_answer_part, question), blocks if is_local else file.parts)
+            self.rows, self._parts = file.rows, found
+        else:
+            whole = _answer(question, data)
+            self.rows, self._parts = len(whole[0]), iter([[whole]])
+
+    def __iter__(self) -> Iterator[pd.DataFrame]:
+        for part in self._parts:
+            for table, remarks in part:
+                self._remarks.add(remarks)
+                yield table
+
+    @property
+    def notes(self) -> list[Note]:
+        fitted, remarks = self.question.fitted, self._remarks
+        notes = [*remarks.notes.values(), *_row_notes(fitted, self.rows, remarks.tallies)]
+        return [*notes, *_score_notes(fitted, remarks)]
+
+
+def _answer_part(question: Question, part: Part | Block) -> list[tuple[pd.DataFrame, Remarks]]:
+    return [_answer(question, block) for block in part.blocks()]
+
+
+def _answer(question: Question, data: Any) -> tuple[pd.DataFrame, Remarks]:
+    fitted, schema, estimator = question.fitted, question.fitted.schema, question.fitted.estimator
+    new = read_new_rows(schema, data, question.reading)
+    coordinates, t2, q = fitted.place(new.features)
+    numbers = np.arange(len(t2)) + 1 + (data.start if isinstance(data, Block) else 0)
+    # A step such as top may drop the column with the gap, yet training left such rows out too.
+    with np.errstate(all="ignore"):
+        gaps = np.isnan(new.features @ np.ones(new.features.shape[1])) & ~new.unreadable
+    usable = np.isfinite(t2) & np.isfinite(q) & ~new.unreadable & (schema.impute | ~gaps)
+    outliers = fitted.are_outliers(t2, q) & usable
+    remarks = Remarks(new.source, tallies=_tallies(fitted, new, numbers, usable, gaps, outliers))
+    for at, note in enumerate(new.notes):
+        # Of a file in blocks, each kind of note is given for the first block that has it.
+        if isinstance(data, Block):
+            first = f"First seen in rows {numbers[0]:,} to {numbers[-1]:,}."
+            note = replace(note, message=f"{note.message} {first}")
+        remarks.notes[note.code if isinstance(data, Block) else str(at)] = note
+    coordinates[~usable] = t2[~usable] = q[~usable] = np.nan
+
+    if question.predict and estimator:
+        predicted = fitted.predicted(coordinates[usable])
+        table = pd.DataFrame({"prediction": _spread(predicted, usable, fitted)})
+        if estimator.metric.response == "margins" and new.labels is not None:
+            predicted = fitted.predicted(coordinates[usable], "margins")
+        if (
+            truth := new.values if new.labels is None else np.array(new.labels, object)
+        ) is not None:
+            is_known = truth != "" if new.values is None else np.isfinite(truth)
+            counts = (is_known & (numbers % question.stride == 0))[usable]
+            remarks.scored.append((truth[usable][counts], predicted[counts]))
+    else:
+        turned = coordinates if fitted.score_matrix is None else coordinates @ fitted.score_matrix
+        table = pd.DataFrame(turned, copy=False).rename(columns=lambda at: f"PC{at + 1}")
+    more: dict[str, Any] = {"t2": t2, "q": q, "outlier": pd.arrays.BooleanArray(outliers, ~usable)}
+    if question.chances and estimator:
+        more |= _certainty(fitted, estimator, coordinates, usable)
+    names: dict[str, Any] = {"row": numbers}
+    if new.ids is not None:
+        heading = schema.id_name or "id"
+        names[f"{heading} (id)" if heading in (*names, *table, *more) else heading] = new.ids
+    return pd.concat([pd.DataFrame(names), table, pd.DataFrame(more)], axis=1), remarks
+
+
+def _certainty(
+    fitted: FittedPipeline, estimator: FittedEstimator, coordinates: Floats, usable: Bools
+) -> State:
+    """A column for each class that it was trained on, or else one of margins."""
+    schema, state, model = fitted.schema, estimator.state, estimator.model
+    if schema.task != "classify":
+        raise InputError("This model predicts a number, so leave out --probabilities.")
+    classes = np.unique(state["classes" if "classes" in state else "targets"])
+    has_them = hasattr(model.estimator(estimator.params), "predict_proba")
+    names = [f"p_{schema.class_names[at]}" for at in classes] if has_them else ["margin"]
+    if not has_them and len(classes) != 2:
+        raise InputError(
+            f"{printable(model.words)} has no probabilities, and a margin needs two classes. "
+            "Run again with --model lda, logistic or knn, or leave out --probabilities."
+        )
+    cells = np.full((len(usable), len(names)), np.nan)
+    found = fitted.predicted(coordinates[usable], "probabilities" if has_them else "margins")
+    cells[usable] = found.reshape(-1, len(names))
+    return dict(zip(names, cells.T, strict=True))
+
+
+def _spread(predicted: Cells, usable: Bools, fitted: FittedPipeline) -> Cells:
+    """The predictions at their rows, with gaps between."""
+    schema = fitted.schema
+    if schema.task == "classify":
+        if ((predicted < 0) | (predicted >= len(schema.class_names))).any():
+            raise InputError("The model predicts a class that it does not have. Save it again.")
+        cells, predicted = np.full(len(usable), None), np.array(schema.class_names, "O")[predicted]
+    else:
+        cells = np.full(len(usable), np.nan)
+    cells[usable] = predicted
+    return cells
+
+
+def _tallies(
+    fitted: FittedPipeline, new: NewRows, numbers: Ints, usable: Bools, gaps: Bools, odd: Bools
+) -> dict[str, Tally]:
+    missing = gaps & (not fitted.schema.impute)
+    refused, causes = ~usable & ~new.unreadable & ~missing, {}
+    if missing.any():
+        column = np.isnan(dense(new.features[[missing.argmax()]])).argmax()
+        causes["missing"] = quoted(fitted.schema.feature_names[column])
+    if refused.any():
+        causes["refused"] = _refusal(fitted, new.features[[refused.argmax()]])
+    kinds = {"filled": gaps & usable, "unreadable": new.unreadable, "outliers": odd}
+    return {
+        kind: Tally(int(rows.sum()), tuple(numbers[rows][:_NAMED_ROWS]), causes.get(kind, ""))
+        for kind, rows in (kinds | {"missing": missing, "refused": refused}).items()
+    }
+
+
+def _refusal(fitted: FittedPipeline, row: Matrix) -> str:
+    where = ""
+    try:
+        with np.errstate(all="ignore"):
+            fitted.basis.recipe.transform(row)
+    except Refusal as refusal:
+        if refusal.cell:
+            where = f" (first in {quoted(fitted.schema.feature_names[refusal.cell[1]])})"
+    return f"a value that the scaling {fitted.basis.recipe.recipe.name} cannot take{where}"
+
+
+def _row_notes(fitted: FittedPipeline, rows: int, tallies: dict[str, Tally]) -> Iterator[Note]:
+    total, missing, refused = counted(rows, "row"), tallies["missing"], tallies["refused"]
+    if filled := tallies["filled"].count:
+        message = f"Filled the gaps of {counted(filled, 'row')} with the training medians."
+        yield Note("imputed", message)
+    reasons = {
+        "unreadable": f"an unreadable cell in {tallies['unreadable']}",
+        "missing": f"a missing cell in {missing} (first in {missing.cause})",
+        "refused": f"{refused.cause} in {refused}",
+    }
+    if lost := sum(tallies[kind].count for kind in reasons):
+        why = "; ".join(reason for kind, reason in reasons.items() if tallies[kind].count)
+        yield Note("unscored-rows", f"Could not score {lost:,} of {total}: {why}.", "warning")
+    if (outliers := tallies["outliers"]).count:
+        message = (
+            f"Flagged {outliers.count:,} of {total} as unlike the training rows, where about "
+            f"1% is usual: {outliers}."
+        )
+        yield Note("outliers", message)
+    elif fitted.limits is None:
+        yield Note("no-limits", "The training table was too small to flag outliers by.")
+
+
+def _score_notes(fitted: FittedPipeline, remarks: Remarks) -> Iterator[Note]:
+    """The score, if the new table has the target."""
+    if fitted.estimator is None or not sum(len(truth) for truth, _ in remarks.scored):
+        return
+    truth, predicted = map(np.concatenate, zip(*remarks.scored, strict=True))
+    metric, classes, figures = fitted.estimator.metric, fitted.schema.class_names, ""
+    if classes:
+        # The model's classes come first, so they keep their codes.
+        codes, names = pd.factorize(np.append(np.array(classes, "O"), truth))
+        truth = codes[len(classes) :]
+        if metric.response == "margins" and set(truth) != {0, 1}:
+            message = f"No {metric.words}: it needs rows of the model's two classes, and no other."
+            yield Note("score", message)
+            return
+        if unseen := listed(map(quoted, names[len(classes) :])):
+            message = f"The model was not trained on the class {unseen}, whose rows count as wrong."
+            yield Note("unseen-classes", message, "warning")
+    rows = np.arange(len(truth))
+    score = HeldOut.of([Split(rows[:0], rows)], truth, None, metric).score(predicted)
+    if not classes:
+        found = calibrated(Validation(len(rows), score, (score, score)), truth, predicted)
+        named = calibration(found, metric).items()
+        figures = f" Its {listed(f'{name} is {value}' for name, value in named)}."
+    message = (
+        f"{metric.show(score)} {metric.words} against {quoted(fitted.schema.target)}, on "
+        f"{counted(len(truth), 'row')} of {remarks.source}.{figures}"
+    )
+    yield Note("score", message)
