@@ -54,6 +54,33 @@ def fashion_files(folder, training_rows):
     return paths
 
 
+def documents(rows, columns, seed):
+    """TF-IDF of about 100 distinct words a row, on 20 topics, and those topics."""
+    from scipy import sparse
+    from sklearn.feature_extraction.text import TfidfTransformer
+
+    random, common = np.random.default_rng(seed), 1 / (np.arange(columns) + 30)
+    topics = common * np.random.default_rng(1).lognormal(0, 1, (20, columns))
+    labels, words = random.integers(20, size=rows), np.empty((rows, 108), np.int32)
+    for label, own in enumerate(topics):
+        chances = 0.35 * own / own.sum() + 0.65 * common / common.sum()
+        words[labels == label] = random.choice(columns, (np.sum(labels == label), 108), p=chances)
+    places = np.arange(rows, dtype=np.int32).repeat(108), words.ravel()
+    counts = sparse.csr_array((np.ones(words.size), places), (rows, columns))
+    return TfidfTransformer().fit_transform(counts), labels
+
+
+def embeddings(path, rows):
+    """Writes 384 columns in single precision: 40 directions that fade, in noise."""
+    random = np.random.default_rng(0)
+    mixing = random.standard_normal((40, 384), "f") / np.arange(1, 41, dtype="f")[:, None] ** 0.5
+    table = np.lib.format.open_memmap(path, "w+", "f", (rows, 384))
+    for start in range(0, rows, 50_000):
+        signal = random.standard_normal((50_000, 40), "f") @ mixing
+        table[start : start + 50_000] = signal + random.random((50_000, 384), "f")
+    return path
+
+
 def spectra(random, rows, columns):
     """Overlapping peaks with scatter and noise, and a target that follows their heights."""
     heights, axis = random.uniform(1, 2, (rows, 6)), np.linspace(0, 1, columns)

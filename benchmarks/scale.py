@@ -10,7 +10,8 @@ from statistics import median
 
 import numpy as np
 import pandas as pd
-from harness import FASHION, NO_FASHION, PCABENCH, fashion_files, timed
+from harness import FASHION, NO_FASHION, PCABENCH, documents, embeddings, fashion_files, timed
+from sklearn.datasets import dump_svmlight_file
 
 # Each prints the seconds that its own work took, without the imports.
 READ_WITH_PANDAS = """
@@ -27,6 +28,7 @@ start = time.perf_counter()
 load_dataset(Inputs(data=sys.argv[1], **json.loads(sys.argv[2])))
 print(time.perf_counter() - start)
 """
+PEER = [sys.executable, Path(__file__).with_name("peers.py")]
 RELEASED = os.environ.get("RELEASED_PCABENCH")
 
 
@@ -168,9 +170,65 @@ def every_row(folder):
     return summary, run.megabytes < 4000
 
 
+def sparse(folder):
+    train, test, ks = (
+        folder / "train.svm",
+        folder / "test.svm",
+        "2,4,8,12,16,24,32,48,64,96,128,256",
+    )
+    for path, rows, seed in ((train, 20_000, 2), (test, 5_000, 3)):
+        dump_svmlight_file(*documents(rows, 30_000, seed), str(path))
+    options = ["--scaling", "none", "--model", "lda", "--sweep", ks, "--format", "json"]
+    run = timed(*PCABENCH, "run", train, "--test", test, *options)
+    peer = timed(*PEER, "sparse_search", train, test, ks)
+    scores = {row["k"]: row["score"] for row in json.loads(run.output)["sweep"]}
+    gap = np.abs([scores[int(k)] for k in ks.split(",")] - np.array(json.loads(peer.output))).max()
+    summary = (
+        f"Sparse 20,000 x 30,000: {run.seconds:.0f} s, {run.megabytes:.0f} MB; GridSearchCV takes "
+        f"{peer.seconds:.0f} s, so {peer.seconds / run.seconds:.1f}x (limits 2x, 1500 MB). "
+        f"Largest score gap {gap:.4f}"
+    )
+    return summary, peer.seconds >= 2 * run.seconds and run.megabytes < 1500 and gap < 0.002
+
+
+def long_table(folder, rows):
+    path = folder / f"rows-{rows}.npy"
+    return path if path.exists() else embeddings(path, rows)
+
+
+def blocks(folder):
+    path, options = long_table(folder, 4_000_000), ["--no-target", "--max-rows", 200_000]
+    large, small = (
+        timed(*PCABENCH, "run", each, *options) for each in (path, long_table(folder, 400_000))
+    )
+    peer = timed(*PEER, "incremental", path)
+    time, memory = large.seconds / small.seconds, large.megabytes / small.megabytes
+    summary = (
+        f"4,000,000 x 384: {large.seconds:.0f} s, {large.megabytes:.0f} MB; IncrementalPCA takes "
+        f"{peer.seconds:.0f} s, so {peer.seconds / large.seconds:.1f}x (limits 5x, 1500 MB). "
+        f"Against 400,000 rows, {time:.1f}x the time and {memory:.2f}x the memory (10x, 1.5x)"
+    )
+    is_met = peer.seconds >= 5 * large.seconds and large.megabytes < 1500
+    return summary, is_met and time <= 10 and memory <= 1.5
+
+
+def transforming(folder):
+    path, model = long_table(folder, 4_000_000), folder / "embedding"
+    options = ["--scaling", "column", "--components", 45, "--max-rows", 20_000, "--quiet"]
+    timed(*PCABENCH, "run", long_table(folder, 400_000), *options, "--out", model)
+    run = timed(*PCABENCH, "transform", model, path, "--output", ours := folder / "ours.npy")
+    peer = timed(*PEER, "numpy_loop", model / "model.npz", path, theirs := folder / "theirs.npy")
+    gap = np.abs(np.load(ours, "r")[::1000] - np.load(theirs, "r")[::1000]).max()
+    summary = (
+        f"Transforming 4,000,000 x 384: {run.seconds:.0f} s, {run.megabytes:.0f} MB, "
+        f"{run.seconds / peer.seconds:.2f}x a numpy loop (limits 2x, 1000 MB)"
+    )
+    return summary, run.seconds <= 2 * peer.seconds and run.megabytes < 1000 and gap < 1e-9
+
+
 def main():
-    every_case = (reading, counts, wide, predicting, opinion, growth, fashion, every_row)
-    cases = {case.__name__: case for case in every_case}
+    in_memory = (reading, counts, wide, predicting, opinion, growth, fashion, every_row)
+    cases = {case.__name__: case for case in (*in_memory, sparse, blocks, transforming)}
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("--case", action="append", choices=cases, help="default: all")
     passed = True

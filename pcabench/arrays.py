@@ -49,8 +49,8 @@ def sparse_moments(rows: Matrix) -> tuple[Floats, Floats]:
     (count, width), columns = rows.shape, rows.indices
     means = np.bincount(columns, rows.data, width) / count
     squares = np.bincount(columns, np.square(rows.data - means[columns]), width)
-    squares += (count - np.bincount(columns, minlength=width)) * np.square(means)
-    return means, squares / max(count - 1, 1)
+    of_zeros = (count - np.bincount(columns, minlength=width)) * np.square(means)
+    return means, (squares + of_zeros) / max(count - 1, 1)
 
 
 def buffers(rows: Matrix) -> list[Cells]:

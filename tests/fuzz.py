@@ -26,6 +26,7 @@ import pyreadstat
 import scipy.io
 from reading import CELLS, IRIS, ROOT, X, Y, book, new_rows, npz, read, written, zipped
 
+from pcabench.arrays import dense
 from pcabench.messages import InputError
 
 _SLOW_SECONDS = 10
@@ -51,6 +52,7 @@ _OPTIONS = {
     "na": ["0,inf", "x"],
     "sep": [",", "space", ";"],
     "decimal": [",", "."],
+    "max_rows": [10],
 }
 _JSON_VALUES = [None, True, -1, 0, 10**30, 1e308, "", "x", [], [[]], {}, [None], [1.5]]
 
@@ -75,6 +77,7 @@ def _tables():
         "\n".join(",".join(f"{value:.4g}" for value in row) for row in spectra),
         arff + "1,2,3,4,a\n2,1,5,?,'b c'\n{0 1, 2 3, 4 'b c'}\n{1 7}\n" * 3,
         arff + "1,2,3,4,a,{2} % it's\n{0 1, 4 'b c'}, {.5}\n2,1,5,7,'5%'\n" * 3,
+        arff + "{0 1, 2 3, 4 'b c'}\n{1 7, 3 ?}\n{0 2, 1 1}\n" * 3,
         "1 1:2 3:4.5\n2 2:1 4:7\n" * 4,
         "1 0:2 2:4.5\n2 1:1 3:7\n" * 4,
         "a\tb\tc\nd\tx\\ y z\tcategorical\nclass\tk=a\\ b\t\n" + "p\tz\t1\nq\tx y\t2\n" * 4,
@@ -89,6 +92,8 @@ def _tables():
         ("\u9577\u3055,b,c,d,\u7a2e\u985e\n" + plain).encode("cp932"),
         written(made.save),
         written(vectors.to_parquet),
+        written(np.save, X[::8]),
+        written(scipy.sparse.save_npz, scipy.sparse.csr_array(X[::8].round() % 3)),
         npz(X=X[::8], y=Y[::8]),
         zipped({"spectra.npy": written(np.save, X[::8])}),
     ]
@@ -102,7 +107,9 @@ def _compiled():
         pyreadstat.write_sav(IRIS[::8], path, variable_value_labels={"sl": {5.1: "short"}})
         survey = path.read_bytes()
     matlab = written(scipy.io.savemat, {"X": X[::30], "y": Y[::30].astype(object)})
-    return [matlab, survey, written(IRIS[::8].to_stata)]
+    market = written(scipy.io.mmwrite, scipy.sparse.coo_array(X[::8]))
+    cells = gzip.decompress((ROOT / "tests/reference/cells.h5ad.gz").read_bytes())
+    return [matlab, survey, written(IRIS[::8].to_stata), market, cells]
 
 
 def _damaged(content, chance):
@@ -145,8 +152,8 @@ def try_table(chance, folder):
             dataset = read(train, test=test, **options)
             rows, width = dataset.features.shape
             assert width == len(dataset.feature_names)
-            assert not np.isinf(dataset.features).any()
-            assert dataset.schema.impute or not np.isnan(dataset.features).any()
+            assert not np.isinf(cells := dense(dataset.features)).any()
+            assert dataset.schema.impute or not np.isnan(cells).any()
             for each in (dataset.targets, dataset.groups, dataset.ids, dataset.colors):
                 assert each is None or len(each) == rows
             features = new_rows(dataset, paths[1]).features

@@ -2,13 +2,14 @@
 
 import io
 import zipfile
-from dataclasses import fields
+from dataclasses import fields, replace
 from pathlib import Path
 
 import numpy as np
 import openpyxl
 import pandas as pd
 
+from pcabench.arrays import dense
 from pcabench.schema.loading import load_dataset
 from pcabench.schema.new_rows import read_new_rows
 from pcabench.settings.data import Inputs, Reading
@@ -34,7 +35,8 @@ def from_memory(data, y=None, test=None, groups=None, **options):
 
 
 def new_rows(dataset, data, **options):
-    return read_new_rows(dataset.schema, data, Reading(**_parsed(options)))
+    found = read_new_rows(dataset.schema, data, Reading(**_parsed(options)))
+    return replace(found, features=dense(found.features))
 
 
 def labels_of(dataset):

@@ -44,6 +44,7 @@ def test_it_takes_every_option_that_decides_numbers():
         "validate",
         "levels",
         "pivot",
+        "max_rows",
     } | {
         "cv",
         "random_state",

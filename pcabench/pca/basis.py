@@ -55,10 +55,10 @@ def fit_basis(recipe: Recipe, dataset: Dataset, rows: Ints, count: int) -> tuple
     return decomposed(fitted, scaled, count), scaled
 
 
-def decomposed(fitted: FittedRecipe, scaled: Matrix, count: int) -> Basis:
+def decomposed(fitted: FittedRecipe, scaled: Matrix, count: int, *, rough: bool = False) -> Basis:
     """Dense rows give every component, and sparse ones the first `count`."""
     if is_sparse(scaled):
-        return Basis(fitted, decompose_sparse(scaled, count))
+        return Basis(fitted, decompose_sparse(scaled, count, rough=rough))
     return Basis(fitted, decompose(scaled, fitted.removed_offsets))
 
 

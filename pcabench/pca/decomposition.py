@@ -140,12 +140,12 @@ def decompose(scaled: Floats, removed_offsets: Floats | float = 0.0) -> Decompos
     return Decomposition(rows, mean, varying, deviations[real] ** 2, components)
 
 
-def decompose_sparse(scaled: Matrix, count: int) -> Decomposition:
+def decompose_sparse(scaled: Matrix, count: int, *, rough: bool = False) -> Decomposition:
     """Only the first `count` components."""
     (rows, columns), (mean, variances) = scaled.shape, sparse_moments(scaled)
     if not (varying := varies(extremes(scaled))).any():
         return Decomposition(rows, mean, varying, np.empty(0), np.empty((0, columns)))
-    squares, axes = leading_axes(scaled, mean, min(count, rows - 1))
+    squares, axes = leading_axes(scaled, mean, min(count, rows - 1), rough=rough)
     values, axes = squares / (rows - 1), with_fixed_signs(np.where(varying, axes, 0.0))
     remainder = max(float(variances.sum() - values.sum()), 0.0)
     return Decomposition(rows, mean, varying, values, axes, None, variances, remainder)

@@ -11,11 +11,14 @@ _RESIDUAL = 3e-4
 NULL = 1e-13
 
 
-def leading_axes(rows: Matrix, mean: Floats, count: int) -> tuple[Floats, Floats]:
+def leading_axes(
+    rows: Matrix, mean: Floats, count: int, *, rough: bool = False
+) -> tuple[Floats, Floats]:
     """The largest squared singular values of the centred rows, and their right vectors as rows.
 
     Block Lanczos with full reorthogonalisation (Golub and Underwood 1977), on the shorter side.
     Its matrix products make it several times as fast as ARPACK, which goes a vector at a time.
+    `rough` stops at twice `count` directions, which place new rows almost as well in half the time.
     """
     columns, is_wide = rows.T.tocsr(), rows.shape[0] < rows.shape[1]
 
@@ -26,7 +29,7 @@ def leading_axes(rows: Matrix, mean: Floats, count: int) -> tuple[Floats, Floats
         return np.asarray(columns @ vectors - np.outer(mean, vectors.sum(axis=0)))
 
     side, random = min(rows.shape), np.random.default_rng(0)
-    basis, size, due = np.empty((min(5 * count + 200, side), side)), 0, count + _BLOCK
+    basis, size, due = np.empty((min(5 * count + 200, side), side)), 0, 2 * (count + _BLOCK)
     block, projected = np.linalg.qr(random.normal(size=(side, min(_BLOCK, side))))[0], []
     while True:
         start, size = size, size + block.shape[1]
@@ -39,21 +42,23 @@ def leading_axes(rows: Matrix, mean: Floats, count: int) -> tuple[Floats, Floats
         if size >= min(due, side):
             squares, vectors = _ritz_pairs(projected, size, count)
             residuals = np.linalg.norm(image @ vectors[start:], axis=0)
-            if size == side or (residuals <= _RESIDUAL * squares + NULL * squares[0]).all():
+            if (
+                rough
+                or size == side
+                or (residuals <= _RESIDUAL * squares + NULL * squares[0]).all()
+            ):
                 break
-            due = size + max(size // 10, _BLOCK)
+            due = size + max(size // 6, _BLOCK)
         # Where the image has fewer directions than the block, new ones take their place.
-        block = np.linalg.qr(image + NULL * np.abs(parts).max() * random.normal(size=image.shape))[
-            0
-        ]
-        block = block[:, : side - size]
+        image += NULL * np.abs(parts).max() * random.normal(size=image.shape)
+        block = np.linalg.qr(image)[0][:, : side - size]
         for _ in range(2):
             block, shrunk = np.linalg.qr(block - basis[:size].T @ (basis[:size] @ block))
             if np.abs(shrunk.diagonal()).min() > 0.5:
                 break
         block = np.ascontiguousarray(block)
 
-    real = squares > NULL * max(squares[0], 0)
+    real = squares > 100 * NULL * max(squares[0], 0)
     found = basis[:size].T @ vectors[:, real]
     axes = back(found) if is_wide else found
     return squares[real], (axes / np.linalg.norm(axes, axis=0)).T

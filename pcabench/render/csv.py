@@ -13,12 +13,15 @@ from pcabench.arrays import Cells, row_blocks
 from pcabench.messages import printable
 
 _PLAIN_NUMBER = re.compile(r"[-+]?(\d+\.?\d*|\.\d+)([eE][-+]?\d+)?")
-_CELLS_PER_BLOCK = 2**17
+_CELLS_PER_BLOCK, _MOST_CELLS_FOR_PANDAS = 2**17, 2**21
 # Text that needs neither quotes nor a guard.
 _PLAIN = re.compile(r"\w[\w ./:#()+-]*")
 
 
 def to_csv(frame: pd.DataFrame) -> str:
+    if frame.size > _MOST_CELLS_FOR_PANDAS:
+        flags = {name: str for name, kind in frame.dtypes.items() if kind.kind == "b"}
+        return b"".join(csv_blocks(frame.astype(flags))).decode()
     texts = [name for name, kind in frame.dtypes.items() if kind.kind not in "biuf"]
     guarded = frame.assign(**{str(name): frame[name].map(_inert) for name in texts})
     return guarded.rename(columns=_inert).to_csv(index=False, lineterminator="\n")
@@ -33,7 +36,7 @@ def _inert(text: Any) -> Any:
 
 
 def csv_blocks(table: pd.DataFrame, *, header: bool = True) -> Iterator[bytes]:
-    """For a long table, which `to_csv` would take longer to write than to read and predict."""
+    """For a long table, which pandas takes ten times as long to write."""
     if header:
         yield b",".join(map(_text_cell, table.columns)) + b"\n"
     columns = [_cell_values(table[name]) for name in table.columns]

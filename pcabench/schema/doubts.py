@@ -50,14 +50,18 @@ def doubts_about_features(
     if middle and axis_of(middle) is not None:
         unlike = [at for at in numeric if not re.match(r"X?-?\d", table.names[at])]
         doubt = "stands beside an axis of numbers, and may be no part of the spectrum"
-        code = "beside-axis" if schema.task else "unlike-columns"
+        is_leak = bool(schema.task)
     else:
         judged = [] if table.sideways or len(numeric) > 1000 else numeric
         sample = table.values[:: table.rows // _ROWS_TO_JUDGE + 1, judged]
         unlike = [judged[at] for at in _off_scale(sample, least=6)]
         doubt = "is off the scale that the others share, and may not belong"
-        code = "unlike-columns"
-    warn(code, [spelling(table, at) for at in unlike], doubt)
+        is_leak = False
+    warn(
+        "beside-axis" if is_leak else "unlike-columns",
+        [spelling(table, at) for at in unlike],
+        doubt,
+    )
     edges = dict.fromkeys(numeric[:_EDGE_COLUMNS] + numeric[-_EDGE_COLUMNS:])
     suspects = [at for at in edges if at not in unlike and _is_bookkeeping(table, at)]
     warn("not-measurement", [spelling(table, at) for at in suspects], "may not be a measurement")

@@ -101,6 +101,12 @@ def _excluded(tables: list[Table], named: int | None, inputs: Inputs) -> list[Bo
     names = [ids_in(table, at) for table, at in found_in]
     for item in inputs.exclude:
         found = _matching(names, item) or _matching(names, f"{item}.0")
+        if not found and train.rows_in_file and named is not None and not item.startswith("#"):
+            # The name may stand outside the sample, so it must not pass for a row's number.
+            raise InputError(
+                f"--exclude: no row of the sample of {train.source} is called {quoted(item)}. "
+                "Give the row's number, such as #7."
+            )
         if not found and re.fullmatch(r"#?[0-9]{1,15}", item):
             found = [train.row_numbers == int(item.lstrip("#"))]
         if not any(map(np.any, found)):

@@ -45,7 +45,8 @@ def names_in(table: Table, column: int, keep: Collection[str] = ()) -> Cells:
     """Each row's cell as written, so that 1.1 is not 1.10, and "" for a gap."""
     missing = _missing_words(table, MISSING, keep)
     missing |= {f"{word}.0" for word in missing if _WHOLE.fullmatch(word)}
-    return np.array(["" if c.lower() in missing else c for c in table.text(column)], object)
+    codes, names = table.distinct_text(column)
+    return np.array(["" if name.lower() in missing else name for name in names], object)[codes]
 
 
 def groups_in(table: Table, column: int, keep: Collection[str] = ()) -> Cells:

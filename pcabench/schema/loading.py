@@ -14,7 +14,6 @@ from pcabench.schema.building import build_dataset
 from pcabench.schema.dataset import Dataset, Filters, Input
 from pcabench.schema.doubts import sideways_advice
 from pcabench.schema.filters import filter_rows
-from pcabench.schema.joining import join_labels
 from pcabench.schema.reshaping import long_advice, reshaped
 from pcabench.schema.roles import NoFeaturesError
 from pcabench.schema.sampling import (
@@ -88,6 +87,8 @@ def load_dataset(
     tables, shaping = reshaped(tables, inputs)
     rows_read, labels = sum(table.rows for table in tables), None
     if inputs.labels is not None:
+        from pcabench.schema.joining import join_labels
+
         tables, labels = join_labels(inputs.labels, tables, inputs)
     filters = None
     if inputs.where or inputs.exclude:

@@ -87,5 +87,7 @@ def read_new_rows(schema: Schema, data: Any, reading: Reading) -> NewRows:
         fault, _ = describe_fault(schema, table, places, first, faults[first][:1])
         message = f"Could not read {counted(int(unreadable.sum()), 'row')}. The first: {fault}"
         notes.append(Note("unreadable-rows", message, "warning"))
-    notes += scale_notes(schema, table.source, features)
+    # Each block is judged, so a few of its rows will do.
+    judged = features[:: 1 + table.rows // 200] if isinstance(data, Block) else features
+    notes += scale_notes(schema, table.source, judged)
     return NewRows(table.source, features, unreadable, ids, labels, values, notes)

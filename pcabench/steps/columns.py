@@ -4,7 +4,6 @@ from dataclasses import dataclass, replace
 from typing import ClassVar
 
 import numpy as np
-import scipy
 
 from pcabench.arrays import (
     Bools,
@@ -34,7 +33,7 @@ class ColumnScaling(Step):
 
     def transform(self, rows: Matrix, state: State) -> Matrix:
         if is_sparse(rows) and not state["centres"].any():
-            return rows @ scipy.sparse.diags_array(state["factors"])
+            return rows.multiply(state["factors"]).tocsr()
         centred = dense(rows) - state["centres"]
         centred *= state["factors"]
         return centred

@@ -5,7 +5,6 @@ from dataclasses import dataclass
 from typing import Any
 
 import numpy as np
-import scipy
 
 from pcabench.arrays import Bools, Floats, Matrix, State, Stretches, is_sparse, varies
 from pcabench.steps.base import ESTIMATORS, Refusal, SklearnSpec, Step, function_spec
@@ -13,13 +12,14 @@ from pcabench.steps.base import ESTIMATORS, Refusal, SklearnSpec, Step, function
 
 def divided(rows: Matrix, sizes: Floats) -> Matrix:
     """A row of size 0 becomes zeros."""
-    sizes = np.where(sizes == 0, np.inf, sizes)
-    return scipy.sparse.diags_array(1 / sizes) @ rows if is_sparse(rows) else rows / sizes[:, None]
+    sizes = np.where(sizes == 0, np.inf, sizes)[:, None]
+    return rows.multiply(1 / sizes).tocsr() if is_sparse(rows) else rows / sizes
 
 
 def _norms(rows: Matrix, order: int) -> Floats:
-    norm: Any = scipy.sparse.linalg.norm if is_sparse(rows) else np.linalg.norm
-    return np.asarray(norm(rows, ord=order, axis=1))
+    if is_sparse(rows):
+        return np.asarray(abs(rows).power(order).sum(axis=1) ** (1 / order))
+    return np.asarray(np.linalg.norm(rows, ord=order, axis=1))
 
 
 def centred(rows: Floats) -> Floats:

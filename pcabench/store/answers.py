@@ -1,6 +1,7 @@
 """Writes the table of `predict` or `transform` as it comes: as CSV, .npy or Parquet."""
 
 from collections.abc import Iterable
+from contextlib import ExitStack
 from typing import IO, Any
 
 import numpy as np
@@ -60,14 +61,13 @@ def _bare(table: pd.DataFrame, question: Question) -> Cells:
 def _write_parquet(stream: IO[bytes], tables: Iterable[pd.DataFrame]) -> None:
     import pyarrow.parquet
 
-    writer = None
-    for table in tables:
-        # A block of nothing but gaps would give its column no type.
-        texts = {name: "string" for name, kind in table.dtypes.items() if kind.kind == "O"}
-        columns = pyarrow.Table.from_pandas(table.astype(texts), preserve_index=False)
-        writer = writer or pyarrow.parquet.ParquetWriter(
-            stream, columns.schema, use_dictionary=[*texts]
-        )
-        writer.write_table(columns)
-    if writer:
-        writer.close()
+    with ExitStack() as stack:
+        writer = None
+        for table in tables:
+            # A block of nothing but gaps would give its column no type.
+            texts = {name: "string" for name, kind in table.dtypes.items() if kind.kind == "O"}
+            columns = pyarrow.Table.from_pandas(table.astype(texts), preserve_index=False)
+            writer = writer or stack.enter_context(
+                pyarrow.parquet.ParquetWriter(stream, columns.schema, use_dictionary=[*texts])
+            )
+            writer.write_table(columns)

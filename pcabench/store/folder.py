@@ -100,7 +100,7 @@ def check_output(output: Path, model: Path, table: str) -> None:
     if not output.is_file():
         return
     kept = [(Path(table), "the input"), (model, "the model")]
-    kept += [(model.with_name(n), "part of the saved result") for n in _read_manifest(model.parent)]
+    kept += [(model.parent / n, "part of the saved result") for n in _read_manifest(model.parent)]
     for path, role in kept:
         with suppress(OSError):
             # Standard input may be redirected from that very file.

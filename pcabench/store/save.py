@@ -7,6 +7,7 @@ from typing import Any
 
 import numpy as np
 
+from pcabench.arrays import is_sparse
 from pcabench.bundled import locate
 from pcabench.messages import InputError, Observer, listed
 from pcabench.models import models_for
@@ -39,6 +40,8 @@ from pcabench.tables.cells import MISSING
 
 # These describe one result, and may hold more than its result.json can give back.
 _ORIGINALS = ("result.json", "experiment.toml", "scores.csv", "predictions.csv", FILE_NAME)
+_OF_ALL_COMPONENTS = ("loadings.csv", "correlations.csv")
+_OF_A_SPARSE_MATRIX = ("format", "shape", "data", "indices", "indptr")
 _APPLIED_ALREADY = ("target", "ignore", "id", "color", "labels", "test", "show_sample")
 
 
@@ -47,7 +50,8 @@ def save_results(record: Record, folder: Path, observer: Observer, origin: Study
     leave = inputs_within(folder, record.settings)
     in_place = os.path.realpath(folder / "result.json")
     if isinstance(origin, Path) and os.path.realpath(origin) == in_place:
-        leave = [each for each in (*_ORIGINALS, *INPUT_COPIES) if (folder / each).exists()]
+        kept = (*_ORIGINALS, *INPUT_COPIES, *(_OF_ALL_COMPONENTS if record.cut_short else ()))
+        leave = [each for each in kept if (folder / each).exists()]
     check_folder(folder, leave=leave)
     if foreign_files(folder, [METHODS]):
         leave.append(METHODS)
@@ -84,7 +88,8 @@ def save_results(record: Record, folder: Path, observer: Observer, origin: Study
     for name in write_folder(folder, files, leave):
         observer.status(f"Kept your edited file as {folder / name}.")
     if (copy := INPUT_COPIES[0]) in files:
-        observer.status(f"The table came from no file, so {copy} holds a copy for reruns.")
+        held = "its sample" if record.data.all_rows else "a copy"
+        observer.status(f"The table came from no file, so {copy} holds {held} for reruns.")
     observer.status(f"Saved the results. Open {folder / 'report.html'}")
 
 
@@ -166,6 +171,9 @@ def _input_copies(dataset: Dataset) -> dict[str, bytes]:
     parts = [slice(cut), slice(cut, None)] if dataset.test_rows else [slice(cut)]
     for name, rows in zip(INPUT_COPIES, parts, strict=False):
         arrays = {key: each[rows] for key, each in columns.items() if each is not None}
+        if is_sparse(part := arrays["X"]):
+            del arrays["X"]
+            arrays |= {key: getattr(part, key) for key in _OF_A_SPARSE_MATRIX}
         np.savez_compressed(content := io.BytesIO(), feature_names=dataset.feature_names, **arrays)
         copies[name] = content.getvalue()
     return copies

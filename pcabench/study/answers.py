@@ -37,16 +37,16 @@ class Question:
 
 
 @dataclass(frozen=True)
-class Tally:
+class RowList:
     """Some of the rows: how many, the first of their numbers, and what is wrong with the first."""
 
     count: int = 0
     first: tuple[int, ...] = ()
     cause: str = ""
 
-    def __add__(self, more: "Tally") -> "Tally":
+    def __add__(self, more: "RowList") -> "RowList":
         first = (self.first + more.first)[:_NAMED_ROWS]
-        return Tally(self.count + more.count, first, self.cause or more.cause)
+        return RowList(self.count + more.count, first, self.cause or more.cause)
 
     def __str__(self) -> str:
         more = [f"{self.count - _NAMED_ROWS:,} more"] if self.count > _NAMED_ROWS else []
@@ -59,14 +59,16 @@ class Remarks:
 
     source: str = ""
     notes: dict[str, Note] = field(default_factory=dict)
-    tallies: dict[str, Tally] = field(default_factory=dict)
+    row_lists: dict[str, RowList] = field(default_factory=dict)
     scored: list[tuple[Cells, Cells]] = field(default_factory=list)
     """The true values and the predictions, where the table has the target."""
 
     def add(self, more: "Remarks") -> None:
         self.source, self.scored = more.source, self.scored + more.scored
         self.notes |= {key: note for key, note in more.notes.items() if key not in self.notes}
-        self.tallies = {n: self.tallies.get(n, Tally()) + own for n, own in more.tallies.items()}
+        self.row_lists = {
+            n: self.row_lists.get(n, RowList()) + own for n, own in more.row_lists.items()
+        }
 
 
 class Answers:
@@ -101,7 +103,7 @@ class Answers:
     @property
     def notes(self) -> list[Note]:
         fitted, remarks = self.question.fitted, self._remarks
-        notes = [*remarks.notes.values(), *_row_notes(fitted, self.rows, remarks.tallies)]
+        notes = [*remarks.notes.values(), *_row_notes(fitted, self.rows, remarks.row_lists)]
         return [*notes, *_score_notes(fitted, remarks)]
 
 
@@ -119,7 +121,9 @@ def _answer(question: Question, data: Any) -> tuple[pd.DataFrame, Remarks]:
         gaps = np.isnan(new.features @ np.ones(new.features.shape[1])) & ~new.unreadable
     usable = np.isfinite(t2) & np.isfinite(q) & ~new.unreadable & (schema.impute | ~gaps)
     outliers = fitted.are_outliers(t2, q) & usable
-    remarks = Remarks(new.source, tallies=_tallies(fitted, new, numbers, usable, gaps, outliers))
+    remarks = Remarks(
+        new.source, row_lists=_row_lists(fitted, new, numbers, usable, gaps, outliers)
+    )
     for at, note in enumerate(new.notes):
         # Of a file in blocks, each kind of note is given for the first block that has it.
         if isinstance(data, Block):
@@ -186,9 +190,9 @@ def _spread(predicted: Cells, usable: Bools, fitted: FittedPipeline) -> Cells:
     return cells
 
 
-def _tallies(
+def _row_lists(
     fitted: FittedPipeline, new: NewRows, numbers: Ints, usable: Bools, gaps: Bools, odd: Bools
-) -> dict[str, Tally]:
+) -> dict[str, RowList]:
     missing = gaps & (not fitted.schema.impute)
     refused, causes = ~usable & ~new.unreadable & ~missing, {}
     if missing.any():
@@ -198,7 +202,7 @@ def _tallies(
         causes["refused"] = _refusal(fitted, new.features[[refused.argmax()]])
     kinds = {"filled": gaps & usable, "unreadable": new.unreadable, "outliers": odd}
     return {
-        kind: Tally(int(rows.sum()), tuple(numbers[rows][:_NAMED_ROWS]), causes.get(kind, ""))
+        kind: RowList(int(rows.sum()), tuple(numbers[rows][:_NAMED_ROWS]), causes.get(kind, ""))
         for kind, rows in (kinds | {"missing": missing, "refused": refused}).items()
     }
 
@@ -214,20 +218,20 @@ def _refusal(fitted: FittedPipeline, row: Matrix) -> str:
     return f"a value that the scaling {fitted.basis.recipe.recipe.name} cannot take{where}"
 
 
-def _row_notes(fitted: FittedPipeline, rows: int, tallies: dict[str, Tally]) -> Iterator[Note]:
-    total, missing, refused = counted(rows, "row"), tallies["missing"], tallies["refused"]
-    if filled := tallies["filled"].count:
+def _row_notes(fitted: FittedPipeline, rows: int, row_lists: dict[str, RowList]) -> Iterator[Note]:
+    total, missing, refused = counted(rows, "row"), row_lists["missing"], row_lists["refused"]
+    if filled := row_lists["filled"].count:
         message = f"Filled the gaps of {counted(filled, 'row')} with the training medians."
         yield Note("imputed", message)
     reasons = {
-        "unreadable": f"an unreadable cell in {tallies['unreadable']}",
+        "unreadable": f"an unreadable cell in {row_lists['unreadable']}",
         "missing": f"a missing cell in {missing} (first in {missing.cause})",
         "refused": f"{refused.cause} in {refused}",
     }
-    if lost := sum(tallies[kind].count for kind in reasons):
-        why = "; ".join(reason for kind, reason in reasons.items() if tallies[kind].count)
+    if lost := sum(row_lists[kind].count for kind in reasons):
+        why = "; ".join(reason for kind, reason in reasons.items() if row_lists[kind].count)
         yield Note("unscored-rows", f"Could not score {lost:,} of {total}: {why}.", "warning")
-    if (outliers := tallies["outliers"]).count:
+    if (outliers := row_lists["outliers"]).count:
         message = (
             f"Flagged {outliers.count:,} of {total} as unlike the training rows, where about "
             f"1% is usual: {outliers}."

@@ -7,7 +7,7 @@ import numpy as np
 
 from pcabench.arrays import Floats, Ints
 from pcabench.models.base import Model
-from pcabench.pca.basis import Basis, fit_basis, fit_recipe
+from pcabench.pca.basis import Basis, decomposed, fit_recipe
 from pcabench.schema.dataset import Dataset
 
 # However few are chosen, figures and tables show this many.
@@ -50,10 +50,11 @@ class ChosenBasis:
         return self.fit(np.arange(self.dataset.train_rows)) if is_own else self.pca
 
     def fit(self, rows: Ints) -> Basis:
-        recipe, targets = self.pca.recipe.recipe, self.dataset.targets
+        """Good enough to measure other rows by."""
+        fitted, scaled = fit_recipe(self.pca.recipe.recipe, self.dataset, rows)
+        targets = self.dataset.targets
         if targets is None or not (self.model and self.model.finds_components):
-            return fit_basis(recipe, self.dataset, rows, self.k)[0]
-        fitted, scaled = fit_recipe(recipe, self.dataset, rows)
+            return decomposed(fitted, scaled, self.k, rough=True)
         count = min(max(self.k, _LEAST_SHOWN), self.pca.pca.rank, len(rows) - 1)
         return Basis(fitted, self.model.decomposition(scaled, targets[rows], count))
 

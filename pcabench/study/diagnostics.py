@@ -5,7 +5,7 @@ from itertools import combinations
 
 import numpy as np
 
-from pcabench.arrays import extremes, varies
+from pcabench.arrays import extremes, is_sparse, varies
 from pcabench.messages import InputError, Note, counted, listed, quoted
 from pcabench.models import MODELS
 from pcabench.pca.basis import Basis
@@ -103,7 +103,9 @@ def _constant_columns(dataset: Dataset) -> list[Note]:
 def _flat_rows(recipe: Recipe, dataset: Dataset) -> Iterator[Note]:
     features = dataset.features
     step = next((each for each in recipe.steps if not isinstance(each, Impute)), None)
-    if step is None or features.shape[1] < 2 or (found := step.flat_rows(features)) is None:
+    if step is None or (is_sparse(features) and not step.takes_sparse):
+        return
+    if features.shape[1] < 2 or (found := step.flat_rows(features)) is None:
         return
     if flat := [row for row in np.flatnonzero(found) if not np.isnan(features[row].sum())]:
         first = dataset.row_numbers[flat[0]]

@@ -13,7 +13,7 @@ from pcabench.messages import InputError, listed, quoted
 from pcabench.settings.data import Reading
 from pcabench.tables import limits
 from pcabench.tables.files import Source
-from pcabench.tables.frames import spread_vectors, table_from_array, table_from_data, with_column
+from pcabench.tables.frames import table_from_array, table_from_arrow, table_from_data, with_column
 from pcabench.tables.isolation import isolated
 from pcabench.tables.table import Table
 
@@ -33,17 +33,17 @@ def read_npz(source: str, archive: zipfile.ZipFile, reading: Reading) -> Table:
         with archive.open(members[key]) as stream:
             return _read_array(source, stream)
 
+    arrays = {key: array(key) for key in ARRAY_NAMES if key in members}
     if {"format", "shape", "data"} <= set(members):
         rows, columns = array("shape").tolist()
         limits.check_shape(source, rows, columns, stored=0)
-        return table_from_array(source, _sparse({key: array(key) for key in members}), reading)
-    if "x" not in members:
+        arrays["x"] = _sparse({key: array(key) for key in members if key not in arrays})
+    if "x" not in arrays:
         held = listed(quoted(name.removesuffix(".npy")) for name in members.values())
         raise InputError(
             f"{source} has no array X; it holds {held}. "
             "Save it with numpy.savez(path, X=features, y=labels)."
         )
-    arrays = {key: array(key) for key in ARRAY_NAMES if key in members}
     return table_from_named_arrays(source, arrays, reading)
 
 
@@ -149,12 +149,6 @@ def read_parquet(source: Source, reading: Reading) -> Table:
     groups = map(about.row_group, range(about.num_row_groups))
     limits.check_bytes(source.name, sum(group.total_byte_size for group in groups))
     return table_from_arrow(source.name, parquet.read(), reading)
-
-
-def table_from_arrow(source: str, columns: Any, reading: Reading) -> Table:
-    # As floats, long identifiers in a column with a gap would merge.
-    frame = columns.to_pandas(integer_object_nulls=True)
-    return table_from_data(source, spread_vectors(source, frame), reading)
 
 
 def read_survey(source: Source, reading: Reading) -> Table:

@@ -13,9 +13,8 @@ from pcabench.arrays import Ints
 from pcabench.messages import InputError, printable
 from pcabench.settings.data import Reading
 from pcabench.tables import limits
-from pcabench.tables.binary import table_from_arrow
 from pcabench.tables.files import damage_reported
-from pcabench.tables.frames import fingerprint, table_from_data
+from pcabench.tables.frames import fingerprint, table_from_arrow, table_from_data
 from pcabench.tables.table import Table
 from pcabench.threads import Mapper
 
@@ -107,8 +106,9 @@ class BlockFile:
 
     def sample(self, rows: Ints, reading: Reading, mapper: Mapper) -> Table:
         """These rows, ascending and from 0. Its hash is theirs: the file's would take a pass."""
-        cells, fix = len(rows) * self.width, "Lower --max-rows."
-        limits.check(f"The sample of {self.source}", cells, "cells", limits.MAX_CELLS, fix)
+        what, fix = f"The sample of {self.source}", "Lower --max-rows."
+        limits.check(what, len(rows) * self.width, "cells", limits.MAX_CELLS, fix)
+        limits.check(what, self.size * len(rows) // self.rows, "bytes", limits.MAX_BYTES, fix)
         found = [each for some in mapper(partial(_taken, rows), self.parts) for each in some]
         table = Block(self.source, 0, self._joined(found)).table(reading)
         table.row_numbers = table.line_numbers = rows + 1
@@ -148,7 +148,9 @@ def open_blocks(location: str) -> BlockFile | None:
             start = stream.read(6)
     if start == b"\x93NUMPY":
         parts, size = _npy_parts(source, path), path.stat().st_size
-    elif start.startswith(b"PAR1\x15") or (path.is_dir() and any(path.rglob("*.parquet"))):
+    elif start.startswith(b"PAR1\x15") or (
+        path.is_dir() and any([*path.glob("*.parquet"), *path.glob("*=*/")])
+    ):
         with damage_reported(source, "Parquet"):
             parts, size = _parquet_parts(source, path)
     else:

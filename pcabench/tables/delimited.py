@@ -21,7 +21,7 @@ from pcabench.tables.table import Hints, Table
 from pcabench.threads import thread_pool
 
 _MOST_LABELS = 20
-_CELLS_PER_CHUNK = 1_000_000
+_CELLS_PER_CHUNK = 2_500_000
 _CELLS_TO_REPAY_PANDAS = 1_000_000
 # Only a shortcut: a column with any other spelling of a gap is read cell by cell.
 _COMMON_GAPS = frozenset(["", "?", "NA", "N/A", "NaN", "nan", "#N/A"])

@@ -15,6 +15,7 @@ from pcabench import bundled
 from pcabench.messages import InputError, Note, printable, quoted, suggestion
 from pcabench.tables import limits
 
+TEN_X_MATRIX = re.compile(r"(.*)matrix\.mtx(\.gz)?")
 _KEEP_WHILE_MEASURING = 2**27
 _SAMPLE_BYTES = 2**20
 # It would print a complaint about a file that holds only a byte-order mark.

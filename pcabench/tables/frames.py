@@ -48,6 +48,12 @@ def _from_polars(source: str, frame: Any) -> pd.DataFrame:
     return pd.DataFrame({column.name: converted(column) for column in frame.get_columns()})
 
 
+def table_from_arrow(source: str, columns: Any, reading: Reading) -> Table:
+    # As floats, long identifiers in a column with a gap would merge.
+    frame = columns.to_pandas(integer_object_nulls=True)
+    return table_from_data(source, spread_vectors(source, frame), reading)
+
+
 def read_json_lines(source: str, lines: list[str], reading: Reading) -> Table:
     rows = [json.loads(line) for line in lines if line.strip()]
     limits.check_shape(source, len(rows), len(set().union(*rows)))

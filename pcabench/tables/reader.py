@@ -2,32 +2,38 @@
 
 import hashlib
 import io
+import pkgutil
 import re
 import zipfile
 from collections import Counter
+from collections.abc import Callable
 from pathlib import Path
-from typing import Any
+from typing import Any, cast
 
 from pcabench.messages import InputError, Note, counted, listed, quoted
 from pcabench.settings.data import Reading
-from pcabench.tables import binary, limits, single_cell, toolkits
+from pcabench.tables import limits, toolkits
 from pcabench.tables.delimited import table_from_records
-from pcabench.tables.files import Source, damage_reported, open_source, refuse_foreign_format
+from pcabench.tables.files import (
+    TEN_X_MATRIX,
+    Source,
+    damage_reported,
+    open_source,
+    refuse_foreign_format,
+)
 from pcabench.tables.frames import read_json_lines, table_from_data
 from pcabench.tables.records import split_records
-from pcabench.tables.sideways import turned_table
 from pcabench.tables.table import Hints, Table
-from pcabench.tables.workbook import read_workbook
 from pcabench.threads import thread_pool
 
 _ZIP, _XLS = b"PK\x03\x04", b"\xd0\xcf\x11\xe0"
 _TYPED = {
-    "npy": (rb"\x93NUMPY", binary.read_npy),
-    "MATLAB": (rb"MATLAB 5\.0", binary.read_mat),
-    "Parquet": (rb"PAR1[^\0]*+\0", binary.read_parquet),
-    "SPSS or Stata": (rb"\$FL[23]@|<stata_dta>|[\x69-\x73][\x01\x02]\x01\0", binary.read_survey),
-    "Matrix Market": (rb"(?i)%%MatrixMarket", single_cell.read_matrix_market),
-    "h5ad": (rb"\x89HDF", single_cell.read_h5ad),
+    "npy": (rb"\x93NUMPY", "binary.read_npy"),
+    "MATLAB": (rb"MATLAB 5\.0", "binary.read_mat"),
+    "Parquet": (rb"PAR1[^\0]*+\0", "binary.read_parquet"),
+    "SPSS or Stata": (rb"\$FL[23]@|<stata_dta>|[\x69-\x73][\x01\x02]\x01\0", "binary.read_survey"),
+    "Matrix Market": (rb"(?i)%%MatrixMarket", "single_cell.read_matrix_market"),
+    "h5ad": (rb"\x89HDF", "single_cell.read_h5ad"),
 }
 _JSON_LINES = re.compile(rb'(\xef\xbb\xbf)?\s*\{ *".*\}[ \r]*(\n\s*(?P<more>\{)|\s*\Z)')
 _WORKBOOK_PARTS = {"xl/workbook.xml", "xl/workbook.bin", "content.xml"}
@@ -39,7 +45,7 @@ _NO_TABLE = re.compile(
 
 def read_table(location: str, reading: Reading, hints: Hints, *, hashed: bool = True) -> Table:
     if Path(location).is_dir():
-        matrices = [x for x in Path(location).iterdir() if single_cell.MATRIX.fullmatch(x.name)]
+        matrices = [x for x in Path(location).iterdir() if TEN_X_MATRIX.fullmatch(x.name)]
         location = str(matrices[0]) if len(matrices) == 1 else location
     source = open_source(location)
     with thread_pool(1) as pool:
@@ -62,9 +68,11 @@ def _read_content(source: Source, reading: Reading, hints: Hints, *, zipped: boo
             archive = zipfile.ZipFile(io.BytesIO(source.content))
             limits.check_bytes(source.name, sum(member.file_size for member in archive.infolist()))
             if _WORKBOOK_PARTS.intersection(members := archive.namelist()):
-                return read_workbook(source.name, source.content, archive, reading, hints)
+                return _lazily("workbook.read_workbook")(
+                    source.name, source.content, archive, reading, hints
+                )
             if _is_npz(members):
-                return binary.read_npz(source.name, archive, reading)
+                return _lazily("binary.read_npz")(source.name, archive, reading)
             if zipped:
                 raise InputError(f"{source.name} holds another zip archive. Unpack it.")
             member = _only_table(source.name, members)
@@ -72,11 +80,13 @@ def _read_content(source: Source, reading: Reading, hints: Hints, *, zipped: boo
         return _read_content(source, reading, hints, zipped=True)
     if source.content.startswith(_XLS):
         with damage_reported(source.name, "or password-protected xls"):
-            return read_workbook(source.name, source.content, None, reading, hints)
-    for kind, (signature, read) in _TYPED.items():
+            return _lazily("workbook.read_workbook")(
+                source.name, source.content, None, reading, hints
+            )
+    for kind, (signature, reader) in _TYPED.items():
         if re.match(signature, source.content):
             with damage_reported(source.name, kind):
-                return read(source, reading)
+                return _lazily(reader)(source, reading)
     # One line is more often a whole JSON document, unless it is a row to predict.
     if (found := _JSON_LINES.match(source.content)) and (found["more"] or hints.known):
         lines, _ = source.take_lines(reading.encoding or "utf-8")
@@ -84,6 +94,11 @@ def _read_content(source: Source, reading: Reading, hints: Hints, *, zipped: boo
             return read_json_lines(source.name, lines, reading)
     refuse_foreign_format(source.name, source.content)
     return _read_text(source, reading, hints)
+
+
+def _lazily(name: str) -> Callable[..., Table]:
+    """Most runs read plain text, and should not wait for the other readers' imports."""
+    return cast(Callable[..., Table], pkgutil.resolve_name(f"pcabench.tables.{name}"))
 
 
 def _is_npz(members: list[str]) -> bool:
@@ -125,7 +140,7 @@ def finished(table: Table, hints: Hints) -> Table:
     names = table.reading.names
     as_in_training = hints.is_turned([table.headings], table.rows)
     if not table.sideways and (table.reading.transpose or as_in_training):
-        table = turned_table(table, hints)
+        table = _lazily("sideways.turned_table")(table, hints)
     if names:
         if len(names) not in (table.own_width, table.width):
             raise InputError(

@@ -12,12 +12,10 @@ from pcabench.arrays import pd
 from pcabench.messages import InputError, Note, listed
 from pcabench.settings.data import Reading
 from pcabench.tables import limits
-from pcabench.tables.files import Source, open_source
+from pcabench.tables.files import TEN_X_MATRIX, Source, open_source
 from pcabench.tables.frames import cells_of, table_from_array
 from pcabench.tables.isolation import isolated
 from pcabench.tables.table import Table
-
-MATRIX = re.compile(r"(.*)matrix\.mtx(\.gz)?")
 
 
 def read_matrix_market(source: Source, reading: Reading) -> Table:
@@ -46,7 +44,7 @@ def read_matrix_market(source: Source, reading: Reading) -> Table:
 
 
 def _beside(matrix: Path | None, kind: str) -> list[list[str]]:
-    if matrix is None or not (found := MATRIX.fullmatch(matrix.name)):
+    if matrix is None or not (found := TEN_X_MATRIX.fullmatch(matrix.name)):
         return []
     for path in sorted(matrix.parent.iterdir()):
         if re.fullmatch(rf"{re.escape(found[1])}({kind})\.tsv(\.gz)?", path.name):

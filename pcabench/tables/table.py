@@ -13,7 +13,14 @@ from pcabench.arrays import Bools, Cells, Floats, Ints, extremes
 from pcabench.messages import InputError, Note, quoted
 from pcabench.settings.data import Reading
 from pcabench.tables import limits
-from pcabench.tables.cells import Parsed, any_number, name_key, parse_columns, spelled
+from pcabench.tables.cells import (
+    Parsed,
+    any_number,
+    distinct_cells,
+    name_key,
+    parse_columns,
+    spelled,
+)
 from pcabench.tables.sparse import SparseValues
 
 _PLAIN = Parsed(np.empty(0, np.int64))
@@ -219,8 +226,13 @@ class Table:
 
     def text(self, column: int) -> Cells:
         """Each cell as written, without outer spaces."""
-        cells = ("" if c is None or c != c else c for c in self.cells(column).tolist())
-        return np.array([c.strip() if isinstance(c, str) else spelled(c) for c in cells], object)
+        codes, words = self.distinct_text(column)
+        return np.array(words, object)[codes]
+
+    def distinct_text(self, column: int) -> tuple[Ints, list[str]]:
+        """The same, as each row's index into a list."""
+        codes, distinct = distinct_cells(self.cells(column))
+        return codes, [c.strip() if isinstance(c, str) else spelled(c) for c in distinct]
 
     def place(self, row: int, column: int) -> str:
         line, across = ("column", "row") if self.sideways else (self.line_word, "column")

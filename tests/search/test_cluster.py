@@ -13,12 +13,17 @@ from contextlib import ExitStack
 from pathlib import Path
 
 import distributed
+import numpy as np
+import pandas as pd
 import pytest
 from support import PCABENCH, QUICK, cli, cli_json, spectra
 
 import pcabench
 from pcabench.search import cluster as cluster_module
 from pcabench.search.execution import versions
+from pcabench.store.model_npz import model_bytes
+from pcabench.study.answers import Remarks
+from pcabench.tables.blocks import Part
 
 DASK = ["-m", "dask"]
 LOOPBACK = ["--host", "127.0.0.1", "--no-dashboard"]
@@ -122,6 +127,35 @@ def test_a_run_survives_the_loss_of_all_the_data_but_not_of_the_scheduler(cluste
     _, errors = running.communicate(timeout=120)
     assert running.returncode == 2
     assert errors.startswith(b"Error: Lost the scheduler")
+
+
+def test_workers_read_their_own_blocks_and_a_lost_one_costs_nothing(cluster, monkeypatch):
+    workers = cluster.add_workers(2)
+    rows = np.random.default_rng(0).normal(size=(4000, 5)) @ np.tri(5)
+    table = pd.DataFrame(rows).add_prefix("x").assign(kind=np.where(rows[:, 0] > 0, "up", "down"))
+    table.to_parquet(path := cluster.folder / "rows.parquet", row_group_size=100)
+    options = {"max_rows": 300, "model": "lda", "components": 2, "scaling": "column", **QUICK}
+    local = pcabench.run(path, **options)
+    (model := cluster.folder / "model.npz").write_bytes(model_bytes(local.model._fitted))
+    expected = {command: cli(command, model, path).stdout for command in ("predict", "transform")}
+
+    read_here, blocks_of, add = [], Part.blocks, Remarks.add
+    monkeypatch.setattr(Part, "blocks", lambda part: read_here.append(part) or blocks_of(part))
+    monkeypatch.setattr(Remarks, "add", lambda *both: workers[0].kill() or add(*both))
+    assert pcabench.run(path, scheduler=cluster.address, **options).to_dict() == local.to_dict()
+    for command, output in expected.items():
+        assert cli(command, model, path, "--scheduler", cluster.address).stdout == output
+    assert workers[0].poll() is not None
+    # The client only looks at the first rows, for the table's width.
+    assert {(part.start, part.block_rows) for part in read_here} == {(0, 16)}
+
+    # To each process, this path names a folder of its own.
+    (elsewhere := cluster.folder / "client").mkdir()
+    np.save(elsewhere / "rows.npy", rows)
+    monkeypatch.chdir(elsewhere)
+    if (own := Path("/proc/self/cwd/rows.npy")).exists():
+        result = cli("run", own, "--max-rows", 300, "--scheduler", cluster.address)
+        assert (result.exit_code, "a worker cannot see it" in result.stderr) == (2, True)
 
 
 def test_no_workers_and_then_workers_without_pcabench(cluster, tmp_path):

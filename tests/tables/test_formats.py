@@ -141,13 +141,17 @@ def test_same_table_as_the_csv(saved, name):
 @pytest.mark.parametrize(("limit", "value"), [("MAX_CELLS", 500), ("MAX_COLUMNS", 3)])
 def test_limits_hold(saved, monkeypatch, name, limit, value):
     monkeypatch.setattr(limits, limit, value)
+    sparse_limit = {"MAX_CELLS": "MAX_STORED_VALUES", "MAX_COLUMNS": "MAX_SPARSE_COLUMNS"}[limit]
+    monkeypatch.setattr(limits, sparse_limit, value)
+    # Without a count of rows, a long .npy file is sampled down to the limit.
     with pytest.raises(InputError, match="limit"):
-        read(saved((LABELLED | UNLABELLED)[name]), classify=False)
+        read(saved((LABELLED | UNLABELLED)[name]), classify=False, max_rows=150)
 
 
+MATRIX_MARKET = "%%MatrixMarket matrix coordinate real general"
 REFUSED = {
     "huge sparse npz": (
-        written(scipy.sparse.save_npz, scipy.sparse.coo_array((10**6, 10**4))),
+        written(scipy.sparse.save_npz, scipy.sparse.coo_array((10**8, 10**4))),
         "limit",
     ),
     "sparse npz that points outside": (
@@ -167,7 +171,7 @@ REFUSED = {
         with_cell("B9", "=A9*2"),
         "cell B9: the formula has no saved value",
     ),
-    "hdf5": (b"\x89HDF\r\n\x1a\n\0\0", "HDF5"),
+    "hdf5": (b"\x89HDF\r\n\x1a\n\0\0", "damaged h5ad"),
     "new mat": (b"MATLAB 7.3 MAT-file\0\0", "-v7"),
     "pickle": (pickle.dumps(X), "pickle"),
     "feather": (written(IRIS.to_feather), "Feather"),
@@ -176,7 +180,8 @@ REFUSED = {
     "json lines cut short": ('{"a": 1}\n{"a": 2}\n{"a"', "damaged JSON lines"),
     "json": (IRIS.to_json(orient="records"), "JSON"),
     "html": (IRIS.to_html(), "web page"),
-    "matrix market": (written(scipy.io.mmwrite, scipy.sparse.coo_array(X)), "Matrix Market"),
+    "huge matrix market": (f"{MATRIX_MARKET}\n1000 1000 300000000\n1 1 1\n", "stored values"),
+    "matrix market that points outside": (f"{MATRIX_MARKET}\n2 2 1\n5 1 1\n", "damaged"),
 }
 
 

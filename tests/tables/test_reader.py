@@ -278,7 +278,7 @@ def test_parquet_without_its_extra_gives_the_install_command(saved, monkeypatch)
 def test_limits_hold_for_every_format(saved, monkeypatch, name, limit, value):
     monkeypatch.setattr(limits, limit, value)
     with pytest.raises(InputError, match="limit"):
-        read(saved((NAMED | UNNAMED)[name]))
+        read(saved((NAMED | UNNAMED)[name]), max_rows=150)
 
 
 def test_too_many_classes_are_refused(saved):

@@ -1,0 +1,49 @@
+"""What a user would write for a sparse or a very long table. `make scale` times each as a process.
+
+Usage: peers.py NAME ARGUMENTS...
+"""
+
+import json
+import sys
+
+import numpy as np
+
+ROWS_PER_BLOCK = 20_000
+
+
+def sparse_search(train, test, ks):
+    from scipy import sparse
+    from sklearn.datasets import load_svmlight_files
+    from sklearn.decomposition import PCA
+    from sklearn.discriminant_analysis import LinearDiscriminantAnalysis
+    from sklearn.model_selection import GridSearchCV
+    from sklearn.pipeline import make_pipeline
+
+    X, y, test_X, test_y = load_svmlight_files([train, test])
+    split = np.arange(len(y)), len(y) + np.arange(len(test_y))
+    pca = PCA(whiten=True, svd_solver="arpack", random_state=0)
+    grid = {"pca__n_components": [int(k) for k in ks.split(",")]}
+    pipeline = make_pipeline(pca, LinearDiscriminantAnalysis())
+    search = GridSearchCV(pipeline, grid, cv=[split], n_jobs=2, refit=False)
+    search.fit(sparse.vstack([X, test_X]), np.append(y, test_y))
+    print(json.dumps(search.cv_results_["mean_test_score"].tolist()))
+
+
+def incremental(path):
+    from sklearn.decomposition import IncrementalPCA
+
+    print(json.dumps(IncrementalPCA(64).fit(np.load(path, "r")).explained_variance_.tolist()))
+
+
+def numpy_loop(model, path, output):
+    saved, rows = np.load(model), np.load(path, "r")
+    centres, factors = saved["step0.centres"], saved["step0.factors"]
+    mean, components = saved["pca.mean"], saved["pca.components"]
+    scores = np.lib.format.open_memmap(output, "w+", float, (len(rows), len(components)))
+    for start in range(0, len(rows), ROWS_PER_BLOCK):
+        block = slice(start, start + ROWS_PER_BLOCK)
+        scores[block] = ((rows[block] - centres) * factors - mean) @ components.T
+
+
+if __name__ == "__main__":
+    globals()[sys.argv[1]](*sys.argv[2:])

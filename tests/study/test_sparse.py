@@ -1,0 +1,209 @@
+"""Tables that stay sparse. The limits are lowered, so that small tables stand for large ones."""
+
+import json
+import runpy
+import tracemalloc
+
+import numpy as np
+import pytest
+import scipy
+from hypothesis import given
+from hypothesis import strategies as st
+from sklearn.base import clone
+from sklearn.datasets import dump_svmlight_file
+from sklearn.decomposition import PCA
+from sklearn.linear_model import RidgeClassifier
+from sklearn.preprocessing import normalize
+from support import QUICK, cli, cli_json, eigenvalues, notes_of
+
+import pcabench
+from pcabench.pca.decomposition import decompose, decompose_sparse
+from pcabench.schema import sampling
+from pcabench.store import abridged
+from pcabench.tables import limits
+
+RECIPES = ["none", "column", "row", "l2", "row:1e4+log1p+top:150+column", "pareto"]
+LDA = {"model": "lda", "baselines": False, "sweep": "1-4,8"}
+
+
+def documents(rows=240, columns=400, seed=0):
+    """Word counts, for four topics."""
+    labels, random = np.arange(rows) % 4, np.random.default_rng(seed)
+    rates = np.random.default_rng(9).lognormal(0, 1, (4, columns)) * 4 / np.arange(10, columns + 10)
+    return scipy.sparse.csr_array(random.poisson(rates[labels]).astype(float)), labels
+
+
+X, Y = documents()
+NEW, NEW_Y = documents(60, seed=1)
+
+
+@pytest.fixture
+def kept_sparse(monkeypatch):
+    for name in ("_QUICK_WHEN_DENSE", "_FEASIBLE_WHEN_DENSE"):
+        monkeypatch.setattr(sampling, name, 0)
+
+
+@pytest.mark.parametrize("shape", [(900, 1500), (1500, 700)])
+def test_the_first_eigenvalues_are_arpacks(shape):
+    matrix = documents(*shape)[0]
+    ours, theirs = decompose_sparse(matrix, 40), PCA(40, svd_solver="arpack").fit(matrix)
+    np.testing.assert_allclose(ours.eigenvalues, theirs.explained_variance_, rtol=1e-5)
+    np.testing.assert_allclose(ours.components[:3], theirs.components_[:3], atol=1e-5)
+    assert ours.cumulative_variance()[-1] == pytest.approx(theirs.explained_variance_ratio_.sum())
+
+
+@given(
+    st.integers(2, 120), st.integers(1, 120), st.integers(1, 50), st.integers(1, 9), st.booleans()
+)
+def test_any_small_matrix_gives_the_dense_answer(rows, columns, count, distinct, is_identity):
+    """Among them are matrices of low rank, and those with one eigenvalue many times over."""
+    patterns = np.random.default_rng(rows).poisson(0.3, (distinct**2, columns))
+    cells = np.eye(rows, columns) if is_identity else patterns[np.arange(rows) % len(patterns)]
+    ours = decompose_sparse(scipy.sparse.csr_array(cells, dtype=float), count)
+    expected = decompose(cells.astype(float)).eigenvalues[:count]
+    np.testing.assert_allclose(ours.eigenvalues, expected, rtol=1e-4)
+    np.testing.assert_allclose(ours.components @ ours.components.T, np.eye(ours.rank), atol=1e-6)
+
+
+def test_a_small_sparse_table_keeps_every_number_of_the_dense_one():
+    results = [pcabench.run(each, Y, **LDA, **QUICK).to_dict() for each in (X, X.toarray())]
+    for each in results:
+        del each["data"]
+    assert results[0] == results[1]
+
+
+@pytest.mark.parametrize("scaling", RECIPES)
+def test_sparse_scores_and_distances_are_the_dense_ones(scaling, request):
+    options = {"scaling": scaling, "components": 3, **LDA}
+    full = pcabench.run(X.toarray(), Y, test=(NEW.toarray(), NEW_Y), **options)
+    request.getfixturevalue("kept_sparse")
+    ours = pcabench.run(X, Y, test=(NEW, NEW_Y), **options)
+    np.testing.assert_allclose(
+        eigenvalues(ours, scaling), eigenvalues(full, scaling)[:8], rtol=1e-5
+    )
+    for column in ("score", "mse", "test_mse", "cumulative_variance"):
+        np.testing.assert_allclose(ours.sweep[column], full.sweep[column], rtol=1e-3)
+    np.testing.assert_allclose(
+        ours.correlations.iloc[:, :3], full.correlations.iloc[:, :3], atol=1e-3
+    )
+    expected = full.model.transform(NEW.toarray())[["PC1", "PC2", "PC3", "t2", "q"]]
+    for model, rows in ((ours.model, NEW), (ours.model, NEW.toarray()), (full.model, NEW)):
+        np.testing.assert_allclose(model.transform(rows)[expected.columns], expected, 1e-3, 1e-3)
+    for result in (ours, pcabench.run(X, Y, test=(NEW, NEW_Y), **options)):
+        predicted = result.pipeline().fit(X, Y).predict(NEW)
+        assert predicted.tolist() == result.predictions["prediction"].astype(int).tolist()
+
+
+def test_the_pipeline_of_a_small_sparse_table_takes_sparse_rows():
+    result = pcabench.run(X, Y, scaling="column", test=(NEW, NEW_Y), **LDA)
+    assert result.pipeline().fit(X, Y).score(NEW, NEW_Y) == result.choice.score
+
+
+@pytest.mark.usefixtures("kept_sparse")
+def test_memory_stays_far_below_that_of_the_dense_table():
+    rows, columns = 3000, 20_000
+    matrix = scipy.sparse.random_array((rows, columns), density=1e-3, rng=0, format="csr")
+    tracemalloc.start()
+    pcabench.run(matrix, np.arange(rows) % 2, **LDA | {"sweep": 2}, scaling="column", folds=2)
+    peak = tracemalloc.get_traced_memory()[1]
+    tracemalloc.stop()
+    assert peak < 8 * rows * columns / 5
+
+
+@pytest.mark.usefixtures("kept_sparse")
+class TestKeptSparse:
+    def test_without_a_target_the_default_finds_the_topics_and_says_what_it_skipped(self):
+        result = pcabench.run(X, scaling="l2", sweep="1-20")
+        assert (result.choice.criterion, result.choice.k) == ("parallel", 3)
+        assert "3 components of 239" in result.verdict
+        skipped = result.to_dict()["scalings"]["l2"]["undefined"]
+        assert all("whole spectrum" in skipped[rule] for rule in ("elbow", "mle", "gavish-donoho"))
+        assert "20 components that were computed" in skipped["variance"]
+        with pytest.raises(pcabench.InputError, match="whole spectrum"):
+            pcabench.run(X, scaling="l2", sweep=20, criterion="elbow")
+        assert "sweep-capped" in notes_of(pcabench.run(X, scaling="l2", sweep=2))
+
+    @pytest.mark.parametrize(
+        ("criterion", "key"), [("held-out", "held_out"), ("neighbours", "recall")]
+    )
+    def test_the_scores_without_a_target_are_the_dense_ones(self, criterion, key):
+        options = {"scaling": "l2", "criterion": criterion, "sweep": "1-6", "no_target": True}
+        ours = pcabench.run(X, test=NEW, **options).to_dict()["scalings"]["l2"][key]
+        full = pcabench.run(X.toarray(), test=NEW.toarray(), **options).to_dict()["scalings"]["l2"]
+        assert ours == [pytest.approx(each, abs=0.005) for each in full[key][:6]]
+
+    def test_the_second_opinion_is_a_linear_model_of_all_columns(self):
+        result = pcabench.run(X, Y, test=(NEW, NEW_Y), scaling="column", sweep=1, auto=True)
+        [rival] = result.baselines.to_dict("records")
+        expected = RidgeClassifier().fit(normalize(X), Y).score(normalize(NEW), NEW_Y)
+        assert (rival["k"], rival["score"]) == (None, pytest.approx(expected))
+        assert "Sparse ridge without PCA" in result.verdict
+        assert set(result.candidates["model"]) == {"svc", "lda", "knn", "logistic"}
+        assert result.candidates["k"].notna().all()
+
+    def test_what_needs_a_dense_table_is_refused_by_name(self, monkeypatch):
+        monkeypatch.setattr(limits, "MAX_CELLS", 20_000)
+        for options, name in (({"scaling": "snv"}, "snv"), ({"model": "pls"}, "pls")):
+            with pytest.raises(pcabench.InputError, match=f"{name} .*dense"):
+                pcabench.run(X, Y, **{"sweep": 2} | options)
+        with pytest.raises(
+            pcabench.InputError, match=r"column would make .* with a column scaling"
+        ):
+            pcabench.run(X, Y, scaling="column+l2", sweep=2)
+        result = pcabench.run(X, Y, scaling="top:50+snv", test=(NEW, NEW_Y), **LDA)
+        assert result.pipeline().fit(X, Y).score(NEW, NEW_Y) == result.choice.score
+
+    def test_gaps_copies_and_chosen_columns_are_handled_as_in_a_dense_table(self):
+        matrix = scipy.sparse.vstack([X, X[:80]]).tolil()
+        matrix[5, 7] = np.nan
+        options = {"scaling": "l2", "ignore": "301-400", "exclude": 9, **LDA, **QUICK}
+        result = pcabench.run(matrix, np.r_[Y, Y[:80]], **options)
+        data = result.to_dict()["data"]
+        assert (data["rows"], data["features"], data["is_sparse"]) == (318, 300, True)
+        assert {"duplicates", "missing-rows", "sparse"} <= notes_of(result).keys()
+
+    def test_every_sparse_format_gives_one_answer(self, tmp_path):
+        X32 = scipy.sparse.csr_array((X.data, X.indices.astype("i4"), X.indptr.astype("i4")))
+        dump_svmlight_file(X32, Y, str(tmp_path / "words.svm"))
+        scipy.sparse.save_npz(tmp_path / "words.npz", X)
+        scipy.io.mmwrite(tmp_path / "words.mtx", X)
+        lines = ["@relation words", *(f"@attribute w{at} numeric" for at in range(400))]
+        lines += ["@attribute topic {0,1,2,3}", "@data"]
+        for row, label in zip(X.toarray(), Y, strict=True):
+            pairs = [f"{at} {row[at]}" for at in np.flatnonzero(row)]
+            lines.append("{" + ",".join([*pairs, f"400 {label}"] if label else pairs) + "}")
+        (tmp_path / "words.arff").write_text("\n".join(lines))
+        np.savetxt(labels := tmp_path / "labels.txt", Y, "%d")
+        expected = pcabench.run(X, Y, scaling="l2", **LDA, **QUICK).sweep
+        for kind in ("svm", "arff", "npz", "mtx"):
+            more = {"labels": labels} if kind in ("npz", "mtx") else {}
+            result = pcabench.run(tmp_path / f"words.{kind}", scaling="l2", **LDA, **QUICK, **more)
+            assert "sparse" in notes_of(result)
+            assert result.sweep["score"].tolist() == expected["score"].tolist()
+
+    def test_the_folder_is_whole_and_result_json_says_what_it_lacks(self, tmp_path, monkeypatch):
+        monkeypatch.setattr(abridged, "_MOST_CELLS", 800)
+        result = pcabench.run(X, Y, scaling="none,l2", components=8, **LDA, **QUICK, out=tmp_path)
+        stored = json.loads((tmp_path / "result.json").read_text())
+        assert stored["cut_short"] == ["scalings.components", "loadings", "scores"]
+        assert len(stored["scalings"][result.choice.scaling]["components"]) == 2
+        loaded = pcabench.load(tmp_path)
+        assert (loaded.to_dict(), loaded.verdict) == (stored, result.verdict)
+        assert "scalings.components" in notes_of(loaded)["cut-short"]
+        whole = (tmp_path / "loadings.csv").read_text()
+        assert cli("report", tmp_path, "--out", tmp_path, "--loadings").exit_code == 0
+        assert (tmp_path / "loadings.csv").read_text() == whole
+        assert whole.partition("\n")[0].endswith("PC8")
+
+        expected = result.model.predict(NEW)["prediction"].tolist()
+        assert loaded.model.predict(NEW)["prediction"].tolist() == expected
+        pipeline = runpy.run_path(tmp_path / "pipeline.py")["pipeline"]
+        assert np.mean(pipeline.fit(X, Y).predict(NEW).astype(str) == expected) > 0.98
+        assert cli_json("run", tmp_path / "experiment.toml")["choice"] == stored["choice"]
+
+    def test_pcacv_and_a_rotation_take_sparse_rows(self):
+        fitted = pcabench.PCACV(scaling="l2", components=3, sweep=3, rotate="varimax").fit(X)
+        expected = clone(fitted).fit(X.toarray()).transform(NEW.toarray())
+        np.testing.assert_allclose(fitted.transform(NEW), expected, atol=1e-4)
+        pipeline = fitted.result_.pipeline().fit(X)
+        np.testing.assert_allclose(pipeline.transform(NEW), expected, atol=1e-4)
