@@ -179,9 +179,10 @@ def sparse(folder):
     for path, rows, seed in ((train, 20_000, 2), (test, 5_000, 3)):
         dump_svmlight_file(*documents(rows, 30_000, seed), str(path))
     options = ["--scaling", "none", "--model", "lda", "--sweep", ks, "--format", "json"]
-    run = timed(*PCABENCH, "run", train, "--test", test, *options)
+    runs = [timed(*PCABENCH, "run", train, "--test", test, *options) for _ in range(3)]
+    run = sorted(runs, key=lambda each: each.seconds)[1]
     peer = timed(*PEER, "sparse_search", train, test, ks)
-    scores = {row["k"]: row["score"] for row in json.loads(run.output)["sweep"]}
+    scores = {row["k"]: row["score"] for row in json.loads(run.output)["candidates"]}
     gap = np.abs([scores[int(k)] for k in ks.split(",")] - np.array(json.loads(peer.output))).max()
     summary = (
         f"Sparse 20,000 x 30,000: {run.seconds:.0f} s, {run.megabytes:.0f} MB; GridSearchCV takes "
@@ -216,7 +217,7 @@ def transforming(folder):
     path, model = long_table(folder, 4_000_000), folder / "embedding"
     options = ["--scaling", "column", "--components", 45, "--max-rows", 20_000, "--quiet"]
     timed(*PCABENCH, "run", long_table(folder, 400_000), *options, "--out", model)
-    run = timed(*PCABENCH, "transform", model, path, "--output", ours := folder / "ours.npy")
+    run = timed(*PCABENCH, "transform", model, path, "-q", "-o", ours := folder / "ours.npy")
     peer = timed(*PEER, "numpy_loop", model / "model.npz", path, theirs := folder / "theirs.npy")
     gap = np.abs(np.load(ours, "r")[::1000] - np.load(theirs, "r")[::1000]).max()
     summary = (

@@ -6,7 +6,9 @@ import shlex
 import numpy as np
 import pandas as pd
 import pytest
+import scipy
 import typer.main
+from sklearn.datasets import dump_svmlight_file
 from support import IRIS, QUICK, ROOT, cli, spectra, survey
 
 import pcabench
@@ -43,6 +45,9 @@ def write_examples():
     survey().to_csv("survey.csv", index=False)
     random, samples = np.random.default_rng(0), [f"s{number}" for number in range(1, 13)]
     rates = random.lognormal(4, 1, (300, 1)) * random.lognormal(0, 0.5, (300, 2)).repeat(6, axis=1)
+    counts = scipy.sparse.coo_array(random.poisson(rates[:80] / 200).T.repeat(4, axis=0))
+    scipy.io.mmwrite("cells.mtx", counts)
+    dump_svmlight_file(counts.toarray(), np.arange(48) // 24, "documents.svm")
     genes = pd.Index([f"g{number}" for number in range(1, 301)], name="gene")
     pd.DataFrame(random.poisson(rates), genes, samples).to_csv("counts.csv")
     sheet = {"sample": samples, "condition": np.repeat(["treated", "control"], 6)}
@@ -57,6 +62,8 @@ def test_documented_commands_run(page, tmp_path, monkeypatch, fit_cache):
     (tmp_path / "study.toml").write_text("".join(blocks(page, "toml")))
     for line in "".join(blocks(page, "sh")).splitlines():
         words, stdin = shlex.split(line.partition(" > ")[0], comments=True), None
+        if not words:
+            continue
         if words[0] == "open":
             assert (tmp_path / words[1]).is_file()
             continue
@@ -100,6 +107,11 @@ def test_the_cli_reference_matches_help():
                     assert flag in shown
                     offered[flag] = option.help
     assert documented == offered
+
+
+def test_help_starts_with_the_common_options():
+    flags = re.findall(r"^│ (--[\w-]+)", cli("run", "--help").stdout, re.MULTILINE)
+    assert flags[1:5] == ["--target", "--classify", "--auto", "--scaling"]
 
 
 def keys(value, parent=""):

@@ -22,6 +22,7 @@ Command = Callable[..., bool | None]
 """Returns False if a check failed."""
 CHECK_FAILED, BAD_INPUT = 1, 2
 
+_COMMON = ["target", "classify", "auto", "scaling", "sweep", "components", "out", "details"]
 _PANELS = {
     "Components": names_in(Components),
     "Models": ["task", "classify", *names_in(Models)],
@@ -50,7 +51,9 @@ def with_flags(names: Collection[str]) -> Callable[[Command], Command]:
                     raise typer.Exit(CHECK_FAILED)
 
         _, *own = inspect.signature(command).parameters.values()
-        parameters = own + [_parameter(name) for name in names]
+        first = [name for name in _COMMON if name in names and "scaling" in names]
+        parameters = own + [_parameter(name, "Common") for name in first]
+        parameters += [_parameter(name, _panel(name)) for name in names if name not in first]
         flagged.__signature__ = inspect.Signature(parameters)  # type: ignore[attr-defined]
         flagged.__annotations__ = {each.name: each.annotation for each in parameters}
         return flagged
@@ -71,7 +74,11 @@ def _joined(name: str, value: object) -> object:
 _help_words = cache(help_words)
 
 
-def _parameter(name: str) -> inspect.Parameter:
+def _panel(name: str) -> str:
+    return next((panel for panel in _PANELS if name in _PANELS[panel]), "Table")
+
+
+def _parameter(name: str, panel: str) -> inspect.Parameter:
     spec, spelling = SPECS[name], flag(name)
     kinds = {"switch": bool | None, "list": list[str] | None, "repeated": list[str] | None}
     kind: Any = kinds.get(spec.kind, str | None)
@@ -82,7 +89,7 @@ def _parameter(name: str) -> inspect.Parameter:
         *_ALIASES.get(name, ()),
         metavar=spec.metavar or None,
         help=spec.help.format_map(_help_words()),
-        rich_help_panel=next((panel for panel in _PANELS if name in _PANELS[panel]), "Table"),
+        rich_help_panel=panel,
         show_default=False,
     )
     # The default None tells a flag that was not typed, which leaves the experiment file in charge.

@@ -2,11 +2,13 @@
 
 import numpy as np
 
-from pcabench.arrays import Floats, Matrix
+from pcabench.arrays import Floats, Matrix, row_blocks
 
 _BLOCK = 16
 # An eigenvalue's error is about the square of this residual, and at most the residual itself.
 _RESIDUAL = 3e-4
+# The basis may drift this far from orthogonal, so smaller shares of the top eigenvalue are noise.
+_MOST_DRIFT, _UNRESOLVED = 1e-10, 1e-9
 # Rounding leaves about this share of the largest eigenvalue in every other.
 NULL = 1e-13
 
@@ -16,21 +18,22 @@ def leading_axes(
 ) -> tuple[Floats, Floats]:
     """The largest squared singular values of the centred rows, and their right vectors as rows.
 
-    Block Lanczos with full reorthogonalisation (Golub and Underwood 1977), on the shorter side.
-    Its matrix products make it several times as fast as ARPACK, which goes a vector at a time.
+    Block Lanczos (Golub and Underwood 1977) with partial reorthogonalisation (Simon 1984), on
+    the shorter side. It is several times as fast as ARPACK, which goes a vector at a time.
     `rough` stops at twice `count` directions, which place new rows almost as well in half the time.
     """
-    columns, is_wide = rows.T.tocsr(), rows.shape[0] < rows.shape[1]
+    is_wide = rows.shape[0] < rows.shape[1]
 
     def forward(vectors: Floats) -> Floats:
         return np.asarray(rows @ vectors - mean @ vectors)
 
     def back(vectors: Floats) -> Floats:
-        return np.asarray(columns @ vectors - np.outer(mean, vectors.sum(axis=0)))
+        return np.asarray(rows.T @ vectors - np.outer(mean, vectors.sum(axis=0)))
 
     side, random = min(rows.shape), np.random.default_rng(0)
     basis, size, due = np.empty((min(5 * count + 200, side), side)), 0, 2 * (count + _BLOCK)
     block, projected = np.linalg.qr(random.normal(size=(side, min(_BLOCK, side))))[0], []
+    mixtures, has_drifted = np.zeros((4, side)), False
     while True:
         start, size = size, size + block.shape[1]
         if size > len(basis):
@@ -38,30 +41,34 @@ def leading_axes(
         basis[start:size], recent = block.T, basis[max(start - _BLOCK, 0) : size]
         image = forward(back(block)) if is_wide else back(forward(block))
         projected.append(parts := recent @ image)
-        image -= recent.T @ parts
+        image -= (parts.T @ recent).T
+        # Where the image has fewer directions than the block, new ones take their place.
+        image += NULL * max(np.abs(each).max() for each in projected) * random.random(image.shape)
+        following, coupling = np.linalg.qr(image)
         if size >= min(due, side):
             squares, vectors = _ritz_pairs(projected, size, count)
-            residuals = np.linalg.norm(image @ vectors[start:], axis=0)
-            if (
-                rough
-                or size == side
-                or (residuals <= _RESIDUAL * squares + NULL * squares[0]).all()
-            ):
+            residuals = np.linalg.norm(coupling @ vectors[start:], axis=0)
+            is_close = residuals <= _RESIDUAL * squares + _MOST_DRIFT * squares[0]
+            if rough or size == side or is_close.all():
                 break
             due = size + max(size // 6, _BLOCK)
-        # Where the image has fewer directions than the block, new ones take their place.
-        image += NULL * np.abs(parts).max() * random.normal(size=image.shape)
-        block = np.linalg.qr(image)[0][:, : side - size]
-        for _ in range(2):
-            block, shrunk = np.linalg.qr(block - basis[:size].T @ (basis[:size] @ block))
+        mixtures += random.normal(size=(4, block.shape[1])) @ block.T
+        block = following[:, : side - size]
+        # Random mixtures of the basis show when a block is no longer orthogonal to it. The next
+        # block inherits that fault, so it is mended too.
+        inherits, has_drifted = has_drifted, np.abs(mixtures @ block).max() > _MOST_DRIFT
+        for _ in range(2 if inherits or has_drifted else 0):
+            block, shrunk = np.linalg.qr(block - (block.T @ basis[:size].T @ basis[:size]).T)
             if np.abs(shrunk.diagonal()).min() > 0.5:
                 break
         block = np.ascontiguousarray(block)
 
-    real = squares > 100 * NULL * max(squares[0], 0)
-    found = basis[:size].T @ vectors[:, real]
-    axes = back(found) if is_wide else found
-    return squares[real], (axes / np.linalg.norm(axes, axis=0)).T
+    real = squares > _UNRESOLVED * max(squares[0], 0)
+    axes = vectors[:, real].T @ basis[:size]
+    if is_wide and len(axes):
+        axes = np.vstack([back(some.T).T for _, some in row_blocks(axes, _BLOCK)])
+    axes /= np.sqrt(np.vecdot(axes, axes))[:, None]
+    return squares[real], axes.reshape(-1, len(mean))
 
 
 def _ritz_pairs(projected: list[Floats], size: int, count: int) -> tuple[Floats, Floats]:

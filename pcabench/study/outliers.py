@@ -17,13 +17,16 @@ from pcabench.pca.basis import Basis, refusals_explained
 from pcabench.schema.dataset import Dataset
 from pcabench.search.resampling import Resampling
 from pcabench.search.selection import Selection
+from pcabench.settings.study import DEFAULT_FOLDS
 from pcabench.study.components import ChosenBasis
 from pcabench.threads import Pool
 
-_ROWS_PER_BLOCK, _CELLS_PER_BLOCK = 4096, 2**18
+_ROWS_PER_BLOCK, _CELLS_PER_BLOCK = 4096, 2**20
 _LEAST_ROWS = 10
 # With this many rows, and this many for each column, a training row lies as a new one would.
 _PLENTY_OF_ROWS, _PLENTY_PER_COLUMN = 1000, 10
+# These refits are most of the work on a sparse table.
+_SPARSE_FOLDS = 4
 _WORST, _NAMED = 10, 3
 _PLOTTED_COMPONENTS = 32
 # Each limit flags half of a percent of clean new rows.
@@ -114,7 +117,8 @@ def diagnose_rows(
     coordinates, t2, q = map(np.concatenate, zip(*blocks, strict=True))
     # A row's own pull on the components hides it, so each is measured from the others.
     has_pull = _LEAST_ROWS <= cut < max(_PLENTY_OF_ROWS, _PLENTY_PER_COLUMN * columns)
-    splits, recipe = resampling.unit_splits(cut, seed) if has_pull else [], basis.recipe.recipe
+    folds, recipe = _SPARSE_FOLDS if dataset.is_sparse else DEFAULT_FOLDS, basis.recipe.recipe
+    splits = resampling.unit_splits(cut, seed, folds) if has_pull else []
     refits = list(pool.map(lambda split: chosen.fit(split.train).first(k), splits))
     measured_by = np.full(len(t2), len(refits))
     for at, ((_, test), refit) in enumerate(zip(splits, refits, strict=True)):

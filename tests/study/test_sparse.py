@@ -7,7 +7,7 @@ import tracemalloc
 import numpy as np
 import pytest
 import scipy
-from hypothesis import given
+from hypothesis import example, given
 from hypothesis import strategies as st
 from sklearn.base import clone
 from sklearn.datasets import dump_svmlight_file
@@ -52,6 +52,8 @@ def test_the_first_eigenvalues_are_arpacks(shape):
     assert ours.cumulative_variance()[-1] == pytest.approx(theirs.explained_variance_ratio_.sum())
 
 
+@example(120, 108, 50, 5, False)
+@example(48, 34, 16, 4, False)
 @given(
     st.integers(2, 120), st.integers(1, 120), st.integers(1, 50), st.integers(1, 9), st.booleans()
 )

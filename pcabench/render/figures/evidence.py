@@ -49,7 +49,7 @@ def _curve(record: Record, curve: dict[int, float], label: str) -> tuple[Axes, d
     axes.plot(list(curve), list(curve.values()), color=BLUE, marker=marker, markersize=3)
     axes.set_ylabel(label)
     style.k_axis(axes, max(curve))
-    if 0 in curve:
+    if 0 in curve and axes.get_xscale() == "linear":
         axes.set_xlim(left=-0.02 * max(curve))
     if k in curve:
         style.ring(axes, k, curve[k])

@@ -5,6 +5,7 @@ from matplotlib.artist import Artist
 from matplotlib.figure import Figure
 from matplotlib.lines import Line2D
 
+from pcabench.pca.fitted import FittedPCA
 from pcabench.render.figures import style
 from pcabench.render.figures.names import Names
 from pcabench.render.figures.style import GREY, INK, RED
@@ -22,10 +23,10 @@ def scree(record: Record, _: Names) -> Figure:
 
     key: dict[str, Artist] = {"Eigenvalue": left.plot(ks, values, color=colour, marker=marker)[0]}
     kaiser = left.axhline(scaling.kaiser_line, color=RED, linestyle="--", linewidth=1)
-    key[f"Kaiser (keeps {scaling.criteria['kaiser']})"] = kaiser
+    key[f"Kaiser (keeps {_count(scaling, 'kaiser')})"] = kaiser
     if scaling.parallel_line:
         [null] = left.plot(ks, scaling.parallel_line, color=GREY, linestyle="-.", linewidth=1)
-        key[f"Parallel analysis (keeps {scaling.criteria['parallel']})"] = null
+        key[f"Parallel analysis (keeps {_count(scaling, 'parallel')})"] = null
     style.value_axis(left, scaling.eigenvalues, logarithmic=style.is_towering(scaling.eigenvalues))
     left.set_ylabel("Eigenvalue")
     right.plot(ks, kept, color=colour, marker=marker)
@@ -38,6 +39,11 @@ def scree(record: Record, _: Names) -> Figure:
     share = variance_share(scaling.variance_kept(choice.k))
     keeps = f"k = {choice.k} keeps {share} of the variance"
     return style.titled(left, f"Scree of PCA, {scaling_phrase(choice.scaling)}: {keeps}", key)
+
+
+def _count(pca: FittedPCA, rule: str) -> str:
+    """A rule has no answer where it would keep all that a sparse table got."""
+    return f"{pca.rank} or more" if pca.criteria[rule] is None else str(pca.criteria[rule])
 
 
 def mse(record: Record, _: Names) -> Figure:
