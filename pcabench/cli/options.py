@@ -34,8 +34,9 @@ STUDY_FLAGS = ["id", "color", "exclude", *(name for names in _PANELS.values() fo
 TABLE_FLAGS = [
     name for name in (*names_in(Columns), "labels", *names_in(Reading)) if name not in STUDY_FLAGS
 ]
-_ALIASES = {"classify": [" /--no-target"], "quiet": ["-q"], "out": ["-o"]}
-_NEGATABLE = ("whiten", "classify", "header", "baselines")
+_ALIASES = {"classify": [" /--no-classify"], "quiet": ["-q"], "out": ["-o"]}
+_OPPOSITES = {name: f"--no-{name}" for name in ("whiten", "header", "baselines")}
+_OPPOSITES["classify"] = "--no-target"
 
 
 def with_flags(names: Collection[str]) -> Callable[[Command], Command]:
@@ -82,8 +83,8 @@ def _parameter(name: str, panel: str) -> inspect.Parameter:
     spec, spelling = SPECS[name], flag(name)
     kinds = {"switch": bool | None, "list": list[str] | None, "repeated": list[str] | None}
     kind: Any = kinds.get(spec.kind, str | None)
-    if name in _NEGATABLE:
-        spelling += f"/--no-{name}"
+    if name in _OPPOSITES:
+        spelling += f"/{_OPPOSITES[name]}"
     option = typer.Option(
         spelling,
         *_ALIASES.get(name, ()),

@@ -50,10 +50,10 @@ SENTENCES: dict[str, tuple[str, ...]] = {
     ),
     "use": _headline("Use"),
     "with": _headline("With"),
-    "variance-kept": ("With {scaling}, {count} of {rank} {keep} {share} of the variance.",),
+    "variance-kept": ("With {scaling}, {count}{of_rank} {keep} {share} of the variance.",),
     "rule-alone": (
-        "{rule} keeps {count} of {rank}{under}, with {share} of the variance.",
-        "{rule} keeps {count} of {rank}, with {share} of the variance.",
+        "{rule} keeps {count}{of_rank}{under}, with {share} of the variance.",
+        "{rule} keeps {count}{of_rank}, with {share} of the variance.",
     ),
     "rule": (
         "{rule} keeps {count}{under}, with {share} of the variance: {result}.",

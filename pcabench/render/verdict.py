@@ -49,7 +49,6 @@ def _filled(wording: str, phrases: Mapping[str, object]) -> str | None:
 def _of_the_components(record: Record) -> Phrases:
     choice, data, cut = record.choice, record.data, record.settings.threshold or 0
     own, used = record.own_components, data.rows + (data.test_rows or 0)
-    is_cut = record.pca.remaining_variance
     filtered = data.filters.rows if data.filters else 0
     neighbours = record.settings.neighbors[0] if record.pca.recall else 0
     rule = RULES.get(choice.criterion, "").format(percent=100 * cut)
@@ -67,7 +66,7 @@ def _of_the_components(record: Record) -> Phrases:
         "columns": f"{data.features:,}",
         "k": f"{choice.k:,}",
         "saved": words.variance_share(1 - choice.k / data.features),
-        "rank": f"{min(data.rows - 1, data.features) if is_cut else record.pca.rank:,}",
+        "of_rank": "" if record.pca.remaining_variance else f" of {record.pca.rank:,}",
         "average": f"{'' if cut == 1 else f'{cut:g} times '}their average",
         "line": f"{record.pca.kaiser_line:.3g}",
         "used": f"{used:,} of {used + data.left_out_rows - filtered:,}",

@@ -12,7 +12,7 @@ from pcabench.arrays import Bools, Cells, Floats, Ints, dense, extremes, is_spar
 from pcabench.messages import InputError, Note, counted, listed, quoted
 from pcabench.schema import labels as labelling
 from pcabench.schema.dataset import UNLABELLED, Dataset, Input, Schema, Task
-from pcabench.schema.doubts import doubts_about_features
+from pcabench.schema.doubts import doubts_about_features, refuse_square_matrix
 from pcabench.schema.features import (
     apply_schema,
     cell_notes,
@@ -23,11 +23,10 @@ from pcabench.schema.features import (
 from pcabench.schema.labels import doubtful_gaps, filled_down, groups_in, labels_in
 from pcabench.schema.lookup import axis_of, range_notes, spelling, stretches_of
 from pcabench.schema.matching import Places, match_columns, scale_notes
-from pcabench.schema.overview import overview, refuse_square_matrix
 from pcabench.schema.roles import Roles, assign_roles
 from pcabench.schema.target import is_measured, why_not_classes
 from pcabench.schema.times import time_order
-from pcabench.schema.variables import find_variables, variable_cells
+from pcabench.schema.variables import find_variables, overview, variable_cells
 from pcabench.settings.data import Columns
 from pcabench.tables import limits
 from pcabench.tables.cells import distinct_cells

@@ -7,7 +7,7 @@ from itertools import product
 import numpy as np
 
 from pcabench.arrays import Floats
-from pcabench.messages import Note, listed, printable, quoted
+from pcabench.messages import InputError, Note, listed, printable, quoted
 from pcabench.schema.dataset import Schema
 from pcabench.schema.lookup import axis_of, spelling
 from pcabench.schema.roles import Roles, counts_rows
@@ -175,3 +175,24 @@ def _is_like_a_count_table(table: Table) -> bool:
     agreement = np.median(np.corrcoef(np.arcsinh(values).T)[np.triu_indices(values.shape[1], 1)])
     is_skewed = values.min() >= 0 and np.quantile(values, 0.99) > 4 * np.median(values) + 5
     return bool(large < 3 * small and agreement > (0.3 if is_skewed else 0.9))
+
+
+def refuse_square_matrix(table: Table, roles: Roles) -> None:
+    """Either half of it may be blank. Distances, with 0 on the diagonal, pass."""
+    if not 2 < len(roles.features) == table.rows:
+        return
+    written = table.values[:, roles.features]
+    whole, diagonal = np.fmax(written, written.T), np.diag(written)
+    is_symmetric = np.allclose(whole, np.fmin(written, written.T), rtol=1e-3)
+    if (
+        is_symmetric
+        and (whole**2 <= 1.001 * np.outer(diagonal, diagonal)).all()
+        and diagonal.min() > 0
+        and np.triu(whole, 1).any()
+    ):
+        kind = "correlation" if np.allclose(diagonal, 1) else "covariance"
+        top = listed(f"{each:.5g}" for each in np.linalg.eigvalsh(whole)[:-4:-1])
+        raise InputError(
+            f"{table.source} is a {kind} matrix, whose largest eigenvalues are {top}. Give the "
+            "samples that it came from; if its rows are samples, name its columns in --features."
+        )

@@ -1,10 +1,11 @@
-"""Sample variables: the columns that describe the rows, and are no features."""
+"""What a result says of the columns: each one's role and range, and the sample variables."""
 
 import numpy as np
 
 from pcabench.arrays import Cells
 from pcabench.messages import Note
-from pcabench.schema.labels import levels_in
+from pcabench.schema.dataset import Overview
+from pcabench.schema.labels import levels_in, names_in
 from pcabench.schema.roles import Roles, count_levels, is_id_name, is_identifier
 from pcabench.tables.table import Table
 
@@ -12,7 +13,7 @@ MOST_VARIABLES = 30
 
 
 def find_variables(table: Table, roles: Roles) -> tuple[dict[str, bool], list[Note]]:
-    """By name, whether each holds words. The target is not among them."""
+    """The columns that describe the rows, but for the target, and whether each holds words."""
     unused = [at for at in roles.left_out if at != roles.id and not is_id_name(table.headings[at])]
     numbers = {at for at in unused if not table.parsed(at).is_text}
     # Very many numbers that were left out are measurements.
@@ -38,3 +39,18 @@ def variable_cells(table: Table, column: int | None, are_words: bool) -> Cells:
     if are_words:
         return levels_in(table, column)
     return np.where(np.isfinite(table.values[:, column]), table.values[:, column], np.nan)
+
+
+def overview(table: Table, roles: Roles) -> Overview:
+    named = dict.fromkeys(roles.features, "feature")
+    named |= {
+        at: role
+        for role in ("color", "id", "time", "group", "target")
+        if (at := getattr(roles, role)) is not None and at not in named
+    }
+    ends, gaps = table.extremes(), np.isnan(table.values).sum(axis=0)
+    for at in table.text_columns:
+        ends[:, at], gaps[at] = np.nan, np.sum(names_in(table, at) == "")
+    lows, highs = ([x if abs(x) < np.inf else None for x in each] for each in ends.tolist())
+    parts = [named.get(at, "left out") for at in range(table.width)]
+    return Overview(table.names, parts, lows, highs, gaps.tolist())

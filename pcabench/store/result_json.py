@@ -18,9 +18,8 @@ from pcabench.search.held_out import HeldOut
 from pcabench.search.metrics import METRICS
 from pcabench.search.results import Candidate, CVResults, Scoring
 from pcabench.search.selection import Selection
-from pcabench.store.abridged import abridged
 from pcabench.store.migration import migrated
-from pcabench.store.views import SCHEMA, SETTING, View, json_view, members
+from pcabench.store.views import SCHEMA, SETTING, View, abridged, json_view, members
 from pcabench.study.record import Record
 
 _MOST_STORED_COORDINATES = 150_000

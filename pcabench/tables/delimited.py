@@ -16,7 +16,6 @@ from pcabench.tables.cells import detect_decimal, plain_numbers
 from pcabench.tables.layout import Layout, check_for_second_table, find_layout
 from pcabench.tables.profile import Profile, computed_rows
 from pcabench.tables.records import Records, join_cells, split_cells, spread
-from pcabench.tables.sideways import turn_records
 from pcabench.tables.table import Hints, Table
 from pcabench.threads import thread_pool
 
@@ -37,6 +36,8 @@ def table_from_records(
     profile, notes, spent = Profile(records.sample(), reading), list[Note](), set[str]()
     top_rows = map(records.cells, range(len(records))[:50])
     if reading.transpose or hints.is_turned(top_rows, len(records)):
+        from pcabench.tables.sideways import turn_records
+
         records, spent, notes = turn_records(records, profile, hints)
         profile = Profile(records.sample(), reading)
         hints = replace(hints, features=tuple(set(hints.features) - spent))

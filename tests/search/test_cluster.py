@@ -158,7 +158,8 @@ def test_workers_read_their_own_blocks_and_a_lost_one_costs_nothing(cluster, mon
         assert (result.exit_code, "a worker cannot see it" in result.stderr) == (2, True)
 
 
-def test_no_workers_and_then_workers_without_pcabench(cluster, tmp_path):
+def test_no_workers_and_then_workers_without_pcabench(cluster, tmp_path, monkeypatch):
+    monkeypatch.setattr(cluster_module, "_FIRST_WORKER_SECONDS", 0.3)
     result = cli("iris", "--scheduler", cluster.address)
     assert result.exit_code == 2
     assert "has no workers" in result.stderr
@@ -175,7 +176,8 @@ def test_no_workers_and_then_workers_without_pcabench(cluster, tmp_path):
     assert "lacks pcabench" in result.stderr
 
 
-def test_an_unreachable_scheduler_gets_a_message():
+def test_an_unreachable_scheduler_gets_a_message(monkeypatch):
+    monkeypatch.setattr(cluster_module, "_CONNECT_SECONDS", 0.3)
     with socket.socket() as closed:
         closed.bind(("127.0.0.1", 0))
         result = cli("iris", "--scheduler", f"tcp://127.0.0.1:{closed.getsockname()[1]}")

@@ -19,7 +19,7 @@ from support import QUICK, cli, cli_json, eigenvalues, notes_of
 import pcabench
 from pcabench.pca.decomposition import decompose, decompose_sparse
 from pcabench.schema import sampling
-from pcabench.store import abridged
+from pcabench.store import views
 from pcabench.tables import limits
 
 RECIPES = ["none", "column", "row", "l2", "row:1e4+log1p+top:150+column", "pareto"]
@@ -117,7 +117,7 @@ class TestKeptSparse:
     def test_without_a_target_the_default_finds_the_topics_and_says_what_it_skipped(self):
         result = pcabench.run(X, scaling="l2", sweep="1-20")
         assert (result.choice.criterion, result.choice.k) == ("parallel", 3)
-        assert "3 components of 239" in result.verdict
+        assert "keeps 3 components, with" in result.verdict
         skipped = result.to_dict()["scalings"]["l2"]["undefined"]
         assert all("whole spectrum" in skipped[rule] for rule in ("elbow", "mle", "gavish-donoho"))
         assert "20 components that were computed" in skipped["variance"]
@@ -184,7 +184,7 @@ class TestKeptSparse:
             assert result.sweep["score"].tolist() == expected["score"].tolist()
 
     def test_the_folder_is_whole_and_result_json_says_what_it_lacks(self, tmp_path, monkeypatch):
-        monkeypatch.setattr(abridged, "_MOST_CELLS", 800)
+        monkeypatch.setattr(views, "_MOST_CELLS", 800)
         result = pcabench.run(X, Y, scaling="none,l2", components=8, **LDA, **QUICK, out=tmp_path)
         stored = json.loads((tmp_path / "result.json").read_text())
         assert stored["cut_short"] == ["scalings.components", "loadings", "scores"]
@@ -192,7 +192,9 @@ class TestKeptSparse:
         loaded = pcabench.load(tmp_path)
         assert (loaded.to_dict(), loaded.verdict) == (stored, result.verdict)
         assert "scalings.components" in notes_of(loaded)["cut-short"]
+        assert "Kaiser (keeps 8 or more)" in (tmp_path / "figures/scree.svg").read_text()
         whole = (tmp_path / "loadings.csv").read_text()
+        monkeypatch.setattr("pcabench.store.save.draw_figures", lambda *_: [])
         assert cli("report", tmp_path, "--out", tmp_path, "--loadings").exit_code == 0
         assert (tmp_path / "loadings.csv").read_text() == whole
         assert whole.partition("\n")[0].endswith("PC8")

@@ -88,6 +88,7 @@ def _bars(axes: Axes, values: Floats, most: int, names: Names) -> Floats:
     axes.set_ylim(len(top) - 0.4, -0.6)
     axes.tick_params(axis="y", length=0)
     axes.tick_params(axis="x", labelsize=8)
+    axes.locator_params(axis="x", nbins=4)
     axes.spines["left"].set_visible(False)
     return shown
 

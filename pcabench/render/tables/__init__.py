@@ -7,8 +7,7 @@ import numpy as np
 from pcabench.messages import counted, listed, printable, shortened
 from pcabench.render.grid import Column, Grid, Picture, plain_row
 from pcabench.render.tables import candidates
-from pcabench.render.tables.components import spectrum_table, sweep_tables
-from pcabench.render.tables.evidence import associations_table
+from pcabench.render.tables.components import associations_table, spectrum_table, sweep_tables
 from pcabench.render.tables.loadings import loadings_tables
 from pcabench.render.words import number_format, percent
 from pcabench.schema.dataset import Overview
