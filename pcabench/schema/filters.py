@@ -55,7 +55,8 @@ def filter_rows(tables: list[Table], inputs: Inputs) -> tuple[list[Table], Input
         numbers = listed(map(str, table.row_numbers[gone]), most=12)
         by = [f"{count:,} by --where"] if (count := np.sum(~rows & ~gone)) else []
         by += [f"row {numbers} by --exclude"] if numbers else []
-        message = f"Of the {table.rows:,} rows of {table.source}, left out {', and '.join(by)}."
+        read = f"{table.rows:,} {'sampled rows' if table.rows_in_file else 'rows'}"
+        message = f"Of the {read} of {table.source}, left out {', and '.join(by)}."
         fewer[-1].notes = table.notes + ([Note("filtered-rows", message)] if by else [])
     lost = sum(table.rows for table in tables) - sum(table.rows for table in fewer)
     return fewer, inputs, Filters(lost, conditions, excluded)
@@ -87,8 +88,9 @@ def _where(tables: list[Table], at: int, values: list[str]) -> tuple[list[Bools]
     for value in values:
         if not (found := _matching(labels, one_spelling(value, "."))):
             known = sorted(set(labels[0]) - {""})
+            where = " in the sample; a larger --max-rows may find it" if train.rows_in_file else ""
             raise InputError(
-                f"--where: column {train.label(at)} never holds {quoted(value)}."
+                f"--where: column {train.label(at)} never holds {quoted(value)}{where}."
                 f"{suggestion(value, known[:2000])} It holds {listed(map(quoted, known), most=8)}."
             )
         hits = list(map(np.logical_or, hits, found))

@@ -39,6 +39,11 @@ def join_labels(location: str, tables: list[Table], inputs: Inputs) -> tuple[lis
     elif [labels.rows] == lengths:
         pairs = [(None, keys[tables[0].row_numbers - 1], 0)]
         labels.notes.append(Note("by-order", f"Joined {labels.source} by row order."))
+    elif tables[1:]:
+        raise InputError(
+            f"--labels: {labels.source} names no samples, so it cannot label {tables[1].source} "
+            "too. Name the rows in all three files, or put the target in both tables."
+        )
     else:
         raise InputError(f"--labels: {labels.source} names no samples, nor has a row for each.")
     joined = [

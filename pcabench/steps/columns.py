@@ -167,14 +167,23 @@ class Impute(Step):
 
     name = "impute"
     meaning = "gaps filled with the median"
+    takes_sparse = True
 
-    def fit(self, rows: Floats) -> State:
-        medians = np.zeros(rows.shape[1])
+    def fit(self, rows: Matrix) -> State:
+        count, width = rows.shape
+        medians, columns = np.zeros(width), np.arange(width)
+        if is_sparse(rows):
+            # The median of a column that is mostly zeros is 0.
+            columns = columns[2 * np.bincount(rows.indices, minlength=width) >= count]
+            rows = dense(rows[:, columns])
         seen = ~np.isnan(rows).all(axis=0)
-        medians[seen] = np.nanmedian(rows[:, seen], axis=0)
+        medians[columns[seen]] = np.nanmedian(rows[:, seen], axis=0)
         return {"medians": medians}
 
-    def transform(self, rows: Floats, state: State) -> Floats:
+    def transform(self, rows: Matrix, state: State) -> Matrix:
+        if is_sparse(rows):
+            filled = np.where(np.isnan(rows.data), state["medians"][rows.indices], rows.data)
+            return type(rows)((filled, rows.indices, rows.indptr), rows.shape)
         return np.where(np.isnan(rows), state["medians"], rows)
 
     def sklearn_spec(self) -> SklearnSpec:

@@ -153,7 +153,8 @@ def _is_rereadable(inputs: Inputs, dataset: Dataset) -> bool:
         [inputs.data, inputs.test or inputs.validate] if dataset.test_rows else [inputs.data]
     )
     locations += [inputs.labels] if inputs.labels else []
-    are_files = all(each and each != "-" and locate(each).is_file() for each in locations)
+    paths = [locate(each) if each and each != "-" else None for each in locations]
+    are_files = all(each and (each.is_file() or each.is_dir()) for each in paths)
     return are_files and (dataset.groups is None or inputs.group is not None)
 
 

@@ -67,6 +67,8 @@ def check_input(dataset: Dataset, space: SearchSpace) -> list[Note]:
         if space.models:
             message += " So are PLS, the sweep without PCA, and the search for a feature that "
             message += "gives the target away."
+        if made := [n for n, each in space.recipes.items() if each.sparse_steps < len(each.steps)]:
+            message += f" Only {listed(made)} makes it dense, and gets every component."
         notes.append(Note("sparse", message))
     if dataset.has_curves and tuple(space.recipes) == DEFAULT_SCALINGS:
         message = "The column names form an axis. If the rows are spectra, try --scaling spectra."

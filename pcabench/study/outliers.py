@@ -115,6 +115,8 @@ def diagnose_rows(
 
     blocks = pool.map(place, (block for _, block in row_blocks(features, _ROWS_PER_BLOCK)))
     coordinates, t2, q = map(np.concatenate, zip(*blocks, strict=True))
+    # Sparse rows lie much farther along components that they helped to make than along others.
+    least_t2 = limit(t2[:cut]) if dataset.is_sparse and cut >= _LEAST_ROWS else 0.0
     # A row's own pull on the components hides it, so each is measured from the others.
     has_pull = _LEAST_ROWS <= cut < max(_PLENTY_OF_ROWS, _PLENTY_PER_COLUMN * columns)
     folds, recipe = _SPARSE_FOLDS if dataset.is_sparse else DEFAULT_FOLDS, basis.recipe.recipe
@@ -133,7 +135,7 @@ def diagnose_rows(
     if cut < _LEAST_ROWS:
         return rows, None, partial(explain, np.zeros(len(t2), bool))
 
-    limits = limit(t2[:cut]), max(limit(q[:cut]), 1e4 * least_q)
+    limits = max(limit(t2[:cut]), least_t2), max(limit(q[:cut]), 1e4 * least_q)
     excess = np.array([t2 / max(limits[0], 1e-9), q / limits[1]])
     flagged, numbers, worst = excess.max(axis=0) > 1, dataset.row_numbers, []
     ranked = np.argsort(-excess[:, :cut].max(axis=0), kind="stable")[:_WORST]

@@ -285,7 +285,7 @@ def _models(
             model = offered.get(word) or next(each for each in MODELS if each.name == word)
         _require_task(f"The model {quoted(model.name)}", model.task, task, instead)
         if is_sparse and model.finds_components:
-            raise InputError(f"--model {name} needs a dense table. Give another, such as all.")
+            raise InputError(f"--model {name} needs a dense table. Give another, such as knn.")
         models[model.name] = model
     return models
 
@@ -367,9 +367,9 @@ def _fixed_ks(
                 "those; widen --sweep, or lower --threshold."
             )
             notes.append(Note("recall-short", message, "warning"))
-    if reasons := listed(
-        f"{name} ({each.undefined[rule]})" for name, each in pcas.items() if name not in ks
-    ):
+    why = {name: each.undefined[rule] for name, each in pcas.items() if name not in ks}
+    alike = {reason: listed(name for name in why if why[name] == reason) for reason in why.values()}
+    if reasons := listed(f"{names} ({reason})" for reason, names in alike.items()):
         problem = f"The rule {rule} has no answer under the scaling {reasons}"
         if not ks:
             raise InputError(f"{problem}. Choose another --criterion, such as parallel.")

@@ -119,6 +119,15 @@ def test_filters_and_gaps_hold_in_the_pass_too(tmp_path):
         pcabench.run(path, exclude=2, **QUICK)
 
 
+def test_a_folder_reruns_from_itself_and_a_filter_speaks_of_the_sample(tmp_path, no_figures):
+    TABLE.to_parquet(path := tmp_path / "rows", partition_cols=["kind"])
+    result = pcabench.run(path, where="kind!=elm", **QUICK, out=tmp_path / "out")
+    assert pcabench.run(tmp_path / "out/experiment.toml").spectrum.equals(result.spectrum)
+    assert "500 sampled rows" in notes_of(result)["filtered-rows"]
+    with pytest.raises(pcabench.InputError, match="never holds 'yew' in the sample"):
+        pcabench.run(path, where="kind=yew", **QUICK)
+
+
 def test_a_fault_outside_the_sample_stops_the_run(tmp_path):
     outside = np.setdiff1d(np.arange(ROWS), sampling.drawn_rows(ROWS, 500, 0))[-1]
     for value, options, message in (

@@ -164,6 +164,21 @@ class TestKeptSparse:
         assert (data["rows"], data["features"], data["is_sparse"]) == (318, 300, True)
         assert {"duplicates", "missing-rows", "sparse"} <= notes_of(result).keys()
 
+    def test_imputing_fills_the_medians_and_keeps_the_table_sparse(self, monkeypatch):
+        cells = X.toarray()
+        cells[:, 0] += 3
+        cells[[5, 6], [0, 300]] = np.nan
+        options = {"scaling": "none", "missing": "impute", **LDA, "folds": 2, "repeats": 1}
+        expected = eigenvalues(pcabench.run(cells, Y, **options), "none")[:8]
+        monkeypatch.setattr(limits, "MAX_CELLS", 20_000)
+        result = pcabench.run(matrix := scipy.sparse.csr_array(cells), Y, **options)
+        np.testing.assert_allclose(eigenvalues(result, "none"), expected, rtol=1e-5)
+        assert result.pipeline().fit(matrix, Y).score(matrix, Y) > 0.5
+
+    def test_a_saved_model_does_not_take_its_own_rows_for_outliers(self):
+        result = pcabench.run(X, scaling="column", components=8, sweep=8)
+        assert result.model.transform(X)["outlier"].mean() < 0.03
+
     def test_every_sparse_format_gives_one_answer(self, tmp_path):
         X32 = scipy.sparse.csr_array((X.data, X.indices.astype("i4"), X.indptr.astype("i4")))
         dump_svmlight_file(X32, Y, str(tmp_path / "words.svm"))
