@@ -82,7 +82,7 @@ def describe_curves(dataset: Dataset, recipe: FittedRecipe) -> Curves | None:
 def _filled(rows: Floats, fitted: FittedRecipe) -> Floats:
     for step, state in zip(fitted.recipe.steps, fitted.states, strict=True):
         if isinstance(step, Impute):
-            return step.transform(rows, state)
+            return np.asarray(step.transform(rows, state))
     return rows
 
 
