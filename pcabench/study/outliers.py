@@ -25,8 +25,8 @@ _ROWS_PER_BLOCK, _CELLS_PER_BLOCK = 4096, 2**20
 _LEAST_ROWS = 10
 # With this many rows, and this many for each column, a training row lies as a new one would.
 _PLENTY_OF_ROWS, _PLENTY_PER_COLUMN = 1000, 10
-# These refits are most of the work on a sparse table.
-_SPARSE_FOLDS = 4
+# More refits would be most of the work on a sparse table, which has rows to spare.
+_SPARSE_FOLDS = 2
 _WORST, _NAMED = 10, 3
 _PLOTTED_COMPONENTS = 32
 # Each limit flags half of a percent of clean new rows.
