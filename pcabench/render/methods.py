@@ -51,15 +51,6 @@ def methods_markdown(record: Record) -> str:
     return "\n\n".join([*blocks, *map(escape, references(record))]) + "\n"
 
 
-def _noted(record: Record, code: str) -> bool:
-    return any(note.code == code for note in record.notes)
-
-
-def _is_grouped(record: Record) -> bool:
-    """Groups from Python have no setting, and the oldest results have only the setting."""
-    return bool(record.rows.groups or record.settings.group)
-
-
 def _data(record: Record) -> Iterator[str]:
     data, settings = record.data, record.settings
     size = f"{counted(data.rows, 'observation')} of {counted(data.features, 'feature')}"
@@ -84,7 +75,7 @@ def _data(record: Record) -> Iterator[str]:
     if incomplete := data.left_out_rows - filtered:
         yield f"Missing values had led to the removal of {counted(incomplete, 'observation')}."
     for code, sentence in _TEXT["cleaning"].items():
-        if _noted(record, code):
+        if record.has_note(code):
             limit = _TEXT["below_limit"].get(settings.below_limit)
             yield sentence.format(
                 levels=listed(map(quoted, settings.levels), 12), below_limit=limit
@@ -153,14 +144,14 @@ def _sweep(record: Record, selection: Selection) -> Iterator[str]:
     if not record.data.is_sparse:
         yield f"{'Each' if models[1:] else 'The'} model was also fitted without this reduction."
     slow = [name for name in selection.models if name not in known or known[name].is_slow]
-    if slow and _noted(record, "subsampled"):
+    if slow and record.has_note("subsampled"):
         which = listed(words.model_name(selection, name) for name in slow)
         kind = "stratified" if record.data.classes else "random"
         size = counted(record.settings.max_train_rows, "training observation")
         yield f"Fits of {which} used a {kind} sample of at most {size}."
     held_out, scoring = selection.cv.held_out, selection.cv.scoring
     # A stored result without predictions says only in a note that its rows were pooled.
-    is_pooled = held_out.pooled if len(held_out.rows) else _noted(record, "pooled-scores")
+    is_pooled = held_out.pooled if len(held_out.rows) else record.has_note("pooled-scores")
     summary = "pooled over all held-out predictions" if is_pooled else "averaged over the splits"
     summary = f", {summary}," if scoring.splits > 1 else ""
     metric = words.sentence_case(selection.metric.words)
@@ -170,7 +161,7 @@ def _sweep(record: Record, selection: Selection) -> Iterator[str]:
 
 
 def _resampling(record: Record, selection: Selection) -> str:
-    scoring, settings, is_grouped = selection.cv.scoring, record.settings, _is_grouped(record)
+    scoring, settings, is_grouped = selection.cv.scoring, record.settings, record.is_grouped
     held_out = counted(scoring.held_out_rows, "observation")
     name = named(record.data.group_name or settings.group, "")
     group = f"group of {quoted(name)}" if name else "group"
@@ -203,7 +194,7 @@ def _criterion(record: Record) -> str:
         points = f"{100 * tolerance:g} percentage point{'' if tolerance == 0.01 else 's'}"
         margin = points if metric.in_percent else f"{tolerance:g}"
     null = f"{FEWEST_DRAWS if record.data.is_sparse else FULL_DRAWS} feature-wise permutations"
-    if _noted(record, "parallel-null") and record.pca.remaining_variance is None:
+    if record.has_note("parallel-null") and record.pca.remaining_variance is None:
         null = "simulated uncorrelated data"
     text: str = (
         _TEXT["criteria"]
@@ -254,7 +245,7 @@ def _units(record: Record) -> str:
     """What is taken to be independent."""
     if record.settings.time:
         return "runs of consecutive observations"
-    return "groups" if _is_grouped(record) else "observations"
+    return "groups" if record.is_grouped else "observations"
 
 
 def _certainty(record: Record, selection: Selection) -> Iterator[str]:

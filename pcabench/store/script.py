@@ -35,7 +35,7 @@ def pipeline_source(record: Record) -> str:
         constants = "\n".join(["LEVELS = {", *lines, "}", "FEATURES = list(LEVELS)"])
         parts[0] = parts[0].replace(source.spelled(levels), "LEVELS", 1)
     constants += f"\nTARGET = {literal(record.data.target)}"
-    if _is_grouped(record):
+    if record.is_grouped:
         group = record.data.group_name or record.settings.group or "group"
         constants += f"\nGROUP = {literal(group)}"
     if record.data.time_column:
@@ -98,7 +98,7 @@ def _caveats(record: Record) -> Iterator[str]:
     columns = [*(record.data.levels or record.data.feature_names), record.data.target or ""]
     if any(map(_MADE_UP_NAME.fullmatch, columns)):
         yield "pcabench named the columns that have no name; give them those names."
-    if _is_grouped(record) and (settings.group is None or settings.group.isdigit()):
+    if record.is_grouped and (settings.group is None or settings.group.isdigit()):
         yield "Set GROUP to the name of the column that holds the groups."
     cleanings = {note.code: note.effect.cleaning for note in record.notes}
     yield from filter(None, cleanings.values())
@@ -107,10 +107,6 @@ def _caveats(record: Record) -> Iterator[str]:
             "pcabench may have read or cleaned the table otherwise than pandas does. In "
             f"result.json, see the notes with the code {listed(codes, most=len(codes))}."
         )
-
-
-def _is_grouped(record: Record) -> bool:
-    return bool(record.settings.group or record.rows.groups)
 
 
 def _has_fractional_classes(record: Record) -> bool:
@@ -141,7 +137,7 @@ def _usable_rows(record: Record, source: SourceWriter) -> str:
         "*(name for name in LEVELS if not LEVELS[name])" if record.data.levels else "*FEATURES"
     )
     needed = {numbers: settings.missing != "impute", "TARGET": record.selection}
-    needed["GROUP"] = _is_grouped(record)
+    needed["GROUP"] = record.is_grouped
     names = [name for name in needed if needed[name]]
     codes = source.spelled([*settings.na, *missing_codes(record)])
     return _function(
@@ -169,7 +165,7 @@ def _splits_in_time(record: Record, source: SourceWriter) -> str:
         f"times, found = {times}, []",
         f"for earlier, later in {splitter}.split(np.unique(times)):",
         "    train, test = np.isin(times, earlier), np.isin(times, later)",
-        *(purge if _is_grouped(record) else []),
+        *(purge if record.is_grouped else []),
         "    found.append((np.flatnonzero(train), np.flatnonzero(test)))",
         "return found",
     )
@@ -191,7 +187,7 @@ def _filtering(filters: Filters, source: SourceWriter) -> Iterator[str]:
 def _splits(record: Record, selection: Selection, source: SourceWriter, target: str) -> str:
     if selection.cv.scoring.method == "time":
         return _splits_in_time(record, source)
-    groups = set(record.rows.groups or ()) if _is_grouped(record) else None
+    groups = set(record.rows.groups or ()) if record.is_grouped else None
     stratified = selection.metric.task == "classify"
     splitters = sklearn_splitters(record.settings, groups, stratified=stratified)
     spelled = list(map(source.spelled, splitters))
@@ -238,7 +234,7 @@ def _scoring(record: Record, selection: Selection, source: SourceWriter) -> Iter
     fitted = f"{clone}(pipeline).fit(X[train], y[train])"
     cell = "object" if record.data.levels else "float"
     # A stored result without predictions says only in a note that its rows were pooled.
-    is_pooled = any(note.code == "pooled-scores" for note in record.notes)
+    is_pooled = record.has_note("pooled-scores")
     last = [f"return np.mean(list(map({scorer}, actual, predicted)))"]
     if is_pooled or (len(held_out.rows) and held_out.pooled):
         last = ["# All held-out rows count together."]

@@ -121,6 +121,14 @@ class Record:
         recipe = parse_recipe(scaling, impute=self.settings.missing == "impute")
         return recipe.along(self.data.stretches)
 
+    @property
+    def is_grouped(self) -> bool:
+        """Groups from Python have no setting, and the oldest results have only the setting."""
+        return bool(self.rows.groups or self.settings.group)
+
+    def has_note(self, code: str) -> bool:
+        return any(note.code == code for note in self.notes)
+
     def passes(self, at_least: float | None, at_most: float | None) -> bool:
         """Whether the choice passes, by any validation. A mean of folds can miss by a rounding."""
         if self.selection is None:
