@@ -1,8 +1,7 @@
-"""The array types in signatures, small helpers for arrays, and pandas on first use."""
+"""The array types in signatures, and small helpers for dense and sparse arrays."""
 
-import importlib
 from collections.abc import Iterator
-from typing import TYPE_CHECKING, Any
+from typing import Any
 
 import numpy as np
 from numpy.typing import NDArray
@@ -73,18 +72,3 @@ def rows_of(table: Matrix, rows: Ints) -> Matrix:
     """For reading only: consecutive rows, such as those of one file, are not copied."""
     is_run = len(rows) and (np.diff(rows) == 1).all()
     return table[rows[0] : rows[-1] + 1] if is_run else table[rows]
-
-
-class _Pandas:
-    """Importing pandas takes as long as a small study, which has no need of it."""
-
-    def __getattr__(self, name: str) -> object:
-        return getattr(importlib.import_module("pandas"), name)
-
-
-if TYPE_CHECKING:
-    import pandas
-
-    pd = pandas
-else:
-    pd = _Pandas()

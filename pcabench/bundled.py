@@ -13,6 +13,10 @@ def experiments() -> dict[str, Path]:
     return {path.stem: path for path in sorted((_ROOT / "configs").glob("*.toml"))}
 
 
+def preset(name: str) -> Path:
+    return _ROOT / "configs" / "presets" / f"{name}.toml"
+
+
 def locate(name: str) -> Path:
     """Turn a path, or a name such as ``bundled:iris.data``, into a path."""
     return _ROOT / "data" / name.removeprefix(PREFIX) if name.startswith(PREFIX) else Path(name)

@@ -4,7 +4,7 @@ import difflib
 import re
 from collections.abc import Iterable
 from dataclasses import dataclass
-from typing import Literal, NamedTuple
+from typing import Literal
 
 # Control codes, text-direction overrides, lone surrogates and non-characters.
 _UNPRINTABLE = re.compile(
@@ -19,117 +19,25 @@ class InputError(ValueError):
     """Bad input or usage. The message names the cause and the fix."""
 
 
-class Effect(NamedTuple):
-    """What a note means for the rest of the answer."""
-
-    caveat: Caveat | None = None
-    """How it qualifies the verdict."""
-    doubt: str = ""
-    """If the note is a warning: why the score is too good."""
-    cleaning: str | None = None
-    """Set if it changes the data: what pipeline.py's user must do. Empty points to the note."""
-    details_only: bool = False
-    """Unless it is a warning, only --details prints it."""
-    asks: bool = False
-    """Even as a note, it leaves the user something to decide."""
-
-
-def _alike(effect: Effect, codes: str) -> dict[str, Effect]:
-    return dict.fromkeys(codes.split(), effect)
-
-
-def _cleaned(how: str) -> Effect:
-    return Effect(cleaning=f"pcabench {how}; do the same first.")
-
-
-_GAPS = "Read the table so that every missing cell, such as ? or -, is NaN."
-# Every code, once. Effects are looked up by code, because result.json stores a note without one.
-EFFECTS = {
-    "target-in-features": Effect(doubt="a feature gives the target away; --ignore leaves it out"),
-    "beside-axis": Effect(doubt="a column beside the spectrum may give the target away"),
-    "repeated-id": Effect(doubt="related rows fall on both sides of a split; --group stops that"),
-    "near-duplicates": Effect(doubt="many held-out rows have a near-duplicate in training"),
-    "drift": Effect(
-        doubt="the rows drift, which flatters shuffled folds; --time splits them in order"
-    ),
-    "duplicates": Effect(doubt="many held-out rows have a duplicate in training"),
-    "shared-groups": Effect(doubt="the test file shares groups with the training file"),
-    "classes-are-groups": Effect("untrained-class"),
-    "few-groups": Effect("few-groups"),
-    "most-rows-lost": Effect("few-rows"),
-    "dominant-row": Effect("one-row"),
-    "class-never-found": Effect("missed-class"),
-    "task-guessed": Effect("other-task", asks=True),
-    "outliers": Effect(asks=True),
-    "imputed": Effect(cleaning=_GAPS),
-    "missing-rows": Effect(
-        cleaning=f"pcabench left out the rows with missing cells, as usable_rows does. {_GAPS}",
-        details_only=True,
-    ),
-    "encoded-column": _cleaned("turned text and date columns into numbers"),
-    "units-in-cells": _cleaned("dropped the units that stand in the cells"),
-    "skipped-lines": _cleaned("skipped lines that hold no sample"),
-    "below-limit": _cleaned("replaced cells such as <0.01"),
-    "filled-down": _cleaned("repeated labels down their blocks"),
-    "merged-cells": _cleaned("repeated merged cells down their rows"),
-    "label-spaces": _cleaned("stripped the spaces around labels"),
-    "decimal-comma": Effect(cleaning="The table has decimal commas; read it so."),
-    "not-converged": Effect(cleaning="pcabench caps a fit's iterations, and this does not."),
-    "quirk": Effect(cleaning="The experiment's quirks are not repeated here."),
-    **_alike(
-        Effect(cleaning=""),
-        """doubtful-label encoding hidden-rows label-numbers labels-missing names-column not-sample
-        by-order repeated-names second-table sheet short-header test-by-position unreadable-rows""",
-    ),
-    **_alike(
-        Effect(details_only=True),
-        """approximate-p constant-columns dominant-column empty-columns hidden-cells-sampled
-        parallel-null pooled-scores rank task-evident text-columns try-spectra""",
-    ),
-    **_alike(
-        Effect(),
-        """baselines-skipped class-lost criterion-undefined estimator-warning fewer-folds
-        first-row-only identifier-columns label-guessed label-unused labels-unused meta-columns
-        missing-code no-better-than-guessing no-limits no-structure not-measurement numeric-header
-        option-unused other-scale own-estimator ranking-depends-on-C repeats-alike
-        rules-unscored scaling-assumed scaling-skipped score sideways similar-groups similar-labels
-        small-classes subsampled sweep-capped sweep-extended test-extra-columns test-outliers
-        unscored-rows unseen-classes weak-correlation zero-rows""",
-    ),
-    **_alike(Effect(), "encoded-categories filtered-rows must-encode must-impute unseen-levels"),
-    **_alike(Effect(), "all-rows boolean-columns cut-short sampled sparse unlike-columns"),
-    "pivoted": _cleaned("pivoted the long table to a row for each sample"),
-    **_alike(
-        Effect(), "levels long-table metric-assumed range-of-positions stretches worded-scale"
-    ),
-    **_alike(
-        Effect(), "cells-given-away no-target recall-short rotation-unsettled variables-capped"
-    ),
-}
-
-
 @dataclass(frozen=True)
 class Note:
-    """Something that was left out, capped or assumed."""
+    """Something that was left out, capped or assumed, with its effect on the rest of the answer."""
 
     code: str
     message: str
     level: Literal["note", "warning"] = "note"
     routine: bool = False
-    """Set where this case asks nothing, though others of its code may."""
+    """It asks nothing of the user, so unless it is a warning, only --details prints it."""
+    doubt: str = ""
+    """Why the score is too good, in a few words for the verdict."""
+    caveat: Caveat | None = None
+    """How else it qualifies the verdict."""
+    cleans: bool = False
+    """The table was read or changed in a way that pipeline.py does not repeat."""
 
     @property
     def waits_for_details(self) -> bool:
-        return self.level == "note" and (self.routine or self.effect.details_only)
-
-    @property
-    def asks_something(self) -> bool:
-        return self.level == "warning" or (self.effect.asks and not self.routine)
-
-    @property
-    def effect(self) -> Effect:
-        """A code from a later release may have changed the data."""
-        return EFFECTS.get(self.code, Effect(cleaning=""))
+        return self.routine and self.level == "note"
 
 
 def printable(text: str) -> str:

@@ -11,14 +11,15 @@ from numpy.typing import ArrayLike
 
 from pcabench.api.options import Data, Options, Splits, StrPath, plain_values, settled
 from pcabench.api.result import FittedModel, Result
-from pcabench.launch import conduct
 from pcabench.messages import Observer
+from pcabench.settings.data import Supplied
 from pcabench.settings.experiment import Experiment
 from pcabench.settings.files import open_experiment
 from pcabench.settings.study import Output
 from pcabench.store.folder import check_destination
 from pcabench.store.model_npz import model_file, read_model
 from pcabench.store.result_json import read_record, result_file
+from pcabench.study.run import run_study
 
 __all__ = ["FittedModel", "Options", "Result", "load", "load_model", "run"]
 
@@ -53,9 +54,8 @@ def run(
         in_memory = table is not None or groups is not None or bool(tables)
         check_destination(Path(experiment.out), experiment, in_memory=in_memory)
 
-    study = conduct(
-        experiment, Observer(), estimators, cv, data=table, y=y, groups=groups, **tables
-    )
+    supplied = Supplied(table, y, groups=groups, cv=cv, estimators=estimators, **tables)
+    study = run_study(experiment, Observer(), supplied)
     result = Result(study.record, experiment, study)
     if experiment.out:
         result.save(experiment.out)

@@ -1,7 +1,6 @@
 """The keywords of the Python API, and how they become settings."""
 
 import os
-import re
 from collections.abc import Iterable, Mapping, Sequence
 from itertools import count
 from typing import Any, Protocol, TypedDict
@@ -10,12 +9,12 @@ import numpy as np
 import pandas as pd
 from numpy.typing import ArrayLike
 
+from pcabench.checks.options import check_settings
 from pcabench.messages import InputError, quoted
 from pcabench.models import MODELS
 from pcabench.settings.experiment import Experiment
 from pcabench.settings.study import OWN_SPLITS
 from pcabench.settings.values import split_commas
-from pcabench.study.space import check_settings
 
 StrPath = str | os.PathLike[str]
 Data = StrPath | pd.DataFrame | ArrayLike | Sequence[Mapping[str, Any]]
@@ -150,7 +149,7 @@ def plain_values(options: Mapping[str, object]) -> dict[str, Any]:
 def settled(
     base: Experiment, given: dict[str, Any], cv: Any
 ) -> tuple[Experiment, dict[str, Any], Any]:
-    """The checked settings, the user's own estimators by name, and a `cv` that lasts."""
+    """The settings, the user's own estimators by name, and a `cv` that lasts."""
     _refuse_foreign_keywords(given)
     estimators: dict[str, Any] = {}
     if given.get("model") is not None:
@@ -162,10 +161,7 @@ def settled(
             raise InputError(f"cv and {clash[0]} both say which rows to hold out. Give only one.")
         given["folds"] = OWN_SPLITS
         cv = list(cv) if isinstance(cv, Iterable) and not hasattr(cv, "split") else cv
-    try:
-        return check_settings(base.with_settings(given), estimators), estimators, cv
-    except InputError as error:
-        raise InputError(_with_keywords(str(error))) from None
+    return check_settings(base.with_settings(given), estimators), estimators, cv
 
 
 def _refuse_foreign_keywords(given: Mapping[str, object]) -> None:
@@ -179,17 +175,6 @@ def _refuse_foreign_keywords(given: Mapping[str, object]) -> None:
         raise InputError(f"Unknown option {quoted(name)}. Did you mean {quoted(_INSTEAD[name])}?")
     if hasattr(given.get("folds"), "get_n_splits"):
         raise InputError("folds takes a number. Give a splitter as cv=.")
-
-
-def _with_keywords(message: str) -> str:
-    """Spells each flag as its keyword. What is quoted is the user's own text, and stays."""
-
-    def keyword(found: re.Match[str]) -> str:
-        name = (found[2] or "").replace("-", "_")
-        return (f"{name}=False" if found[1] else name) or found[0]
-
-    message = message.replace("--no-target (--no-classify)", "no_target=True (--no-classify)")
-    return re.sub(r"\B'.*?'\B|--(no-)?([A-Za-z][a-z-]*)", keyword, message)
 
 
 def named_models(given: Any) -> tuple[list[str], dict[str, Any]]:

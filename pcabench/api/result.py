@@ -5,7 +5,7 @@ import json
 import os
 from collections.abc import Callable
 from dataclasses import dataclass, field
-from functools import cached_property, partial
+from functools import cached_property
 from pathlib import Path
 from typing import TYPE_CHECKING, Any, Unpack, cast
 
@@ -13,11 +13,13 @@ import pandas as pd
 from rich.console import Console
 
 from pcabench.api.options import Data, ReadingOptions, StrPath, plain_values
-from pcabench.launch import as_text
 from pcabench.messages import InputError, Note, Observer, counted, listed, printable, quoted
+from pcabench.predict.model import FittedPipeline
+from pcabench.predict.new_rows import OutputTable, Request
+from pcabench.predict.validation import Validation
 from pcabench.render.terminal import print_result
 from pcabench.render.verdict import verdict_lines
-from pcabench.search.execution import map_on_workers
+from pcabench.search.execution import open_executor
 from pcabench.search.selection import Stability
 from pcabench.settings.data import Reading
 from pcabench.settings.experiment import Experiment, names_in
@@ -26,12 +28,10 @@ from pcabench.store import frames
 from pcabench.store.model_npz import model_beside
 from pcabench.store.pipeline import build_pipeline
 from pcabench.store.result_json import to_json
+from pcabench.store.text import as_text
 from pcabench.store.views import choice_view, setting_view
-from pcabench.study.answers import Answers, Question
-from pcabench.study.model import FittedPipeline, refit
 from pcabench.study.record import Record
 from pcabench.study.run import Study
-from pcabench.study.validation import Validation
 
 if TYPE_CHECKING:
     from sklearn.pipeline import Pipeline
@@ -82,7 +82,7 @@ class FittedModel:
         self, data: Data, *, probabilities: bool = False, **options: Unpack[ReadingOptions]
     ) -> pd.DataFrame:
         """The table of `pcabench predict`. Its `attrs["notes"]` lists what the command says."""
-        return self._table(data, options, predict=True, chances=probabilities)
+        return self._table(data, options, predict=True, probabilities=probabilities)
 
     def transform(self, data: Data, **options: Unpack[ReadingOptions]) -> pd.DataFrame:
         """The table of `pcabench transform`. Its `attrs["notes"]` lists what the command says."""
@@ -95,10 +95,11 @@ class FittedModel:
         if isinstance(data, str | os.PathLike) and data != "-":
             data = Path(data).expanduser().absolute()
         reading = Experiment().with_settings(plain_values(options))
-        mapper = partial(map_on_workers, reading, Observer())
-        answers = Answers(Question(self._fitted, reading, **asked), data, mapper, is_local=True)
-        table = pd.concat(list(answers), ignore_index=True)
-        table.attrs["notes"] = [note.message for note in answers.notes]
+        request = Request(self._fitted, reading, **asked)
+        with open_executor(reading, Observer()) as executor:
+            output = OutputTable(request, data, executor.mapper, is_local=True)
+            table = pd.concat(list(output), ignore_index=True)
+        table.attrs["notes"] = [note.message for note in output.notes]
         return table
 
     def __repr__(self) -> str:
@@ -177,12 +178,12 @@ class Result:
     def model(self) -> FittedModel:
         """The choice, fitted on the training rows."""
         if isinstance(self._origin, Study):
-            return FittedModel(refit(self._origin))
+            return FittedModel(self._origin.model)
         return FittedModel(model_beside(self._origin, self._record))
 
     def pipeline(self) -> "Pipeline":
         """The choice as a new, unfitted scikit-learn pipeline."""
-        models = self._origin.space.models if isinstance(self._origin, Study) else {}
+        models = self._origin.plan.space.models if isinstance(self._origin, Study) else {}
         return build_pipeline(self._record, models)
 
     def save(self, folder: StrPath) -> None:

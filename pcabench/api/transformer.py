@@ -1,6 +1,5 @@
 """PCACV: a study as a scikit-learn transformer."""
 
-import hashlib
 from collections.abc import Iterable, Mapping, Sequence
 from dataclasses import dataclass, replace
 from numbers import Integral
@@ -17,22 +16,18 @@ from sklearn.utils.validation import check_is_fitted, validate_data
 
 from pcabench.api.options import Estimator, Splits, plain_values, settled
 from pcabench.api.result import Result
-from pcabench.arrays import Cells, Floats, Ints, Matrix, buffers, dense, extremes, is_sparse
-from pcabench.launch import study_of
-from pcabench.messages import InputError, Note, Observer
-from pcabench.schema.dataset import Dataset, Input, Schema, Task
-from pcabench.schema.lookup import axis_of
-from pcabench.schema.sampling import stays_sparse
-from pcabench.schema.target import MOST_EVIDENT_CLASSES, why_not_classes
+from pcabench.arrays import Floats, Matrix, is_sparse
+from pcabench.messages import InputError, Observer
+from pcabench.settings.data import CLASSES_IF_POSSIBLE, Supplied
 from pcabench.settings.experiment import Experiment
 from pcabench.settings.study import SCORE_CRITERIA
-from pcabench.study.model import refit
-from pcabench.tables import limits
-from pcabench.tables.frames import as_text
+from pcabench.study.run import run_study
+from pcabench.tables.cells import MISSING
+from pcabench.tables.matrices import table_from_array
 
 
 def _can_undo(self: "PCACV") -> bool:
-    if hasattr(self, "_fitted") and not (recipe := self._fitted.basis.recipe.recipe).can_undo:
+    if hasattr(self, "_basis") and not (recipe := self._basis.recipe.recipe).can_undo:
         raise AttributeError(f"The chosen scaling, {recipe.name}, cannot be undone.")
     return True
 
@@ -42,7 +37,7 @@ class PCACV(ClassNamePrefixFeaturesOutMixin, TransformerMixin, BaseEstimator):  
     """PCA that chooses its own scaling and number of components.
 
     The parameters are options of `pcabench.run`, and None means its default. `random_state` is
-    its `seed`. After `fit`, `result_` holds the whole study.
+    its `seed`. After `fit`, `result_` holds the whole study, which a pickle leaves out.
     """
 
     scaling: str | Sequence[str] | None = None
@@ -85,31 +80,42 @@ class PCACV(ClassNamePrefixFeaturesOutMixin, TransformerMixin, BaseEstimator):  
         experiment, estimators, cv = settled(Experiment(), given, cv)
         if self.missing not in ("error", "impute"):
             raise InputError('PCACV drops no rows. Give missing="error" or missing="impute".')
-        # The study keeps the rows, so they must not change with the caller's.
-        features = self._validated(X, copy=True, ensure_min_samples=2)
+        features = self._validated(X, ensure_min_samples=2)
         check_consistent_length(features, y, groups)
-        unnamed = [f"column {at + 1}" for at in range(features.shape[1])]
-        names = list(getattr(self, "feature_names_in_", unnamed))
-        dataset = _dataset(features, names, names != unnamed, y, groups, experiment)
+        table = table_from_array(
+            "X", features, experiment, getattr(self, "feature_names_in_", None)
+        )
+        table.has_only_features = True
+        if y is not None:
+            y = column_or_1d(check_array(y, ensure_2d=False, dtype=None, input_name="y"))
+            kind = experiment.task or type_of_target(y, input_name="y", raise_unknown=True)
+            task = "regress" if kind == "continuous" else experiment.task or CLASSES_IF_POSSIBLE
+            experiment = replace(experiment, task=task)
+        # No row is left out, so a label such as NA is one like any other.
+        words = {str(x) for each in (y, groups) if each is not None for x in np.ravel(each)}
+        experiment = replace(
+            experiment, keep_labels=tuple(sorted(x for x in words if x.lower() in MISSING))
+        )
 
-        study = study_of(experiment, dataset, Observer(), estimators, cv)
-        self.result_, self._fitted = Result(study.record, experiment, study), refit(study)
-        basis = self._fitted.basis
+        supplied = Supplied(table, y, groups=groups, cv=cv, estimators=estimators)
+        study = run_study(experiment, Observer(), supplied)
+        self.result_, loadings = Result(study.record, experiment, study), study.record.loadings
+        self._basis = basis = study.basis.first(study.record.choice.k)
         self.n_components_ = self._n_features_out = basis.pca.rank
-        turn = self._fitted.score_matrix
-        turn = np.eye(basis.pca.rank) if turn is None else turn
-        self.components_ = basis.recipe.widened(turn.T @ basis.pca.components)
-        self.explained_variance_ = basis.pca.eigenvalues @ np.square(turn)
-        self._to_scores = turn / np.sqrt(self.explained_variance_) if self.whiten else turn
+        rotation = loadings.score_matrix if loadings else None
+        rotation = np.eye(basis.pca.rank) if rotation is None else rotation
+        self.components_ = basis.recipe.widened(rotation.T @ basis.pca.components)
+        self.explained_variance_ = basis.pca.eigenvalues @ np.square(rotation)
+        self._to_scores = rotation / np.sqrt(self.explained_variance_) if self.whiten else rotation
         return self
 
     def transform(self, X: Any) -> Floats:
         """Each row's scores on the chosen components."""
-        check_is_fitted(self, "result_")
-        coordinates, _, _ = self._fitted.place(self._validated(X, reset=False))
+        check_is_fitted(self, "components_")
+        coordinates, _, _ = self._basis.place_new(self._validated(X, reset=False))
         if len(refused := np.flatnonzero(~np.isfinite(coordinates).all(axis=1))):
             raise InputError(
-                f"X[{refused[0]}] holds a value that the scaling {self.result_.choice.scaling} "
+                f"X[{refused[0]}] holds a value that the scaling {self._basis.recipe.recipe.name} "
                 "cannot take. Correct it, or fit with another scaling."
             )
         return np.asarray(coordinates @ self._to_scores)
@@ -117,8 +123,8 @@ class PCACV(ClassNamePrefixFeaturesOutMixin, TransformerMixin, BaseEstimator):  
     @available_if(_can_undo)  # type: ignore[untyped-decorator]
     def inverse_transform(self, X: Any) -> Floats:
         """Rows in the units of the input, rebuilt from their scores."""
-        check_is_fitted(self, "result_")
-        basis, coordinates = self._fitted.basis, check_array(X, dtype=np.float64)
+        check_is_fitted(self, "components_")
+        basis, coordinates = self._basis, check_array(X, dtype=np.float64)
         if (width := coordinates.shape[1]) != basis.pca.rank:
             raise InputError(f"X has {width} columns. Give the {basis.pca.rank} of transform.")
         coordinates = coordinates @ np.linalg.inv(self._to_scores)
@@ -130,76 +136,12 @@ class PCACV(ClassNamePrefixFeaturesOutMixin, TransformerMixin, BaseEstimator):  
         rows = validate_data(self, X, ensure_all_finite=finite, **checks)
         return scipy.sparse.csr_array(rows) if is_sparse(rows) else np.asarray(rows)
 
+    def __getstate__(self) -> dict[str, Any]:
+        # A shipped estimator must not carry the user's rows.
+        return {name: each for name, each in super().__getstate__().items() if name != "result_"}
+
     def __sklearn_tags__(self) -> Any:
         tags = super().__sklearn_tags__()
         tags.input_tags.allow_nan = self.missing == "impute"
         tags.input_tags.sparse = True
         return tags
-
-
-def _dataset(
-    features: Matrix, names: list[str], named: bool, y: Any, groups: Any, settings: Experiment
-) -> Dataset:
-    """The arrays as they are, past all the guesses that a table needs."""
-    (rows, width), came_sparse = features.shape, is_sparse(features)
-    limits.check_shape("X", rows, width, features.nnz if came_sparse else None)
-    if came_sparse:
-        features.sum_duplicates()
-        features = features if stays_sparse(rows, width, is_old_format=True) else dense(features)
-    _check_size("X", extremes(features))
-    task: Task | None = None
-    labels, classes, values, notes = None, list[str](), None, []
-    if y is not None:
-        y = column_or_1d(check_array(y, ensure_2d=False, dtype=None, input_name="y"))
-        kind = settings.task or type_of_target(y, input_name="y", raise_unknown=True)
-        task = "regress" if kind in ("regress", "continuous") else "classify"
-        if task == "regress":
-            _check_size("y", values := y.astype(np.float64))
-        else:
-            labels, classes = _coded(y)
-        if np.all(y == y[0]):
-            raise InputError("y holds only one class or value. Fit without y.")
-        if problem := why_not_classes(len(classes), len(y)):
-            raise InputError(f'y {problem}. If it is a number to predict, give task="regress".')
-        if len(classes) > MOST_EVIDENT_CLASSES and y.dtype.kind in "iuf" and not settings.task:
-            message = f'Took y as {len(classes)} classes; task="regress" predicts a number.'
-            notes.append(Note("task-guessed", message))
-    units, group_names = (None, []) if groups is None else _coded(column_or_1d(groups))
-    target, inputs = None if y is None else "y", list(range(len(names)))
-    schema = Schema(names, names, inputs, named, named, target, task, classes)
-    digest = hashlib.sha256()
-    for part in buffers(features):
-        digest.update(part.data)
-    digest.update(repr([names, None if y is None else y.tolist()]).encode())
-    return Dataset(
-        features=features,
-        feature_names=names,
-        train_rows=rows,
-        row_numbers=np.arange(1, rows + 1),
-        target=target,
-        task=task,
-        labels=labels,
-        class_names=classes,
-        values=values,
-        groups=units,
-        group_names=group_names,
-        axis=axis_of(names),
-        schema=replace(schema, impute=settings.missing == "impute"),
-        inputs=[Input("the data", digest.hexdigest())],
-        notes=notes,
-        came_sparse=came_sparse,
-        stores_all=not is_sparse(features),
-    )
-
-
-def _check_size(name: str, values: Floats) -> None:
-    sizes, most = np.fmax.reduce(np.abs(values)), limits.MAX_MAGNITUDE
-    if np.any((sizes > most) | ((sizes > 0) & (sizes < 1 / most))):
-        raise InputError(
-            f"{name} has a column beyond {most:g}, or all below {1 / most:g}. Rescale it."
-        )
-
-
-def _coded(cells: Cells) -> tuple[Ints, list[str]]:
-    distinct, codes = np.unique(cells, return_inverse=True)
-    return codes, list(map(as_text, distinct.tolist()))

@@ -11,8 +11,6 @@ from contextlib import suppress
 from types import FrameType
 from typing import Any, TextIO
 
-from pcabench.messages import printable
-
 INTERRUPTED = 130
 
 
@@ -86,7 +84,3 @@ def _prepared(stream: TextIO | None) -> TextIO:
         return stream
     pipe = io.BufferedWriter(_Pipe(stream.fileno(), "w", closefd=False))
     return io.TextIOWrapper(pipe, encoding, "backslashreplace", line_buffering=True)
-
-
-def tell(message: str) -> None:
-    print(printable(message), file=sys.stderr)

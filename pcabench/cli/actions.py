@@ -4,24 +4,26 @@ import sys
 from collections.abc import Iterable, Iterator, Mapping, Sized
 from contextlib import contextmanager, nullcontext
 from dataclasses import replace
-from functools import partial
 from pathlib import Path
 from typing import TYPE_CHECKING
 
 from rich.console import Console
 
-from pcabench.cli import tell
-from pcabench.launch import as_text, conduct
-from pcabench.messages import InputError, Observer
+from pcabench.messages import InputError, Observer, printable
 from pcabench.render.terminal import print_context, print_result
-from pcabench.search.execution import map_on_workers
+from pcabench.search.execution import open_executor
 from pcabench.settings.experiment import Experiment
 from pcabench.settings.study import Output
 from pcabench.study.record import Record
-from pcabench.study.run import Study
+from pcabench.study.run import Study, run_study
 
 if TYPE_CHECKING:
     from rich.progress import Progress
+
+
+def tell(message: str) -> None:
+    """Write a line to standard error."""
+    print(printable(message), file=sys.stderr)
 
 
 def run_and_show(experiment: Experiment) -> bool:
@@ -30,7 +32,7 @@ def run_and_show(experiment: Experiment) -> bool:
 
         check_destination(Path(experiment.out), experiment)
     with _observing(experiment) as observer:
-        study = conduct(experiment, observer)
+        study = run_study(experiment, observer)
     # The files are written even if standard output cannot be.
     try:
         _show(study.record, experiment)
@@ -54,7 +56,7 @@ def reproduce_and_show(view: Output, flags: Mapping[str, object]) -> bool:
     from pcabench.published.reproduce import print_reproduction, reproduce, reproduction_text
 
     with _observing(view) as observer:
-        reproduction = reproduce(lambda each: conduct(each, observer).record, flags)
+        reproduction = reproduce(lambda each: run_study(each, observer).record, flags)
     if view.format == "table":
         print_reproduction(Console(), reproduction)
     else:
@@ -80,25 +82,24 @@ def compare_and_show(old: str, new: str, format: str, strict: bool) -> bool:
 def apply_and_write(
     model: str, table: str, output: str | None, settings: Experiment, **asked: bool
 ) -> None:
-    from pcabench.store.answers import check_format, write_answers
+    from pcabench.predict.new_rows import OutputTable, Request
     from pcabench.store.folder import check_output, output_file
     from pcabench.store.model_npz import model_file, read_model
-    from pcabench.study.answers import Answers, Question
+    from pcabench.store.predictions import check_format, write_output
 
     model_path, suffix = model_file(Path(model)), Path(output or "").suffix.lower()
     if file := None if output is None or output == "-" else Path(output):
         check_output(file, model_path, table)
-    check_format(suffix, question := Question(read_model(model_path), settings, **asked))
+    check_format(suffix, request := Request(read_model(model_path), settings, **asked))
     # A bar and a table would garble each other on one terminal.
     view = settings if file or not sys.stdout.isatty() else replace(settings, quiet=True)
-    with _observing(view) as observer:
-        mapper = partial(map_on_workers, settings, Observer())
-        answers = Answers(question, table, mapper, is_local=not settings.scheduler)
+    with _observing(view) as observer, open_executor(settings, Observer()) as executor:
+        rows = OutputTable(request, table, executor.mapper, is_local=not settings.scheduler)
         observer.stage("Writing")
         with output_file(file) if file else nullcontext(sys.stdout.buffer) as stream:
-            write_answers(stream, suffix, answers, _counted(answers, answers.rows, observer))
+            write_output(stream, suffix, rows, _counted(rows, rows.rows, observer))
             stream.flush()
-    for note in answers.notes:
+    for note in rows.notes:
         # The CSV has no room for a warning, so it is never silenced.
         if note.level == "warning" or not settings.quiet:
             tell(f"{'Score' if note.code == 'score' else note.level.title()}: {note.message}")
@@ -125,6 +126,8 @@ def _show(record: Record, view: Output) -> None:
     # CSV has no room for what was read, or for the notes.
     if view.format == "csv" and not view.quiet:
         print_context(Console(stderr=True), record)
+    from pcabench.store.text import as_text
+
     return _write(as_text(record, view))
 
 

@@ -5,14 +5,14 @@ from typing import Annotated
 import typer
 
 from pcabench import bundled
+from pcabench.checks.options import check_settings
 from pcabench.cli import actions
 from pcabench.cli.options import STUDY_FLAGS, TABLE_FLAGS, with_flags
 from pcabench.models.svm.solvers import solver_description
 from pcabench.settings.data import Reading
 from pcabench.settings.experiment import Experiment, names_in
-from pcabench.settings.files import open_experiment, preset
+from pcabench.settings.files import bundled_experiment, open_experiment
 from pcabench.settings.study import Execution, Output
-from pcabench.study.space import check_settings
 from pcabench.version import __version__
 
 Flags = dict[str, object]
@@ -28,7 +28,7 @@ OutputFile = Annotated[
         "--output", "-o", metavar="FILE", help="Write here: .npy or .parquet by the name, else CSV."
     ),
 ]
-Chances = Annotated[
+Probabilities = Annotated[
     bool, typer.Option("--probabilities", help="Add each class's probability, or else a margin.")
 ]
 
@@ -79,7 +79,7 @@ def _study(base: Experiment, flags: Flags) -> bool:
 @with_flags(STUDY_FLAGS)
 def iris(flags: Flags) -> bool:
     """Study the bundled Iris data: column scaling, k = 1-4, cross-validation."""
-    return _study(preset("iris"), flags)
+    return _study(bundled_experiment("iris"), flags)
 
 
 @app.command(epilog=_examples("digits --scaling row --sweep 1-32", "digits --show-sample 1"))
@@ -91,7 +91,7 @@ def digits(
     ] = None,
 ) -> bool:
     """Study the bundled handwritten digits: three scalings, k = 1-32, UCI's split."""
-    return _study(preset("digits"), flags | {"data": train})
+    return _study(bundled_experiment("digits"), flags | {"data": train})
 
 
 @app.command(
@@ -140,11 +140,15 @@ def report(
 @app.command(epilog=_examples("predict results new.csv", "predict model.npz - --output scored.csv"))
 @with_flags([*names_in(Reading), "quiet", "jobs", "scheduler"])
 def predict(
-    flags: Flags, model: ModelPath, table: TablePath, output: OutputFile = None, p: Chances = False
+    flags: Flags,
+    model: ModelPath,
+    table: TablePath,
+    output: OutputFile = None,
+    p: Probabilities = False,
 ) -> None:
     """Predict each row of a new table with a saved model, and flag its outliers."""
     settings = Experiment().with_settings(flags)
-    actions.apply_and_write(model, table, output, settings, predict=True, chances=p)
+    actions.apply_and_write(model, table, output, settings, predict=True, probabilities=p)
 
 
 @app.command(epilog=_examples("transform results new.csv --output scores.csv"))

@@ -9,14 +9,14 @@ from typing import Annotated, Any, NoReturn
 
 import typer
 
-from pcabench.cli import tell
+from pcabench.checks.options import help_words
+from pcabench.cli.actions import tell
 from pcabench.messages import InputError, shortened
 from pcabench.settings.data import Columns, Reading
 from pcabench.settings.experiment import SPECS, names_in
 from pcabench.settings.spec import flag
 from pcabench.settings.study import Components, Evaluation, Execution, Models, Output
 from pcabench.settings.values import split_commas
-from pcabench.study.space import help_words
 
 Command = Callable[..., bool | None]
 """Returns False if a check failed."""

@@ -20,3 +20,8 @@ MODELS: list[Model] = [
 
 def models_for(task: str) -> dict[str, Model]:
     return {model.name: model for model in MODELS if model.task == task}
+
+
+def rivals_for(task: str) -> dict[str, Model]:
+    """The models that a preset may name as rivals: also one that --model does not offer."""
+    return models_for(task) | {linear.SparseRidge.name: linear.SparseRidge(task)}

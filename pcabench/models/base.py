@@ -199,11 +199,6 @@ class LinearRule(Model):
         return LinearTerms(weights, intercepts, [(each,) for each in classes])
 
 
-def for_any_spread(params: Params) -> dict[str, Any]:
-    """A gamma that suits one kind of column does not suit another, so let the columns set it."""
-    return {name: "scale" if name == "gamma" else value for name, value in params.items()}
-
-
 def telling_params(params: Params, swept: Grid) -> Params:
     """Those that differ among the model's swept ones, or if it has none, from the defaults."""
     swept = swept or [{"C": DEFAULT_C}]

@@ -82,6 +82,7 @@ class SparseRidge(Model):
     """The usual linear model for sparse rows of unit length. Only the second opinion fits it."""
 
     name = words = "sparse ridge"
+    options = ("class_weight",)
     is_slow = False
 
     def __init__(self, task: str) -> None:

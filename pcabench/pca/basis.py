@@ -6,12 +6,15 @@ from dataclasses import dataclass, replace
 
 import numpy as np
 
-from pcabench.arrays import Floats, Ints, Matrix, dense, is_sparse, rows_of
+from pcabench.arrays import Floats, Ints, Matrix, dense, is_sparse, row_blocks, rows_of
 from pcabench.messages import InputError, quoted
 from pcabench.pca.decomposition import Decomposition, decompose, decompose_sparse
 from pcabench.schema.dataset import Dataset
 from pcabench.steps.base import Refusal
 from pcabench.steps.recipe import FittedRecipe, Recipe
+
+# A block stays in the processor's cache through every step.
+_CELLS_PER_BLOCK, _LEAST_ROWS_PER_BLOCK, _SPARSE_ROWS_PER_BLOCK = 2**17, 16, 2**14
 
 
 @dataclass(frozen=True)
@@ -40,6 +43,19 @@ class Basis:
             q = np.vecdot(residuals, residuals)
         return coordinates, np.square(coordinates) @ (1 / pca.eigenvalues), q
 
+    def place_new(self, features: Matrix) -> tuple[Floats, Floats, Floats]:
+        """The same for any number of rows. They are not finite if a step cannot take the row."""
+        count = features.shape[0]
+        coordinates, t2, q = np.empty((count, self.pca.rank)), np.empty(count), np.empty(count)
+        size = max(_LEAST_ROWS_PER_BLOCK, _CELLS_PER_BLOCK // self.recipe.width)
+        with np.errstate(all="ignore"):
+            stays_sparse = is_sparse(self.recipe.transform(features[:1], checked=False))
+            for rows, block in row_blocks(
+                features, _SPARSE_ROWS_PER_BLOCK if stays_sparse else size
+            ):
+                coordinates[rows], t2[rows], q[rows] = self.place(block, checked=False)
+        return coordinates, t2, q
+
     def contributions(self, features: Matrix) -> tuple[Floats, Floats]:
         """Each scaled column's part of each row's T2, and of its Q."""
         centred = dense(self.recipe.transform(features)) - self.pca.mean
@@ -50,13 +66,13 @@ class Basis:
 
 
 def fit_basis(recipe: Recipe, dataset: Dataset, rows: Ints, count: int) -> tuple[Basis, Matrix]:
-    """Also returns those rows, scaled."""
+    """The basis of these rows, and the rows as its recipe scales them."""
     fitted, scaled = fit_recipe(recipe, dataset, rows)
     return decomposed(fitted, scaled, count), scaled
 
 
 def decomposed(fitted: FittedRecipe, scaled: Matrix, count: int, *, rough: bool = False) -> Basis:
-    """Dense rows give every component, and sparse ones the first `count`."""
+    """The basis of scaled rows: every component of dense ones, and `count` of sparse ones."""
     if is_sparse(scaled):
         return Basis(fitted, decompose_sparse(scaled, count, rough=rough))
     return Basis(fitted, decompose(scaled, fitted.removed_offsets))
@@ -69,13 +85,13 @@ def fit_recipe(recipe: Recipe, dataset: Dataset, rows: Ints) -> tuple[FittedReci
 
 @contextmanager
 def refusals_explained(recipe: Recipe, dataset: Dataset, rows: Ints) -> Iterator[None]:
-    """`rows` says which of the dataset's rows the recipe is given."""
+    """Turn a step's refusal of these rows of the dataset into an error that names the cell."""
     try:
         yield
     except Refusal as refusal:
         where = ""
         if refusal.cell:
             row, column = rows[refusal.cell[0]], quoted(dataset.feature_names[refusal.cell[1]])
-            source = dataset.inputs[int(row >= dataset.train_rows)].name
+            source = dataset.sources[int(row >= dataset.train_rows)]
             where = f" ({source}, data row {dataset.row_numbers[row]:,}, column {column})"
         raise InputError(f"--scaling {recipe.name} cannot apply{where}: {refusal}") from None

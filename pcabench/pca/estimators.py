@@ -1,4 +1,4 @@
-"""A rotated PCA in scikit-learn's terms. Pickled pipelines hold these names, so none may change."""
+"""A rotated PCA in scikit-learn's terms. Pickled pipelines name this module's path."""
 # mypy: allow-subclassing-any
 
 from typing import Any, Self

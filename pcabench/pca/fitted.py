@@ -1,6 +1,6 @@
 """Each recipe's PCA of all training rows, and the k that each label-free rule gives it."""
 
-from collections.abc import Callable, Mapping, Sequence
+from collections.abc import Callable, Mapping
 from contextlib import suppress
 from dataclasses import dataclass, replace
 from functools import partial
@@ -10,7 +10,7 @@ import numpy as np
 from pcabench.arrays import Floats, Matrix, row_blocks
 from pcabench.messages import InputError, Note, listed
 from pcabench.pca.basis import Basis, fit_basis, fit_recipe
-from pcabench.pca.parallel import FULL_DRAWS, NullPlan, null_eigenvalues, plan_null
+from pcabench.pca.parallel import null_eigenvalues, plan_null
 from pcabench.pca.rules import RULES, Undefined, apply_rule, kaiser_line
 from pcabench.pca.scatter import Pass
 from pcabench.schema.dataset import Dataset
@@ -75,6 +75,8 @@ class FittedPCA:
     recall: list[Recall] | None = None
     remaining_variance: float | None = None
     """Set where only the first components were computed: that of all the others."""
+    parallel_shuffles: int | None = None
+    """How many gave `parallel_line`. None where it is from Wishart draws, which are quicker."""
 
     def with_rule(self, rule: str, k: int | None, why_not: str = "") -> "FittedPCA":
         undefined = self.undefined | ({rule: why_not} if k is None else {})
@@ -85,6 +87,11 @@ class FittedPCA:
         return len(self.eigenvalues)
 
     @property
+    def rule_ks(self) -> dict[str, int]:
+        """The k at which each rule that has an answer is scored: 1 where it keeps none."""
+        return {rule: max(k, 1) for rule, k in self.criteria.items() if k is not None}
+
+    @property
     def shares(self) -> list[float]:
         total = sum(self.eigenvalues) + (self.remaining_variance or 0)
         return [eigenvalue / total for eigenvalue in self.eigenvalues]
@@ -93,13 +100,11 @@ class FittedPCA:
         running = np.cumsum(self.eigenvalues)
         return float(running[k - 1] / (running[-1] + (self.remaining_variance or 0))) if k else 0.0
 
-    def swept(self, basis: Basis, ks: Sequence[int], test_errors: list[Floats]) -> "FittedPCA":
-        """With the errors at these ks. `test_errors` has those of each split."""
-        pca, top = basis.pca, ks[-1]
+    def swept(self, basis: Basis, test_mse: Mapping[int, float | None]) -> "FittedPCA":
+        """With the errors at the swept ks, which are the keys of `test_mse`."""
+        pca, top = basis.pca, max(test_mse)
         mse, kept = pca.training_errors().tolist(), pca.cumulative_variance().tolist()
-        cut = [errors[:top] for errors in test_errors]
-        test_mse = np.mean(cut, axis=0).tolist() if cut else [None] * top
-        errors = tuple(Reconstruction(k, mse[k - 1], test_mse[k - 1], kept[k - 1]) for k in ks)
+        errors = tuple(Reconstruction(k, mse[k - 1], test_mse[k], kept[k - 1]) for k in test_mse)
         is_wide = basis.recipe.width > min(pca.rows, _MOST_COLUMNS_FOR_ALL_COMPONENTS)
         components = basis.recipe.widened(pca.components[: max(top, 2) if is_wide else None])
         return replace(self, components=components, reconstruction=errors)
@@ -108,32 +113,25 @@ class FittedPCA:
 def fit_bases(
     dataset: Dataset, recipes: Mapping[str, Recipe], settings: Experiment, count: int, pool: Pool
 ) -> tuple[dict[str, Basis], dict[str, FittedPCA], list[Note]]:
-    """A sparse table gets `count` components."""
+    """Each recipe's PCA of the training rows, and its rules. A sparse table gets `count` axes."""
     is_alone = len(recipes) == 1
     # In two rounds, so that a core that is done decomposing goes on to the rules.
     fitted = pool.map(partial(_whole_basis, dataset, count), recipes.values())
     sharing = 1 if settings.criterion == "parallel" else len(recipes)
-    bases, plans, pending = {}, {}, dict[str, Callable[[], FittedPCA]]()
+    bases, pending = {}, dict[str, Callable[[], FittedPCA]]()
     for name, basis in zip(recipes, fitted, strict=True):
         if basis.pca.rank:
             bases[name] = basis
-            plans[name] = plan_null(basis.pca, sharing)
-            job = partial(_with_rules, dataset.training, basis, plans[name], settings)
+            job = partial(_with_rules, dataset.training, basis, sharing, settings)
             # A lone recipe would leave the other cores idle, so its null draws go out to them.
             pending[name] = partial(job, pool.map) if is_alone else pool.submit(job, map).result
     notes = flat_scalings([name for name in recipes if name not in bases], bases, "the table")
-    pcas = {name: finish() for name, finish in pending.items()}
-    for plan in dict.fromkeys(plans[name] for name in pcas if pcas[name].parallel_line):
-        if plan.method == "wishart" or plan.draws < FULL_DRAWS:
-            kind = "Wishart draws" if plan.method == "wishart" else "shuffles"
-            message = f"Parallel analysis used {plan.draws} {kind}, since {FULL_DRAWS} shuffles"
-            notes.append(Note("parallel-null", f"{message} of so large a table would be slow."))
-    return bases, pcas, notes
+    return bases, {name: finish() for name, finish in pending.items()}, notes
 
 
 def _whole_basis(dataset: Dataset, count: int, recipe: Recipe) -> Basis:
     rows, width = np.arange(dataset.train_rows), len(dataset.feature_names)
-    if dataset.population and not dataset.is_sparse and len(rows) > _LONG * max(width, 100):
+    if dataset.is_sample and not dataset.is_sparse and len(rows) > _LONG * max(width, 100):
         # A long sample fills the memory as it is, so it is never copied whole.
         rough, _ = fit_recipe(recipe, dataset, some := rows[:: len(rows) // 2000])
         if (plan := Pass.of(rough, dataset.features[some])).is_exact:
@@ -153,9 +151,9 @@ def flat_scalings(flat: list[str], others: Mapping[str, object], where: str) -> 
 
 
 def _with_rules(
-    training: Matrix, basis: Basis, plan: NullPlan, settings: Experiment, mapper: Mapper
+    training: Matrix, basis: Basis, recipes: int, settings: Experiment, mapper: Mapper
 ) -> FittedPCA:
-    pca, asked, null = basis.pca, settings.criterion, None
+    pca, asked, null, plan = basis.pca, settings.criterion, None, plan_null(basis.pca, recipes)
     if plan.affordable or asked == "parallel":
         scaled = partial(basis.recipe.transform, training)
         null = null_eigenvalues(pca, scaled, plan, settings.seed, mapper)
@@ -168,4 +166,5 @@ def _with_rules(
             undefined[rule] = str(reason)
     lines = kaiser_line(pca, cut_offs["kaiser"]), None if null is None else null.tolist()
     found = FittedPCA(pca.eigenvalues.tolist(), ks, undefined, *lines, pca.components)
-    return replace(found, remaining_variance=pca.remainder)
+    shuffles = None if null is None or plan.method == "wishart" else plan.draws
+    return replace(found, remaining_variance=pca.remainder, parallel_shuffles=shuffles)

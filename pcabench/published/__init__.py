@@ -1,1 +1,1 @@
-"""The published experiments: their figures, their quirks, and `pcabench reproduce`."""
+"""The published experiments: their figures, and `pcabench reproduce`."""

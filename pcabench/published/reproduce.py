@@ -20,7 +20,7 @@ from pcabench.render.terminal import print_grid, print_paragraph
 from pcabench.render.words import number_format, percent
 from pcabench.search.inference import ALPHA, mcnemar_p
 from pcabench.settings.experiment import Experiment
-from pcabench.settings.files import preset
+from pcabench.settings.files import bundled_experiment
 from pcabench.study.record import Record
 
 PUBLISHED = tomllib.loads(Path(__file__).with_name("figures.toml").read_text(encoding="utf-8"))
@@ -65,9 +65,13 @@ class Reproduction:
         return all(check.agrees for check in self.checks)
 
 
-def reproduce(conduct: Callable[[Experiment], Record], flags: Mapping[str, object]) -> Reproduction:
+def reproduce(
+    run_study: Callable[[Experiment], Record], flags: Mapping[str, object]
+) -> Reproduction:
     def run(name: str, **changes: object) -> Record:
-        return conduct(preset(name).with_settings({**flags, "baselines": False, **changes}))
+        return run_study(
+            bundled_experiment(name).with_settings({**flags, "baselines": False, **changes})
+        )
 
     def correct(scaling: str, k: int) -> Bools:
         selection = run("digits", scaling=scaling, sweep=k).selection

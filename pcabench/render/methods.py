@@ -6,17 +6,17 @@ from collections import defaultdict
 from collections.abc import Iterator
 from pathlib import Path
 
+from pcabench.explain.associations import SHUFFLES
 from pcabench.messages import counted, listed, quoted
 from pcabench.models import models_for
-from pcabench.pca.parallel import FEWEST_DRAWS, FULL_DRAWS
 from pcabench.render import words
 from pcabench.render.markdown import escape
 from pcabench.render.points import named
+from pcabench.search.correction import DRAWS
 from pcabench.search.results import CVResults
-from pcabench.search.selection import DRAWS, Selection
+from pcabench.search.selection import Selection
 from pcabench.settings.study import LEAVE_ONE_OUT, OWN_SPLITS, SCORE_CRITERIA
 from pcabench.steps.recipe import parse_recipe
-from pcabench.study.associations import SHUFFLES
 from pcabench.study.record import Record
 
 _TEXT = tomllib.loads(Path(__file__).with_name("methods.toml").read_text("utf-8"))
@@ -26,6 +26,8 @@ _FIRST_RELEASES = "0.1.0"
 
 
 def methods_paragraph(record: Record) -> str:
+    if record.methods:
+        return record.methods
     sentences = [*_data(record), *_preprocessing(record)]
     if selection := record.selection:
         sentences += [*_sweep(record, selection), *_choice(record, selection)]
@@ -74,12 +76,17 @@ def _data(record: Record) -> Iterator[str]:
         yield f"This was after excluding {counted(filtered, 'observation')}: {listed(reasons)}."
     if incomplete := data.left_out_rows - filtered:
         yield f"Missing values had led to the removal of {counted(incomplete, 'observation')}."
-    for code, sentence in _TEXT["cleaning"].items():
-        if record.has_note(code):
-            limit = _TEXT["below_limit"].get(settings.below_limit)
-            yield sentence.format(
-                levels=listed(map(quoted, settings.levels), 12), below_limit=limit
-            )
+    columns = zip(data.columns.roles, data.columns.lows, strict=True) if data.columns else ()
+    is_done = {
+        "pivot": settings.pivot,
+        "levels": settings.levels,
+        "below_limit": (limit := _TEXT["below_limit"].get(settings.below_limit)),
+        "categories": data.levels,
+        "text": not data.levels and ("feature", None) in columns,
+        "impute": settings.missing == "impute",
+    }
+    for sentence in (_TEXT["cleaning"][step] for step in is_done if is_done[step]):
+        yield sentence.format(levels=listed(map(quoted, settings.levels), 12), below_limit=limit)
 
 
 def _recipe(name: str) -> str:
@@ -144,15 +151,15 @@ def _sweep(record: Record, selection: Selection) -> Iterator[str]:
     if not record.data.is_sparse:
         yield f"{'Each' if models[1:] else 'The'} model was also fitted without this reduction."
     slow = [name for name in selection.models if name not in known or known[name].is_slow]
-    if slow and record.has_note("subsampled"):
+    if slow and 0 < record.settings.max_train_rows < record.data.rows:
         which = listed(words.model_name(selection, name) for name in slow)
         kind = "stratified" if record.data.classes else "random"
         size = counted(record.settings.max_train_rows, "training observation")
         yield f"Fits of {which} used a {kind} sample of at most {size}."
-    held_out, scoring = selection.cv.held_out, selection.cv.scoring
-    # A stored result without predictions says only in a note that its rows were pooled.
-    is_pooled = held_out.pooled if len(held_out.rows) else record.has_note("pooled-scores")
-    summary = "pooled over all held-out predictions" if is_pooled else "averaged over the splits"
+    scoring = selection.cv.scoring
+    summary = (
+        "pooled over all held-out predictions" if scoring.pooled else "averaged over the splits"
+    )
     summary = f", {summary}," if scoring.splits > 1 else ""
     metric = words.sentence_case(selection.metric.words)
     yield f"{metric}{summary} was measured {_resampling(record, selection)}."
@@ -193,9 +200,8 @@ def _criterion(record: Record) -> str:
     if record.selection and (metric := record.selection.metric).is_share:
         points = f"{100 * tolerance:g} percentage point{'' if tolerance == 0.01 else 's'}"
         margin = points if metric.in_percent else f"{tolerance:g}"
-    null = f"{FEWEST_DRAWS if record.data.is_sparse else FULL_DRAWS} feature-wise permutations"
-    if record.has_note("parallel-null") and record.pca.remaining_variance is None:
-        null = "simulated uncorrelated data"
+    shuffles = record.pca.parallel_shuffles
+    null = f"{shuffles} feature-wise permutations" if shuffles else "simulated uncorrelated data"
     text: str = (
         _TEXT["criteria"]
         .get(rule, f"set by the rule {rule}")
@@ -262,7 +268,7 @@ def _certainty(record: Record, selection: Selection) -> Iterator[str]:
         bound = "the Wilson interval" if metric.is_share else "a gamma bound for rare large errors"
         drift = ", and then for the variation between blocks" if scoring.method == "time" else ""
         yield _SAY["widened"].format(bound=bound, drift=drift)
-    if selection.rivals and not record.settings.auto:
+    if any(each.a not in selection.swept for each in selection.rivals):
         yield _SAY["rivals"]
     if selection.comparisons:
         test = _TEXT["tests"].get(scoring.test, f"{scoring.test} tests")
@@ -299,7 +305,7 @@ def _description(record: Record) -> Iterator[str]:
         shown = ["the target" if name == data.target else quoted(name) for name in variables]
         yield _SAY["associations"].format(variables=listed(shown), details=listed(details))
         if record.selection and data.target in variables:
-            yield _SAY["blind"]
+            yield _SAY["unsupervised"]
 
 
 def _software(record: Record) -> str:

@@ -5,7 +5,7 @@ import re
 from collections import Counter
 from dataclasses import dataclass
 
-from pcabench.study.outliers import RowDiagnostics
+from pcabench.explain.outliers import RowDiagnostics
 from pcabench.study.record import Record
 
 # Okabe and Ito's colours, and Paul Tol's muted set: both safe for colour-blind readers.

@@ -30,7 +30,7 @@ def _ranked(start: str) -> tuple[str, ...]:
 
 
 SENTENCES: dict[str, tuple[str, ...]] = {
-    "few-rows": ("Only {used} rows were used: the rest have gaps.{try}",),
+    "few-rows": ("Only {used} rows were used: the rest have missing cells.{try}",),
     "validated": (
         "On the {new_rows} of the validation file: {validated} {validated_interval}.",
         "Validated on {new_rows}: {validated} {validated_interval}.",
@@ -116,12 +116,6 @@ SENTENCES: dict[str, tuple[str, ...]] = {
     ),
     "none-better": ("No other number of components, or scaling, scored better.",),
     "more-components": ("{more}.",),
-    "left-out": (
-        "The {left_out} left out would bring it to {score}{real}.{try}",
-        "The {left_out} left out would give {score}{real}.{try}",
-        "The {left_out} left out would give {score}.{try}",
-        "What was left out would give {score}.{try}",
-    ),
     "rival": (
         "{rival} {scores}{real}. {auto}.",
         "{rival} {scores}, {brief_relation}.{try}",
@@ -140,8 +134,6 @@ SENTENCES: dict[str, tuple[str, ...]] = {
         "The scaling hardly matters: {ranked} at best.",
         "The scaling hardly matters: at best, all are within {reach} of each other.",
     ),
-    "unwhitened": _ranked("Without whitening"),
-    "whitened": _ranked("With whitening"),
     "missed-classes": (
         "It never finds the class {missed}.{try}",
         "It never finds {how_many}.{try}",

@@ -2,17 +2,17 @@
 
 from collections.abc import Callable, Mapping
 
+from pcabench.explain.associations import Association
 from pcabench.messages import counted, listed, printable, quoted, shortened
+from pcabench.predict.validation import calibration
 from pcabench.render import words
 from pcabench.render.sentences import RULES, SENTENCES
 from pcabench.render.words import components, model_name, plain_model, scaling_phrase
 from pcabench.search.inference import Comparison
 from pcabench.search.results import Candidate
 from pcabench.search.selection import Ranking, Selection
-from pcabench.study.associations import Association
-from pcabench.study.findings import AUTO, DETAIL, Finding, findings
+from pcabench.study.findings import DETAIL, Finding, findings
 from pcabench.study.record import Record
-from pcabench.study.validation import calibration
 
 WIDTH = 80
 MORE = "More findings"
@@ -170,7 +170,7 @@ def _of_a_ranking(ranking: Ranking, spell: Callable[[str], str], scores: dict[st
 def _of_a_test(finding: Finding, test: Comparison, record: Record, selection: Selection) -> Phrases:
     """These are about the side that is not the choice."""
     chosen, metric = selection.chosen, selection.metric
-    other = test.a if test.a.role != "swept" or test.a != chosen else test.b
+    other = test.a if not test.a.is_of_sweep or test.a != chosen else test.b
     verdict, score = test.verdict_on(other), _shown(selection, other.score)
     is_ahead = metric.sign * (other.score - chosen.score) > 0
     gain = f"a {'small ' if selection.is_negligible(test) else ''}real gain"
@@ -178,8 +178,8 @@ def _of_a_test(finding: Finding, test: Comparison, record: Record, selection: Se
     luck = f"though that {'gain' if is_ahead else 'loss'} may be luck"
     change = [model_name(selection, other.model)] if other.model != chosen.model else []
     change += [scaling_phrase(other.scaling)] if other.scaling != chosen.scaling else []
+    wider = record.settings.preset.wider
     verb = "score" if metric.higher_is_better else "give"
-    left_out = record.data.could_add
     return {
         "score": score,
         "scores": f"scores {score}" if metric.higher_is_better else f"errs by {score}",
@@ -191,17 +191,16 @@ def _of_a_test(finding: Finding, test: Comparison, record: Record, selection: Se
         "other_count": components(other.k),
         "change": f" with {listed(change)}" if change else "",
         "rival": _rival(other, selection),
-        "auto": f"{AUTO} tries such models, and chooses" if finding.advice == AUTO else None,
-        "left_out": listed(counted(count, noun) for noun, count in left_out.items() if count),
+        "auto": f"{wider} tries such models, and chooses"
+        if wider and finding.advice == wider
+        else None,
     }
 
 
 def _rival(other: Candidate, selection: Selection) -> str:
     model = plain_model(selection, other.model)
-    if other.role == "whitening":
-        return f"with{'' if other.whiten else 'out'} whitening, the same model"
     if other.model == selection.chosen.model and not selection.models[1:]:
-        is_tuned = selection.cv.varied_params(other) and other.role != "swept"
+        is_tuned = selection.cv.varied_params(other) and not other.is_of_sweep
         model = "the same model, retuned," if is_tuned else "the same model"
     if other.role == "without-pca" and other.k:
         return f"{model_name(selection, other.model)}, on {components(other.k)} of its own,"

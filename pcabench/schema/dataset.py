@@ -1,27 +1,13 @@
-"""The Dataset that a study runs on, and the Schema that holds other tables to its columns."""
+"""What a study keeps of its tables: the numbers to fit, and what describes them."""
 
-from collections.abc import Callable
-from dataclasses import dataclass, field, fields, replace
+from dataclasses import dataclass, field, replace
 from functools import cached_property
-from typing import TYPE_CHECKING, Any, Literal
+from typing import Literal
 
 import numpy as np
 
-from pcabench.arrays import (
-    Cells,
-    Floats,
-    Ints,
-    Matrix,
-    Stretches,
-    extremes,
-    is_sparse,
-    rows_of,
-    varies,
-)
-from pcabench.messages import Note
-
-if TYPE_CHECKING:
-    from pcabench.schema.sampling import Population
+from pcabench.arrays import Cells, Floats, Ints, Matrix, Stretches, is_sparse, rows_of
+from pcabench.schema.lookup import axis_of
 
 Task = Literal["classify", "regress"]
 UNLABELLED = "(no label)"
@@ -31,7 +17,7 @@ MOST_LEVELS = 50
 
 @dataclass(frozen=True)
 class Schema:
-    """Plain values only, since saved models store it as JSON."""
+    """How a table's columns become features. Saved models store it, so it holds plain values."""
 
     feature_names: list[str]
     columns: list[str]
@@ -127,7 +113,7 @@ class Overview:
 
 @dataclass(frozen=True)
 class DataSummary:
-    """What a result keeps of its Dataset."""
+    """What a result says of its tables: the JSON key `data`."""
 
     rows: int
     test_rows: int | None
@@ -158,67 +144,52 @@ class DataSummary:
     is_sparse: bool = False
     """It was not made dense, so only the first components are known, and no fit without PCA."""
     stores_all: bool = True
-    """False for the tables whose result.json is kept small."""
+    """False for a table that is sparse or sampled, whose result.json may be cut short."""
     all_rows: int | None = None
     """Where `rows` are a sample: how many gave the chosen scaling's components."""
 
 
 @dataclass(frozen=True)
 class Dataset:
-    """The training rows, then the test file's. NaN remains only where it will be imputed."""
+    """The training rows, then those of a second table. NaN remains only where it is imputed."""
 
+    schema: Schema
     features: Matrix
-    feature_names: list[str]
+    targets: Cells | None
+    """Indices into the class names, or numbers. Numbers may be missing if there is no task."""
     train_rows: int
     row_numbers: Ints
     """Each row's position among the data rows of its file, from 1."""
-    target: str | None
-    task: Task | None
-    labels: Ints | None
-    class_names: list[str]
-    """The training classes, then any that only the test file has."""
-    values: Floats | None
-    """A target that is a measurement. It can have gaps only where there is no task."""
-    groups: Ints | None
-    group_names: list[str]
-    axis: Floats | None
-    """The feature names as numbers, where they are wavelengths or the like."""
-    schema: Schema
-    inputs: list[Input]
-    notes: list[Note]
-    id_name: str | None = None
-    ids: list[str] | None = None
-    color_name: str | None = None
-    colors: list[str] | None = None
-    identifiers: dict[str, Ints] = field(default_factory=dict)
-    """For columns that could name a group: each training row's code, or -1 for a gap."""
-    left_out_columns: list[str] = field(default_factory=list)
-    left_out_rows: int = 0
-    variables: dict[str, Cells] = field(default_factory=dict)
-    """What describes the rows, but for the target: words with "" for a gap, or numbers."""
+    sources: list[str]
+    """The names of the tables, for messages."""
+    groups: Ints | None = None
     times: Ints | None = None
     """Under --time: which of the distinct times each training row has, from 0."""
-    time_column: tuple[str, str | None] | None = None
-    """Its name, and the format of its dates."""
-    validates: bool = False
-    """The rows after the training rows are those of --validate, which no choice may see."""
-    filters: Filters | None = None
-    group_name: str | None = None
-    columns: Overview | None = None
-    left_out_levels: int = 0
-    """About how many features --categories encode would add."""
-    incomplete_rows: int = 0
-    """The rows that were left out with a gap in a feature."""
-    fuller: "Dataset | None" = None
-    """The same tables, with the categories and rows that were left out."""
-    imputed: "Callable[[], Dataset] | None" = None
-    """Builds the dataset to use if the rows that were left out by default cannot be spared."""
-    splits: tuple[tuple[Ints, Ints], ...] = ()
-    """The user's own: the training and the held-out positions of each, ascending."""
-    came_sparse: bool = False
-    stores_all: bool = True
-    population: "Population | None" = None
-    """Set where the training rows are a sample."""
+    is_sample: bool = False
+    """The training rows are drawn from a longer table."""
+
+    @property
+    def feature_names(self) -> list[str]:
+        return self.schema.feature_names
+
+    @property
+    def class_names(self) -> list[str]:
+        """The training classes, then any that only the second table has."""
+        return self.schema.class_names
+
+    @property
+    def task(self) -> Task | None:
+        return self.schema.task
+
+    @property
+    def labels(self) -> Ints | None:
+        """The targets, if they are classes."""
+        return self.targets if self.class_names else None
+
+    @property
+    def values(self) -> Floats | None:
+        """The targets, if they are measurements."""
+        return None if self.class_names else self.targets
 
     @property
     def rows(self) -> int:
@@ -236,57 +207,45 @@ class Dataset:
     def training(self) -> Matrix:
         return self.features[: self.train_rows] if self.test_rows else self.features
 
+    @cached_property
+    def axis(self) -> Floats | None:
+        """The feature names as numbers, where they are wavelengths or the like."""
+        return axis_of(self.feature_names)
+
     @property
     def has_curves(self) -> bool:
         """Whether the rows may be spectra, wide enough for the spectral steps."""
         return self.axis is not None and len(self.axis) >= _LEAST_COLUMNS_OF_A_SPECTRUM
 
-    @property
-    def targets(self) -> Ints | Floats | None:
-        return self.values if self.labels is None else self.labels
-
-    def with_rows(self, training: Ints, *, keeps_test: bool = True) -> "Dataset":
-        """With these of the training rows, in their order."""
-        kept = np.r_[training, self.train_rows : self.rows if keeps_test else 0].astype(np.int64)
-
-        def among(cells: Any, rows: Ints = kept) -> Any:
-            if isinstance(cells, dict):
-                return {name: own[rows] for name, own in cells.items()}
-            if isinstance(cells, list):
-                return [cells[at] for at in rows]
-            return None if cells is None else rows_of(cells, rows)
-
-        per_row = ("features", "row_numbers", "labels", "values", "groups", "ids", "colors")
-        own = {name: among(getattr(self, name)) for name in (*per_row, "variables")}
-        own |= {name: among(getattr(self, name), training) for name in ("identifiers", "times")}
-        if self.groups is not None:
-            used, own["groups"] = np.unique(own["groups"], return_inverse=True)
-            own["group_names"] = [self.group_names[at] for at in used]
-        return replace(self, train_rows=len(training), **own)
-
-    def without_test_rows(self) -> "Dataset":
-        fuller = self.fuller and self.fuller.without_test_rows()
-        adds = fuller and fuller.features.shape != self.training.shape
-        alone = self.with_rows(np.arange(self.train_rows), keeps_test=False)
-        return replace(alone, fuller=fuller if adds else None)
-
-    def summary(self) -> DataSummary:
-        labels, ends = self.labels if self.task else None, extremes(self.training)
-        encoded = self.schema.input_names if self.schema.encode else []
-        more = self.fuller or self
-        more_columns = len(more.schema.inputs) - len(self.schema.inputs)
-        # Fields of one name mean the same, but that a summary only counts the features.
-        shared = {each.name for each in fields(DataSummary) if each.name in vars(self)}
-        return DataSummary(
-            rows=self.train_rows,
-            test_rows=self.test_rows or None,
-            features=len(self.feature_names),
-            classes=None if labels is None else len(np.unique(labels[: self.train_rows])),
-            smallest_spread=float(np.ptp(ends[:, varies(ends)], axis=0).min()),
-            levels={name: self.schema.indicators(name) for name in encoded},
-            could_add={"column": more_columns, "row": more.train_rows - self.train_rows},
-            is_sparse=self.is_sparse,
-            stretches=self.schema.stretches,
-            scale_columns=self.schema.scale_columns,
-            **{name: getattr(self, name) for name in shared - {"features"}},
+    def among(self, rows: Ints) -> "Dataset":
+        """Only the rows at these positions. Those for training must come first."""
+        training, groups = rows[rows < self.train_rows], self.groups
+        return replace(
+            self,
+            features=rows_of(self.features, rows),
+            targets=None if self.targets is None else self.targets[rows],
+            train_rows=len(training),
+            row_numbers=self.row_numbers[rows],
+            groups=None if groups is None else np.unique(groups[rows], return_inverse=True)[1],
+            times=None if self.times is None else self.times[training],
         )
+
+
+@dataclass(frozen=True)
+class Annotations:
+    """What describes the rows of a Dataset, and takes no part in a fit."""
+
+    labels: dict[str, Cells]
+    """Each row's name, group and colour, as `ids`, `groups` and `colors`, where it has them."""
+    variables: dict[str, Cells]
+    """The sample variables, but for the target: words with "" for a missing one, or numbers."""
+
+    @cached_property
+    def ids(self) -> list[str]:
+        """The rows' names. Empty where they have none."""
+        return list(self.labels.get("ids", ()))
+
+    def among(self, rows: Ints) -> "Annotations":
+        """Only the rows at these positions."""
+        parts = self.labels, self.variables
+        return Annotations(*({name: part[name][rows] for name in part} for part in parts))

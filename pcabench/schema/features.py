@@ -1,13 +1,11 @@
 """Infers a schema's features from the training table, and applies them to any table."""
 
-from __future__ import annotations
-
 from collections import Counter
 from typing import Any
 
 import numpy as np
 
-from pcabench.arrays import Bools, Cells, Floats, Ints, Matrix, extremes, pd
+from pcabench.arrays import Bools, Cells, Floats, Ints, Matrix, extremes
 from pcabench.messages import InputError, Note, counted, listed, quoted
 from pcabench.schema.dataset import MOST_LEVELS, Schema, indicators
 from pcabench.schema.labels import levels_in, similar_notes
@@ -25,9 +23,9 @@ Faults = dict[int, Ints]
 def infer_schema(
     table: Table, roles: Roles, options: Columns, kept: Bools | None = None
 ) -> tuple[Schema, list[Note]]:
-    """All but the classes and the ranges. Only the `kept` rows give levels to encode."""
+    """The schema, but for what the rows decide. Only the `kept` rows give levels to encode."""
     levels, pooled, dates, notes = {}, {}, [], []
-    encode, categories = options.categories == "encode", set(roles.categories)
+    encode, categories = roles.encode, set(roles.categories)
     for at in roles.features:
         if at not in categories and not table.parsed(at).is_text:
             continue
@@ -43,7 +41,8 @@ def infer_schema(
         else:
             levels[name] = _few_levels(table, at, words)
             how = f"{counted(len(indicators(words, [], encode)), 'column')} of 0 and 1"
-        notes.append(Note("encoded-column", f"Turned column {table.label(at)} into {how}."))
+        message = f"Turned column {table.label(at)} into {how}."
+        notes.append(Note("encoded-categories", message, cleans=True))
     names = [table.names[at] for at in roles.features]
     declared = [at for at in roles.features if at in table.categorical and not encode]
     if coded := [table.label(at) for at in declared if not table.parsed(at).is_text]:
@@ -56,8 +55,6 @@ def infer_schema(
         names = [name for part in parts for name in part]
         notes += [_encoding_note(hot)] if encode else []
     limits.check_shape(table.source, table.rows, len(names), 0 if table.sparse else None)
-    # Filling gaps would make a sparse table dense, so it waits until there are some.
-    is_full = table.sparse and not np.isnan(table.sparse.matrix.data).any()
     used = {*roles.features, roles.target} - categories
     how_read: dict[str, Any] = {"below_limit": table.reading.below_limit, "decimal": table.decimal}
     schema = Schema(
@@ -71,7 +68,6 @@ def infer_schema(
         levels=levels,
         dates=dates,
         units={table.names[at]: unit for at, unit in units_in(table).items() if at in used},
-        impute=options.missing == "impute" and not is_full,
         missing_words=list(table.reading.na),
         transpose=table.sideways,
         encode=encode and bool(levels),
@@ -82,7 +78,7 @@ def infer_schema(
 
 
 def _are_dates(words: list[str]) -> bool:
-    return not words or bool(np.mean(_as_dates(np.array(words, object)).notna()) > 0.5)
+    return not words or bool(np.isfinite(_as_days(np.array(words, object))).mean() > 0.5)
 
 
 def _common_and_rare(cells: Cells) -> tuple[list[str], list[str]]:
@@ -172,8 +168,7 @@ def _recode_text(schema: Schema, table: Table, columns: Places) -> tuple[dict[in
             codes = np.array([place.get(word, -1) for word in words.tolist()])[:, None]
             recoded[at] = np.where(schema.encode | (codes >= 0), codes == range(len(hot)), np.nan)
         else:
-            days = (_as_dates(words).as_unit("us") - pd.Timestamp(0, tz="UTC")).total_seconds()
-            recoded[at] = np.asarray(days, np.float64)[:, None] / 86_400
+            recoded[at] = _as_days(words)[:, None]
         if len(bad := np.flatnonzero(np.isnan(recoded[at][:, 0]) & (words != ""))):
             faults[at] = bad
     return recoded, faults
@@ -192,12 +187,16 @@ def unseen_levels(schema: Schema, table: Table, places: Places) -> list[Note]:
     return [Note("unseen-levels", message)] if found else []
 
 
-def _as_dates(words: Cells) -> pd.DatetimeIndex:
-    return pd.to_datetime(words, format="ISO8601", errors="coerce", utc=True)
+def _as_days(words: Cells) -> Floats:
+    """ISO dates as days since 1970, and NaN for anything else."""
+    import pandas as pd  # Slow to import, and most tables have no dates among their features.
+
+    dates = pd.to_datetime(words, format="ISO8601", errors="coerce", utc=True).as_unit("us")
+    return np.asarray((dates - pd.Timestamp(0, tz="UTC")).total_seconds(), np.float64) / 86_400
 
 
 def numbers_in(schema: Schema, table: Table, places: Places, column: int, advice: str) -> Floats:
-    """A fault is an error, which ends in `advice`."""
+    """The numbers of one column. A cell that is none is an error, which ends in `advice`."""
     if (rows := number_faults(table, [column]).get(column)) is not None:
         raise InputError(" ".join(describe_fault(schema, table, places, column, rows)) + advice)
     return table.values[:, column].copy()
@@ -250,9 +249,9 @@ def cell_notes(schema: Schema, table: Table, places: Places) -> list[Note]:
     units, notes = {at: table.parsed(at).unit for at in columns}, []
     if dropped := listed(f"{table.label(at)} ({unit})" for at, unit in units.items() if unit):
         message = f"Read the numbers without their unit in column {dropped}."
-        notes.append(Note("units-in-cells", message))
+        notes.append(Note("text-format", message, cleans=True))
     if below := sum(len(table.parsed(at).below_limit) for at in columns):
         rule = table.reading.below_limit.replace("half", "half the limit")
         message = f"Took {counted(below, 'cell')} below a limit in {table.source} as {rule}."
-        notes.append(Note("below-limit", message))
+        notes.append(Note("below-limit", message, cleans=True))
     return notes

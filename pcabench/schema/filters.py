@@ -8,9 +8,8 @@ import numpy as np
 
 from pcabench.arrays import Bools, Cells
 from pcabench.messages import InputError, Note, counted, listed, quoted, suggestion
-from pcabench.schema.building import ids_in
 from pcabench.schema.dataset import Filters
-from pcabench.schema.labels import filled_down, labels_in, one_spelling
+from pcabench.schema.labels import filled_down, ids_in, labels_in, one_spelling
 from pcabench.schema.lookup import find, spelling
 from pcabench.schema.roles import assign_roles, is_identifier
 from pcabench.settings.data import Inputs
@@ -21,9 +20,9 @@ _LEAST_ROWS = 3
 
 
 def filter_rows(tables: list[Table], inputs: Inputs) -> tuple[list[Table], Inputs, Filters]:
-    """The training table comes first. The settings come back with the columns to ignore."""
+    """The tables with fewer rows, the settings with the columns to ignore, and what was done."""
     train, any_columns = tables[0], replace(inputs, categories="encode")
-    roles, _ = assign_roles(train, any_columns)
+    roles = assign_roles(train, any_columns)
     # A counter that has lost rows would pass for a measurement.
     numeric = (at for at in roles.left_out if not train.parsed(at).is_text)
     train.counters = {at for at in numeric if is_identifier(train, at)}
@@ -46,7 +45,7 @@ def filter_rows(tables: list[Table], inputs: Inputs) -> tuple[list[Table], Input
     named = roles.id
     if inputs.exclude and inputs.where:
         # Names that repeat in the whole table may be the rows' own in a part of it.
-        named = assign_roles(_with_rows(train, kept[0], _LEAST_ROWS), any_columns)[0].id
+        named = assign_roles(_with_rows(train, kept[0], _LEAST_ROWS), any_columns).id
     fewer, excluded = [], []
     for table, rows, gone in zip(tables, kept, _excluded(tables, named, inputs), strict=True):
         fewer.append(_with_rows(table, rows & ~gone, _LEAST_ROWS if table is train else 1))

@@ -4,8 +4,9 @@ import re
 from dataclasses import replace
 
 import numpy as np
+import pandas as pd
 
-from pcabench.arrays import Cells, pd
+from pcabench.arrays import Cells
 from pcabench.messages import InputError, Note, counted, listed, quoted
 from pcabench.schema.labels import groups_in
 from pcabench.schema.lookup import find
@@ -38,7 +39,7 @@ def join_labels(location: str, tables: list[Table], inputs: Inputs) -> tuple[lis
         pairs = [_best_pair(table, labels, inputs, key) for table in tables]
     elif [labels.rows] == lengths:
         pairs = [(None, keys[tables[0].row_numbers - 1], 0)]
-        labels.notes.append(Note("by-order", f"Joined {labels.source} by row order."))
+        labels.notes.append(Note("labels-file", f"Joined {labels.source} by row order."))
     elif tables[1:]:
         raise InputError(
             f"--labels: {labels.source} names no samples, so it cannot label {tables[1].source} "
@@ -57,7 +58,7 @@ def join_labels(location: str, tables: list[Table], inputs: Inputs) -> tuple[lis
             f"{labels.source} has {counted(len(unused), 'sample')} that {tables[0].source} lacks: "
             f"{listed(map(quoted, sorted(unused)), most=4)}."
         )
-        joined[0].notes.append(Note("labels-unused", message, "warning"))
+        joined[0].notes.append(Note("labels-file", message, "warning"))
     return joined, labels
 
 
@@ -89,7 +90,7 @@ def _joined(
             f"Left out {counted(len(lacking), 'sample')} of {table.source} that {source} lacks: "
             f"{listed(map(quoted, lacking), most=4)}."
         )
-        table, notes = table.with_rows(rows >= 0), [Note("labels-missing", message, "warning")]
+        table, notes = table.with_rows(rows >= 0), [Note("labels-file", message, "warning")]
     joined = table.with_columns({name: cells[rows[rows >= 0]] for name, cells in columns.items()})
     joined.notes = table.notes + notes
     joined.declared = ({} if own is None else {"id": own}) | table.declared
@@ -105,7 +106,7 @@ def _best_pair(
     offered: dict[int | None, Cells] = {}
     for at in dict.fromkeys([*edge, *list(table.written)[:_COLUMNS_TO_TRY]]):
         is_worded = table.parsed(at).is_text or is_id_name(table.headings[at])
-        if at not in table.bulk and (at == 0 or is_worded or is_identifier(table, at)):
+        if at not in table.matrix_columns and (at == 0 or is_worded or is_identifier(table, at)):
             offered[at] = groups_in(table, at)
     if table.row_names is not None:
         offered[None] = table.row_names

@@ -56,6 +56,13 @@ def groups_in(table: Table, column: int, keep: Collection[str] = ()) -> Cells:
     return np.array(names, object)[codes]
 
 
+def ids_in(table: Table, column: int | None) -> Cells:
+    """Each row's name: from this column, or else the table's own, or else ""."""
+    if column is not None:
+        return table.text(column)
+    return np.full(table.rows, "", object) if table.row_names is None else table.row_names
+
+
 def _missing_words(table: Table, usual: frozenset[str], keep: Collection[str]) -> set[str]:
     typed = {one_spelling(word, ".").lower() for word in table.reading.na}
     return (typed | usual) - {word.lower() for word in keep}
@@ -81,9 +88,10 @@ def filled_down(table: Table, column: int, cells: Cells) -> tuple[Cells, list[No
     where = f"Column {table.label(column)} of {table.source}"
     if each_once or (len(starts) > 1 and np.ptp(lengths) == 0):
         message = f"{where} is filled only on the first row of each block; repeated it below."
-        return np.repeat(cells[starts], lengths), [Note("filled-down", message, "warning")]
+        note = Note("filled-down", message, "warning", cleans=True)
+        return np.repeat(cells[starts], lengths), [note]
     message = f"{where} may be filled only on the first row of each block. If so, fill it down."
-    return cells, [Note("first-row-only", message, "warning")] if lengths.min() > 1 else []
+    return cells, [Note("filled-down", message, "warning")] if lengths.min() > 1 else []
 
 
 def doubtful_gaps(labels: Cells, keep: Collection[str]) -> tuple[set[str], list[Note]]:
@@ -104,7 +112,7 @@ def doubtful_gaps(labels: Cells, keep: Collection[str]) -> tuple[set[str], list[
         else:
             message = f"Took {rows} as missing. If it is a class, give --keep-labels={label}."
             gaps.add(label)
-        notes.append(Note("doubtful-label", message, "warning"))
+        notes.append(Note("doubtful-label", message, "warning", cleans=True))
     return gaps, notes
 
 
@@ -128,36 +136,31 @@ def encode(labels: Cells, classes: list[str]) -> Ints:
 
 
 def spelling_notes(table: Table, column: int, classes: list[str]) -> list[Note]:
+    """Notes on the labels that were taken for one class, or for two, and may not be."""
     notes = []
     written = distinct_cells(table.written[column])[1] if column in table.written else []
     spellings = Counter(cell.strip() for cell in written if isinstance(cell, str))
-    if merged := [label for label, count in spellings.items() if label and count > 1]:
-        message = "Labels that differ only in outer spaces are one class"
-        notes.append(Note("label-spaces", f"{message}: {listed(map(quoted, merged))}."))
+    if merged := listed(quoted(label) for label in spellings if label and spellings[label] > 1):
+        message = f"Labels that differ only in outer spaces are one class: {merged}."
+        notes.append(Note("similar-labels", message, cleans=True))
     if pairs := _alike(spellings, lambda label: one_spelling(label, table.decimal)):
         message = (
             f"Labels that are the same number are one class: {pairs}. If they differ, put a "
             "letter before each."
         )
-        notes.append(Note("label-numbers", message, "warning"))
+        notes.append(Note("similar-labels", message, "warning", cleans=True))
     return notes + similar_notes(classes, "classes")
 
 
 def similar_notes(labels: Iterable[str], kind: str) -> list[Note]:
+    """A warning of the labels that are nearly the same. `kind` says what they are taken for."""
     pairs = _alike(labels, _bare)
-    message = f"Labels that differ only in case, spaces or a final dot count as different {kind}: "
-    message += f"{pairs}. If they are the same, spell them alike."
+    message = f"These count as different {kind}: {pairs}. If they are the same, spell them alike."
     return [Note("similar-labels", message, "warning")] if pairs else []
 
 
-def group_notes(groups: list[str]) -> list[Note]:
-    pairs = _alike(groups, lambda group: one_spelling(group, ".").casefold())
-    message = f"These count as different groups: {pairs}. If they are the same, spell them alike."
-    return [Note("similar-groups", message)] if pairs else []
-
-
 def _bare(label: str) -> str:
-    return "".join(normalize("NFKC", label).casefold().split()).rstrip(".")
+    return "".join(normalize("NFKC", one_spelling(label, ".")).casefold().split()).rstrip(".")
 
 
 def _alike(labels: Iterable[str], key: Callable[[str], str]) -> str:

@@ -2,7 +2,6 @@
 
 import re
 from collections.abc import Iterator, Sequence
-from contextlib import suppress
 
 import numpy as np
 
@@ -20,7 +19,7 @@ _GAP_IN_STEPS, _MOST_GAPS = 2.5, 10
 
 def find(table: Table, name: str, flag: str) -> int:
     """Look up a name, or else a position from 1."""
-    found = table.matches(name)
+    found = _columns_called(table, name)
     if len(found) > 1:
         positions = listed((str(at + 1) for at in found), joiner="or")
         raise InputError(
@@ -29,13 +28,16 @@ def find(table: Table, name: str, flag: str) -> int:
         )
     if found:
         return found[0]
-    if name.isascii() and name.isdigit() and 1 <= float(name) <= table.width:
-        return int(float(name)) - 1
     hint, known = "", f"It has {counted(table.width, 'column')} and no header; give a position."
     if any(table.headings):
         hint = suggestion(name, table.names[:2000])
         known = f"Its columns are {listed(map(quoted, table.names), most=12)}."
     raise InputError(f"{flag}: {table.source} has no column {quoted(name)}.{hint} {known}")
+
+
+def _columns_called(table: Table, name: str) -> list[int]:
+    is_position = name.isascii() and name.isdigit() and 1 <= float(name) <= table.width
+    return table.matches(name) or ([int(float(name)) - 1] if is_position else [])
 
 
 def find_all(table: Table, names: Sequence[str], flag: str) -> list[int]:
@@ -68,13 +70,13 @@ def range_notes(table: Table, names: Sequence[str], flag: str) -> Iterator[Note]
                 f"{flag} {ends[0]} was taken as positions: the columns {table.label(taken[0])} to "
                 f"{table.label(taken[-1])}. For that part of the axis, give {low:.2f}-{high:.2f}."
             )
-            yield Note("range-of-positions", message, "warning")
+            yield Note("by-position", message, "warning")
 
 
 def _find_range(table: Table, ends: re.Match[str], flag: str) -> Sequence[int]:
-    with suppress(InputError):
-        if span := range(find(table, ends[1], flag), find(table, ends[2], flag) + 1):
-            return span
+    first, last = (_columns_called(table, end) for end in ends.groups())
+    if len(first) == len(last) == 1 and first <= last:
+        return range(first[0], last[0] + 1)
     points = _points(table.headings)
     axis = points[~np.isnan(points)]
     if not _is_axis(axis):

@@ -23,7 +23,7 @@ def match_columns(
     required: Sequence[str | None] = (),
     optional: Sequence[str | None] = (),
 ) -> tuple[Places, list[Note]]:
-    """The features must be there, and `required`. `training` names the training table."""
+    """Where the schema's columns stand in the table. The features and `required` must be there."""
     needed = [name for name in (*schema.input_names, *required) if name is not None]
     wanted = [*needed, *filter(None, (schema.target, schema.id_name, *optional))]
     by_name = schema.named and table.has_header
@@ -47,8 +47,9 @@ def match_columns(
             f"tables the same names{fix}."
         )
     message = f"Left out of {table.source}, since {training} lacks them"
-    note = Note("test-extra-columns", f"{message}: {listed(map(table.label, extra))}.")
-    return places, [note] if extra else []
+    note = Note("left-out-columns", f"{message}: {listed(map(table.label, extra))}.")
+    # New rows to predict, of which nothing is required, may well bring columns of their own.
+    return places, [note] if extra and required else []
 
 
 def _by_name(table: Table, names: list[str], first: int) -> Places:
@@ -82,11 +83,11 @@ def _by_position(
         )
     if order != own and len(order) > len(inputs) and schema.target not in order:
         message = f"{table.source} has one column less than {training}; took it to lack the target."
-        return order, [Note("test-by-position", message, "warning")]
+        return order, [Note("by-position", message, "warning", cleans=True)]
     if not (schema.had_header or table.had_header) or table.reading.header is False:
         return order, []
     message = "Only one of the two tables has a header, so columns are matched by position."
-    return order, [Note("test-by-position", message, "warning")]
+    return order, [Note("by-position", message, "warning", cleans=True)]
 
 
 def unpadded_width(table: Table) -> int:

@@ -8,10 +8,9 @@ import numpy as np
 
 from pcabench.arrays import Bools, Floats, Matrix
 from pcabench.messages import Note, counted
-from pcabench.schema.building import ids_in
 from pcabench.schema.dataset import UNLABELLED, Schema
 from pcabench.schema.features import apply_schema, cell_notes, describe_fault, unseen_levels
-from pcabench.schema.labels import labels_in
+from pcabench.schema.labels import ids_in, labels_in
 from pcabench.schema.matching import match_columns, scale_notes
 from pcabench.schema.reshaping import pivoted, with_levels
 from pcabench.settings.data import Reading
@@ -37,7 +36,7 @@ class NewRows:
 
 @np.errstate(all="ignore")
 def read_new_rows(schema: Schema, data: Any, reading: Reading) -> NewRows:
-    """`data` is a path, "-", a Block or in memory. What `reading` sets wins over the schema."""
+    """The features of a path, "-", a Block or data in memory. `reading` wins over the schema."""
     reading = replace(
         reading,
         na=(*schema.missing_words, *reading.na),
@@ -51,20 +50,18 @@ def read_new_rows(schema: Schema, data: Any, reading: Reading) -> NewRows:
         sideways_features=len(schema.inputs) if schema.transpose else 0,
         every_row=True,
     )
+    typed = replace(reading, decimal=reading.decimal or schema.decimal)
     if isinstance(data, Block):
-        table = finished(
-            data.table(replace(reading, decimal=reading.decimal or schema.decimal)), hints
-        )
+        table = finished(data.table(typed), hints)
     elif isinstance(data, str | os.PathLike):
         table = read_table(os.fspath(data), reading, hints, hashed=False)
     else:
-        reading = replace(reading, decimal=reading.decimal or schema.decimal)
-        table = read_memory("the data", data, reading, hints)
+        table = read_memory("the data", data, typed, hints)
     if schema.pivot and all(map(table.matches, schema.pivot[:2])):
         table = pivoted(table, schema.pivot)
     table = with_levels(table, schema.scale, schema.scale_columns) if schema.scale else table
     places, notes = match_columns(schema, table, "the training table")
-    notes = table.notes + [note for note in notes if note.code != "test-extra-columns"]
+    notes = table.notes + notes
 
     name, target = places.get(schema.id_name or ""), places.get(schema.target or "")
     has_ids = name is not None or (schema.id_name and table.row_names is not None)
@@ -85,8 +82,8 @@ def read_new_rows(schema: Schema, data: Any, reading: Reading) -> NewRows:
     if faults:
         first = min(faults, key=lambda at: faults[at][0])
         fault, _ = describe_fault(schema, table, places, first, faults[first][:1])
-        message = f"Could not read {counted(int(unreadable.sum()), 'row')}. The first: {fault}"
-        notes.append(Note("unreadable-rows", message, "warning"))
+        message = f"Could not read {counted(int(unreadable.sum()), 'row')} of {table.source}."
+        notes.append(Note("unscored-rows", f"{message} The first: {fault}", "warning"))
     # Each block is judged, so a few of its rows will do.
     judged = features[:: 1 + table.rows // 200] if isinstance(data, Block) else features
     notes += scale_notes(schema, table.source, judged)

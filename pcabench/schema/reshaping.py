@@ -3,7 +3,6 @@
 from collections import Counter
 from collections.abc import Sequence
 from dataclasses import replace
-from itertools import combinations
 
 import numpy as np
 
@@ -16,11 +15,11 @@ from pcabench.tables import limits
 from pcabench.tables.cells import distinct_cells
 from pcabench.tables.table import Table
 
-_MOST_WORDS, _LEAST_ITEMS, _WIDEST_LONG_TABLE = 12, 3, 8
+_MOST_WORDS, _LEAST_ITEMS = 12, 3
 
 
 def reshaped(tables: list[Table], options: Columns) -> tuple[list[Table], dict[str, list[str]]]:
-    """The training table comes first. Also returns the Schema's fields that repeat the change."""
+    """The tables after --pivot and --levels, and the Schema's fields that repeat the change."""
     # Categories that are declared or asked for are no answers that were left as text by accident.
     is_meant = tables[0].categorical or options.categories == "encode"
     shaping = {}
@@ -32,7 +31,7 @@ def reshaped(tables: list[Table], options: Columns) -> tuple[list[Table], dict[s
         shaping |= {"scale": scale, "scale_columns": items}
         tables = [with_levels(table, scale, items) for table in tables]
         message = f"Turned the words of {counted(len(items), 'column')} into 1 to {len(scale)}."
-        tables[0].notes.append(Note("levels", message))
+        tables[0].notes.append(Note("encoded-categories", message))
     if not is_meant and (advice := _scale_advice(tables[0], scale)):
         tables[0].notes.append(Note("worded-scale", advice, "warning"))
     return tables, shaping
@@ -77,10 +76,17 @@ def _scale_advice(table: Table, levels: Sequence[str]) -> str:
 def _pivot_columns(table: Table, options: Columns) -> list[str]:
     """NAME and VALUE, then the columns that tell the samples apart."""
     name, value = (find(table, each, "--pivot") for each in options.pivot)
-    taken, names = {name, value, *find_all(table, options.ignore, "--ignore")}, _count(table, name)
+    taken, names = (
+        {name, value, *find_all(table, options.ignore, "--ignore")},
+        count_distinct(table, name),
+    )
     # A unit goes with the name and a counter with the line, so neither belongs to a sample.
-    keys = [at for at in range(table.width) if at not in taken and _count(table, at) < table.rows]
-    keys = [at for at in keys if _count(table, at, name) > names]
+    keys = [
+        at
+        for at in range(table.width)
+        if at not in taken and count_distinct(table, at) < table.rows
+    ]
+    keys = [at for at in keys if count_distinct(table, at, name) > names]
     keys = [find(table, options.id, "--id")] if options.id else keys
     return [table.names[at] for at in (name, value, *keys)]
 
@@ -108,7 +114,7 @@ def pivoted(table: Table, columns: Sequence[str]) -> Table:
         values=np.empty((count, len(written))),
         written=written,
         line_numbers=table.line_numbers[firsts],
-        notes=[*table.notes, Note("pivoted", message)],
+        notes=[*table.notes, Note("pivoted", message, cleans=True)],
         metadata={place for place, at in enumerate(others) if at not in keys},
         declared={},
         categorical=set(),
@@ -117,28 +123,11 @@ def pivoted(table: Table, columns: Sequence[str]) -> Table:
     )
 
 
-def long_advice(table: Table) -> str:
-    """For one column of measurements, beside a full grid of samples and names."""
-    numbers = [at for at in range(table.width) if not table.parsed(at).is_text]
-    if table.width > _WIDEST_LONG_TABLE or not 0 < len(numbers) < 4:
-        return ""
-    *whole, value = numbers
-    for sample, name in combinations(sorted({*range(table.width)} - {value}), 2):
-        if {*whole} <= {0, sample, name} and not np.any(table.values[:200, whole] % 1 > 0):
-            sizes = _count(table, sample), _count(table, name)
-            is_grid = min(sizes) > 2 and sizes[0] * sizes[1] <= 1.25 * table.rows
-            if is_grid and _count(table, sample, name) == table.rows:
-                flag = quoted(f"{table.names[name]},{table.names[value]}")
-                problem = f"{table.source} has a row for each {table.label(name)} of a sample"
-                return f"{problem}. To make columns of those, give --pivot {flag}."
-    return ""
-
-
 def _codes(table: Table, *columns: int) -> Ints:
     """Of the distinct combinations, in order of appearance."""
     rows = zip(*map(table.text, columns), strict=True)
     return distinct_cells(np.array(list(map("\0".join, rows)), object))[0]
 
 
-def _count(table: Table, *columns: int) -> int:
+def count_distinct(table: Table, *columns: int) -> int:
     return int(_codes(table, *columns).max()) + 1

@@ -9,9 +9,8 @@ import numpy as np
 
 from pcabench.arrays import Floats
 from pcabench.messages import InputError, Note, counted, listed
-from pcabench.schema.dataset import MOST_LEVELS
 from pcabench.schema.labels import levels_in, names_in
-from pcabench.schema.lookup import find, find_all
+from pcabench.schema.lookup import find, find_all, range_notes
 from pcabench.schema.target import guess_target
 from pcabench.settings.data import Columns
 from pcabench.tables.table import Table
@@ -44,10 +43,6 @@ _MOMENT = re.compile(
 )
 
 
-class NoFeaturesError(InputError):
-    """Every column was left out."""
-
-
 @dataclass(frozen=True)
 class Roles:
     """What each column is for, by position."""
@@ -62,13 +57,19 @@ class Roles:
     """Columns that might name groups of rows."""
     categories: list[int]
     """The features that --categories encode applies to."""
-    left_out_levels: int
+    unused_categories: int
     time: int | None
+    encode: bool
+    """Whether categories become features: as asked, or for want of any other."""
+    notes: list[Note]
 
 
-def assign_roles(table: Table, options: Columns) -> tuple[Roles, list[Note]]:
-    ignored = find_all(table, [x for x in options.ignore if x not in table.spent], "--ignore")
-    wanted = [x for x in options.features if x not in table.spent]
+def assign_roles(table: Table, options: Columns) -> Roles:
+    """Each column's role: as typed, else as the format declares it, else as guessed."""
+    ignored = find_all(
+        table, [x for x in options.ignore if x not in table.sample_names], "--ignore"
+    )
+    wanted = [x for x in options.features if x not in table.sample_names]
     requested = find_all(table, wanted, "--features")
     target, group, name, color = (
         table.declared.get(role) if typed is None else find(table, typed, f"--{role}")
@@ -81,17 +82,22 @@ def assign_roles(table: Table, options: Columns) -> tuple[Roles, list[Note]]:
         raise InputError(f"Column {table.label(time)} is the target. Give --time another, or row.")
 
     taken = {*ignored, *padding(table), target, group, time, name, *requested}
-    bulk = table.bulk
-    free = [at for at in range(table.width) if at not in taken and at not in bulk]
-    sure = requested or sorted(bulk - taken)
-    encode = options.categories == "encode" and options.image is None
+    matrix_columns = table.matrix_columns
+    free = [at for at in range(table.width) if at not in taken and at not in matrix_columns]
+    sure = requested or sorted(matrix_columns - taken)
+    may_encode = options.categories != "drop" and options.image is None
     no_numbers = all(table.parsed(at).is_text or table.is_blank(at) for at in free)
-    if no_numbers and not (sure or (encode and any(count_levels(table, at) for at in free))):
+    if no_numbers and not (sure or (may_encode and any(count_levels(table, at) for at in free))):
         raise _no_features(table, [])
     target, notes = _guessed_target(table, free, options) if target is None else (target, [])
     free = [at for at in free if at not in (target, color)]
 
     left_out = _reasons_to_leave_out(table, free, find_identifiers=options.image is None)
+    has_numbers = set(sure + free).difference(ignored, *({} if requested else left_out).values())
+    encode = may_encode and (options.categories == "encode" or not has_numbers)
+    if encode and options.categories is None:
+        message = "No column is numeric, so the categories are used, as with --categories encode."
+        notes.append(Note("encoded-categories", message))
     levels = _categories(table, requested or free, left_out, encode=encode)
     encoded = set(levels if encode else ())
     left_out = {r: rest for r in left_out if (rest := [c for c in left_out[r] if c not in encoded])}
@@ -103,7 +109,7 @@ def assign_roles(table: Table, options: Columns) -> tuple[Roles, list[Note]]:
     flags = [at for at in unused_levels if set(levels_in(table, at)) <= {"True", "False", ""}]
     if flags and options.categories is None:
         message = f"Boolean column {listed(map(table.label, flags))} needs --categories encode"
-        reasons.append(Note("boolean-columns", f"{message} to be used.", "warning"))
+        reasons.append(Note("left-out-columns", f"{message} to be used.", "warning"))
     if not features:
         raise _no_features(table, reasons)
 
@@ -115,14 +121,17 @@ def assign_roles(table: Table, options: Columns) -> tuple[Roles, list[Note]]:
     suspects = dict.fromkeys([name, *identifiers, *texts, *described, *ignored, color])
     used = {*features, *padding(table), target, group, time}
     unused = [at for at in range(table.width) if at not in used]
-    groupers = [at for at in suspects if at is not None and at not in used and at not in bulk]
+    groupers = [
+        at for at in suspects if at is not None and at not in used and at not in matrix_columns
+    ]
     groupers = [at for at in groupers if at == name or not is_measurement(table, at)]
     categories = [at for at in features if at in encoded]
     # A category with many levels may name specimens after all.
     groupers += [at for at in categories if levels[at] > _FEW_LEVELS]
     columns = features, unused, groupers[:_MOST_IDENTIFIERS], categories
-    spare = sum(min(count, MOST_LEVELS) for count in unused_levels.values())
-    return Roles(target, group, name, color, *columns, spare, time), notes + reasons
+    notes += [*reasons, *range_notes(table, options.features, "--features")]
+    notes += range_notes(table, options.ignore, "--ignore")
+    return Roles(target, group, name, color, *columns, len(unused_levels), time, encode, notes)
 
 
 def _categories(
@@ -169,7 +178,7 @@ def _guessed_target(
     target = joined[0] if len(joined) == 1 else guess_target(table, joined or free, options)
     if target is None:
         message = "No column looks like one to predict, so PCA runs alone; --target names one."
-        return None, [Note("no-target", message)] if options.classify else []
+        return None, [Note("label-guessed", message)] if options.classify else []
     use = "the label" if options.classify else "the label, and not as a feature"
     message = f"Took column {table.label(target)} as {use}; --target chooses another."
     usual = table.usual_target
@@ -221,12 +230,12 @@ def _left_out_note(table: Table, reason: str, columns: list[int], levels: dict[i
         advice = f" --categories encode uses {which}."
     what = counted(len(columns), f"{kind} column")
     message = f"Left out {what}: {listed(map(table.label, columns))}.{advice}"
-    return Note(f"{reason}-columns", message)
+    return Note("left-out-columns", message, routine=reason in ("text", "empty"))
 
 
 def _no_features(table: Table, notes: list[Note]) -> InputError:
     reasons = "".join(f"{note.message} " for note in notes)
-    return NoFeaturesError(
+    return InputError(
         f"{table.source} has no numeric column to analyse. {reasons}If it should have, check "
         "--sep, --decimal and --ignore."
     )

@@ -20,9 +20,8 @@ from pcabench.threads import Mapper
 
 DEFAULT_ROWS = 200_000
 # A sparse table is made dense, and so gets its whole spectrum, while one decomposition takes at
-# most this many multiplications. In the formats that were always made dense, it keeps its numbers
-# for as long as a machine can hold the dense copies.
-_QUICK_WHEN_DENSE, _FEASIBLE_WHEN_DENSE = 1e10, 2e12
+# most this many multiplications.
+_QUICK_WHEN_DENSE = 1e10
 
 
 def drawn_rows(rows: int, count: int, seed: int) -> Ints:
@@ -32,7 +31,7 @@ def drawn_rows(rows: int, count: int, seed: int) -> Ints:
 def read_or_sample(
     location: str, inputs: Inputs, hints: Hints, most: int | None, seed: int, mapper: Mapper
 ) -> tuple[Table, BlockFile | None]:
-    """Returns the file too, if the table is only a sample of it."""
+    """The table at a location, and the file too if the table is only a sample of it."""
     file, needs_all = open_blocks(location), inputs.transpose or inputs.pivot
     if file and not file.fits_in_memory:
         fix = "Keep fewer columns, or save it as a sparse matrix if it is mostly zeros."
@@ -55,23 +54,17 @@ def read_or_sample(
     return read_table(location, inputs, hints), None
 
 
-def stays_sparse(rows: int, width: int, *, is_old_format: bool) -> bool:
-    if rows * width > limits.MAX_CELLS or width > limits.MAX_COLUMNS:
-        return True
-    most = _FEASIBLE_WHEN_DENSE if is_old_format else _QUICK_WHEN_DENSE
-    return rows * width * min(rows, width) > most
-
-
 def settle_sparsity(tables: list[Table]) -> None:
     """Makes the tables dense, unless the first, which is for training, is sparse and large."""
-    train, rows = tables[0], sum(table.rows for table in tables)
-    if not (train.sparse and stays_sparse(rows, train.width, is_old_format=train.is_old_format)):
+    rows, width = sum(table.rows for table in tables), tables[0].width
+    is_small = rows * width <= limits.MAX_CELLS and width <= limits.MAX_COLUMNS
+    if not tables[0].sparse or (is_small and rows * width * min(rows, width) <= _QUICK_WHEN_DENSE):
         for table in tables:
             table.make_dense()
 
 
 def sample_of(table: Table, most: int | None, seed: int) -> Table:
-    """Of a table in memory. It is the table itself where no sample is needed."""
+    """At most `most` rows of a table in memory: the table itself, if it has no more."""
     most = most or (DEFAULT_ROWS if table.sparse else table.rows)
     if most >= table.rows or table.rows_in_file:
         return table
@@ -96,7 +89,7 @@ class Population:
     """A table in memory has passed them already."""
 
     def features(self, rows: Table | Block) -> Matrix:
-        """Of the usable ones. A cell that would stop a study of all rows stops this too."""
+        """The features of the usable rows. A cell that would stop a whole study stops this."""
         table, schema = rows if isinstance(rows, Table) else self._filtered(rows), self.schema
         if not table.rows:
             return np.empty((0, len(schema.feature_names)))

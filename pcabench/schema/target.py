@@ -5,7 +5,7 @@ import re
 import numpy as np
 
 from pcabench.arrays import Floats, Ints
-from pcabench.messages import InputError, Note, counted
+from pcabench.messages import Caveat, InputError, Note, counted
 from pcabench.schema.labels import labels_in
 from pcabench.settings.data import CLASSES_IF_POSSIBLE, Columns
 from pcabench.tables import limits
@@ -17,7 +17,7 @@ _LABEL_NAMES = re.compile(
     re.IGNORECASE,
 )
 _MOST_INTEGER_CLASSES = 30
-MOST_EVIDENT_CLASSES = 20
+_MOST_EVIDENT_CLASSES = 20
 
 
 def is_label_name(heading: str) -> bool:
@@ -32,7 +32,7 @@ def is_measured(table: Table, column: int | None, options: Columns) -> tuple[boo
     distinct, counts = np.unique(values[~np.isnan(values)], return_counts=True)
     if table.parsed(column).is_text or not len(distinct):
         return False, []
-    many = len(distinct) > MOST_EVIDENT_CLASSES
+    many = len(distinct) > _MOST_EVIDENT_CLASSES
     measured = many and not (np.all(distinct == np.round(distinct)) and counts.min() > 1)
     measured = measured or column in table.continuous
     if options.task and not why_not_classes(len(distinct), counts.sum()):
@@ -45,7 +45,8 @@ def is_measured(table: Table, column: int | None, options: Columns) -> tuple[boo
     message = f"{took} as {counted(len(distinct), 'class')}; --task regress predicts a number."
     if measured:
         message = f"{took} as a number to predict; --task classify makes classes of it."
-    return bool(measured), [Note("task-guessed" if many else "task-evident", message)]
+    caveat: Caveat | None = "other-task" if many else None
+    return bool(measured), [Note("task-guessed", message, routine=not many, caveat=caveat)]
 
 
 def why_not_classes(classes: int, rows: int) -> str | None:

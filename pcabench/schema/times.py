@@ -3,8 +3,9 @@
 import warnings
 
 import numpy as np
+import pandas as pd
 
-from pcabench.arrays import Bools, Cells, Ints, pd
+from pcabench.arrays import Bools, Cells, Ints
 from pcabench.messages import InputError, quoted
 from pcabench.schema.labels import names_in
 from pcabench.tables.table import Table
@@ -12,10 +13,8 @@ from pcabench.tables.table import Table
 _ISO = "ISO8601"
 
 
-def time_order(table: Table, column: int | None, kept: Bools) -> tuple[Ints, str | None]:
+def time_order(table: Table, column: int, kept: Bools) -> tuple[Ints, str | None]:
     """For each kept row, which of the distinct times it has; and the format of any dates."""
-    if column is None:
-        return np.arange(kept.sum()), None
     cells, readings = names_in(table, column)[kept], dict[str | None, Cells]()
     if table.parsed(column).is_text:
         for form in _formats(cells[0]):

@@ -21,7 +21,7 @@ def find_variables(table: Table, roles: Roles) -> tuple[dict[str, bool], list[No
         unused = [at for at in unused if at not in numbers or at in (*table.metadata, roles.color)]
     found = [at for at in unused if (_is_amount if at in numbers else count_levels)(table, at)]
     message = f"Only the first {MOST_VARIABLES} of {len(found):,} sample variables are tested."
-    notes = [Note("variables-capped", message)] if len(found) > MOST_VARIABLES else []
+    notes = [Note("left-out-columns", message)] if len(found) > MOST_VARIABLES else []
     numbers -= table.categorical
     return {table.names[at]: at not in numbers for at in found[:MOST_VARIABLES]}, notes
 

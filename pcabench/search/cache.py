@@ -12,8 +12,8 @@ from pcabench.arrays import Cells, buffers
 from pcabench.messages import InputError, Observer
 from pcabench.models.base import Fit
 from pcabench.models.svm.solvers import solver_description
-from pcabench.search.execution import Workload, versions
 from pcabench.search.results import Candidate
+from pcabench.search.tasks import Workload, versions
 
 _DIGEST_BYTES = 32
 

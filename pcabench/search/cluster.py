@@ -18,7 +18,7 @@ from threadpoolctl import ThreadpoolController
 from pcabench.messages import InputError, quoted
 from pcabench.models.base import Fit, Resources
 from pcabench.models.svm.solvers import resolve_solver
-from pcabench.search.execution import Task, Workload, run_task, versions
+from pcabench.search.tasks import Task, Workload, run_task, versions
 
 _CONNECT_SECONDS = 4
 _FIRST_WORKER_SECONDS = 3

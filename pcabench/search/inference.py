@@ -58,7 +58,7 @@ def compare(
     losses = [(held_out.losses(a.predictions), held_out.losses(b.predictions)) for a, b in pairs]
     tests = [paired_test(held_out, *each) for each in losses]
     p_values = [
-        p * (picked_from if (a if sign * gap > 0 else b).role == "swept" else 1)
+        p * (picked_from if (a if sign * gap > 0 else b).is_of_sweep else 1)
         for (a, b), (gap, p, _, _) in zip(pairs, tests, strict=True)
     ]
     # McNemar's test is exact, and with plain Holm anyone can check it from the counts.

@@ -221,5 +221,11 @@ DOMINANT_CLASS = 0.9
 """Where one class has more than this share of the rows, accuracy says little."""
 
 
+def metrics_for(task: str) -> list[str]:
+    """The names of the task's metrics, its default first."""
+    return [name for name, metric in METRICS.items() if metric.task == task]
+
+
 def fairer_metric(classes: int) -> str:
+    """The metric that a rare class cannot hide from."""
     return "auc" if classes == 2 else "balanced"

@@ -1,6 +1,6 @@
 """Which rows train and which are held out. A test file is one split."""
 
-from collections.abc import Iterator, Mapping, Sized
+from collections.abc import Mapping, Sized
 from dataclasses import dataclass, replace
 from itertools import combinations
 from typing import Literal, NamedTuple
@@ -8,7 +8,7 @@ from typing import Literal, NamedTuple
 import numpy as np
 
 from pcabench.arrays import Ints
-from pcabench.messages import InputError, Note, counted, listed, quoted
+from pcabench.messages import InputError
 from pcabench.models.base import Model
 from pcabench.schema.dataset import Dataset
 from pcabench.settings.experiment import Experiment
@@ -42,7 +42,6 @@ class Resampling:
     """Each row's independent unit, unless every row is its own."""
     folds: int | str | None = None
     repeats: int | None = None
-    notes: tuple[Note, ...] = ()
     samples: tuple[Ints, ...] = ()
     """For each split, the rows that slow models train on."""
     is_sample_for_all: bool = False
@@ -59,7 +58,7 @@ class Resampling:
     def unit_splits(
         self, rows: int, seed: int, folds: int = DEFAULT_FOLDS, repeats: int = 1, fewest: int = 0
     ) -> list[Split]:
-        """Of the first rows, whatever their target. Groups count from `fewest`, or `folds`."""
+        """Folds of the first rows, whatever their target. By group, given `fewest` of those."""
         units = np.arange(rows)
         if self.groups is not None and len(np.unique(self.groups[:rows])) >= (fewest or folds):
             units = np.unique(self.groups[:rows], return_inverse=True)[1]
@@ -69,13 +68,19 @@ class Resampling:
 
 
 def plan_resampling(
-    dataset: Dataset, settings: Experiment, models: Mapping[str, Model]
+    dataset: Dataset, settings: Experiment, models: Mapping[str, Model], own: list[Split]
 ) -> Resampling:
+    """The splits that the settings ask for, or that suit the table. `own` are the user's."""
     rows, cut, labels = np.arange(dataset.rows), dataset.train_rows, dataset.labels
     splits = [Split(rows[:cut], rows[cut:])] if dataset.test_rows else []
     plan = Resampling("test-file", splits, dataset.groups)
     if settings.folds == OWN_SPLITS:
-        plan = _own_resampling(dataset)
+        if not own:
+            raise InputError(
+                "This experiment used your own splits, which are not saved. Rerun it in Python "
+                "with cv=, or give --folds 5 for the usual ones."
+            )
+        plan = Resampling("cross-validation", own, dataset.groups, OWN_SPLITS)
     elif dataset.times is not None:
         plan = _in_time_order(dataset.times, dataset.groups, settings)
     if not models:
@@ -83,21 +88,9 @@ def plan_resampling(
         return replace(plan, samples=samples, is_sample_for_all=True)
     if not plan.splits:
         plan = _cross_validation(len(rows), labels, dataset.groups, settings)
-    if labels is not None:
-        plan = replace(plan, notes=(*plan.notes, *_class_notes(labels, dataset, plan)))
-    if min(len(split.train) for split in plan.splits) < 2:
+    if labels is None and min(len(split.train) for split in plan.splits) < 2:
         raise InputError("A training fold would hold a single row. Add rows, or raise --folds.")
-    return with_samples(plan, labels, settings, models)
-
-
-def _own_resampling(dataset: Dataset) -> Resampling:
-    if not dataset.splits:
-        raise InputError(
-            "This experiment used your own splits, which are not saved. Rerun it in Python with "
-            "cv=, or give --folds 5 for the usual ones."
-        )
-    splits = [Split(*pair) for pair in dataset.splits]
-    return Resampling("cross-validation", splits, dataset.groups, OWN_SPLITS)
+    return _with_samples(plan, labels, settings, models)
 
 
 def _cross_validation(
@@ -110,25 +103,20 @@ def _cross_validation(
         most, limit = int(np.bincount(labels).max()), "rows in the largest class"
     if groups is not None and groups.max() + 1 < most:
         most, limit = int(groups.max()) + 1, "groups"
-    folds, notes = settings.folds or max(min(DEFAULT_FOLDS, most), 2), []
+    folds = settings.folds or max(min(DEFAULT_FOLDS, most), 2)
     if folds > most:
         fix = f"Give --folds {most} or fewer." if most > 1 else "Add rows, or give --test."
         raise InputError(f"{folds} folds need {folds} {limit}, and the table has {most}. {fix}")
-    if not settings.folds and folds < DEFAULT_FOLDS:
-        notes.append(Note("fewer-folds", f"Used {folds} folds, as there are only {most} {limit}."))
 
     repeats = settings.repeats or (3 if rows < _REPEAT_BELOW_ROWS else 1)
     if groups is None:
         assignments = assign_folds(rows, labels, folds, repeats, settings.seed)
     else:
         assignments = assign_group_folds(groups, labels, folds, repeats, settings.seed)
-    if len(assignments) < repeats:
-        message = f"These groups give nearly the same folds in all {repeats} repeats"
-        notes.append(Note("repeats-alike", f"{message}, so one counts."))
     splits = splits_of(assignments)
     if rows > _HOLD_OUT_ABOVE_ROWS and not (settings.folds or settings.repeats):
-        return Resampling("holdout", splits[:1], groups, notes=tuple(notes))
-    return Resampling("cross-validation", splits, groups, folds, len(assignments), tuple(notes))
+        return Resampling("holdout", splits[:1], groups)
+    return Resampling("cross-validation", splits, groups, folds, len(assignments))
 
 
 def _in_time_order(times: Ints, groups: Ints | None, settings: Evaluation) -> Resampling:
@@ -166,7 +154,7 @@ def _leave_one_out(rows: int, groups: Ints | None) -> Resampling:
     return Resampling("cross-validation", splits_of([units]), groups, LEAVE_ONE_OUT, 1)
 
 
-def with_samples(
+def _with_samples(
     plan: Resampling, labels: Ints | None, settings: Experiment, models: Mapping[str, Model]
 ) -> Resampling:
     most, classes = settings.max_train_rows, 2 if labels is None else len(np.unique(labels))
@@ -186,48 +174,10 @@ def with_samples(
     return plan
 
 
-def _class_notes(labels: Ints, dataset: Dataset, plan: Resampling) -> Iterator[Note]:
-    sizes = np.bincount(labels[: dataset.train_rows])
-
-    def described(classes: Ints) -> str:
-        names = dataset.class_names
-        return listed(f"{quoted(names[at])} ({counted(sizes[at], 'row')})" for at in classes)
-
-    for split in plan.splits:
-        present = np.unique(labels[split.train])
-        if len(present) < 2:
-            lost = np.setdiff1d(np.arange(len(sizes)), present)
-            fix = "Add rows to it"
-            if dataset.groups is not None:
-                fix = "A held-out class is then never trained on. Give a --group that splits it"
-            if plan.method == "time":
-                raise InputError(
-                    f"Under --time, the first {len(split.train):,} rows hold one class only, so "
-                    f"nothing can learn {described(lost)}. Give fewer --folds, or leave out --time."
-                )
-            raise InputError(
-                f"A training fold would hold one class only: all of {described(lost)} would be "
-                f"held out. {fix}, or give --no-target."
-            )
-    if len(small := np.flatnonzero(sizes < (plan.folds if isinstance(plan.folds, int) else 3))):
-        message = f"Very small classes are kept, but can hardly be learned: {described(small)}."
-        yield Note("small-classes", f"{message} Check them for typos.", "warning")
-    if dataset.groups is None or dataset.test_rows:
-        return
-    spans = np.bincount(np.unique([labels, dataset.groups], axis=1)[0])
-    if len(lone := np.flatnonzero((spans == 1) & (sizes > 1))):
-        which = "Each class" if np.all(spans == 1) else f"The class {described(lone)}"
-        message = (
-            f"{which} is one group, so when held out it is never trained on, and counts as wrong. "
-            "Give --group a column with several groups in each class."
-        )
-        yield Note("classes-are-groups", message, "warning")
-
-
 def sklearn_splitters(
     decided: Evaluation, groups: Sized | None, *, stratified: bool
 ) -> list[SklearnSpec]:
-    """Those that give a finished study's splits, one after another. A holdout is the first."""
+    """The splitters that give a finished study's splits in turn. A holdout is the first split."""
     module, kind, seed = "sklearn.model_selection", "Stratified" if stratified else "", decided.seed
     folds, repeats = decided.folds or DEFAULT_FOLDS, decided.repeats or 1
     if folds == LEAVE_ONE_OUT:
@@ -241,7 +191,7 @@ def sklearn_splitters(
 
 
 def splits_of(assignments: list[Ints]) -> list[Split]:
-    """Each assignment is one repeat, and gives every row's fold."""
+    """The splits of all repeats, each of which assigns every row its fold."""
     return [
         Split(np.flatnonzero(folds != fold), np.flatnonzero(folds == fold))
         for folds in assignments
@@ -271,7 +221,7 @@ def assign_folds(rows: int, labels: Ints | None, folds: int, repeats: int, seed:
 def assign_group_folds(
     groups: Ints, labels: Ints | None, folds: int, repeats: int, seed: int
 ) -> list[Ints]:
-    """Returns one repeat alone if the groups' sizes make the repeats nearly the same."""
+    """Each row's fold in each repeat, or in one alone if the groups make them nearly the same."""
     # Slow to import, and only grouped runs need it.
     from sklearn.metrics import adjusted_rand_score
     from sklearn.model_selection import GroupKFold, StratifiedGroupKFold

@@ -8,12 +8,18 @@ from typing import Any, Literal
 import numpy as np
 
 from pcabench.arrays import Bools, Cells, Floats, Ints
-from pcabench.models.base import Params, for_any_spread, telling_params
+from pcabench.models.base import Params, telling_params
 from pcabench.search.held_out import HeldOut
 from pcabench.search.resampling import Method
 
-Role = Literal["swept", "rule", "without-pca", "on-components", "whitening", "left-out"]
-"""Only a swept candidate can be chosen. The others score a rule's k, or give a second opinion."""
+Role = Literal[
+    "swept", "unreduced", "rule", "without-pca", "on-components", "whitening", "left-out"
+]
+"""Only a swept candidate can be chosen, and the others are yardsticks.
+
+They are the sweep's models without PCA, the same at a rule's k, and the rivals of the second
+opinion. The last two roles stand only in stored results.
+"""
 
 _TIE = 1 + 1e-10
 
@@ -36,8 +42,18 @@ class Candidate:
     """One for each held-out slot. A stored result keeps only the choice's."""
 
     @classmethod
-    def without_pca(cls, scaling: str, model: str, params: Params) -> "Candidate":
-        return cls(scaling, None, model, for_any_spread(params), whiten=False)
+    def of(
+        cls, scaling: str, k: int | None, model: str, params: Params, whiten: bool, role: Role
+    ) -> "Candidate":
+        """A setting that is still to be tried. Without PCA, there is nothing to whiten."""
+        # A gamma that suits components does not suit the columns, so let those set it.
+        own = {n: "scale" if n == "gamma" and not k else value for n, value in params.items()}
+        return cls(scaling, k, model, own, whiten and bool(k), role=role)
+
+    @property
+    def is_of_sweep(self) -> bool:
+        """Whether it is a model of the sweep, at a swept k or without PCA."""
+        return self.role in ("swept", "unreduced")
 
 
 @dataclass(frozen=True)
@@ -49,6 +65,8 @@ class Scoring:
     held_out_rows: int
     test: str
     guessing_score: float
+    pooled: bool
+    """Whether all held-out rows count together, in place of a mean of the splits' scores."""
 
 
 @dataclass(frozen=True)
@@ -113,7 +131,7 @@ class CVResults:
         return np.array([getattr(each, name) for each in self])
 
     def split_by(self, name: str) -> dict[Any, "CVResults"]:
-        """In order of appearance. `name` is a field, or a parameter that every row has."""
+        """A table for each value of a field, or of a parameter that every row has."""
         parts: dict[Any, list[Candidate]] = {}
         for each in self:
             key = each.params[name] if name in each.params else getattr(each, name)
@@ -121,7 +139,7 @@ class CVResults:
         return {key: self.among(part) for key, part in parts.items()}
 
     def losses(self, candidate: Candidate) -> Floats:
-        """One for each held-out slot."""
+        """Its loss for each held-out prediction."""
         return self.held_out.losses(candidate.predictions)
 
     def chooser(self, eligible: Bools, slack: Floats | float = 0, factor: float = 1) -> Chooser:
@@ -149,6 +167,6 @@ class CVResults:
         return {key: best for key, part in self.split_by(name).items() if (best := part.best())}
 
     def varied_params(self, candidate: Candidate) -> Params:
-        """Those that tell it from the swept candidates of its model."""
-        swept = self.where(has_k=True, role="swept", model=candidate.model)
+        """The parameters that tell it from the swept candidates of its model."""
+        swept = self.where(role="swept", model=candidate.model)
         return telling_params(candidate.params, [each.params for each in swept])

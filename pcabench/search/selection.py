@@ -1,27 +1,20 @@
-"""Chooses a candidate, corrects its score for having been chosen, and tests it against others."""
+"""Chooses a candidate from the table of results, and tests it against the others."""
 
-from collections.abc import Iterator, Mapping
-from dataclasses import dataclass
+from collections.abc import Mapping
+from dataclasses import dataclass, replace
 from functools import cached_property
 from typing import Any, Literal
 
 import numpy as np
-import scipy
 
-from pcabench.arrays import Bools, Floats, Ints
-from pcabench.search.held_out import HeldOut
-from pcabench.search.inference import ALPHA, Comparison, Interval, compare, wilson
+from pcabench.arrays import Bools, Ints
+from pcabench.search.correction import bias_corrected, bootstrap_choices, for_next_block
+from pcabench.search.inference import Comparison, Interval, compare
 from pcabench.search.metrics import Metric
-from pcabench.search.results import Candidate, Chooser, CVResults, Role
+from pcabench.search.results import Candidate, CVResults, Role
+from pcabench.settings.experiment import Experiment
 
 PcaEffect = Literal["helps", "costs-nothing", "unclear", "hurts", "model-matters", "untested"]
-
-DRAWS = 1000
-_CELLS_PER_BATCH = 100_000
-_LEAST_DRAWS_PER_BATCH = 25
-# A sample that lacks the rare large errors also understates their spread. With this factor on its
-# standard error, and this floor on the gamma's shape, a log-normal target gets 95% coverage.
-_TAIL_ALLOWANCE, _LEAST_SHAPE = 1.75, 3.0
 
 
 @dataclass(frozen=True)
@@ -42,10 +35,11 @@ class Ranking:
 
 @dataclass(frozen=True)
 class SecondOpinion:
-    """What PCA does to the score, and how the scalings rank with whitening switched over."""
+    """What PCA does to the score."""
 
     pca: PcaEffect
-    other_whitening: Ranking | None
+    other_whitening: Ranking | None = None
+    """Only in stored results: how the scalings rank with whitening switched over."""
 
 
 @dataclass(frozen=True)
@@ -77,13 +71,13 @@ class Selection:
 
     @cached_property
     def swept(self) -> CVResults:
-        """With PCA and without."""
-        return self.cv.where(role="swept")
+        """The sweep's models, with PCA and without."""
+        return self.cv.among([each for each in self.cv if each.is_of_sweep])
 
     @cached_property
     def plain(self) -> CVResults:
-        """Those without PCA. A k among them counts the model's own components."""
-        return self.swept.where(k=None) + self.cv.where(role="without-pca")
+        """The rows without PCA. A k among them counts the model's own components."""
+        return self.cv.where(role="unreduced") + self.cv.where(role="without-pca")
 
     @cached_property
     def models(self) -> list[str]:
@@ -92,18 +86,18 @@ class Selection:
     @property
     def rivals(self) -> list[Comparison]:
         """Each candidate of the second opinion, against the choice."""
-        return [each for each in self.comparisons if each.a.role != "swept"]
+        return [each for each in self.comparisons if not each.a.is_of_sweep]
 
     @property
     def swept_tests(self) -> list[Comparison]:
-        return [each for each in self.comparisons if each.a.role == "swept"]
+        return [each for each in self.comparisons if each.a.is_of_sweep]
 
     def with_pca(self, **values: Any) -> CVResults:
-        return self.swept.where(has_k=True, **values)
+        return self.cv.where(role="swept", **values)
 
     def without_pca(self, **values: Any) -> Candidate | None:
-        """A sparse table has none."""
-        tried = self.swept.where(k=None, **values)
+        """The sweep's top model without PCA. A sparse table has none."""
+        tried = self.cv.where(role="unreduced", **values)
         return tried.top() if tried else None
 
     def curve(self, scaling: str) -> dict[int, Candidate]:
@@ -116,11 +110,11 @@ class Selection:
     def is_negligible(self, comparison: Comparison) -> bool:
         return abs(comparison.difference) <= self.negligible * (1 + 1e-9)
 
-    def strongest(self, role: Role, *, needs_k: bool = False) -> Comparison | None:
+    def strongest(self, role: Role) -> Comparison | None:
         """The best of the rivals that are really better, or else of all. The first wins a tie."""
         rivals = [each for each in self.rivals if each.a.role == role and each.a.converged]
         return max(
-            (each for each in rivals if each.a.k or not needs_k),
+            rivals,
             key=lambda c: (c.verdict == "better", float(f"{self.metric.sign * c.a.score:.11g}")),
             default=None,
         )
@@ -137,15 +131,17 @@ class Selection:
 
 
 def eligible(cv: CVResults, fixed_ks: Mapping[str, int] | None = None) -> Bools:
-    """`fixed_ks` gives each scaling's only k, where no score may choose it."""
-    is_allowed = [c.k and (fixed_ks is None or fixed_ks.get(c.scaling) == c.k) for c in cv]
-    return np.asarray(np.array(is_allowed, bool) & cv.column("converged"))
+    """Which rows may be chosen. `fixed_ks` gives each scaling's only k, if a rule dictates it."""
+    is_allowed = [fixed_ks is None or fixed_ks.get(c.scaling) == c.k for c in cv]
+    return np.asarray((cv.column("role") == "swept") & cv.column("converged") & is_allowed)
 
 
-def select(
-    cv: CVResults, criterion: str, fixed_ks: Mapping[str, int] | None, tolerance: float, seed: int
-) -> Selection:
-    """Some candidate must be eligible."""
+def select(table: CVResults, fixed_ks: Mapping[str, int] | None, settings: Experiment) -> Selection:
+    """The choice from the table, tested against the yardsticks. Some row must be eligible."""
+    cv, tolerance = (
+        table.among([each for each in table if each.is_of_sweep]),
+        settings.tolerance or 0,
+    )
     held_out, metric, losses = cv.held_out, cv.metric, np.array([cv.losses(each) for each in cv])
     (factor, slack), usable = metric.allowance(tolerance), eligible(cv)
     choosers = {
@@ -153,10 +149,13 @@ def select(
         "best": cv.chooser(usable),
         "one-se": cv.chooser(usable, np.array([held_out.standard_error(each) for each in losses])),
     }
-    both = [choosers.get(criterion) or cv.chooser(eligible(cv, fixed_ks)), choosers["best"]]
+    both = [
+        choosers.get(settings.criterion or "") or cv.chooser(eligible(cv, fixed_ks)),
+        choosers["best"],
+    ]
     chosen, best = map(cv.pick, both)
 
-    picks, left_out = bootstrap_choices(held_out, losses, both, seed)
+    picks, left_out = bootstrap_choices(held_out, losses, both, settings.seed)
     (corrected, interval), (_, best_interval) = (
         bias_corrected(held_out, cv.losses(each), redrawn, was_picked=chooser.eligible.sum() > 1)
         for each, chooser, redrawn in zip((chosen, best), both, left_out, strict=True)
@@ -169,41 +168,53 @@ def select(
     negligible = metric.negligible(tolerance, best.score)
     # Where nothing beats guessing, a leader is only the luckiest of the sweep.
     picked_from = 1 if best_beats or choice_beats else len(cv)
-    return Selection(
-        cv=cv,
+    pairs, rivals = _pairs(cv, chosen, best), _rivals(table, chosen) if settings.baselines else []
+    tests = compare(held_out, pairs, negligible, picked_from)
+    if against := [(each, chosen) for each in rivals]:
+        # These allow for the sweep's comparisons too, which keep their verdicts.
+        tests += compare(held_out, pairs + against, negligible, picked_from)[len(pairs) :]
+    found = Selection(
+        cv=cv + table.among(rivals),
         chosen=chosen,
         best=best,
         picks={name: cv.pick(chooser) for name, chooser in choosers.items()},
         negligible=negligible,
         corrected_score=corrected,
-        interval=_for_next_block(cv, chosen, interval) if held_out.serial else interval,
+        interval=for_next_block(cv, chosen, interval) if held_out.serial else interval,
         stability=_stability(cv, picks[0]) if len(picks[0]) else None,
         beats_guessing=best_beats or choice_beats,
         choice_beats_guessing=choice_beats,
-        comparisons=compare(held_out, _pairs(cv, chosen, best), negligible, picked_from),
+        comparisons=tests,
     )
+    opinion = SecondOpinion(_effect_of_pca(found)) if settings.baselines else None
+    return replace(found, second_opinion=opinion)
 
 
-def _for_next_block(cv: CVResults, chosen: Candidate, usual: Interval) -> Interval:
-    """The usual interval is of the mean, and under drift each block strays from that too."""
-    held_out, metric = cv.held_out, cv.metric
-    losses = np.array([cv.losses(each) for each in (chosen, *cv.where(has_k=True, converged=True))])
-    own, *others = metric.score(held_out.split_losses(losses)).std(axis=1, ddof=1)
-    # The choice may have been steady by luck, so it counts as no steadier than most.
-    reach = scipy.special.stdtrit(held_out.splits - 1, 1 - ALPHA / 2) * max(own, np.median(others))
-    low, high = np.clip([usual[0] - reach, usual[1] + reach], *metric.bounds)
-    return float(low), float(high)
+def _rivals(table: CVResults, chosen: Candidate) -> list[Candidate]:
+    """Those without components, and those that have as few as the choice, under its scaling."""
+    plain = [
+        each
+        for each in table.where(role="without-pca")
+        if each.k is None or (each.scaling == chosen.scaling and each.k <= (chosen.k or 0))
+    ]
+    if top := table.where(role="unreduced").best():
+        plain.append(replace(top, role="without-pca"))
+    alike = table.where(role="on-components", scaling=chosen.scaling, k=chosen.k)
+    return [*dict.fromkeys(plain), *alike]
 
 
-def interval_of_one(held_out: HeldOut, losses: Floats) -> Interval:
-    """For one split and a candidate that was not picked on it, so a plain bootstrap will do."""
-    classes = held_out.truth if held_out.metric.balanced else None
-    draws = (
-        _mean_losses(each, losses[:, None], classes)
-        for each in _bootstrap_counts(held_out.units, 0)
-    )
-    redrawn = np.concatenate(list(draws))[:, 0]
-    return bias_corrected(held_out, losses, redrawn, was_picked=False)[1]
+def _effect_of_pca(selection: Selection) -> PcaEffect:
+    sign, negligible = selection.metric.sign, selection.negligible
+    if (plain := selection.strongest("without-pca")) is None:
+        return "untested"
+    if plain.verdict == "worse":
+        return "helps"
+    if plain.verdict == "better":
+        other = selection.strongest("on-components")
+        is_matched = other and sign * (plain.a.score - other.a.score) <= negligible
+        return "model-matters" if is_matched and sign * plain.difference > negligible else "hurts"
+    largest_gain = max(sign * end for end in plain.adjusted_interval or plain.interval)
+    return "costs-nothing" if largest_gain <= negligible else "unclear"
 
 
 def _pairs(cv: CVResults, chosen: Candidate, best: Candidate) -> list[tuple[Candidate, Candidate]]:
@@ -219,81 +230,3 @@ def _stability(cv: CVResults, picks: Ints) -> Stability:
         (int(np.quantile(ks, 0.05, method="lower")), int(np.quantile(ks, 0.95, method="higher"))),
         {name: float(np.mean(names == name)) for name in cv.split_by("scaling")},
     )
-
-
-def bias_corrected(
-    held_out: HeldOut, losses: Floats, redrawn: Floats, *, was_picked: bool
-) -> tuple[float, Interval]:
-    """The score on new data, from a candidate's `losses` and each bootstrap draw's mean loss."""
-    metric, own = held_out.metric, float(held_out.mean_loss(losses))
-    if not len(redrawn):
-        # One held-out unit says nothing about the spread. JSON has no infinity.
-        return float(metric.score(own)), (metric.bounds[0], min(metric.bounds[1], 1e300))
-    mean_loss = float(redrawn.mean()) if was_picked else own
-    expected = float(metric.score(mean_loss))
-    units = len(held_out.rows) if held_out.serial else held_out.effective_units
-    drawn = np.quantile(metric.score(redrawn), [ALPHA / 2, 1 - ALPHA / 2])
-    if metric.is_share:
-        # Near 100% every draw agrees and the bootstrap's interval collapses. Wilson's does not.
-        plain = wilson(round(expected * units), units)
-    else:
-        # No bootstrap can draw the large errors that a sample lacks, so add a gamma bound.
-        error = _TAIL_ALLOWANCE * held_out.clustered_error(losses)
-        shape = max((own / error) ** 2 if error else 1e12, _LEAST_SHAPE)
-        highest = mean_loss * shape / scipy.special.gammaincinv(shape, ALPHA / 2)
-        plain = expected, float(metric.score(highest))
-    return expected, (float(min(drawn[0], plain[0])), float(max(drawn[1], plain[1])))
-
-
-def bootstrap_choices(
-    held_out: HeldOut, losses: Floats, choosers: list[Chooser], seed: int
-) -> tuple[list[Ints], list[Floats]]:
-    """Bootstrap bias-corrected cross-validation (Tsamardinos et al. 2018) for each chooser.
-
-    Gives each draw's pick, and its loss on the rows left out. A single unit gives no draws.
-    """
-    # A row's repeats are drawn together. As in the score, it weighs by how often it is held out.
-    slots, is_held = held_out.by_repeat
-    weights = is_held.sum(axis=0) / is_held.sum(axis=0).min()
-    repeats = [losses[:, each].T for each in slots]
-    averaged = np.mean(repeats, axis=0, where=is_held[..., None])
-    classes = held_out.truth[slots[0]] if held_out.metric.balanced else None
-
-    picks: list[list[Ints]] = [[] for _ in choosers]
-    left_out: list[list[Floats]] = [[] for _ in choosers]
-    for drawn in _bootstrap_counts(held_out.units[slots[0]], seed):
-        drawn *= weights
-        inside = _mean_losses(drawn, averaged, classes)
-        outside = _mean_losses((drawn == 0) * weights, averaged, classes)
-        # Rows inside and outside a draw trained each other's models, so they share some luck, and
-        # averaging the repeats sharpens it. Choosing on one repeat halves that bias on noise.
-        on_one_repeat = inside.copy()
-        for number, repeat in enumerate(repeats if len(repeats) > 1 else ()):
-            turn = slice(number, None, len(repeats))
-            on_one_repeat[turn] = _mean_losses(drawn[turn], repeat, classes)
-        for index, chooser in enumerate(choosers):
-            picks[index].append(chooser.pick(inside))
-            left_out[index].append(outside[np.arange(len(drawn)), chooser.pick(on_one_repeat)])
-    return list(map(np.concatenate, picks)), list(map(np.concatenate, left_out))
-
-
-def _bootstrap_counts(row_units: Ints, seed: int) -> Iterator[Floats]:
-    """Batches of draws x rows: how often each draw took each row's unit."""
-    random = np.random.default_rng(seed)
-    units = int(row_units.max()) + 1
-    batch = max(_LEAST_DRAWS_PER_BATCH, _CELLS_PER_BATCH // len(row_units))
-    for start in range(0, DRAWS, batch):
-        taken = random.integers(units, size=(min(batch, DRAWS - start), units))
-        counts = np.array([np.bincount(draw, minlength=units) for draw in taken], dtype=np.float64)
-        yield counts[(counts == 0).any(axis=1)].take(row_units, axis=1)
-
-
-def _mean_losses(counts: Floats, row_losses: Floats, classes: Ints | None) -> Floats:
-    """Each draw's mean loss for each candidate; with `classes`, balanced over them all."""
-    if classes is not None and len(counts):
-        totals = np.array([np.bincount(classes, draw) for draw in counts])
-        # A draw that misses a small class would look too good, so all of its rows stand in.
-        totals = totals[:, classes]
-        stand_ins = 1 / np.bincount(classes)[classes]
-        counts = np.where(totals > 0, counts / np.maximum(totals, 1), stand_ins)
-    return np.asarray(counts @ row_losses / counts.sum(axis=1, keepdims=True))

@@ -2,7 +2,6 @@
 
 import warnings
 from copy import copy
-from dataclasses import replace
 from typing import Any
 
 import numpy as np
@@ -10,30 +9,36 @@ from sklearn.model_selection import PredefinedSplit, check_cv
 
 from pcabench.arrays import Ints
 from pcabench.messages import InputError, quoted
+from pcabench.schema.building import Prepared
 from pcabench.schema.dataset import Dataset
+from pcabench.search.resampling import Split
 
 
-def with_own_splits(dataset: Dataset, cv: Any, seed: int) -> Dataset:
+def own_splits(data: Prepared, cv: Any, seed: int) -> list[Split]:
+    """The splits that `cv` gives, once they are known to be sound."""
+    if data.population and isinstance(cv, list):
+        raise InputError(
+            "cv lists positions in the whole table, and the study runs on a sample of it. Give a "
+            "splitter, or raise max_rows."
+        )
     try:
         # scikit-learn warns of small classes and of unused groups. Both are reported here.
         with warnings.catch_warnings(action="ignore"):
-            splits = _splits(dataset, cv, seed)
+            splits = _splits(data.dataset, data.summary.left_out_rows, cv, seed)
     except (ValueError, TypeError, IndexError) as error:
         raise InputError(
             f"cv cannot split these rows: {str(error).rstrip('.')}. Give a scikit-learn splitter "
             "(with group= if it needs groups), a number of folds, or pairs of row positions."
         ) from error
-    if not (splits := [(train, test) for train, test in splits if len(test)]):
+    if not (splits := [Split(train, test) for train, test in splits if len(test)]):
         raise InputError("cv holds no row out. Give splits that do; a generator lasts one run.")
     for number, (train, test) in enumerate(splits, start=1):
-        if fault := _fault(dataset, train, test):
+        if fault := _fault(data, train, test):
             raise InputError(f"cv: split {number} {fault}")
-    # No split says on which side a row that was left out belongs, so no rival can train on it.
-    fuller = None if dataset.incomplete_rows else dataset.fuller
-    return replace(dataset, splits=tuple(splits), fuller=fuller)
+    return splits
 
 
-def _splits(dataset: Dataset, cv: Any, seed: int) -> list[tuple[Ints, Ints]]:
+def _splits(dataset: Dataset, left_out: int, cv: Any, seed: int) -> list[tuple[Ints, Ints]]:
     targets = dataset.targets if dataset.task else None
     splitter = copy(check_cv(cv, targets, classifier=dataset.task == "classify"))
     if getattr(splitter, "random_state", seed) is None:
@@ -41,7 +46,7 @@ def _splits(dataset: Dataset, cv: Any, seed: int) -> list[tuple[Ints, Ints]]:
     places = np.arange(dataset.train_rows)
     if isinstance(cv, list | PredefinedSplit):
         # These count the rows as they were given, of which some may have been left out.
-        places = np.full(max(len(places) + dataset.left_out_rows, dataset.row_numbers[-1]), -1)
+        places = np.full(max(len(places) + left_out, dataset.row_numbers[-1]), -1)
         places[dataset.row_numbers - 1] = np.arange(dataset.train_rows)
 
     def placed(positions: Any) -> Ints:
@@ -52,16 +57,16 @@ def _splits(dataset: Dataset, cv: Any, seed: int) -> list[tuple[Ints, Ints]]:
     return [(placed(train), placed(test)) for train, test in pairs]
 
 
-def _fault(dataset: Dataset, train: Ints, test: Ints) -> str | None:
+def _fault(data: Prepared, train: Ints, test: Ints) -> str | None:
     if len(train) < 2:
         return "trains on fewer than 2 rows. Give it more."
     if (uses := np.bincount(np.append(train, test))).max() > 1:
-        row = dataset.row_numbers[uses.argmax()] - 1
+        row = data.dataset.row_numbers[uses.argmax()] - 1
         return f"names the position {row:,} twice. A row trains or is held out, once in a split."
-    groups = dataset.groups
+    groups = data.annotations.labels.get("groups")
     if groups is not None and len(shared := np.intersect1d(groups[train], groups[test])):
         return (
-            f"has the group {quoted(dataset.group_names[shared[0]])} on both sides. Give a "
+            f"has the group {quoted(shared[0])} on both sides. Give a "
             "splitter that keeps groups together, such as GroupKFold, or leave out the groups."
         )
     return None

@@ -1,6 +1,8 @@
 """The settings that turn files into a Dataset. None means "decide from the data"."""
 
-from dataclasses import dataclass
+from collections.abc import Mapping
+from dataclasses import dataclass, field
+from typing import Any
 
 from pcabench.settings import values
 from pcabench.settings.spec import choice, name_list, path, setting, switch, text
@@ -108,3 +110,16 @@ class Inputs(Reading, Columns):
         "FILE", "Choose without this file, then score the choice on it once."
     )
     labels: str | None = path("FILE", "A second table with a row for each sample, joined by name.")
+
+
+@dataclass(frozen=True)
+class Supplied:
+    """What the Python API gives in place of files and names. A table may be a pair (X, y)."""
+
+    data: Any = None
+    y: Any = None
+    test: Any = None
+    validate: Any = None
+    groups: Any = None
+    cv: Any = None
+    estimators: Mapping[str, Any] = field(default_factory=dict)

@@ -11,6 +11,7 @@ from typing import Any
 from pcabench.messages import InputError, quoted, suggestion
 from pcabench.settings import study
 from pcabench.settings.data import Inputs
+from pcabench.settings.presets import Preset, read_preset
 from pcabench.settings.spec import Spec, flag
 from pcabench.settings.study import (
     DEFAULT_THRESHOLDS,
@@ -27,7 +28,12 @@ _NO_TARGET = "--no-target (--no-classify)"
 class Experiment(
     Execution, Output, study.Protocol, study.Evaluation, study.Models, study.Components, Inputs
 ):
-    """None means "decide from the data"; a result records what was decided."""
+    """Every setting. None leaves one to the data or the preset; a result has what was decided."""
+
+    @property
+    def preset(self) -> Preset:
+        """What to try where these settings do not say."""
+        return read_preset("auto" if self.auto else "default")
 
     def with_settings(self, given: Mapping[str, object], source: str | None = None) -> "Experiment":
         """Lay `given` over this experiment. `source` names the file that it came from."""
@@ -45,12 +51,10 @@ class Experiment(
                 raise InputError(f"{where}: {error}") from None
         return replace(self, **(self._displaced_by(changes) | changes))
 
-    def _displaced_by(self, changes: Mapping[str, object]) -> dict[str, Any]:
+    def _displaced_by(self, changes: Mapping[str, Any]) -> dict[str, Any]:
         """Clear earlier settings that contradict later ones: `digits --folds 5` drops the test."""
-        cleared = []
-        if changes.get("auto") and not self.auto:
-            cleared += ["scaling", "sweep", "whiten", "model", "C", "gamma"]
-            cleared += ["categories", "missing"]
+        preset = replace(self, **changes).preset
+        cleared = [] if preset is self.preset else list(preset.reopens)
         if "test" in changes:
             cleared += ["folds", "repeats", "time", "validate"]
         if "time" in changes or "validate" in changes:

@@ -37,7 +37,7 @@ def open_experiment(name: str) -> Experiment:
     return read_experiment(bundled.experiments().get(name) or Path(name).expanduser())
 
 
-def preset(name: str) -> Experiment:
+def bundled_experiment(name: str) -> Experiment:
     return read_experiment(bundled.experiments()[name])
 
 
@@ -60,16 +60,16 @@ def read_experiment(path: Path) -> Experiment:
         for name in _PATHS
         if is_file_path(value := getattr(experiment, name))
     }
-    return replace(experiment, task=_task_of(experiment), **anchored)
+    return replace(_migrated(experiment), **anchored)
 
 
-def _task_of(experiment: Experiment) -> str | None:
-    """The oldest files name a metric and no task. They classify, whatever the target looks like."""
+def _migrated(experiment: Experiment) -> Experiment:
+    """With the task that the first release's files leave out: it knew only classes."""
     if experiment.task or experiment.model or not experiment.classify:
-        return experiment.task
-    if experiment.metric is not None:
-        return "classify" if experiment.metric in ("accuracy", "balanced") else None
-    return "classify" if experiment.fail_under is not None or experiment.confusion else None
+        return experiment
+    has_gate = experiment.fail_under is not None or experiment.confusion
+    classifies = experiment.metric in ("accuracy", "balanced") if experiment.metric else has_gate
+    return replace(experiment, task="classify") if classifies else experiment
 
 
 def _check_entry(path: Path, key: str, value: object) -> None:

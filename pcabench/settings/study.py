@@ -8,7 +8,6 @@ from pcabench.settings.spec import choice, name_list, path, setting, several, sw
 HIDDEN_CELLS, NEIGHBOURS = HELD_OUT_CRITERIA = "held-out", "neighbours"
 """They choose k by a score that needs no target."""
 DEFAULT_NEIGHBORS, NEIGHBORS_TO_RECALL = 5, 10
-DEFAULT_SCALINGS = ("none", "column", "row")
 DEFAULT_C = 1.0
 DEFAULT_FOLDS = 5
 DEFAULT_THRESHOLDS = {"kaiser": 1.0, "variance": 0.95, NEIGHBOURS: 0.9}

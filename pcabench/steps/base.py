@@ -6,7 +6,7 @@ from collections.abc import Mapping
 from dataclasses import dataclass, field
 from typing import Any, ClassVar
 
-from pcabench.arrays import Bools, Floats, Ints, State, Stretches
+from pcabench.arrays import Floats, Ints, State, Stretches
 
 ESTIMATORS = "pcabench.steps.estimators"
 
@@ -53,8 +53,6 @@ class Step(ABC):
     """Whether it leaves a sparse matrix sparse. Other steps are given a dense one."""
     argument_name: ClassVar[str] = ""
     """Empty where the step takes nothing after a colon."""
-    flattening: ClassVar[str] = ""
-    """What happens to the rows that `flat_rows` finds."""
 
     argument: float | None = None
     """Without a default, a step that names one must be given it."""
@@ -91,10 +89,6 @@ class Step(ABC):
     def check(self, rows: Floats) -> None:
         """Raise Refusal if the step cannot apply to these rows."""
         return
-
-    def flat_rows(self, rows: Floats) -> Bools | None:
-        """The rows that have nothing to be divided by."""
-        return None
 
     def kept_columns(self, state: State) -> Ints | slice:
         return slice(None)

@@ -1,6 +1,6 @@
 """What scikit-learn lacks, in its terms. pipeline.py gets a copy of the source that it needs.
 
-Pickled pipelines hold these names and attributes, so none may change.
+Pickled pipelines name this module, so it keeps its path.
 """
 # mypy: allow-subclassing-any
 
@@ -65,8 +65,6 @@ class TopVariance(TransformerMixin, BaseEstimator):
 
 class ScatterCorrection(TransformerMixin, BaseEstimator):
     """Matches each row to the mean row."""
-
-    stretches = ()
 
     def __init__(self, stretches: Any = ()) -> None:
         self.stretches = stretches

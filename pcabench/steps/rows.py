@@ -6,7 +6,7 @@ from typing import Any
 
 import numpy as np
 
-from pcabench.arrays import Bools, Floats, Matrix, State, Stretches, is_sparse, varies
+from pcabench.arrays import Floats, Matrix, State, Stretches, is_sparse, varies
 from pcabench.steps.base import ESTIMATORS, Refusal, SklearnSpec, Step, function_spec
 
 
@@ -34,14 +34,10 @@ class Length(Step):
 
     name = "l2"
     meaning = "each row to unit length"
-    flattening = "of zeros stay zero when rows are scaled"
     takes_sparse = True
 
     def transform(self, rows: Matrix, state: State) -> Matrix:
         return divided(rows, _norms(rows, 2))
-
-    def flat_rows(self, rows: Matrix) -> Bools:
-        return np.asarray(_norms(rows, 1) == 0 if is_sparse(rows) else ~rows.any(axis=1))
 
     def sklearn_spec(self) -> SklearnSpec:
         return SklearnSpec("sklearn.preprocessing.Normalizer", {"norm": "l2"})
@@ -96,13 +92,9 @@ class Snv(Step):
     name = "snv"
     is_spectral = True
     meaning = "each row standardised"
-    flattening = "of one repeated value become zeros under snv"
 
     def transform(self, rows: Floats, state: State) -> Floats:
         return on_axis(standardised_rows, rows, self.stretches)
-
-    def flat_rows(self, rows: Floats) -> Bools:
-        return ~varies(rows, axis=1)
 
     def sklearn_spec(self) -> SklearnSpec:
         return function_spec(f"{ESTIMATORS}.snv", **self.stretches_argument)

@@ -8,7 +8,7 @@ from typing import ClassVar
 import numpy as np
 from numpy.lib.stride_tricks import sliding_window_view
 
-from pcabench.arrays import Bools, Floats, State, Stretches, varies
+from pcabench.arrays import Floats, State, Stretches, varies
 from pcabench.steps.base import ESTIMATORS, Refusal, SklearnSpec, Step, function_spec
 from pcabench.steps.rows import axis_columns, centred, divided, on_axis
 
@@ -47,7 +47,6 @@ class Msc(Step):
     name = "msc"
     is_spectral = True
     meaning = "each row matched to the mean row"
-    flattening = "of one repeated value stay flat under msc"
 
     def fit(self, rows: Floats) -> State:
         reference = rows.mean(axis=0)[axis_columns(self.stretches)]
@@ -57,9 +56,6 @@ class Msc(Step):
 
     def transform(self, rows: Floats, state: State) -> Floats:
         return on_axis(lambda own: scatter_corrected(own, state["reference"]), rows, self.stretches)
-
-    def flat_rows(self, rows: Floats) -> Bools:
-        return ~varies(rows, axis=1)
 
     def sklearn_spec(self) -> SklearnSpec:
         return SklearnSpec(f"{ESTIMATORS}.ScatterCorrection", self.stretches_argument)

@@ -5,8 +5,8 @@ from copy import deepcopy
 import numpy as np
 import pandas as pd
 
+from pcabench.predict.model import FittedPipeline
 from pcabench.store.views import CANDIDATE, View, accuracy_of, baselines_view, members, sweep_view
-from pcabench.study.model import FittedPipeline
 from pcabench.study.record import Record
 
 

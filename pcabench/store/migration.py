@@ -1,13 +1,33 @@
 """Brings the keys of an older result.json up to today's. A default covers any other new key."""
 
+import tomllib
+from pathlib import Path
+
 from pcabench.settings.study import DEFAULT_NEIGHBORS
 from pcabench.store.views import View
 
 
 def migrated(stored: View) -> View:
-    """A result without `candidates` has one model and one task, and its scores in each scaling."""
-    if "candidates" in stored:
-        return stored
+    """The keys of any release's result, as today's would have them. No stored value changes."""
+    stored = stored if "candidates" in stored else _with_candidates(stored)
+    if evaluation := stored["evaluation"]:
+        is_noted = any(note["code"] == "pooled-scores" for note in stored["notes"])
+        stored["evaluation"] = {"pooled": is_noted or evaluation["task"] == "regress"} | evaluation
+    return stored | {"notes": list(map(_with_effect, stored["notes"]))}
+
+
+def _with_effect(note: View) -> View:
+    """Up to 0.3.0, a note's effect went by its code."""
+    if "cleans" in note:
+        return note
+    effects = tomllib.loads(Path(__file__).with_name("released_notes.toml").read_text("utf-8"))
+    flags = {name: note["code"] in effects[name] for name in ("routine", "cleans")}
+    doubt = effects["doubt"].get(note["code"], "") if note["level"] == "warning" else ""
+    return flags | {"doubt": doubt, "caveat": effects["caveat"].get(note["code"])} | note
+
+
+def _with_candidates(stored: View) -> View:
+    """The first release had one model and one task, and kept its scores in each scaling."""
     settings, evaluation, choice = stored["experiment"], stored["evaluation"], stored["choice"]
     stored = stored | {"experiment": {"neighbors": [DEFAULT_NEIGHBORS]} | settings}
     stored = stored | {"rules": [each | {"score": each["accuracy"]} for each in stored["rules"]]}

@@ -18,6 +18,7 @@ from pcabench.messages import InputError, quoted, shortened
 from pcabench.models import models_for
 from pcabench.pca.basis import Basis
 from pcabench.pca.decomposition import Decomposition
+from pcabench.predict.model import FittedEstimator, FittedPipeline
 from pcabench.schema.dataset import Schema
 from pcabench.search.metrics import METRICS
 from pcabench.settings.experiment import SPECS
@@ -26,12 +27,11 @@ from pcabench.steps.columns import Impute
 from pcabench.steps.recipe import FittedRecipe, parse_recipe
 from pcabench.store.result_json import require
 from pcabench.store.views import members
-from pcabench.study.model import FittedEstimator, FittedPipeline, fingerprint
 from pcabench.study.record import Record
 from pcabench.version import __version__
 
 FORMAT = 2
-"""The newest. A model is saved in the oldest format whose readers get it right."""
+"""Format 1 lacks only parts that have a default, so it opens as it is."""
 FILE_NAME = "model.npz"
 _MOST_ARRAYS = 1000
 
@@ -61,7 +61,7 @@ class _Description:
 
 
 def model_bytes(fitted: FittedPipeline) -> bytes:
-    """Equal models give equal bytes. They are not compressed, so a file's size bounds its cost."""
+    """The content of model.npz. It is not compressed, so that a file's size bounds its cost."""
     recipe, own, model = fitted.basis.recipe.recipe, fitted.estimator, None
     groups = {f"step{at}": state for at, state in enumerate(fitted.basis.recipe.states)}
     groups["pca"] = members(fitted.basis.pca, "mean", "components", "eigenvalues")
@@ -74,12 +74,7 @@ def model_bytes(fitted: FittedPipeline) -> bytes:
         model = _ModelDescription(own.model.name, dict(own.params), own.whiten, own.metric.name)
     impute = any(isinstance(step, Impute) for step in recipe.steps)
     about = fitted.fingerprint, fitted.schema, recipe.name, impute, fitted.limits, model
-    schema = fitted.schema
-    is_newer = schema.encode or schema.pivot or schema.scale or patterns is not None
-    is_newer = is_newer or "rotation" in groups or any(step.stretches for step in recipe.steps)
-    if own and ("class_weight" in own.params or own.metric.response == "margins"):
-        is_newer = True
-    description = json.dumps(asdict(_Description(2 if is_newer else 1, __version__, *about)))
+    description = json.dumps(asdict(_Description(FORMAT, __version__, *about)))
     arrays = {f"{group}.{name}": groups[group][name] for group in groups for name in groups[group]}
     arrays["description"] = np.frombuffer(description.encode(), np.uint8)
     arrays["checksum"] = np.array(checksum(arrays))
@@ -103,7 +98,7 @@ def _portable(arrays: State) -> dict[str, Any]:
 def model_beside(result: Path, record: Record) -> FittedPipeline:
     """The model that was saved with this result.json."""
     fitted = read_model(path := result.with_name(FILE_NAME))
-    if fitted.fingerprint != fingerprint(record):
+    if fitted.fingerprint != record.fingerprint:
         raise InputError(f"{path} is from another run than {result}. Run the experiment again.")
     return fitted
 

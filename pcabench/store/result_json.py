@@ -26,7 +26,7 @@ _MOST_STORED_COORDINATES = 150_000
 
 
 def to_json(record: Record) -> str:
-    if not (record.data.stores_all or record.cut_short):
+    if (record.data.is_sparse or record.data.all_rows) and not record.cut_short:
         record = abridged(record)
     if record.rows.coordinates.size > _MOST_STORED_COORDINATES:
         record = replace(record, rows=record.shown_rows)
@@ -172,11 +172,11 @@ def _selection(stored: View, record: Record, ks: Mapping[str, list[int]]) -> Sel
     """Gathers the table of results again, from the keys that show its parts."""
     evaluation, classes = stored["evaluation"], len(record.data.class_names)
     metric, swept = METRICS[evaluation["metric"]], _convert(stored["candidates"], list[Candidate])
+    swept = [each if each.k else replace(each, role="unreduced") for each in swept]
     held_out, predictions = _held_out(stored["held_out"], evaluation["metric"], classes)
 
     def found(setting: View) -> Candidate:
-        # Results that swept one whitening only may not name it.
-        key = {name: setting[name] for name in SETTING if name != "whiten" or name in setting}
+        key = {name: setting[name] for name in SETTING if name in setting}
         matches: list[Candidate] = [each for each in swept if members(each, *key) == key]
         return matches[0]
 
@@ -194,7 +194,8 @@ def _selection(stored: View, record: Record, ks: Mapping[str, list[int]]) -> Sel
     unknown = {"model": "", "params": {}, "whiten": False, "role": "rule"}
     scored = (each for each in stored["rules"] if each["score"] is not None)
     picks = {each["criterion"]: _convert(each | unknown, Candidate) for each in scored}
-    cv = CVResults([*swept, *rivals, *picks.values()], held_out, _convert(evaluation, Scoring))
+    pooled = {"pooled": held_out.pooled} if len(held_out.rows) else {}
+    cv = CVResults([*swept, *rivals], held_out, _convert(evaluation | pooled, Scoring))
     negligible = metric.negligible(record.settings.tolerance or 0, best.score)
     parts = {"cv": cv, "chosen": chosen, "best": best, "picks": picks, "negligible": negligible}
     shaped = stored | evaluation | stored["choice"] | parts | {"comparisons": tests}

@@ -11,10 +11,12 @@ from pcabench.arrays import is_sparse
 from pcabench.bundled import locate
 from pcabench.messages import InputError, Observer, listed
 from pcabench.models import models_for
+from pcabench.predict.model import FittedPipeline
 from pcabench.render.csv import to_csv
 from pcabench.render.figures import draw_figures
 from pcabench.render.html import report_html
 from pcabench.render.methods import methods_markdown
+from pcabench.schema.building import Prepared
 from pcabench.schema.dataset import Dataset
 from pcabench.settings.data import Inputs, Reading
 from pcabench.settings.experiment import names_in
@@ -33,7 +35,6 @@ from pcabench.store.model_npz import FILE_NAME, model_beside, model_bytes
 from pcabench.store.pipeline import chosen_model
 from pcabench.store.result_json import to_json
 from pcabench.store.script import pipeline_source
-from pcabench.study.model import FittedPipeline, refit, trains_on_sample
 from pcabench.study.record import Record
 from pcabench.study.run import Study
 from pcabench.tables.cells import MISSING
@@ -46,7 +47,7 @@ _APPLIED_ALREADY = ("target", "ignore", "id", "color", "labels", "test", "show_s
 
 
 def save_results(record: Record, folder: Path, observer: Observer, origin: Study | Path) -> None:
-    """`origin` is the study that was run, or else the result.json that was read."""
+    """Write the files of --out. `origin` is the study that ran, or the result.json to redraw."""
     leave = inputs_within(folder, record.settings)
     in_place = os.path.realpath(folder / "result.json")
     if isinstance(origin, Path) and os.path.realpath(origin) == in_place:
@@ -58,9 +59,9 @@ def save_results(record: Record, folder: Path, observer: Observer, origin: Study
         observer.status(f"Left your own {METHODS} as it is. The report has the paragraph.")
 
     settings, files = dict(record.experiment), {}
-    if isinstance(origin, Study) and not _is_rereadable(record.settings, origin.dataset):
-        files = _input_copies(origin.dataset)
-        settings |= _settings_for_copies(origin.dataset, list(files))
+    if isinstance(origin, Study) and not _is_rereadable(record.settings, origin.plan.whole.dataset):
+        files = _input_copies(origin.plan.whole)
+        settings |= _settings_for_copies(origin.plan.whole, list(files), bool(record.validation))
     elif settings.get("data") in (None, "-") and "experiment.toml" not in leave:
         observer.status("The table came from no file, so pipe it in to rerun experiment.toml.")
     fitted = _model(record, origin, observer)
@@ -122,12 +123,12 @@ def _model(record: Record, origin: Study | Path, observer: Observer) -> FittedPi
             observer.status(f"No {FILE_NAME}: this result's own is not beside {origin}.")
             return None
     observer.stage("Fitting the choice")
-    if model and trains_on_sample(record, model):
+    if model and record.trains_on_sample(model):
         observer.status(
             f"The saved model trains on a sample of {record.settings.max_train_rows:,} of the "
             f"{record.data.rows:,} rows; --max-train-rows 0 takes them all."
         )
-    return refit(origin)
+    return origin.model
 
 
 def _rerun_file(record: Record, settings: dict[str, Any], folder: Path) -> str:
@@ -158,16 +159,15 @@ def _is_rereadable(inputs: Inputs, dataset: Dataset) -> bool:
     return are_files and (dataset.groups is None or inputs.group is not None)
 
 
-def _input_copies(dataset: Dataset) -> dict[str, bytes]:
-    """Of data that came from no file, so that experiment.toml can be rerun."""
-    labels, groups, cut, copies = dataset.labels, dataset.groups, dataset.train_rows, {}
+def _input_copies(data: Prepared) -> dict[str, bytes]:
+    """The files that hold data which came from none, so that experiment.toml can be rerun."""
+    dataset, cut, copies = data.dataset, data.dataset.train_rows, {}
+    labels = dataset.labels
     columns: dict[str, Any] = {
         "X": dataset.features,
         "y": dataset.values if labels is None else np.array(dataset.class_names)[labels],
-        "groups": None if groups is None else np.array(dataset.group_names)[groups],
         "times": None if dataset.times is None else np.pad(dataset.times, (0, dataset.test_rows)),
-        "ids": dataset.ids and np.array(dataset.ids),
-        "colors": dataset.colors and np.array(dataset.colors),
+        **{name: cells.astype(str) for name, cells in data.annotations.labels.items()},
     }
     parts = [slice(cut), slice(cut, None)] if dataset.test_rows else [slice(cut)]
     for name, rows in zip(INPUT_COPIES, parts, strict=False):
@@ -180,16 +180,17 @@ def _input_copies(dataset: Dataset) -> dict[str, bytes]:
     return copies
 
 
-def _settings_for_copies(dataset: Dataset, names: list[str]) -> dict[str, Any]:
-    """The copies are clean, so the settings that cleaned the table must not apply again."""
+def _settings_for_copies(data: Prepared, names: list[str], validates: bool) -> dict[str, Any]:
+    """Those that read the copies. They are clean, so no cleaning must apply again."""
+    dataset = data.dataset
     group, taken = "groups", set(map(str.casefold, dataset.feature_names))
     while group in taken:
         group += "_"
-    words = dict.fromkeys([*dataset.class_names, *dataset.group_names])
+    words = dict.fromkeys([*dataset.class_names, *data.annotations.labels.get("groups", ())])
     return dict.fromkeys(
         [*names_in(Reading), *_APPLIED_ALREADY, "where", "exclude", "levels", "pivot"]
     ) | {
-        **dict(zip(("data", "validate" if dataset.validates else "test"), names, strict=False)),
+        **dict(zip(("data", "validate" if validates else "test"), names, strict=False)),
         "task": dataset.task,
         "features": dataset.feature_names,
         "keep_labels": [each for each in words if each.lower() in MISSING],

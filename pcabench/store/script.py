@@ -4,7 +4,7 @@ import re
 import textwrap
 from collections.abc import Iterator
 
-from pcabench.messages import counted, listed
+from pcabench.messages import counted, listed, printable
 from pcabench.render.words import scaling_phrase
 from pcabench.schema.dataset import Filters
 from pcabench.search.resampling import sklearn_splitters
@@ -15,7 +15,6 @@ from pcabench.settings.spec import flag
 from pcabench.settings.study import OWN_SPLITS
 from pcabench.store.pipeline import chosen_model, missing_codes, named_specs
 from pcabench.store.source import SourceWriter, literal, long_list
-from pcabench.study.model import trains_on_sample
 from pcabench.study.record import Record
 from pcabench.tables.cells import MISSING, any_number
 
@@ -63,17 +62,19 @@ def _docstring(record: Record) -> str:
     ]
     if items := [textwrap.fill(f"- {c}", _WIDTH, subsequent_indent="  ") for c in _caveats(record)]:
         parts.append("\n".join(["What this file leaves out:", *items]))
-    return "\n\n".join(parts)
+    # Notes quote the user's text, which must stay inside the docstring.
+    lines = (line.encode("unicode_escape").decode() for line in "\n\n".join(parts).split("\n"))
+    return "\n".join(lines).replace('"', '\\"')
 
 
 def _caveats(record: Record) -> Iterator[str]:
-    """What pcabench did that the script does not. No text of the user's is among these words."""
+    """What pcabench did that the script does not."""
     model, settings = chosen_model(record), record.settings
     if record.selection and model is None:
         yield "The choice is your own estimator. Append it to pipeline.steps first."
     if settings.folds == OWN_SPLITS:
         yield "The splits were your own. Give score their pairs of positions among the usable rows."
-    if model and trains_on_sample(record, model):
+    if model and record.trains_on_sample(model):
         sample = f"a sample of at most {settings.max_train_rows:,} rows"
         yield f"pcabench trains the {model.words} on {sample}; this trains on them all."
     if record.selection and _has_fractional_classes(record):
@@ -100,13 +101,13 @@ def _caveats(record: Record) -> Iterator[str]:
         yield "pcabench named the columns that have no name; give them those names."
     if record.is_grouped and (settings.group is None or settings.group.isdigit()):
         yield "Set GROUP to the name of the column that holds the groups."
-    cleanings = {note.code: note.effect.cleaning for note in record.notes}
-    yield from filter(None, cleanings.values())
-    if codes := [re.sub(r"[^a-z0-9-]", "", code) for code, how in cleanings.items() if how == ""]:
-        yield (
-            "pcabench may have read or cleaned the table otherwise than pandas does. In "
-            f"result.json, see the notes with the code {listed(codes, most=len(codes))}."
-        )
+    if settings.missing == "impute" or record.data.could_add.get("row"):
+        yield "Read the table so that every missing cell, such as ? or -, is NaN."
+    if record.selection and record.selection.swept.where(converged=False):
+        yield "pcabench caps a fit's iterations, and this does not."
+    yield from (
+        f"pcabench noted: {printable(each.message)}" for each in record.notes if each.cleans
+    )
 
 
 def _has_fractional_classes(record: Record) -> bool:
@@ -204,7 +205,7 @@ def _splits(record: Record, selection: Selection, source: SourceWriter, target: 
 
 
 def _scoring(record: Record, selection: Selection, source: SourceWriter) -> Iterator[str]:
-    metric, held_out = selection.metric, selection.cv.held_out
+    metric = selection.metric
     clone, scorer = source.named("sklearn.base.clone"), source.named(metric.sklearn_path)
     target = f"[TARGET].to_numpy({'str' if _has_fractional_classes(record) else ''})"
     predict = "{}.predict({})"
@@ -233,10 +234,8 @@ def _scoring(record: Record, selection: Selection, source: SourceWriter) -> Iter
     source.modules.add("import numpy as np")
     fitted = f"{clone}(pipeline).fit(X[train], y[train])"
     cell = "object" if record.data.levels else "float"
-    # A stored result without predictions says only in a note that its rows were pooled.
-    is_pooled = record.has_note("pooled-scores")
     last = [f"return np.mean(list(map({scorer}, actual, predicted)))"]
-    if is_pooled or (len(held_out.rows) and held_out.pooled):
+    if selection.cv.scoring.pooled:
         last = ["# All held-out rows count together."]
         last += [f"return {scorer}(np.concatenate(actual), np.concatenate(predicted))"]
     yield _function(

@@ -1,1 +1,1 @@
-"""A Dataset and a SearchSpace in, a Record out. `run.py` tells the whole story."""
+"""A whole study: its run, its record, and what its verdict says."""

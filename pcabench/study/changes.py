@@ -67,13 +67,15 @@ def judged_strictly(changes: Changes, new: Record) -> Changes:
         "NEW is really worse": changes.verdict == "worse",
         "the scores can't be compared": changes.verdict == "incomparable",
         "the score got worse by more than the tolerance": fell,
-        "a new warning doubts the score": any(note.effect.doubt for note in changes.new_warnings),
+        "a new warning doubts the score": any(note.doubt for note in changes.new_warnings),
     }
     return replace(changes, failures=[reason for reason in reasons if reasons[reason]])
 
 
 def changes_between(old: Record, new: Record) -> Changes:
-    warned = {each.code for each in old.notes if each.level == "warning"}
+    # Another release may have given the same warning under another code.
+    warned = {x for each in old.notes if each.level == "warning" for x in (each.code, each.message)}
+    warnings = (each for each in new.notes if each.level == "warning")
     changes = Changes(
         _data_changes(old, new),
         _differing(_settings(old), _settings(new)),
@@ -81,7 +83,7 @@ def changes_between(old: Record, new: Record) -> Changes:
         [each for each in _differing(old.versions, new.versions) if each.old and each.new],
         _estimate(old.selection),
         _estimate(new.selection),
-        new_warnings=[n for n in new.notes if n.level == "warning" and n.code not in warned],
+        new_warnings=[each for each in warnings if warned.isdisjoint([each.code, each.message])],
     )
     before, after = old.selection, new.selection
     if before is None or after is None:
@@ -151,11 +153,6 @@ def _differing(old: Mapping[str, Any], new: Mapping[str, Any]) -> list[Change]:
 
 def _data_changes(old: Record, new: Record) -> list[Change]:
     changes = _differing(_data(old), _data(new))
-    # The oldest results, which name no task, hashed data in memory in another way.
-    if ("task" in old.experiment) != ("task" in new.experiment):
-        in_memory = ("the data", "the test data")
-        held = {each.sha256 for each in old.data.inputs if each.name in in_memory}
-        changes = [each for each in changes if each.old not in held]
     for name in ("feature_names", "class_names", "left_out_columns"):
         before, after = getattr(old.data, name), getattr(new.data, name)
         if shared := set(before) & set(after):

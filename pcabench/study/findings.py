@@ -7,25 +7,24 @@ from typing import Any
 
 import numpy as np
 
-from pcabench.messages import EFFECTS, Caveat
+from pcabench.explain.associations import Association
+from pcabench.messages import Caveat
 from pcabench.models import models_for
+from pcabench.predict.validation import Validation
 from pcabench.search.inference import ALPHA, Comparison
 from pcabench.search.metrics import DOMINANT_CLASS, fairer_metric
 from pcabench.search.results import Role
 from pcabench.search.selection import Selection
 from pcabench.settings.study import HIDDEN_CELLS, NEIGHBOURS, SCORE_CRITERIA
-from pcabench.study.associations import Association
 from pcabench.study.record import Record
-from pcabench.study.validation import Validation
 
 MOST_FINDINGS = 5
-AUTO = "--auto"
 DOUBT, DETAIL = -1, math.inf
 """The rank that is shown besides the five, and the one that waits for --details."""
 
 _MOST_TRACKED, _LEAST_R2 = 5, 0.25
 _LEAST_ROWS_TO_BE_SURE = 20
-_RIVALS: tuple[Role, ...] = ("without-pca", "on-components", "whitening")
+_RIVALS: tuple[Role, ...] = ("without-pca", "on-components")
 
 
 @dataclass(frozen=True, eq=False)
@@ -45,21 +44,14 @@ class Finding:
 
 
 def findings(record: Record) -> list[Finding]:
-    selection, caveats = record.selection, {note.effect.caveat for note in record.notes}
+    """All that the verdict has to say, in its order. Those of rank DETAIL wait for --details."""
+    selection, caveats = record.selection, {note.caveat for note in record.notes}
     found = list(_with_target(record, selection, caveats) if selection else _without_target(record))
     if "few-rows" in caveats:
         can_fill = record.settings.missing != "impute"
         found.insert(0, Finding("few-rows", DOUBT, advice="--missing impute" if can_fill else ""))
     crowded_out = sorted((f for f in found if f.rank >= 0), key=lambda f: f.rank)[MOST_FINDINGS:]
-    # --auto has tried what it could advise, unless another option ruled that out.
-    return [
-        replace(
-            each,
-            rank=DETAIL if each in crowded_out else each.rank,
-            advice="" if record.settings.auto else each.advice,
-        )
-        for each in found
-    ]
+    return [replace(each, rank=DETAIL) if each in crowded_out else each for each in found]
 
 
 def _without_target(record: Record) -> Iterator[Finding]:
@@ -145,8 +137,7 @@ def _headline(record: Record, by_rule: str, otherwise: str) -> Iterator[Finding]
 def _with_target(
     record: Record, selection: Selection, caveats: set[Caveat | None]
 ) -> Iterator[Finding]:
-    warned = {note.code for note in record.notes if note.level == "warning"}
-    doubts = [effect.doubt for code, effect in EFFECTS.items() if effect.doubt and code in warned]
+    doubts = list(dict.fromkeys(note.doubt for note in record.notes if note.doubt))
     is_fixed = record.choice.criterion not in SCORE_CRITERIA
     leads = _leads(record, selection)
     is_advice = selection.choice_beats_guessing and not any(each.overrules for each in leads)
@@ -216,26 +207,16 @@ def _against_best(selection: Selection, criterion: str) -> Finding:
 
 
 def _leads(record: Record, selection: Selection) -> list[Finding]:
-    """The rivals that are worth a try. One is enough, unless it far outdoes what was left out."""
-
-    def lead(claim: str, test: Comparison, rank: float, advice: str) -> Finding:
-        is_far = test.verdict == "better" or abs(test.difference) > 2 * (test.b.standard_error or 0)
-        overrules = is_far and not selection.is_negligible(test)
-        return Finding(claim, rank, test, advice=advice, overrules=overrules)
-
+    """The rivals that are worth a try. One is enough, and the others are details."""
     found, sign = [], selection.metric.sign
     tests = [t for role in _RIVALS if (t := selection.strongest(role))]
     tests = [each for each in tests if _is_worth_a_try(each, selection)]
     tests.sort(key=lambda each: (each.verdict != "better", float(f"{-sign * each.a.score:.11g}")))
-    is_settled = False
-    if (fuller := selection.strongest("left-out")) and _is_worth_a_try(fuller, selection):
-        more = record.data.could_add
-        flag = "--categories encode" if more["column"] else "--missing impute"
-        found.append(lead("left-out", fuller, 0.2, AUTO if all(more.values()) else flag))
-        is_settled = all(sign * (t.a.score - fuller.a.score) <= selection.negligible for t in tests)
     for at, test in enumerate(tests):
-        rank, advice = (DETAIL, "") if at or is_settled else (0.7, _advice(test, record, selection))
-        found.append(lead("rival", test, rank, advice))
+        rank, advice = (DETAIL, "") if at else (0.7, _advice(test, record, selection))
+        is_far = test.verdict == "better" or abs(test.difference) > 2 * (test.b.standard_error or 0)
+        overrules = is_far and not selection.is_negligible(test)
+        found.append(Finding("rival", rank, test, advice=advice, overrules=overrules))
     return found
 
 
@@ -249,13 +230,13 @@ def _is_worth_a_try(test: Comparison, selection: Selection) -> bool:
 
 def _advice(test: Comparison, record: Record, selection: Selection) -> str:
     models, settings = models_for(selection.metric.task), record.settings
-    if (model := models.get(test.a.model)) is None:
+    if (model := models.get(test.a.model)) is None or not (wider := settings.preset.wider):
         return ""
     if model.finds_components:
         return f"--model {model.name}"
-    # Options that are given narrow --auto, and these would keep the rival out.
+    # Options that are given narrow that search, and these would keep the rival out.
     is_narrowed = selection.models != list(models)[:1] or {*settings.gamma} - {"auto", "scale"}
-    return f"{AUTO} alone" if is_narrowed else AUTO
+    return f"{wider} alone" if is_narrowed else wider
 
 
 def _effect_of_pca(record: Record, selection: Selection) -> Finding:
@@ -281,7 +262,8 @@ def _effect_of_pca(record: Record, selection: Selection) -> Finding:
 
 
 def _rankings(record: Record, selection: Selection) -> Iterator[Finding]:
-    for by, rank in (("model", 3.5 if record.settings.auto else 0.8), ("scaling", 1.5)):
+    # Models matter more to a user who named them than where a preset did.
+    for by, rank in (("model", 3.5 if record.settings.preset.model else 0.8), ("scaling", 1.5)):
         ranking, tops = selection.ranking(by), selection.with_pca().best_by(by)
         if len(tops) > 1:
             scores = {name: top.score for name, top in tops.items()}
@@ -289,11 +271,6 @@ def _rankings(record: Record, selection: Selection) -> Iterator[Finding]:
             claim = "scalings-alike" if are_alike and by == "scaling" else f"{by}s"
             facts = {"ranking": ranking, "scores": scores}
             yield Finding(claim, rank if ranking.worse else rank + 1, facts=facts)
-    opinion, switched = selection.second_opinion, selection.cv.where(role="whitening")
-    if opinion and opinion.other_whitening:
-        scores = {name: top.score for name, top in switched.best_by("scaling").items()}
-        facts = {"ranking": opinion.other_whitening, "scores": scores}
-        yield Finding("unwhitened" if selection.chosen.whiten else "whitened", DETAIL, facts=facts)
 
 
 def _missed_classes(

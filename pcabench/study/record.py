@@ -1,5 +1,7 @@
 """All that a study found. result.json stores it, and every output is made from it alone."""
 
+import hashlib
+import json
 from dataclasses import dataclass, field
 from functools import cached_property
 from typing import Any
@@ -7,21 +9,19 @@ from typing import Any
 import numpy as np
 
 from pcabench.arrays import Ints
+from pcabench.explain.components import Axes
+from pcabench.explain.outliers import RowDiagnostics
+from pcabench.explain.profiles import rows_to_show
+from pcabench.explain.run import Explanation
 from pcabench.messages import Note
-from pcabench.pca.adequacy import Adequacy
+from pcabench.models.base import Model
 from pcabench.pca.fitted import FittedPCA
+from pcabench.predict.validation import Validation
 from pcabench.schema.dataset import DataSummary
 from pcabench.search.selection import Selection
 from pcabench.settings.experiment import Experiment
 from pcabench.settings.study import SCORE_CRITERIA
 from pcabench.steps.recipe import Recipe, parse_recipe
-from pcabench.study.associations import Association
-from pcabench.study.components import Axes
-from pcabench.study.examples import Curves, Sample
-from pcabench.study.loadings import Loadings
-from pcabench.study.outliers import Outliers, RowDiagnostics
-from pcabench.study.profiles import Profiles, rows_to_show
-from pcabench.study.validation import Validation
 
 NOT_THE_METHOD = ("data", "test", "validate", "labels", "show_sample")
 """Settings in which two equal studies may differ. Their files count by content, not by place."""
@@ -37,8 +37,8 @@ class Choice:
     cumulative_variance: float
 
 
-@dataclass(frozen=True)
-class Record:
+@dataclass(frozen=True, kw_only=True)
+class Record(Explanation):
     """A finished study, without its data. A new field needs a default, for stored results."""
 
     choice: Choice
@@ -48,22 +48,12 @@ class Record:
     experiment: dict[str, Any]
     versions: dict[str, str]
     notes: list[Note]
-    adequacy: Adequacy
     scalings: dict[str, FittedPCA]
-    sample: Sample | None
-    rows: RowDiagnostics
-    outliers: Outliers | None = None
-    curves: Curves | None = None
-    coefficients: list[float] | None = None
-    """Of a linear regression, on the features after the recipe."""
-    own_components: Axes | None = None
-    """Where the chosen model finds its own."""
-    associations: list[Association] = field(default_factory=list)
-    loadings: Loadings | None = None
     validation: Validation | None = None
-    profiles: Profiles | None = None
     cut_short: list[str] = field(default_factory=list)
     """The keys of which a stored result has only a part."""
+    methods: str | None = None
+    """The methods paragraph of a stored result, as the release that ran it wrote it."""
 
     @cached_property
     def settings(self) -> Experiment:
@@ -71,7 +61,7 @@ class Record:
 
     @cached_property
     def shown_rows(self) -> RowDiagnostics:
-        """As many as a plot can show. A large result stores no others."""
+        """As many rows as a plot can show. A large result stores no others."""
         if not self.rows.complete:
             return self.rows
         if self.profiles:
@@ -89,7 +79,7 @@ class Record:
 
     @property
     def axes(self) -> Axes:
-        """Those of the rows' coordinates."""
+        """The directions of the rows' coordinates, after any rotation."""
         plain, found = self.unrotated_axes, self.loadings
         return Axes(plain.method, found.shares, found.final.T) if found and found.shares else plain
 
@@ -123,11 +113,24 @@ class Record:
 
     @property
     def is_grouped(self) -> bool:
-        """Groups from Python have no setting, and the oldest results have only the setting."""
+        """Whether the splits kept groups together. Groups from Python have no setting."""
         return bool(self.rows.groups or self.settings.group)
 
-    def has_note(self, code: str) -> bool:
-        return any(note.code == code for note in self.notes)
+    @property
+    def fingerprint(self) -> str:
+        """A hash of the data, the settings and the choice, which ties a model to its result."""
+        chosen = self.selection and self.selection.chosen
+        parts = [
+            [each.sha256 for each in self.data.inputs],
+            {name: each for name, each in self.experiment.items() if name not in NOT_THE_METHOD},
+            [self.choice.scaling, self.choice.k],
+            chosen and [chosen.model, chosen.params],
+        ]
+        return hashlib.sha256(json.dumps(parts, sort_keys=True).encode()).hexdigest()
+
+    def trains_on_sample(self, model: Model) -> bool:
+        """Whether --max-train-rows keeps some of the rows from this model."""
+        return model.is_slow and 0 < self.settings.max_train_rows < self.data.rows
 
     def passes(self, at_least: float | None, at_most: float | None) -> bool:
         """Whether the choice passes, by any validation. A mean of folds can miss by a rounding."""

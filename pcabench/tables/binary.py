@@ -7,14 +7,17 @@ from collections.abc import Mapping
 from typing import IO, Any
 
 import numpy as np
+import pyarrow.parquet
+import scipy
 
 from pcabench.arrays import Cells
 from pcabench.messages import InputError, listed, quoted
 from pcabench.settings.data import Reading
 from pcabench.tables import limits
 from pcabench.tables.files import Source
-from pcabench.tables.frames import table_from_array, table_from_arrow, table_from_data, with_column
+from pcabench.tables.frames import table_from_arrow, table_from_data
 from pcabench.tables.isolation import isolated
+from pcabench.tables.matrices import table_from_array, with_column
 from pcabench.tables.table import Table
 
 _ROLES = {"y": "target", "groups": None, "times": None, "ids": "id", "colors": "color"}
@@ -62,15 +65,15 @@ def table_from_named_arrays(source: str, arrays: Mapping[str, Any], reading: Rea
 
 def _sparse(parts: Mapping[str, Cells]) -> Any:
     """scipy.sparse.load_npz would trust the file's indices, and write wherever they point."""
-    from scipy import sparse
-
     kind, shape, data = str(parts["format"]), tuple(parts["shape"].tolist()), parts["data"]
     if kind == "coo":
         places = parts["coords"] if "coords" in parts else (parts["row"], parts["col"])
-        return sparse.coo_array((data, tuple(places)), shape=shape)
+        return scipy.sparse.coo_array((data, tuple(places)), shape=shape)
     if kind == "dia":
-        return sparse.dia_array((data, parts["offsets"]), shape=shape)
-    matrix = getattr(sparse, f"{kind}_array")((data, parts["indices"], parts["indptr"]), shape)
+        return scipy.sparse.dia_array((data, parts["offsets"]), shape=shape)
+    matrix = getattr(scipy.sparse, f"{kind}_array")(
+        (data, parts["indices"], parts["indptr"]), shape
+    )
     matrix.check_format(full_check=True)
     return matrix
 
@@ -100,14 +103,12 @@ def read_mat(source: Source, reading: Reading) -> Table:
 
 
 def _mat_arrays(source: str, content: bytes) -> dict[str, Any]:
-    from scipy.io import matlab
-
     # Each variable is read apart, since whosmat fails on any object, such as a string.
-    parts: list[Any] = matlab.varmats_from_mat(io.BytesIO(content))
+    parts: list[Any] = scipy.io.matlab.varmats_from_mat(io.BytesIO(content))
     arrays, held = {}, []
     for name, part in sorted(parts, key=lambda named: named[0]):
         if is_object := name == "None":
-            name = matlab.loadmat(part)[name][0][0].decode()
+            name = scipy.io.matlab.loadmat(part)[name][0][0].decode()
         held += [quoted(name)] if name else []
         if (key := name.lower()) not in ARRAY_NAMES or key in arrays:
             continue
@@ -116,11 +117,11 @@ def _mat_arrays(source: str, content: bytes) -> dict[str, Any]:
                 f"{source}: {name} is a MATLAB object, such as a string or a table. Convert it "
                 "with cellstr, double or table2array, and save it again."
             )
-        _, shape, kind = matlab.whosmat(part)[0]
+        _, shape, kind = scipy.io.matlab.whosmat(part)[0]
         columns = math.prod(shape[1:]) if key == "x" else 1
         stored = 0 if kind == "sparse" and key == "x" else None
         limits.check_shape(source, math.prod(shape) // max(columns, 1), columns, stored)
-        array = matlab.loadmat(part)[name]
+        array = scipy.io.matlab.loadmat(part)[name]
         if hasattr(array, "check_format"):
             array.check_format(full_check=True)
         arrays[key] = array if key == "x" else _vector(array)
@@ -141,8 +142,6 @@ def _vector(array: Any) -> Any:
 
 
 def read_parquet(source: Source, reading: Reading) -> Table:
-    import pyarrow.parquet
-
     parquet = pyarrow.parquet.ParquetFile(io.BytesIO(source.content))
     about = parquet.metadata
     limits.check_shape(source.name, about.num_rows, about.num_columns)

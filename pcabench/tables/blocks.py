@@ -8,13 +8,14 @@ from pathlib import Path
 from typing import Any
 
 import numpy as np
+import pyarrow
 
 from pcabench.arrays import Ints
 from pcabench.messages import InputError, printable
 from pcabench.settings.data import Reading
 from pcabench.tables import limits
 from pcabench.tables.files import damage_reported
-from pcabench.tables.frames import fingerprint, table_from_arrow, table_from_data
+from pcabench.tables.matrices import fingerprint, table_from_array
 from pcabench.tables.table import Table
 from pcabench.threads import Mapper
 
@@ -39,8 +40,12 @@ class Block:
         yield self
 
     def table(self, reading: Reading) -> Table:
-        read = table_from_data if isinstance(self.cells, np.ndarray) else table_from_arrow
-        table = read(self.source, self.cells, reading)
+        if isinstance(self.cells, np.ndarray):
+            table = table_from_array(self.source, self.cells, reading)
+        else:
+            from pcabench.tables.frames import table_from_arrow  # This imports pandas.
+
+            table = table_from_arrow(self.source, self.cells, reading)
         table.row_numbers = table.line_numbers = table.row_numbers + self.start
         return table
 
@@ -113,7 +118,6 @@ class BlockFile:
         table = Block(self.source, 0, self._joined(found)).table(reading)
         table.row_numbers = table.line_numbers = rows + 1
         table.rows_in_file = self.rows if len(rows) < self.rows else None
-        table.is_old_format = False
         table.sha256 = hashlib.sha256(f"{self.rows} {fingerprint(table)}".encode()).hexdigest()
         return table
 
@@ -122,8 +126,6 @@ class BlockFile:
         if self.parts[0].group is None:
             joined = np.concatenate(pieces)
         else:
-            import pyarrow
-
             with damage_reported(self.source, "Parquet"):
                 joined = pyarrow.concat_tables(pieces, promote_options="permissive")
         pieces.clear()

@@ -1,10 +1,10 @@
 """What cells of text hold: numbers, gaps or words."""
 
+import datetime
 import re
 import unicodedata
 from collections import Counter
 from collections.abc import Iterable, Iterator
-from contextlib import suppress
 from dataclasses import dataclass, field
 from enum import Enum
 from functools import lru_cache
@@ -47,7 +47,7 @@ _ENOUGH_VOTES = 300
 _INFINITY = re.compile(r"[-+]?(inf|infinity|\u221e)", re.IGNORECASE | re.ASCII)
 _SHARE_OF_LIMIT = {"half": 0.5, "zero": 0.0, "missing": np.nan}
 _MANY_COLUMNS = 200
-_SWAPPED_MARKS = str.maketrans(",.", ".,")
+_SWAPPED = str.maketrans(",.", ".,")
 
 
 def _number_pattern(decimal: str, thousands: str) -> re.Pattern[str]:
@@ -122,6 +122,14 @@ def spelled(number: float) -> str:
     return str(int(number)) if abs(number) < 1e100 and number == int(number) else str(number)
 
 
+def as_text(cell: object) -> str:
+    if isinstance(cell, bytes):
+        return cell.decode(errors="backslashreplace")
+    if isinstance(cell, float):
+        return spelled(cell)
+    return cell.isoformat() if isinstance(cell, datetime.date) else str(cell)
+
+
 def unit_of(cell: str) -> str:
     found = _WITH_UNIT.fullmatch(cell)
     return found[1] if found else ""
@@ -138,8 +146,8 @@ def count_numbers(cells: list[str]) -> int:
     return sum(kind_of(cell) is Kind.NUMBER or bool(unit_of(cell)) for cell in cells[:200])
 
 
-def detect_decimal(source: str, cells: Iterable[str], *, point_is_usual: bool) -> str | None:
-    """Decide the decimal mark from the cells that only one mark can explain, if any."""
+def detect_decimal(cells: Iterable[str], *, point_is_usual: bool) -> tuple[str | None, str | None]:
+    """The decimal mark that the cells show, if any; or else a cell that could have either."""
     votes: Counter[str] = Counter()
     ambiguous: dict[str, str] = {}
     for cell in cells:
@@ -153,15 +161,17 @@ def detect_decimal(source: str, cells: Iterable[str], *, point_is_usual: bool) -
         elif readings:
             ambiguous.setdefault("," if "," in cell else ".", cell)
     if votes:
-        return "," if votes[","] > votes["."] else "."
+        return "," if votes[","] > votes["."] else ".", None
     doubt = ambiguous.get(",") or (None if point_is_usual else ambiguous.get("."))
-    if doubt is not None:
-        raise InputError(
-            f"{source}: {quoted(doubt)} could hold a decimal mark or a thousands separator, and no "
-            f"other cell says which. Give --decimal . to read it as {parse_number(doubt, '.'):g}, "
-            f"or --decimal , to read it as {parse_number(doubt, ','):g}."
-        )
-    return "." if ambiguous else None
+    return "." if ambiguous and not doubt else None, doubt
+
+
+def unclear_decimal(source: str, cell: str) -> InputError:
+    return InputError(
+        f"{source}: {quoted(cell)} could hold a decimal mark or a thousands separator, and no "
+        f"other cell says which. Give --decimal . to read it as {parse_number(cell, '.'):g}, "
+        f"or --decimal , to read it as {parse_number(cell, ','):g}."
+    )
 
 
 @dataclass(frozen=True)
@@ -186,20 +196,15 @@ def distinct_cells(cells: Cells) -> tuple[Ints, list[Any]]:
     return np.fromiter(map(codes.__getitem__, values), np.int64, len(values)), list(distinct)
 
 
-def plain_numbers(cells: list[Any], decimal: str) -> Floats:
-    """The cells that need no thought. All others become NaN."""
-    if decimal == ",":
-        cells = [c.translate(_SWAPPED_MARKS) if isinstance(c, str) else c for c in cells]
-    with suppress(TypeError, ValueError):
-        if "_" not in "".join(cells):
-            return np.fromiter(map(float, cells), np.float64, len(cells))
-    return np.fromiter(map(_plain_number, cells), np.float64, len(cells))
-
-
-def _plain_number(cell: str | float) -> float:
+def plain_number(cell: str | float, decimal: str) -> float:
+    """The number in a cell that needs no thought, and otherwise NaN."""
+    if not isinstance(cell, str):
+        return cell
     try:
         # Python would take the name 1_2 for twelve.
-        return np.nan if isinstance(cell, str) and "_" in cell else float(cell)
+        return (
+            np.nan if "_" in cell else float(cell.translate(_SWAPPED) if decimal == "," else cell)
+        )
     except ValueError:
         return np.nan
 
@@ -231,7 +236,7 @@ def _parse_column(cells: Cells, decimal: str, reading: Reading) -> tuple[Floats,
     wordy = np.array([word not in no_words for word in words], bool)
     others = np.flatnonzero(~wordy)
     values = np.full(len(distinct), np.nan)
-    values[others] = plain_numbers([distinct[at] for at in others.tolist()], decimal)
+    values[others] = [plain_number(distinct[at], decimal) for at in others.tolist()]
     unread = others[np.isnan(values[others])].tolist()
     stripped = ((at, str(distinct[at]).strip()) for at in unread)
     texts = {at: text for at, text in stripped if text.lower() not in missing}
@@ -239,8 +244,7 @@ def _parse_column(cells: Cells, decimal: str, reading: Reading) -> tuple[Floats,
     if unit := shared_unit(first) if np.isnan(values).all() and len(texts) > wordy.sum() else "":
         texts = {at: text.removesuffix(unit).strip() for at, text in texts.items()}
         # These cells looked like words, so they had no say in the table's decimal mark.
-        with suppress(InputError):
-            decimal = detect_decimal("", texts.values(), point_is_usual=False) or decimal
+        decimal = detect_decimal(texts.values(), point_is_usual=False)[0] or decimal
 
     bad, below = wordy.copy(), np.zeros(len(distinct), dtype=bool)
     for at, text in texts.items():

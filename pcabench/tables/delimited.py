@@ -1,29 +1,30 @@
 """Records, to a Table: finds the layout, then parses the data rows."""
 
-import io
 import re
 from collections.abc import Collection, Iterable, Sequence
-from contextlib import suppress
 from dataclasses import replace
 from typing import Any
 
 import numpy as np
+import pyarrow
+from pyarrow import csv
 
-from pcabench.arrays import Cells, Floats, Ints, pd, row_blocks
+from pcabench.arrays import Cells, Floats, Ints, row_blocks
 from pcabench.messages import InputError, Note, quoted
 from pcabench.settings.data import Reading
-from pcabench.tables.cells import detect_decimal, plain_numbers
+from pcabench.tables.cells import detect_decimal, unclear_decimal
 from pcabench.tables.layout import Layout, check_for_second_table, find_layout
 from pcabench.tables.profile import Profile, computed_rows
-from pcabench.tables.records import Records, join_cells, split_cells, spread
+from pcabench.tables.records import Records, join_cells, spread
+from pcabench.tables.sideways import transposed_records
 from pcabench.tables.table import Hints, Table
 from pcabench.threads import thread_pool
 
 _MOST_LABELS = 20
 _CELLS_PER_CHUNK = 2_500_000
-_CELLS_TO_REPAY_PANDAS = 1_000_000
-# Only a shortcut: a column with any other spelling of a gap is read cell by cell.
-_COMMON_GAPS = frozenset(["", "?", "NA", "N/A", "NaN", "nan", "#N/A"])
+_NUMBER_TYPES = pyarrow.int64().id, pyarrow.float64().id
+# Only a shortcut: a column with any other spelling of a missing cell is read cell by cell.
+_COMMON_MISSING = ["", "?", "NA", "N/A", "NaN", "nan", "#N/A"]
 
 Parts = tuple[Floats, dict[int, Cells]]
 """The numbers, and the cells of the columns that hold anything else."""
@@ -33,14 +34,12 @@ def table_from_records(
     records: Records, reading: Reading, hints: Hints, decimal: str | None = None
 ) -> Table:
     """`decimal` is the mark that the records are known to be written with."""
-    profile, notes, spent = Profile(records.sample(), reading), list[Note](), set[str]()
+    profile, notes, sample_names = Profile(records.sample(), reading), list[Note](), set[str]()
     top_rows = map(records.cells, range(len(records))[:50])
-    if reading.transpose or hints.is_turned(top_rows, len(records)):
-        from pcabench.tables.sideways import turn_records
-
-        records, spent, notes = turn_records(records, profile, hints)
+    if reading.transpose or hints.is_transposed(top_rows, len(records)):
+        records, sample_names, notes = transposed_records(records, profile, hints)
         profile = Profile(records.sample(), reading)
-        hints = replace(hints, features=tuple(set(hints.features) - spent))
+        hints = replace(hints, features=tuple(set(hints.features) - sample_names))
     layout = find_layout(records, profile, reading.header, hints)
     headings, guesses = _headings(records, profile, layout)
     notes += guesses
@@ -60,7 +59,7 @@ def table_from_records(
     values, written = parse_body(records, profile.width, layout.body, decimal, as_text, hints.jobs)
     lines, word = records.line_numbers[layout.body], records.line_word
     table = Table(records.source, headings, values, written, reading, lines, word, decimal, notes)
-    table.sideways, table.spent = records.origin == "turned", spent
+    table.sideways, table.sample_names = records.origin == "transposed", sample_names
     table.subheadings = list(map(records.cells, layout.subheadings))
     notes += check_for_second_table(records, profile, layout, table, hints)
     computed = np.zeros(table.rows, bool) if hints.every_row else computed_rows(table, profile)
@@ -71,7 +70,8 @@ def table_from_records(
         _refuse_stray_cells(table)
     notes += records.skipped_notes(sorted([*layout.skipped, *layout.body[computed].tolist()]))
     if decimal == "," and not reading.decimal:
-        notes.append(Note("decimal-comma", "Read commas as decimal marks (see --decimal)."))
+        message = "Read commas as decimal marks (see --decimal)."
+        notes.append(Note("text-format", message, cleans=True))
     return table
 
 
@@ -85,26 +85,24 @@ def columns_named(headings: Sequence[str], typed: Iterable[str | None]) -> set[i
 
 
 def _detect_decimal(records: Records, columns: list[int], body: Ints, usual: str | None) -> str:
-    def decide(indices: Iterable[int]) -> str | None:
+    """The decimal mark of these columns. `usual` is the training table's."""
+
+    def decide(indices: Iterable[int]) -> tuple[str | None, str | None]:
         rows = map(records.cells, indices)
         cells = (row[at] for row in rows for at in columns if at < len(row))
         point_is_usual = records.sep == "," or (records.sep != ";" and usual != ",")
-        return detect_decimal(records.source, cells, point_is_usual=point_is_usual)
+        return detect_decimal(cells, point_is_usual=point_is_usual)
 
-    with suppress(InputError):
-        if mark := decide(body[spread(len(body), len(columns))]):
-            return mark
-    # The sample does not say, so ask every row that has a mark in a number.
-    comma = '"' if records.sep == "," else ","
-    marked = re.compile(r'\.\d|"[^",]*\d,\d[^"]*"' if records.sep == "," else r"[.,]\d")
-    lines = ((at, records.lines[at]) for at in body.tolist())
-    rows = (at for at, line in lines if ("." in line or comma in line) and marked.search(line))
-    try:
-        return decide(rows) or "."
-    except InputError:
-        if usual is None:
-            raise
-        return usual
+    mark, doubt = decide(body[spread(len(body), len(columns))])
+    if mark is None:
+        # The sample does not say, so ask every row that has a mark in a number.
+        comma = '"' if records.sep == "," else ","
+        marked = re.compile(r'\.\d|"[^",]*\d,\d[^"]*"' if records.sep == "," else r"[.,]\d")
+        lines = ((at, records.lines[at]) for at in body.tolist())
+        mark, doubt = decide(at for at, x in lines if ("." in x or comma in x) and marked.search(x))
+    if doubt and usual is None:
+        raise unclear_decimal(records.source, doubt)
+    return mark or (doubt and usual) or "."
 
 
 def _headings(records: Records, profile: Profile, layout: Layout) -> tuple[list[str], list[Note]]:
@@ -113,12 +111,12 @@ def _headings(records: Records, profile: Profile, layout: Layout) -> tuple[list[
     if header and header.numeric:
         message = f"Took the numbers in {records.place(header.index)} as column names"
         message += ". If they are data, give --no-header."
-        notes.append(Note("numeric-header", message, routine=header.is_axis))
+        notes.append(Note("header", message, routine=header.is_axis))
     corner = records.cells(layout.body[0])[0]
-    if records.origin == "turned" and not header and corner.replace(" ", "").isalpha():
+    if records.origin == "transposed" and not header and corner.replace(" ", "").isalpha():
         message = f"Took the first column, {quoted(corner)}, as a sample."
         advice = "If it names the features, give --header."
-        notes.append(Note("names-column", f"{message} {advice}", "warning"))
+        notes.append(Note("header", f"{message} {advice}", "warning", cleans=True))
     if header and profile.is_one_short(cells):
         # Fractions, or repeated numbers beside a last column of words, are measurements. Then it
         # is the last name that is absent.
@@ -129,7 +127,7 @@ def _headings(records: Records, profile: Profile, layout: Layout) -> tuple[list[
         side = "last" if 0 in profile.numeric and not names_or_labels else "first"
         cells = cells if side == "last" else ["", *cells]
         message = f"The header is one name short; took the {side} column as the unnamed one."
-        notes.append(Note("short-header", message))
+        notes.append(Note("header", message, cleans=True))
     return (cells + [""] * profile.width)[: profile.width], notes
 
 
@@ -156,16 +154,15 @@ def parse_body(
 ) -> Parts:
     step = max(1, _CELLS_PER_CHUNK // width)
     values = np.empty((len(body), width))
-    # pandas spends as long on each column as on some hundreds of cells.
-    is_tall = width <= min(step, len(body)) and values.size > _CELLS_TO_REPAY_PANDAS
-    parse = parse_by_column if is_tall else parse_by_row
 
     def parse_chunk(place: slice, rows: Ints) -> dict[int, Cells]:
         lines = [records.lines[row] for row in rows.tolist()]
-        for at in np.flatnonzero(records.widths[rows] != width).tolist():
+        # pyarrow takes a quote after a space for part of the cell.
+        is_odd = (records.widths[rows] != width) | ['"' in x and ' "' in x for x in lines]
+        for at in np.flatnonzero(is_odd).tolist():
             lines[at] = join_cells((records.cells(rows[at]) + [""] * width)[:width], records.sep)
         try:
-            values[place], written = parse(lines, records.sep, width, decimal, as_text)
+            values[place], written = _parse_lines(lines, records.sep, width, decimal, as_text)
         except ValueError:
             raise InputError(
                 f"{records.place(rows[0])} or a later one has quotes that do not pair up. "
@@ -183,41 +180,31 @@ def parse_body(
     return values, written
 
 
-def parse_by_column(
+def _parse_lines(
     lines: list[str], sep: str, width: int, decimal: str, as_text: Collection[int]
 ) -> Parts:
-    text = "\n".join([*lines, ""]).encode(errors="replace")
-    # Gaps are looked for among numbers only, so that a class named NA survives.
-    gaps: Any = {at: sorted(_COMMON_GAPS) for at in range(width) if at not in as_text}
-    frame = pd.read_csv(
-        io.BytesIO(text),
-        sep=sep,
-        header=None,
-        decimal=decimal if decimal != sep else "\x01",
-        keep_default_na=False,
-        na_values=gaps,
-        dtype=dict.fromkeys(as_text, object),
-        skipinitialspace=b'"' in text and b' "' in text,
-        skip_blank_lines=False,
-        low_memory=False,
-    )
-    if frame.shape != (len(lines), width):
-        raise ValueError("pandas split the lines differently")
-    written = {}
-    for at in [at for at, dtype in enumerate(frame.dtypes) if dtype.kind not in "iuf"]:
-        column = frame[at] if at in as_text else frame[at].map(str, na_action="ignore")
-        written[at], frame[at] = column.to_numpy(object, copy=True), np.nan
-    return frame.to_numpy(np.float64), written
+    """Raises ValueError unless each line is one row of `width` cells."""
+    content = pyarrow.py_buffer("\n".join([*lines, ""]).encode(errors="replace"))
+    names = list(map(str, range(width)))
+    reading = csv.ReadOptions(use_threads=False, block_size=content.size + 1, column_names=names)
+    splitting = csv.ParseOptions(delimiter=sep, newlines_in_values=True, ignore_empty_lines=False)
 
+    def read(kinds: dict[str, Any]) -> Any:
+        kinds |= {names[at]: pyarrow.string() for at in as_text}
+        words = {"null_values": _COMMON_MISSING, "true_values": [], "false_values": []}
+        converting = csv.ConvertOptions(column_types=kinds, decimal_point=decimal, **words)
+        return csv.read_csv(content, reading, splitting, converting).to_batches()[0]
 
-def parse_by_row(
-    lines: list[str], sep: str, width: int, decimal: str, as_text: Collection[int]
-) -> Parts:
-    cells = [cell for line in lines for cell in split_cells(line, sep)]
-    written = {at: np.array(cells[at::width], object) for at in as_text}
-    for at in as_text:
-        cells[at::width] = ["0"] * len(lines)
-    values = plain_numbers(cells, decimal).reshape(len(lines), width)
-    unread = np.flatnonzero(np.isnan(values)).tolist()
-    odd = {at % width for at in unread if cells[at] not in _COMMON_GAPS}
-    return values, written | {at: np.array(cells[at::width], object) for at in odd}
+    # Finding each column's type takes as long again, and most tables are clean.
+    try:
+        batch = read(dict.fromkeys(names, pyarrow.float64()))
+    except pyarrow.ArrowInvalid:
+        batch = read({})
+    is_number = np.isin([kind.id for kind in batch.schema.types], _NUMBER_TYPES)
+    values, written = np.empty((len(batch), width)), {}
+    if numeric := np.flatnonzero(is_number).tolist():
+        values[:, numeric] = batch.select(numeric).to_tensor(null_to_nan=True).to_numpy()
+    for at in np.flatnonzero(~is_number).tolist():
+        cells = batch[at] if at in as_text else batch[at].cast(pyarrow.string())
+        written[at] = np.array(cells.to_pylist(), object)
+    return values, written

@@ -1,6 +1,5 @@
 """A path or standard input, to bytes within the limits, and those to lines of text."""
 
-import importlib
 import io
 import logging
 import re
@@ -11,6 +10,8 @@ from dataclasses import dataclass
 from pathlib import Path
 from typing import IO
 
+from xopen import xopen
+
 from pcabench import bundled
 from pcabench.messages import InputError, Note, printable, quoted, suggestion
 from pcabench.tables import limits
@@ -20,10 +21,7 @@ _KEEP_WHILE_MEASURING = 2**27
 _SAMPLE_BYTES = 2**20
 # It would print a complaint about a file that holds only a byte-order mark.
 logging.getLogger("bs4.dammit").addHandler(logging.NullHandler())
-# In Windows-1252, these would be runs of daggers, quotes and accents.
-_SHIFT_JIS = re.compile(rb"[\x81-\x9f][\x80-\xfc][\x81-\x9f]|([\x81-\x99][\x40-\xfc]){3}")
-_COMPRESSIONS = {"gzip": rb"\x1f\x8b", "bz2": rb"BZh\d1AY&SY", "lzma": rb"\xfd7zXZ\0"}
-_EXTRAS = {"Parquet": "parquet", "SPSS or Stata": "surveys", "h5ad": "h5ad"}
+_EXTRAS = {"SPSS or Stata": "surveys", "h5ad": "h5ad"}
 _SAVE = "Save the table as CSV"
 _UNPACK = "Unpack it"
 _FORMATS = [
@@ -42,7 +40,6 @@ _FORMATS = [
     (rb"%PDF-", "a PDF document", _SAVE),
     (rb"\x89PNG|\xff\xd8\xff|GIF8[79]a|II\*\0", "an image", "Give a table with a row per sample"),
     (rb"7z\xbc\xaf|Rar!\x1a", "a 7z or RAR archive", _UNPACK),
-    (rb"\x28\xb5\x2f\xfd", "compressed with Zstandard", _UNPACK),
     (rb"\x1f\x8b", "a gzip file inside an archive", _UNPACK),
     (rb"(?s).{256}\0ustar", "a tar archive", _UNPACK),
 ]
@@ -59,16 +56,16 @@ class Source:
     path: Path | None = None
 
     def decompress(self) -> None:
-        for module, signature in _COMPRESSIONS.items():
-            if re.match(signature, self.content):
-                with damage_reported(self.name, module):
-                    return self.unpack(importlib.import_module(module).open)
-        return None
+        with damage_reported(self.name, "compressed"):
+            self.unpack(lambda packed: xopen(packed, "rb", threads=0))
 
     def unpack(self, opener: Callable[[IO[bytes]], IO[bytes]]) -> None:
-        """Measures first, so that a huge file is refused in little memory."""
+        """Replace the content by what `opener` reads from it, if that is within the limits."""
         kept, size = [], 0
-        with opener(io.BytesIO(self.content)) as stream:
+        with opener(packed := io.BytesIO(self.content)) as stream:
+            if stream is packed:
+                return
+            # A large file is measured first, so that a huge one is refused in little memory.
             for chunk in limits.checked_chunks(self.name, stream.read):
                 size += len(chunk)
                 kept += [chunk] if size <= _KEEP_WHILE_MEASURING else []
@@ -78,33 +75,30 @@ class Source:
         self.content = b"".join(kept)
 
     def take_lines(self, encoding: str | None) -> tuple[list[str], list[Note]]:
-        """Lets go of the bytes, since a large file should not be in memory three times."""
-        text, used = _decode(self.name, self.content, encoding or self.encoding)
-        has_pairs = used == "cp1252" and _SHIFT_JIS.search(self.content[:_SAMPLE_BYTES])
-        is_japanese = has_pairs and "\ufffd" not in self.content.decode("cp932", "replace")
+        """The content as lines. It lets go of the bytes, so that they are not in memory thrice."""
+        text, assumed = _decode(self.name, self.content, encoding or self.encoding)
         self.content = b""
-        if "\0" in text or used == "latin-1" or is_japanese:
+        if "\0" in text:
             raise InputError(
                 f"{self.name} is binary, or text in an unusual encoding. Save it as CSV, or name "
-                "its encoding with --encoding: cp932 for Shift-JIS, gbk, euc-kr, utf-16-le, ..."
+                "its encoding with --encoding, such as utf-16-le."
             )
-        text = text.replace("\ufeff", "")
-        if "\r" in text:
-            text = text.replace("\r\n", "\n")
-            text = text.replace("\r", "\n")
-        message = f"{self.name} is not UTF-8, so Windows-1252 was assumed (see --encoding)."
-        return text.split("\n"), [Note("encoding", message)] if used == "cp1252" else []
+        text = io.IncrementalNewlineDecoder(None, True).decode(text.replace("\ufeff", ""), True)
+        message = f"{self.name} is not UTF-8, so Windows-1252 was assumed. If its names look wrong,"
+        message += " give --encoding: cp932 for Shift-JIS, gbk, euc-kr, ..."
+        return text.split("\n"), [Note("text-format", message, cleans=True)] if assumed else []
 
 
-def _decode(source: str, content: bytes, encoding: str | None) -> tuple[str, str | None]:
+def _decode(source: str, content: bytes, encoding: str | None) -> tuple[str, bool]:
+    """The text, and whether its encoding had to be assumed."""
     if encoding is None:
         from bs4 import UnicodeDammit
 
         # Latin-1 fits any bytes, which keeps the library from guessing.
         decoded = UnicodeDammit(content, user_encodings=["utf-8", "cp1252", "latin-1"])
-        return decoded.unicode_markup or "", decoded.original_encoding
+        return decoded.unicode_markup or "", decoded.original_encoding in ("cp1252", "latin-1")
     try:
-        return content.decode(encoding), None
+        return content.decode(encoding), False
     except UnicodeError:
         raise InputError(
             f"{source} is not {encoding} text. Change --encoding, or leave it out."

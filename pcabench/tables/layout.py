@@ -185,7 +185,7 @@ def check_for_second_table(
                 f"{records.place(index)} repeats the header, and the rows below it were joined to "
                 "those above. If they are a second table, save it to its own file."
             )
-            notes = [Note("second-table", message, "warning")]
+            notes = [Note("second-table", message, "warning", cleans=True)]
         elif index in body and is_second_axis(records, profile, index):
             raise _second_table(records, index)
 
@@ -193,7 +193,8 @@ def check_for_second_table(
     block = [at for at, cells in rows if profile.is_broken_data(cells) and count_numbers(cells) > 2]
     if len(block) >= 5:
         message = f"Skipped what looks like another table, from {records.place(block[0])}"
-        notes.append(Note("second-table", f"{message}. Save each to its own file.", "warning"))
+        message += ". Save each to its own file."
+        notes.append(Note("second-table", message, "warning", cleans=True))
     return notes
 
 

@@ -7,8 +7,9 @@ import re
 import zipfile
 from collections import Counter
 from collections.abc import Callable
+from functools import partial
 from pathlib import Path
-from typing import Any, cast
+from typing import Any
 
 from pcabench.messages import InputError, Note, counted, listed, quoted
 from pcabench.settings.data import Reading
@@ -21,8 +22,8 @@ from pcabench.tables.files import (
     open_source,
     refuse_foreign_format,
 )
-from pcabench.tables.frames import read_json_lines, table_from_data
 from pcabench.tables.records import split_records
+from pcabench.tables.sideways import transposed_table
 from pcabench.tables.table import Hints, Table
 from pcabench.threads import thread_pool
 
@@ -58,19 +59,21 @@ def read_table(location: str, reading: Reading, hints: Hints, *, hashed: bool = 
 
 
 def read_memory(source: str, data: Any, reading: Reading, hints: Hints) -> Table:
-    return finished(table_from_data(source, data, reading), hints)
+    is_table = isinstance(data, Table)
+    return finished(
+        data if is_table else _lazily("frames.table_from_data")(source, data, reading), hints
+    )
 
 
 def _read_content(source: Source, reading: Reading, hints: Hints, *, zipped: bool = False) -> Table:
-    """`zipped` says that the content came out of a zip archive."""
+    """The table in the source's bytes. `zipped` says that they came out of a zip archive."""
+    read_workbook = partial(_lazily("workbook.read_workbook"), source)
     if source.content.startswith(_ZIP):
         with damage_reported(source.name, "xlsx, npz or zip"):
             archive = zipfile.ZipFile(io.BytesIO(source.content))
             limits.check_bytes(source.name, sum(member.file_size for member in archive.infolist()))
             if _WORKBOOK_PARTS.intersection(members := archive.namelist()):
-                return _lazily("workbook.read_workbook")(
-                    source.name, source.content, archive, reading, hints
-                )
+                return read_workbook(archive, reading, hints)
             if _is_npz(members):
                 return _lazily("binary.read_npz")(source.name, archive, reading)
             if zipped:
@@ -80,9 +83,7 @@ def _read_content(source: Source, reading: Reading, hints: Hints, *, zipped: boo
         return _read_content(source, reading, hints, zipped=True)
     if source.content.startswith(_XLS):
         with damage_reported(source.name, "or password-protected xls"):
-            return _lazily("workbook.read_workbook")(
-                source.name, source.content, None, reading, hints
-            )
+            return read_workbook(None, reading, hints)
     for kind, (signature, reader) in _TYPED.items():
         if re.match(signature, source.content):
             with damage_reported(source.name, kind):
@@ -91,14 +92,14 @@ def _read_content(source: Source, reading: Reading, hints: Hints, *, zipped: boo
     if (found := _JSON_LINES.match(source.content)) and (found["more"] or hints.known):
         lines, _ = source.take_lines(reading.encoding or "utf-8")
         with damage_reported(source.name, "JSON lines"):
-            return read_json_lines(source.name, lines, reading)
+            return _lazily("frames.read_json_lines")(source.name, lines, reading)
     refuse_foreign_format(source.name, source.content)
     return _read_text(source, reading, hints)
 
 
 def _lazily(name: str) -> Callable[..., Table]:
-    """Most runs read plain text, and should not wait for the other readers' imports."""
-    return cast(Callable[..., Table], pkgutil.resolve_name(f"pcabench.tables.{name}"))
+    """A reader that is imported when it is called. Most runs read plain text, and need none."""
+    return lambda *arguments: pkgutil.resolve_name(f"pcabench.tables.{name}")(*arguments)
 
 
 def _is_npz(members: list[str]) -> bool:
@@ -138,9 +139,9 @@ def _read_text(source: Source, reading: Reading, hints: Hints) -> Table:
 
 def finished(table: Table, hints: Hints) -> Table:
     names = table.reading.names
-    as_in_training = hints.is_turned([table.headings], table.rows)
+    as_in_training = hints.is_transposed([table.headings], table.rows)
     if not table.sideways and (table.reading.transpose or as_in_training):
-        table = _lazily("sideways.turned_table")(table, hints)
+        table = transposed_table(table, hints)
     if names:
         if len(names) not in (table.own_width, table.width):
             raise InputError(
@@ -150,5 +151,6 @@ def finished(table: Table, hints: Hints) -> Table:
         table.rename([*names, *table.headings[len(names) :]])
     if repeated := [name for name, count in Counter(table.headings).items() if name and count > 1]:
         message = f"{table.source} repeats the column name {listed(map(quoted, repeated))}"
-        table.notes.append(Note("repeated-names", f"{message}; later ones end in (2), (3), ..."))
+        message += "; later ones end in (2), (3), ..."
+        table.notes.append(Note("header", message, cleans=True))
     return table

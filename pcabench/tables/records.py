@@ -16,12 +16,11 @@ from pcabench.messages import InputError, Note, counted, listed, quoted
 from pcabench.tables import limits
 from pcabench.tables.cells import count_numbers
 
-Origin = Literal["delimited", "aligned", "sheet", "turned"]
+Origin = Literal["delimited", "aligned", "sheet", "transposed"]
 COMMENT_MARKS = ("#", "%", "//")
 _COMMENT = re.compile(r"#(?!\d)|%|//")
 _SAMPLE_CELLS = 10_000
 _EXCEL_HINT = re.compile(r'"?sep=([^\w"])"?[;,\t ]*', re.IGNORECASE | re.ASCII)
-_GLUED = re.compile(r"\d+[ ;|\t]+-?(\d{1,2}|\d{4,})")
 # Ways to read aligned columns, from the strictest. Each is rewritten to single tabs.
 _RUNS = {"tab runs": r"(?<! ) *+\t[\t ]*", "wide gaps": r"[\t ]{2,}|\t", "spaces": r"[\t ]+"}
 
@@ -61,7 +60,7 @@ class Records:
 
     @property
     def line_word(self) -> str:
-        return {"sheet": "row", "turned": "column"}.get(self.origin, "line")
+        return {"sheet": "row", "transposed": "column"}.get(self.origin, "line")
 
     def place(self, index: int) -> str:
         return f"{self.source}, {self.line_word} {self.line_numbers[index]:,}"
@@ -85,7 +84,7 @@ class Records:
             f"Skipped {counted(len(examples), self.line_word)} of titles, units, notes or totals "
             f"in {self.source}: {listed(examples, most=4)}."
         )
-        return [Note("skipped-lines", message)] if examples else []
+        return [Note("skipped-lines", message, cleans=True)] if examples else []
 
 
 def records_of(
@@ -195,23 +194,11 @@ def _cells_under(line: str, reading: str) -> list[str]:
 
 
 def _detect_separator(sample: list[str]) -> str:
-    """The separator that most regularly gives rows of numbers. " " stands for any whitespace."""
+    """The separator of these lines. " " stands for any whitespace."""
+    import clevercsv  # Slow to import, and a known separator has no need of it.
 
-    def merit(sep: str) -> float:
-        rows = [_cells_under(line, "spaces" if sep == " " else sep) for line in sample]
-        width = usual_width(rows)
-        regular = [cells[:200] for cells in rows if len(cells) == width]
-        if width < 2:
-            return 0.0
-        filled = sum(1 for cells in regular for cell in cells if cell)
-        # "1,5 2,5" split at its commas leaves "5 2", which no one wrote as a cell.
-        glued = sum(bool(_GLUED.fullmatch(cell)) for cells in regular for cell in cells)
-        numeric = max(sum(map(count_numbers, regular)) - glued, 0) / max(filled, 1)
-        # Spaces also stand inside cells, so they must win clearly.
-        return (numeric + 0.01) * len(regular) / len(rows) * (0.6 if sep == " " else 1.0)
-
-    merits = {sep: merit(sep) for sep in "\t;|, " if any(sep in line for line in sample)}
-    return max(merits, key=merits.__getitem__) if any(merits.values()) else ","
+    dialect = clevercsv.Detector().detect("\n".join(sample), delimiters="\t;|, ")
+    return (dialect and dialect.delimiter) or ","
 
 
 def _refine_whitespace(lines: list[str], sample: list[str], sep: str) -> str:

@@ -12,7 +12,7 @@ from pcabench.arrays import row_blocks
 from pcabench.messages import InputError, Note, listed, quoted
 from pcabench.tables import limits
 from pcabench.tables.cells import Kind, count_numbers
-from pcabench.tables.frames import typed_table
+from pcabench.tables.matrices import typed_table
 from pcabench.tables.profile import Profile, is_total
 from pcabench.tables.records import Records, join_cells, records_of, split_cells
 from pcabench.tables.sparse import SparseValues
@@ -23,7 +23,7 @@ Choice = tuple[list[int], set[str], list[Note]]
 """The columns to keep, the typed names that chose them, and a note on the rest."""
 
 
-def turn_records(
+def transposed_records(
     records: Records, profile: Profile, hints: Hints
 ) -> tuple[Records, set[str], list[Note]]:
     """Also returns the typed names that chose the samples, and notes on what was left out."""
@@ -61,11 +61,13 @@ def turn_records(
     filled = [at for at, line in enumerate(lines) if line.strip(f'{sep} "')]
     if not filled:
         raise InputError(f"{records.source} is empty. It needs one column for each sample.")
-    kept, spent, notes = _kept_lines(lines, filled, sep, profile, hints)
+    kept, sample_names, notes = _kept_lines(lines, filled, sep, profile, hints)
     numbers = [at + 1 for at in kept]
-    turned = records_of(records.source, [lines[at] for at in kept], numbers, len(rows), "turned")
+    turned = records_of(
+        records.source, [lines[at] for at in kept], numbers, len(rows), "transposed"
+    )
     skipped = records.skipped_notes(np.flatnonzero(~is_row).tolist())
-    return replace(turned, sep=sep), spent, skipped + notes
+    return replace(turned, sep=sep), sample_names, skipped + notes
 
 
 def _kept_lines(
@@ -88,8 +90,8 @@ def _kept_lines(
     )
     others = (at for at in filled[first - 1 :] if at != naming)
     names = {at: split_cells(lines[at], sep)[0].strip() for at in others}
-    samples, spent, notes = _choose(names, texts, columns[naming], hints)
-    return [*filled[: first - 1], naming, *samples], spent, notes
+    samples, sample_names, notes = _choose(names, texts, columns[naming], hints)
+    return [*filled[: first - 1], naming, *samples], sample_names, notes
 
 
 def _choose(names: dict[int, str], texts: set[int], features: list[str], hints: Hints) -> Choice:
@@ -100,12 +102,12 @@ def _choose(names: dict[int, str], texts: set[int], features: list[str], hints: 
     wanted = (chosen or set(map(str.casefold, names.values()))) - ignored
     kept = {at for at, name in names.items() if name.casefold() in wanted} - texts
     left = listed(quoted(name) for at, name in names.items() if at not in kept)
-    note = Note("not-sample", f"Left out column {left} before transposing.")
-    spent = {name for name in (*hints.ignored, *hints.features) if name.casefold() in own}
-    return sorted(kept), spent, [note] if left else []
+    note = Note("not-sample", f"Left out column {left} before transposing.", cleans=True)
+    sample_names = {name for name in (*hints.ignored, *hints.features) if name.casefold() in own}
+    return sorted(kept), sample_names, [note] if left else []
 
 
-def turned_table(table: Table, hints: Hints) -> Table:
+def transposed_table(table: Table, hints: Hints) -> Table:
     """For typed data."""
     if table.declared:
         raise InputError(f"{table.source} has a label for each row. Leave out --transpose.")
@@ -116,7 +118,7 @@ def turned_table(table: Table, hints: Hints) -> Table:
     others = {at: table.names[at] for at in range(table.width) if at != names}
     counts = np.isfinite(table.values[: 1 if table.sparse else None]).sum(axis=0)
     texts = {at for at in others if table.parsed(at).is_text and counts[at] < counts.max() / 2}
-    samples, spent, notes = _choose(others, texts, heads, hints)
+    samples, sample_names, notes = _choose(others, texts, heads, hints)
     worded = {row for at in samples for row in table.parsed(at).bad_rows.tolist()}
     written = {row: np.array([table.cells(at)[row] for at in samples], object) for row in worded}
     if table.sparse:
@@ -128,8 +130,8 @@ def turned_table(table: Table, hints: Hints) -> Table:
         turned.row_names = np.array([table.names[at] for at in samples], object)
     if names is not None and names != table.index_column:
         message = f"Took column {table.label(names)} of {table.source} as the features' names."
-        turned.notes.append(Note("names-column", message))
-    turned.sideways, turned.spent, turned.notes = True, spent, turned.notes + notes
+        turned.notes.append(Note("header", message, cleans=True))
+    turned.sideways, turned.sample_names, turned.notes = True, sample_names, turned.notes + notes
     return turned
 
 

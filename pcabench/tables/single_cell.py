@@ -6,15 +6,15 @@ from pathlib import Path
 from typing import Any
 
 import numpy as np
+import pandas as pd
 import scipy
 
-from pcabench.arrays import pd
 from pcabench.messages import InputError, Note, listed
 from pcabench.settings.data import Reading
 from pcabench.tables import limits
 from pcabench.tables.files import TEN_X_MATRIX, Source, open_source
-from pcabench.tables.frames import cells_of, table_from_array
 from pcabench.tables.isolation import isolated
+from pcabench.tables.matrices import cells_of, table_from_array
 from pcabench.tables.table import Table
 
 
@@ -22,8 +22,8 @@ def read_matrix_market(source: Source, reading: Reading) -> Table:
     rows, columns, stored, kind, *_ = scipy.io.mminfo(io.BytesIO(source.content))
     barcodes, genes = _beside(source.path, "barcodes"), _beside(source.path, "features|genes")
     # 10x writes a row for each gene.
-    is_turned = bool(barcodes or genes) or reading.transpose
-    shape = (columns, rows) if is_turned else (rows, columns)
+    is_transposed = bool(barcodes or genes) or reading.transpose
+    shape = (columns, rows) if is_transposed else (rows, columns)
     limits.check_shape(source.name, *shape, stored if kind == "coordinate" else None)
     if len(barcodes or range(columns)) != columns or len(genes or range(rows)) != rows:
         raise InputError(
@@ -34,12 +34,12 @@ def read_matrix_market(source: Source, reading: Reading) -> Table:
     matrix = isolated(scipy.io.mmread, io.BytesIO(source.content))
     # A gene's symbol stands after its identifier.
     names = [line[:2][-1] for line in genes] or None
-    table = table_from_array(source.name, matrix.T if is_turned else matrix, reading, names)
-    table.sideways, table.is_old_format = is_turned, False
+    table = table_from_array(source.name, matrix.T if is_transposed else matrix, reading, names)
+    table.sideways = is_transposed
     if barcodes or genes:
         table.row_names = np.array([line[0] for line in barcodes], object) if barcodes else None
         message = f"Took the columns of {source.name} as the samples, as 10x's files beside it say."
-        table.notes.append(Note("names-column", message))
+        table.notes.append(Note("header", message, cleans=True))
     return table
 
 
@@ -58,7 +58,7 @@ def read_h5ad(source: Source, reading: Reading) -> Table:
     matrix, genes, cells, variables = isolated(_h5ad_parts, source.name, source.content)
     table = table_from_array(source.name, matrix, reading, list(map(str, genes)))
     table = table.with_columns({name: cells_of(source.name, x) for name, x in variables.items()})
-    table.row_names, table.is_old_format = cells_of(source.name, cells), False
+    table.row_names = cells_of(source.name, cells)
     table.metadata.update(range(table.own_width, table.width))
     described = enumerate(variables.values(), table.own_width)
     table.categorical = {at for at, column in described if column.dtype == "category"}

@@ -62,7 +62,7 @@ class Hints:
         worded = any(any_number(key) is None for key in shared)
         return len(shared) > len(self._known_keys) * (0.5 if worded else 0.8)
 
-    def is_turned(self, top_rows: Iterable[list[str]], rows: int) -> bool:
+    def is_transposed(self, top_rows: Iterable[list[str]], rows: int) -> bool:
         """Whether this table has its samples in columns, as the training table had."""
         return 0 < self.sideways_features <= rows and not any(map(self.recognises, top_rows))
 
@@ -104,11 +104,11 @@ class Table:
     index_column: int | None = None
     """Where a DataFrame's named index went."""
     sideways: bool = False
-    spent: set[str] = field(default_factory=set)
+    sample_names: set[str] = field(default_factory=set)
     """The names in --ignore and --features that chose samples, as the table was turned."""
     sha256: str = ""
-    is_old_format: bool = True
-    """Whether a release that knew only dense tables read it. Its results must stay as they were."""
+    has_only_features: bool = False
+    """Its own columns are features by the caller's word, whatever they look like."""
 
     def __post_init__(self) -> None:
         if 0 in self.values.shape:
@@ -140,9 +140,11 @@ class Table:
         return self.values if isinstance(self.values, SparseValues) else None
 
     @property
-    def bulk(self) -> set[int]:
-        """The columns of a sparse matrix. They are features, and too many to judge one by one."""
-        return set(range(self.width)) - self.sparse.columns.keys() if self.sparse else set()
+    def matrix_columns(self) -> set[int]:
+        """Those that are features without being judged, as a sparse matrix's are too many to be."""
+        if self.sparse:
+            return set(range(self.width)) - self.sparse.columns.keys()
+        return set(range(self.own_width if self.has_only_features else 0))
 
     def extremes(self) -> Floats:
         if not self.sparse:

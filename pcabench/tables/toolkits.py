@@ -9,13 +9,13 @@ from typing import Any
 import numpy as np
 import scipy
 
-from pcabench.arrays import Cells, pd
+from pcabench.arrays import Cells
 from pcabench.messages import InputError, Note, counted, quoted
 from pcabench.settings.data import Reading
 from pcabench.tables import limits
-from pcabench.tables.cells import any_number
+from pcabench.tables.cells import any_number, plain_number
 from pcabench.tables.delimited import parse_body, table_from_records
-from pcabench.tables.frames import table_from_array, with_column
+from pcabench.tables.matrices import table_from_array, with_column
 from pcabench.tables.records import Records, join_cells, records_of
 from pcabench.tables.sparse import SparseValues
 from pcabench.tables.table import Hints, Table
@@ -76,7 +76,7 @@ def read_arff(source: str, lines: list[str], reading: Reading) -> Table:
     table.categorical, table.usual_target = set(nominal), len(names) - 1
     if len(weights) > 1:
         message = f"Left out the weights of the rows of {source}, so each row counts once."
-        table.notes.append(Note("meta-columns", message))
+        table.notes.append(Note("left-out-columns", message))
     return table
 
 
@@ -113,15 +113,13 @@ def _sparse_body(
     lines = np.repeat(np.arange(len(rows)), list(map(len, rows)))
     columns = np.array([at for row in rows for at in row], np.int64)
     words = np.array([cell for row in rows for cell in row.values()], object)
-    numbers = np.asarray(pd.to_numeric(words, errors="coerce"), np.float64)
+    numbers = np.array([plain_number(word, ".") for word in words])
     is_worded = np.not_equal(absent, "0")
     is_worded[[*as_text, *np.unique(columns[np.isnan(numbers)])]] = True
     limits.check_shape(source, len(rows), len(worded := np.flatnonzero(is_worded).tolist()))
     written = {at: np.array([row.get(at, absent[at]) for row in rows], object) for at in worded}
     kept, shape = ~is_worded[columns], (len(rows), len(absent))
-    matrix = scipy.sparse.csr_array(
-        (words[kept].astype(float), (lines[kept], columns[kept])), shape
-    )
+    matrix = scipy.sparse.csr_array((numbers[kept], (lines[kept], columns[kept])), shape)
     return SparseValues(matrix), written
 
 
@@ -164,7 +162,7 @@ def read_libsvm(source: str, lines: list[str], reading: Reading, hints: Hints) -
     if shift or (known and low < 2 and starts != low and last <= high):
         message = f"{source} {'has no' if starts else 'has an'} index 0, unlike the training file. "
         message += "Moved them by one to match." if shift else "Check that both files count alike."
-        table.notes.append(Note("test-by-position", message, "warning"))
+        table.notes.append(Note("by-position", message, "warning", cleans=True))
     table.had_header = True
     table = with_column(table, "y", labels, "target")
     return with_column(table, "groups", queries) if len(queries) == len(labels) else table

@@ -1,25 +1,22 @@
 """A workbook (.xlsx, .xls, .xlsb or .ods), through calamine."""
 
-from __future__ import annotations
-
 import io
 import re
 import zipfile
 from functools import reduce
-from typing import TYPE_CHECKING, Any
+from typing import Any
 from xml.etree import ElementTree
+
+import python_calamine as calamine
 
 from pcabench.messages import InputError, Note, counted, listed, quoted
 from pcabench.settings.data import Reading
 from pcabench.tables import limits
-from pcabench.tables.cells import count_numbers, detect_decimal
+from pcabench.tables.cells import as_text, count_numbers, detect_decimal, unclear_decimal
 from pcabench.tables.delimited import columns_named, table_from_records
-from pcabench.tables.frames import as_text
+from pcabench.tables.files import Source
 from pcabench.tables.records import join_cells, records_of
 from pcabench.tables.table import Hints, Table
-
-if TYPE_CHECKING:
-    from python_calamine import CalamineSheet, CalamineWorkbook
 
 _ROWS_TO_JUDGE_A_SHEET = 200
 _HIDDEN_ROW = re.compile(rb'<(?:\w+:)?row (?=[^<>]*hidden="(?:1|true)")[^<>]*?\br="(\d+)"')
@@ -32,14 +29,13 @@ Address = tuple[str, int]
 
 
 def read_workbook(
-    source: str, content: bytes, archive: zipfile.ZipFile | None, reading: Reading, hints: Hints
+    file: Source, archive: zipfile.ZipFile | None, reading: Reading, hints: Hints
 ) -> Table:
-    import python_calamine
-
+    source = file.name
     try:
-        book = python_calamine.CalamineWorkbook.from_filelike(io.BytesIO(content))
+        book = calamine.CalamineWorkbook.from_filelike(io.BytesIO(file.content))
         sheet, notes = _choose_sheet(source, book, reading.sheet)
-    except python_calamine.CalamineError as error:
+    except calamine.CalamineError as error:
         if "limit exceeded" not in str(error):
             raise
         raise InputError(
@@ -53,7 +49,10 @@ def read_workbook(
     notes += _fill_merged(grid, sheet, across=reading.transpose or hints.sideways_features > 0)
     # Only numbers that were stored as text can have a decimal comma.
     typed = (cell.strip() for row in grid for cell in row if isinstance(cell, str))
-    mark = reading.decimal or detect_decimal(source, typed, point_is_usual=True) or "."
+    found, doubt = detect_decimal(typed, point_is_usual=True)
+    if doubt and not reading.decimal:
+        raise unclear_decimal(source, doubt)
+    mark = reading.decimal or found or "."
     rows = {
         number: join_cells([""] * left + [_spelled(cell, mark) for cell in row])
         for number, row in enumerate(grid, start=top + 1)
@@ -72,7 +71,7 @@ def read_workbook(
     _refuse_unsaved(source, unsaved, table, hints)
     if hidden := [f"{row:,}" for row in hidden_rows if row in rows]:
         message = f"Read {counted(len(hidden), 'hidden row')} of {source} too: {listed(hidden, 4)}."
-        notes.append(Note("hidden-rows", message))
+        notes.append(Note("sheet", message, cleans=True))
     table.notes[:0] = notes
     return table
 
@@ -81,7 +80,9 @@ def _spelled(cell: object, decimal: str) -> str:
     return as_text(cell).replace(".", decimal) if isinstance(cell, float) else as_text(cell)
 
 
-def _fill_merged(grid: list[list[Any]], sheet: CalamineSheet, *, across: bool) -> list[Note]:
+def _fill_merged(
+    grid: list[list[Any]], sheet: calamine.CalamineSheet, *, across: bool
+) -> list[Note]:
     """Only along the samples: a title that is merged across the columns is no row of names."""
     (top, left), filled = sheet.start or (0, 0), 0
     for (first_row, first_column), (last_row, last_column) in sheet.merged_cell_ranges or []:
@@ -94,7 +95,7 @@ def _fill_merged(grid: list[list[Any]], sheet: CalamineSheet, *, across: bool) -
             grid[line][columns.start : columns.stop] = [grid[row][column]] * len(columns)
         filled += len(rows) * len(columns) > 1
     message = f"Repeated the value of {counted(filled, 'merged cell')} for each sample it covers."
-    return [Note("merged-cells", message)] if filled else []
+    return [Note("sheet", message, cleans=True)] if filled else []
 
 
 def _refuse_unsaved(source: str, unsaved: list[Address], table: Table | None, hints: Hints) -> None:
@@ -115,17 +116,15 @@ def _position(letters: str) -> int:
 
 
 def _choose_sheet(
-    source: str, book: CalamineWorkbook, name: str | None
-) -> tuple[CalamineSheet, list[Note]]:
-    from python_calamine import SheetTypeEnum, SheetVisibleEnum
-
+    source: str, book: calamine.CalamineWorkbook, name: str | None
+) -> tuple[calamine.CalamineSheet, list[Note]]:
     tabs = book.sheets_metadata
-    sheets = [tab for tab in tabs if tab.typ == SheetTypeEnum.WorkSheet]
+    sheets = [tab for tab in tabs if tab.typ == calamine.SheetTypeEnum.WorkSheet]
     titles = listed((quoted(tab.name) for tab in sheets), most=12)
     if name is not None:
         found = [tab for tab in tabs if tab.name.strip().casefold() == name.casefold()]
         found = found or [tab for at, tab in enumerate(tabs, start=1) if str(at) == name]
-        if not found or found[0].typ != SheetTypeEnum.WorkSheet:
+        if not found or found[0].typ != calamine.SheetTypeEnum.WorkSheet:
             problem = "only a chart on" if found else "no"
             raise InputError(
                 f"--sheet: {source} has {problem} sheet {quoted(name)}. Choose from {titles}."
@@ -134,16 +133,18 @@ def _choose_sheet(
     if len(sheets) == 1:
         return book.get_sheet_by_name(sheets[0].name), []
 
-    visible = [tab for tab in sheets if tab.visible == SheetVisibleEnum.Visible] or sheets
+    visible = [tab for tab in sheets if tab.visible == calamine.SheetVisibleEnum.Visible] or sheets
     loaded = [book.get_sheet_by_name(tab.name) for tab in visible]
     counts = list(map(_count_numbers, loaded))
     # A cover or summary sheet has a few numbers too, but far fewer than the data.
     tables = [each for each, count in zip(loaded, counts, strict=True) if count >= max(counts) / 3]
     message = f"Read sheet {quoted(tables[0].name)} of {titles}; --sheet chooses another."
-    return tables[0], [Note("sheet", message, "warning" if len(tables) > 1 else "note")]
+    return tables[0], [
+        Note("sheet", message, "warning" if len(tables) > 1 else "note", cleans=True)
+    ]
 
 
-def _count_numbers(sheet: CalamineSheet) -> int:
+def _count_numbers(sheet: calamine.CalamineSheet) -> int:
     rows = sheet.to_python(nrows=_ROWS_TO_JUDGE_A_SHEET)
     return sum(count_numbers([as_text(cell).strip() for cell in row[:200]]) for row in rows)
 

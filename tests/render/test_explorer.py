@@ -22,7 +22,7 @@ from pcabench.render.words import ROW_AXIS
 from pcabench.settings.experiment import Experiment
 from pcabench.store.frames import predictions_frame
 from pcabench.store.result_json import read_record
-from pcabench.study.space import check_settings
+from pcabench.search.space import check_settings
 
 CHROMIUM = shutil.which("chromium")
 pytestmark = pytest.mark.skipif(CHROMIUM is None, reason="needs chromium")

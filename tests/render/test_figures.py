@@ -21,8 +21,8 @@ from pcabench.render.tables.loadings import loadings_tables
 from pcabench.render.words import ROW_AXIS, axis_title, component_title, what_was_read
 from pcabench.settings.experiment import Experiment
 from pcabench.store.result_json import read_record, to_json
-from pcabench.study.examples import Curves
-from pcabench.study.space import check_settings
+from pcabench.explain.examples import Curves
+from pcabench.search.space import check_settings
 
 RECIPES = [
     f"smooth:{window}+snv+{step}:15+pareto+robust"

@@ -13,7 +13,7 @@ from pcabench.launch import conduct
 from pcabench.messages import Observer
 from pcabench.models import MODELS
 from pcabench.pca.rules import RULES
-from pcabench.published.quirks import DESCRIPTIONS
+from pcabench.checks.quirks import DESCRIPTIONS
 from pcabench.render import methods
 from pcabench.render.methods import methods_markdown, methods_paragraph, references
 from pcabench.settings.experiment import Experiment

@@ -22,7 +22,7 @@ from pcabench.settings.experiment import Experiment
 from pcabench.settings.files import experiment_toml
 from pcabench.settings.study import Output
 from pcabench.store.result_json import read_record, to_json
-from pcabench.study.space import check_settings
+from pcabench.search.space import check_settings
 
 NASTY = ["</script><script>", "<!--", "<a href=x>&amp;", "a\"'\\"]
 DRAWINGS = [Drawing("scree", 'A "caption" <b>', b"", b"<svg/>")]

@@ -22,7 +22,7 @@ import pcabench
 from pcabench.search import cluster as cluster_module
 from pcabench.search.execution import versions
 from pcabench.store.model_npz import model_bytes
-from pcabench.study.answers import Remarks
+from pcabench.predict.new_rows import Remarks
 from pcabench.tables.blocks import Part
 
 DASK = ["-m", "dask"]

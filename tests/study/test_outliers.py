@@ -8,7 +8,7 @@ import pcabench
 from pcabench.pca.basis import Basis
 from pcabench.pca.decomposition import decompose
 from pcabench.steps.recipe import parse_recipe
-from pcabench.study.outliers import limit
+from pcabench.explain.outliers import limit
 
 
 def factors(rows, columns, seed):

@@ -20,7 +20,7 @@ from pcabench.models import MODELS
 from pcabench.search.metrics import METRICS
 from pcabench.steps import STEPS
 from pcabench.steps.base import SklearnSpec, function_spec
-from pcabench.study.space import help_words
+from pcabench.search.space import help_words
 
 
 @pytest.fixture

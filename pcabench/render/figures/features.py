@@ -8,6 +8,7 @@ from matplotlib.lines import Line2D
 from matplotlib.patheffects import withStroke
 
 from pcabench.arrays import Floats
+from pcabench.explain.examples import Curves
 from pcabench.render import words
 from pcabench.render.figures import style
 from pcabench.render.figures.names import Names
@@ -15,7 +16,6 @@ from pcabench.render.figures.rows import looks_of
 from pcabench.render.figures.style import BLUE, GREY, INK, RED, WIDTH
 from pcabench.render.points import MANY_COLOURS
 from pcabench.render.tables.loadings import basis_phrase, chosen_phrase, first_vectors
-from pcabench.study.examples import Curves
 from pcabench.study.record import Record
 
 _MOST_HEAT_MAP_FEATURES = 40

@@ -130,8 +130,8 @@ def _without_folder(setting: str) -> str:
 def _summary(record: Record) -> str:
     verdict = "".join(f"<p>{escaped(line)}</p>" for line in verdict_lines(record))
     notes = sorted(record.notes, key=lambda note: note.level != "warning")
-    asking = "".join(_note(each) for each in notes if each.asks_something)
-    others = [_note(each) for each in notes if not each.asks_something]
+    asking = "".join(_note(each) for each in notes if not each.waits_for_details)
+    others = [_note(each) for each in notes if each.waits_for_details]
     more = _items(verdict_lines(record, details=True)) + "".join(others)
     title = f"{MORE}, and {counted(len(others), 'note')} on what was assumed or left out"
     return (

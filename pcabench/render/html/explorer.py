@@ -7,11 +7,11 @@ from typing import Any
 import numpy as np
 
 from pcabench.arrays import Bools, Floats
+from pcabench.explain.outliers import RowDiagnostics, list_items
+from pcabench.explain.profiles import Profiles, first_predictions, held_out_predictions
 from pcabench.messages import printable
 from pcabench.render.points import MOST_LEGEND_LEVELS, Amounts, Levels, Points, by_content, palette
 from pcabench.render.words import ROW_AXIS, axis_title, component_name, component_title
-from pcabench.study.outliers import RowDiagnostics, list_items
-from pcabench.study.profiles import Profiles, first_predictions, held_out_answers
 from pcabench.study.record import Record
 
 Json = dict[str, Any]
@@ -37,7 +37,7 @@ def explorer_data(record: Record) -> Json:
     """Every list that runs over the rows is in the order of `numbers`."""
     points, profiles, selection = Points.of(record), record.profiles, record.selection
     rows, limits = points.rows, record.outliers
-    predicted, is_wrong = held_out_answers(selection, rows)
+    predicted, is_wrong = held_out_predictions(selection, rows)
     flagged = np.array(rows.outlier or [False] * len(rows.rows))
     marks = []
     if limits:
@@ -46,7 +46,7 @@ def explorer_data(record: Record) -> Json:
     if selection and len(selection.cv.held_out.rows):
         words = _WRONG_CLASS if rows.labels else _WRONG_NUMBER
         marks.append(_mark("wrong", words, is_wrong, int(first_predictions(selection)[2].sum())))
-    leading = [*points.colourings, *_answers(record, rows, predicted)]
+    leading = [*points.colourings, *_predictions(record, rows, predicted)]
     has_names = rows.ids and rows.ids != list(map(str, rows.rows))
     return {
         "numbers": rows.rows,
@@ -95,7 +95,7 @@ def _axes(record: Record, rows: RowDiagnostics) -> list[Json]:
     return [{"name": name, "title": title, "values": values} for name, title, values in axes]
 
 
-def _answers(record: Record, rows: RowDiagnostics, predicted: Floats) -> list[Levels | Amounts]:
+def _predictions(record: Record, rows: RowDiagnostics, predicted: Floats) -> list[Levels | Amounts]:
     title, names = "Held-out prediction", [*record.data.class_names, "(not held out)"]
     if np.isnan(predicted).all():
         return []

@@ -4,6 +4,8 @@ from itertools import groupby
 
 import numpy as np
 
+from pcabench.explain.examples import Sample
+from pcabench.explain.outliers import Outliers
 from pcabench.messages import counted, listed, printable, shortened
 from pcabench.render.grid import Column, Grid, Picture, plain_row
 from pcabench.render.tables import candidates
@@ -12,8 +14,6 @@ from pcabench.render.tables.loadings import loadings_tables
 from pcabench.render.words import number_format, percent
 from pcabench.schema.dataset import Overview
 from pcabench.settings.study import Output
-from pcabench.study.examples import Sample
-from pcabench.study.outliers import Outliers
 from pcabench.study.record import Record
 
 _NAME_WIDTH = 30
@@ -28,7 +28,7 @@ def result_tables(
     record: Record, view: Output, *, details: bool = True, roomy: bool = False
 ) -> list[Grid]:
     """`roomy` is for a page, where a long table costs less than in a terminal."""
-    selection = record.selection
+    selection, settings, preset = record.selection, record.settings, record.settings.preset
     tables: list[Grid | None] = [
         spectrum_table(record, 20 if roomy else 10, details=details),
         *sweep_tables(record, 64 if roomy else 40, details=details),
@@ -37,8 +37,9 @@ def result_tables(
         if record.validation and record.validation.bias is not None:
             tables.insert(0, candidates.calibration_table(record.validation, selection))
         options = dict.fromkeys(name for each in selection.swept for name in each.params)
-        if details or not record.settings.auto:
-            tables += [candidates.parameter_table(record, selection, option) for option in options]
+        # The values that a preset supplied were not asked about.
+        asked = (x for x in options if details or getattr(settings, x) != getattr(preset, x, None))
+        tables += [candidates.parameter_table(record, selection, option) for option in asked]
         tables += [candidates.models_table(selection)] if len(selection.models) > 1 else []
     if record.associations and (details or not selection):
         tables.append(associations_table(record))

@@ -4,6 +4,7 @@ from collections.abc import Callable, Iterable
 
 from pcabench.messages import listed, printable
 from pcabench.models import models_for
+from pcabench.predict.validation import Validation, calibration
 from pcabench.render import words
 from pcabench.render.grid import Cell, Column, Grid, plain_row
 from pcabench.render.words import p_value, score_format, varied_params
@@ -12,7 +13,6 @@ from pcabench.search.results import Candidate
 from pcabench.search.selection import Selection
 from pcabench.settings.study import DEFAULT_THRESHOLDS
 from pcabench.study.record import Record
-from pcabench.study.validation import Validation, calibration
 
 _MEANINGS = {
     "accuracy": "the fewest that come near the best",

@@ -3,10 +3,10 @@
 import numpy as np
 
 from pcabench.arrays import Floats, Ints
+from pcabench.explain.loadings import Loadings
 from pcabench.messages import counted, printable, shortened
 from pcabench.render.grid import Column, Grid, plain_row
 from pcabench.render.words import component_name, rotation_of, scaling_phrase
-from pcabench.study.loadings import Loadings
 from pcabench.study.record import Record
 
 _NAME_WIDTH = 30

@@ -3,7 +3,7 @@
 import re
 import shlex
 from collections import Counter
-from collections.abc import Callable, Iterator, Sequence
+from collections.abc import Callable, Iterable, Iterator, Sequence
 from dataclasses import dataclass, field, fields, replace
 from functools import partial
 from typing import Any
@@ -12,13 +12,13 @@ import numpy as np
 import scipy
 
 from pcabench.arrays import Bools, Cells, Floats, Ints, row_blocks
+from pcabench.explain.components import ChosenBasis
 from pcabench.messages import Note, counted, listed, printable, quoted
 from pcabench.pca.basis import Basis, refusals_explained
-from pcabench.schema.dataset import Dataset
+from pcabench.schema.dataset import Annotations, Dataset
 from pcabench.search.resampling import Resampling
 from pcabench.search.selection import Selection
 from pcabench.settings.study import DEFAULT_FOLDS
-from pcabench.study.components import ChosenBasis
 from pcabench.threads import Pool
 
 _ROWS_PER_BLOCK, _CELLS_PER_BLOCK = 4096, 2**20
@@ -102,10 +102,10 @@ class Outliers:
 
 
 def diagnose_rows(
-    dataset: Dataset, resampling: Resampling, chosen: ChosenBasis, seed: int, pool: Pool
+    chosen: ChosenBasis, annotations: Annotations, resampling: Resampling, seed: int, pool: Pool
 ) -> tuple[RowDiagnostics, Outliers | None, Callable[[Ints], Ints]]:
-    """The last gives the `_odd_columns` of any rows."""
-    basis, k = chosen.whole, chosen.k
+    """Every row's place, the outliers, and a function for the columns in which a row is odd."""
+    dataset, basis, k = chosen.dataset, chosen.whole, chosen.k
     features, (cut, columns), whole = dataset.features, dataset.training.shape, basis.first(k)
 
     def place(block: Floats) -> tuple[Floats, Floats, Floats]:
@@ -130,7 +130,7 @@ def diagnose_rows(
     # With every component kept, Q is rounding error.
     least_q = 1e-16 * chosen.total_variance
     t2, q = t2.clip(max=1e300), np.where(q > least_q, q.clip(max=1e300), 0.0)
-    rows = _described_rows(dataset, coordinates, t2, q)
+    rows = _described_rows(dataset, annotations, coordinates, t2, q)
     explain = partial(_odd_columns, features, [*refits, whole], measured_by)
     if cut < _LEAST_ROWS:
         return rows, None, partial(explain, np.zeros(len(t2), bool))
@@ -141,7 +141,7 @@ def diagnose_rows(
     ranked = np.argsort(-excess[:, :cut].max(axis=0), kind="stable")[:_WORST]
     odd_columns, ranked = partial(explain, excess[1] > excess[0]), ranked[flagged[ranked]]
     for row, behind in zip(ranked.tolist(), odd_columns(ranked), strict=True):
-        name = dataset.ids[row] if dataset.ids else ""
+        name = annotations.ids[row] if annotations.ids else ""
         names = [dataset.feature_names[at] for at in behind if at >= 0]
         worst.append(Outlier(int(numbers[row]), name or None, float(t2[row]), float(q[row]), names))
     in_training, in_test = numbers[:cut][flagged[:cut]], numbers[cut:][flagged[cut:]]
@@ -186,21 +186,20 @@ def limit(held_out: Floats) -> float:
     return float(max(roots.mean() + reach, observed) ** 3)
 
 
-def _described_rows(dataset: Dataset, coordinates: Floats, t2: Floats, q: Floats) -> RowDiagnostics:
-    values, groups = dataset.values, dataset.groups
+def _described_rows(
+    dataset: Dataset, annotations: Annotations, coordinates: Floats, t2: Floats, q: Floats
+) -> RowDiagnostics:
     return RowDiagnostics(
         complete=True,
         rows=dataset.row_numbers.tolist(),
         in_test_file=[False] * dataset.train_rows + [True] * dataset.test_rows,
         labels=None if dataset.labels is None else dataset.labels.tolist(),
         coordinates=coordinates,
-        values=None if values is None else _with_nulls(values),
-        ids=dataset.ids,
-        groups=None if groups is None else [dataset.group_names[at] for at in groups],
-        colors=dataset.colors,
+        values=None if dataset.values is None else _with_nulls(dataset.values),
         t2=t2.tolist(),
         q=q.tolist(),
-        variables={name: _with_nulls(cells) for name, cells in dataset.variables.items()},
+        variables={name: _with_nulls(cells) for name, cells in annotations.variables.items()},
+        **{name: cells.tolist() for name, cells in annotations.labels.items()},
     )
 
 
@@ -210,9 +209,9 @@ def _with_nulls(cells: Cells) -> list[Any]:
     return list(plain)
 
 
-def _far_targets(dataset: Dataset, selection: Selection | None) -> dict[int, str]:
+def _far_targets(selection: Selection | None) -> dict[int, str]:
     """By row number, worst first: the targets that lie far from their held-out predictions."""
-    if selection is None or dataset.task != "regress":
+    if selection is None or selection.metric.task != "regress":
         return {}
     held_out = selection.cv.held_out
     numbers, first, slots = np.unique(held_out.rows, return_index=True, return_inverse=True)
@@ -226,69 +225,65 @@ def _far_targets(dataset: Dataset, selection: Selection | None) -> dict[int, str
     return {int(numbers[at]): f"({measured[at]:g} against {predicted[at]:.4g})" for at in far}
 
 
-def exclude_names(dataset: Dataset, rows: Sequence[int]) -> list[str | None]:
-    """A row goes by its name where that is plain and its own. Only training rows have a number."""
-    ids, cut, numbers = dataset.ids or [], dataset.train_rows, dataset.row_numbers[rows].tolist()
+def exclude_names(rows: RowDiagnostics, places: Iterable[int]) -> list[str | None]:
+    """What --exclude calls these rows: a plain name of their own, or a training row's number."""
+    ids = rows.ids or []
     counts, mark = Counter(ids), "#" if any(name[:1].isdigit() for name in ids) else ""
 
-    def name(row: int, number: int) -> str | None:
+    def name(row: int) -> str | None:
         if ids and counts[ids[row]] == 1 and re.fullmatch(r"\w[\w.-]{0,29}", ids[row]):
             return ids[row]
-        return f"{mark}{number}" if row < cut else None
+        return None if rows.in_test_file[row] else f"{mark}{rows.rows[row]}"
 
-    return list(map(name, rows, numbers))
+    return list(map(name, places))
 
 
 def list_items(typed: Sequence[str]) -> list[str]:
-    """As they must stand in a list on the command line."""
+    """The items, quoted as they must be in a list on the command line."""
     return ['"' + x.replace('"', '""') + '"' if re.search('[,"]', x) else x for x in typed]
 
 
-def _exclude_flag(dataset: Dataset, numbers: list[int], already: Sequence[str]) -> str:
-    rows = np.searchsorted(dataset.row_numbers[: dataset.train_rows], [*dict.fromkeys(numbers)])
-    items = [*list_items(already), *filter(None, exclude_names(dataset, rows.tolist()))]
+def _exclude_flag(rows: RowDiagnostics, numbers: list[int], already: Sequence[str]) -> str:
+    places = map(rows.rows.index, dict.fromkeys(numbers))
+    items = [*list_items(already), *filter(None, exclude_names(rows, places))]
     return f"--exclude {shlex.quote(printable(','.join(items)))}"
 
 
 def outlier_notes(
-    outliers: Outliers | None, dataset: Dataset, selection: Selection | None, already: Sequence[str]
+    outliers: Outliers | None,
+    rows: RowDiagnostics,
+    selection: Selection | None,
+    already: Sequence[str],
 ) -> Iterator[Note]:
+    """A note on the outliers and the far targets, with a flag that keeps those `already` out."""
+
     def described(each: Outlier) -> str:
         name = "" if each.name in (None, str(each.row)) else f", named {quoted(each.name)},"
         return f"row {each.row:,}{name} is odd in column {quoted(each.columns[0])}"
 
     if outliers is None:
-        yield Note("no-limits", f"Outliers were not checked: that takes {_LEAST_ROWS} rows.")
+        yield Note("outliers", f"Outliers were not checked: that takes {_LEAST_ROWS} rows.")
         return
-    far, parts, named, routine = _far_targets(dataset, selection), [], [], True
+    far, parts, named, routine = _far_targets(selection), [], [], True
+    total, has_test_file = rows.in_test_file.count(False), any(rows.in_test_file)
     if count := len(outliers.rows):
-        worst, rows = outliers.worst[0], dataset.train_rows
+        worst = outliers.worst[0]
         excess = max(worst.t2 / (outliers.t2_limit or np.inf), worst.q / outliers.q_limit)
         is_many = (
-            count > 4 * _TAIL * rows and scipy.special.bdtrc(count - 1, rows, 2 * _TAIL) < 1e-3
+            count > 4 * _TAIL * total and scipy.special.bdtrc(count - 1, total, 2 * _TAIL) < 1e-3
         )
         parts.append(
-            f"{counted(count, 'outlier')} in {rows:,} rows, kept (about 1% is usual). Worst: "
+            f"{counted(count, 'outlier')} in {total:,} rows, kept (about 1% is usual). Worst: "
             f"{'; '.join(map(described, outliers.worst[:_NAMED]))}."
         )
         routine = not is_many and excess < _FAR_BEYOND
         named = [] if far and routine else [each.row for each in outliers.worst[:_NAMED]]
     if far:
-        where = "the test file's row" if dataset.test_rows else "row"
+        where = "the test file's row" if has_test_file else "row"
         which = listed((f"{number:,} {far[number]}" for number in far), most=_NAMED + 1)
         parts.append(f"The target is far from its held-out prediction in {where} {which}.")
-        named += [] if dataset.test_rows else list(far)[: _NAMED + (len(far) == _NAMED + 1)]
+        named += [] if has_test_file else list(far)[: _NAMED + (len(far) == _NAMED + 1)]
     if named:
-        parts.append(f"If they are faulty, give {_exclude_flag(dataset, named, already)}")
+        parts.append(f"If they are faulty, give {_exclude_flag(rows, named, already)}")
     if parts:
         yield Note("outliers", " ".join(parts), routine=routine and not far)
-    yield from unlike_training(len(outliers.test_rows), dataset)
-
-
-def unlike_training(outliers: int, dataset: Dataset) -> Iterator[Note]:
-    if outliers > max(2, 0.1 * dataset.test_rows):
-        message = (
-            f"{outliers:,} of the {dataset.test_rows:,} test rows are outliers, "
-            "where about 1% is usual. Check that both files were measured alike."
-        )
-        yield Note("test-outliers", message, "warning")

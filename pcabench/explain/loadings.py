@@ -5,10 +5,10 @@ from dataclasses import dataclass, replace
 import numpy as np
 
 from pcabench.arrays import Floats, row_blocks
+from pcabench.explain.components import ChosenBasis
+from pcabench.explain.outliers import RowDiagnostics
 from pcabench.messages import Note
 from pcabench.pca.rotation import rotation_matrix, score_matrix
-from pcabench.study.components import ChosenBasis
-from pcabench.study.outliers import RowDiagnostics
 from pcabench.threads import Pool
 
 _ROWS_PER_BLOCK = 4096
@@ -39,7 +39,7 @@ class Loadings:
     def final(self) -> Floats:
         return self.correlations if self.rotated is None else self.rotated
 
-    def turned(self, rows: RowDiagnostics) -> RowDiagnostics:
+    def rotated_rows(self, rows: RowDiagnostics) -> RowDiagnostics:
         if self.score_matrix is None:
             return rows
         return replace(rows, coordinates=rows.coordinates @ self.score_matrix)
@@ -60,7 +60,7 @@ class Loadings:
 def find_loadings(
     chosen: ChosenBasis, rows: RowDiagnostics, rotation: str | None, pool: Pool
 ) -> tuple[Loadings, list[Note]]:
-    """`rows` has the unrotated coordinates."""
+    """The loadings of the chosen components, rotated if asked. `rows` are not rotated yet."""
     correlations, used = _correlations(chosen, rows.coordinates[:, : chosen.k], pool)
     squares = np.vecdot(correlations, correlations).clip(max=1).tolist()
     communalities = [each if is_used else None for each, is_used in zip(squares, used, strict=True)]
@@ -88,7 +88,7 @@ def find_loadings(
         "The rotation did not settle: others are about as simple, so do not read much into "
         "these components. Try fewer --components."
     )
-    return rotated, [] if settled else [Note("rotation-unsettled", message, "warning")]
+    return rotated, [] if settled else [Note("not-converged", message, "warning")]
 
 
 def _correlations(

@@ -11,6 +11,7 @@ from pcabench.pca.basis import Basis, fit_basis, refusals_explained
 from pcabench.pca.fitted import Explained, FittedPCA, Recall
 from pcabench.schema.dataset import Dataset
 from pcabench.search.resampling import Resampling, Split
+from pcabench.search.space import SearchSpace, default_sweep
 from pcabench.search.unsupervised import (
     first_level_with_the_best,
     hidden_cell_losses,
@@ -19,7 +20,6 @@ from pcabench.search.unsupervised import (
 )
 from pcabench.settings import values
 from pcabench.settings.study import DEFAULT_FOLDS, HIDDEN_CELLS, LEAVE_ONE_OUT, NEIGHBOURS
-from pcabench.study.space import SearchSpace, default_sweep
 from pcabench.threads import Pool
 
 _MOST_QUERIES = 1000
@@ -69,6 +69,7 @@ def with_evidence(
     pcas: Mapping[str, FittedPCA],
     pool: Pool,
 ) -> tuple[dict[str, FittedPCA], list[Note]]:
+    """The PCAs with the recall of neighbours or the error on hidden cells, where it is wanted."""
     evidence, found, notes = _Evidence(dataset, resampling, space, pool), dict(pcas), list[Note]()
     for name, basis in bases.items() if space.criterion == NEIGHBOURS else ():
         found[name] = _with_recall(evidence, basis, found[name])
@@ -97,7 +98,7 @@ def _hidden_cell_splits(evidence: _Evidence) -> tuple[list[Split], list[Note]]:
         train = np.sort(random.permutation(train)[:_MOST_TRAINING_ROWS])
     message = f"Hidden cells are scored on {len(test):,} rows, by a PCA of {len(train):,} others."
     message += "" if dataset.is_sparse else " --criterion held-out takes every row."
-    return [Split(train, test)], [Note("hidden-cells-sampled", message)]
+    return [Split(train, test)], [Note("sampled", message, routine=True)]
 
 
 def _with_hidden_cells(

@@ -44,7 +44,7 @@ class Curves:
 def describe_sample(
     dataset: Dataset, settings: Experiment, bases: Mapping[str, Basis], scaling: str, k: int
 ) -> Sample | None:
-    """Images have a row to show by default, for the figures."""
+    """The row of --show-sample under each scaling. Images have one by default, for the figures."""
     wanted, is_image, chosen = settings.show_sample, bool(settings.image), bases[scaling]
     if wanted is None and not is_image:
         return None

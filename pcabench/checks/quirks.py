@@ -6,10 +6,10 @@ import numpy as np
 
 from pcabench.arrays import Matrix
 from pcabench.messages import InputError, Note
-from pcabench.schema.dataset import Dataset
+from pcabench.schema.building import Prepared
+from pcabench.search.space import SearchSpace
 from pcabench.settings import values
 from pcabench.steps.recipe import FittedRecipe, Recipe
-from pcabench.study.space import SearchSpace
 
 DESCRIPTIONS = {
     "self-scaled-test": "The test rows are standardised by their own mean and deviation.",
@@ -27,7 +27,8 @@ class SelfScaledRecipe(Recipe):
         return self.fit_transform(rows)[1] if is_refitted else fitted.transform(rows)
 
 
-def with_quirks(dataset: Dataset, space: SearchSpace) -> tuple[Dataset, SearchSpace]:
+def with_quirks(data: Prepared, space: SearchSpace) -> tuple[Prepared, SearchSpace]:
+    """The rows and the recipes, with the flaws that the experiment names."""
     try:
         quirks = list(map(values.one_of(list(DESCRIPTIONS)), space.settings.quirks))
     except ValueError as error:
@@ -36,14 +37,11 @@ def with_quirks(dataset: Dataset, space: SearchSpace) -> tuple[Dataset, SearchSp
         recipes = ((name, SelfScaledRecipe(name, r.steps)) for name, r in space.recipes.items())
         space = replace(space, recipes=dict(recipes))
     if "edited-first-image" in quirks:
-        dataset = _with_edited_image(dataset, space.settings.image_shape)
-    notes = [Note("quirk", DESCRIPTIONS[quirk], "warning") for quirk in quirks]
-    return replace(dataset, notes=dataset.notes + notes), space
-
-
-def _with_edited_image(dataset: Dataset, shape: tuple[int, int] | None) -> Dataset:
-    if shape is None:
-        raise InputError('The quirk edited-first-image needs the key image, as in image = "8x8".')
-    edited = dataset.with_rows(np.r_[0, : dataset.train_rows])
-    edited.features[:2, -shape[1] :] = edited.features[:2, : shape[1]]
-    return edited
+        if (shape := space.settings.image_shape) is None:
+            raise InputError(
+                'The quirk edited-first-image needs the key image, as in image = "8x8".'
+            )
+        data = data.among(np.r_[0, : data.dataset.rows])
+        data.dataset.features[:2, -shape[1] :] = data.dataset.features[:2, : shape[1]]
+    notes = [Note("quirk", DESCRIPTIONS[quirk], "warning", cleans=True) for quirk in quirks]
+    return replace(data, notes=data.notes + notes), space

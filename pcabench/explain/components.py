@@ -45,12 +45,12 @@ class ChosenBasis:
 
     @cached_property
     def whole(self) -> Basis:
-        """Of all training rows. It holds k components at the least."""
+        """The chosen kind of basis, of all training rows. It has k components at the least."""
         is_own = self.model and self.model.finds_components
         return self.fit(np.arange(self.dataset.train_rows)) if is_own else self.pca
 
     def fit(self, rows: Ints) -> Basis:
-        """Good enough to measure other rows by."""
+        """A basis of these rows that is good enough to measure others by."""
         fitted, scaled = fit_recipe(self.pca.recipe.recipe, self.dataset, rows)
         targets = self.dataset.targets
         if targets is None or not (self.model and self.model.finds_components):
@@ -59,7 +59,7 @@ class ChosenBasis:
         return Basis(fitted, self.model.decomposition(scaled, targets[rows], count))
 
     def own_axes(self) -> Axes | None:
-        """None for PCA's, which a result holds already."""
+        """The model's own components. None for PCA's, which a result holds already."""
         if self.model is None or self.whole is self.pca:
             return None
         found, recipe = self.whole.pca, self.whole.recipe

@@ -11,13 +11,11 @@ import pandas as pd
 
 from pcabench.arrays import Bools, Cells, Floats, Ints, Matrix, State, dense
 from pcabench.messages import InputError, Note, counted, listed, printable, quoted
+from pcabench.predict.model import FittedEstimator, FittedPipeline
+from pcabench.predict.validation import Validation, all_held_out, calibrated, calibration
 from pcabench.schema.new_rows import NewRows, read_new_rows
-from pcabench.search.held_out import HeldOut
-from pcabench.search.resampling import Split
 from pcabench.settings.data import Reading
 from pcabench.steps.base import Refusal
-from pcabench.study.model import FittedEstimator, FittedPipeline
-from pcabench.study.validation import Validation, calibrated, calibration
 from pcabench.tables.blocks import CELLS_PER_BLOCK, Block, Part, open_blocks
 from pcabench.threads import Mapper
 
@@ -25,13 +23,13 @@ _MOST_SCORED_ROWS, _NAMED_ROWS = 2_000_000, 5
 
 
 @dataclass(frozen=True)
-class Question:
-    """With `predict`, each row's prediction is asked; without, its coordinates."""
+class Request:
+    """What is wanted of a model: with `predict` each row's prediction, else its coordinates."""
 
     fitted: FittedPipeline
     reading: Reading
     predict: bool
-    chances: bool = False
+    probabilities: bool = False
     stride: int = 1
     """Only rows this far apart count in the score, so that memory does not grow with the table."""
 
@@ -54,7 +52,7 @@ class RowList:
 
 
 @dataclass
-class Remarks:
+class Tally:
     """What there is to say of some rows. Those of consecutive blocks add up."""
 
     source: str = ""
@@ -63,7 +61,7 @@ class Remarks:
     scored: list[tuple[Cells, Cells]] = field(default_factory=list)
     """The true values and the predictions, where the table has the target."""
 
-    def add(self, more: "Remarks") -> None:
+    def add(self, more: "Tally") -> None:
         self.source, self.scored = more.source, self.scored + more.scored
         self.notes |= {key: note for key, note in more.notes.items() if key not in self.notes}
         self.row_lists = {
@@ -71,68 +69,68 @@ class Remarks:
         }
 
 
-class Answers:
-    """Iterate for the table, in blocks. After that, `notes` has all there is to say."""
+class OutputTable:
+    """The table of a Request, in blocks. Once they are read, `notes` has the rest."""
 
-    def __init__(self, question: Question, data: Any, mapper: Mapper, *, is_local: bool) -> None:
+    def __init__(self, request: Request, data: Any, mapper: Mapper, *, is_local: bool) -> None:
         """Local threads get blocks that are read here. Other workers read their own parts."""
-        schema, reading = question.fitted.schema, question.reading
-        if question.predict and question.fitted.estimator is None:
+        schema, reading = request.fitted.schema, request.reading
+        if request.predict and request.fitted.estimator is None:
             raise InputError(
                 "This model is from --no-target, so it has nothing to predict. Use transform."
             )
         needs_all = reading.transpose or schema.transpose or schema.pivot
         is_path = isinstance(data, str | os.PathLike) and not needs_all
         file = open_blocks(os.fspath(data)) if is_path else None
-        self.question, self._remarks = question, Remarks()
+        self.request, self._tally = request, Tally()
         if file and (file.rows * file.width > CELLS_PER_BLOCK or not is_local or file.is_folder):
-            question = replace(question, stride=-(-file.rows // _MOST_SCORED_ROWS))
+            request = replace(request, stride=-(-file.rows // _MOST_SCORED_ROWS))
             blocks = (block for part in file.parts for block in part.blocks())
-            found = mapper(partial(_answer_part, question), blocks if is_local else file.parts)
+            found = mapper(partial(_apply_to_part, request), blocks if is_local else file.parts)
             self.rows, self._parts = file.rows, found
         else:
-            whole = _answer(question, data)
+            whole = _apply(request, data)
             self.rows, self._parts = len(whole[0]), iter([[whole]])
 
     def __iter__(self) -> Iterator[pd.DataFrame]:
         for part in self._parts:
-            for table, remarks in part:
-                self._remarks.add(remarks)
+            for table, tally in part:
+                self._tally.add(tally)
                 yield table
 
     @property
     def notes(self) -> list[Note]:
-        fitted, remarks = self.question.fitted, self._remarks
-        notes = [*remarks.notes.values(), *_row_notes(fitted, self.rows, remarks.row_lists)]
-        return [*notes, *_score_notes(fitted, remarks)]
+        fitted, tally = self.request.fitted, self._tally
+        notes = [*tally.notes.values(), *_row_notes(fitted, self.rows, tally.row_lists)]
+        return [*notes, *_score_notes(fitted, tally)]
 
 
-def _answer_part(question: Question, part: Part | Block) -> list[tuple[pd.DataFrame, Remarks]]:
-    return [_answer(question, block) for block in part.blocks()]
+def _apply_to_part(request: Request, part: Part | Block) -> list[tuple[pd.DataFrame, Tally]]:
+    return [_apply(request, block) for block in part.blocks()]
 
 
-def _answer(question: Question, data: Any) -> tuple[pd.DataFrame, Remarks]:
-    fitted, schema, estimator = question.fitted, question.fitted.schema, question.fitted.estimator
-    new = read_new_rows(schema, data, question.reading)
-    coordinates, t2, q = fitted.place(new.features)
-    numbers = np.arange(len(t2)) + 1 + (data.start if isinstance(data, Block) else 0)
+def _apply(request: Request, data: Any) -> tuple[pd.DataFrame, Tally]:
+    fitted, schema, estimator = request.fitted, request.fitted.schema, request.fitted.estimator
+    source = data.source if (is_block := isinstance(data, Block)) else None
+    if is_block:
+        rows = f"{data.start + 1:,} to {data.start + data.rows:,}"
+        data = replace(data, source=f"{data.source} (rows {rows})")
+    new = read_new_rows(schema, data, request.reading)
+    coordinates, t2, q = fitted.basis.place_new(new.features)
+    numbers = np.arange(len(t2)) + 1 + (data.start if is_block else 0)
     # A step such as top may drop the column with the gap, yet training left such rows out too.
     with np.errstate(all="ignore"):
-        gaps = np.isnan(new.features @ np.ones(new.features.shape[1])) & ~new.unreadable
-    usable = np.isfinite(t2) & np.isfinite(q) & ~new.unreadable & (schema.impute | ~gaps)
+        missing = np.isnan(new.features @ np.ones(new.features.shape[1])) & ~new.unreadable
+    usable = np.isfinite(t2) & np.isfinite(q) & ~new.unreadable & (schema.impute | ~missing)
     outliers = fitted.are_outliers(t2, q) & usable
-    remarks = Remarks(
-        new.source, row_lists=_row_lists(fitted, new, numbers, usable, gaps, outliers)
+    tally = Tally(
+        source or new.source, row_lists=_row_lists(fitted, new, numbers, usable, missing, outliers)
     )
-    for at, note in enumerate(new.notes):
-        # Of a file in blocks, each kind of note is given for the first block that has it.
-        if isinstance(data, Block):
-            first = f"First seen in rows {numbers[0]:,} to {numbers[-1]:,}."
-            note = replace(note, message=f"{note.message} {first}")
-        remarks.notes[note.code if isinstance(data, Block) else str(at)] = note
+    # Of a file in blocks, each kind of note is given for the first block that has it.
+    tally.notes = {each.code if is_block else each.message: each for each in new.notes}
     coordinates[~usable] = t2[~usable] = q[~usable] = np.nan
 
-    if question.predict and estimator:
+    if request.predict and estimator:
         predicted = fitted.predicted(coordinates[usable])
         table = pd.DataFrame({"prediction": _spread(predicted, usable, fitted)})
         if estimator.metric.response == "margins" and new.labels is not None:
@@ -141,19 +139,19 @@ def _answer(question: Question, data: Any) -> tuple[pd.DataFrame, Remarks]:
             truth := new.values if new.labels is None else np.array(new.labels, object)
         ) is not None:
             is_known = truth != "" if new.values is None else np.isfinite(truth)
-            counts = (is_known & (numbers % question.stride == 0))[usable]
-            remarks.scored.append((truth[usable][counts], predicted[counts]))
+            counts = (is_known & (numbers % request.stride == 0))[usable]
+            tally.scored.append((truth[usable][counts], predicted[counts]))
     else:
-        turned = coordinates if fitted.score_matrix is None else coordinates @ fitted.score_matrix
-        table = pd.DataFrame(turned, copy=False).rename(columns=lambda at: f"PC{at + 1}")
+        rotated = coordinates if fitted.score_matrix is None else coordinates @ fitted.score_matrix
+        table = pd.DataFrame(rotated, copy=False).rename(columns=lambda at: f"PC{at + 1}")
     more: dict[str, Any] = {"t2": t2, "q": q, "outlier": pd.arrays.BooleanArray(outliers, ~usable)}
-    if question.chances and estimator:
+    if request.probabilities and estimator:
         more |= _certainty(fitted, estimator, coordinates, usable)
     names: dict[str, Any] = {"row": numbers}
     if new.ids is not None:
         heading = schema.id_name or "id"
         names[f"{heading} (id)" if heading in (*names, *table, *more) else heading] = new.ids
-    return pd.concat([pd.DataFrame(names), table, pd.DataFrame(more)], axis=1), remarks
+    return pd.concat([pd.DataFrame(names), table, pd.DataFrame(more)], axis=1), tally
 
 
 def _certainty(
@@ -191,16 +189,21 @@ def _spread(predicted: Cells, usable: Bools, fitted: FittedPipeline) -> Cells:
 
 
 def _row_lists(
-    fitted: FittedPipeline, new: NewRows, numbers: Ints, usable: Bools, gaps: Bools, odd: Bools
+    fitted: FittedPipeline,
+    new: NewRows,
+    numbers: Ints,
+    usable: Bools,
+    incomplete: Bools,
+    odd: Bools,
 ) -> dict[str, RowList]:
-    missing = gaps & (not fitted.schema.impute)
+    missing = incomplete & (not fitted.schema.impute)
     refused, causes = ~usable & ~new.unreadable & ~missing, {}
     if missing.any():
         column = np.isnan(dense(new.features[[missing.argmax()]])).argmax()
         causes["missing"] = quoted(fitted.schema.feature_names[column])
     if refused.any():
         causes["refused"] = _refusal(fitted, new.features[[refused.argmax()]])
-    kinds = {"filled": gaps & usable, "unreadable": new.unreadable, "outliers": odd}
+    kinds = {"filled": incomplete & usable, "unreadable": new.unreadable, "outliers": odd}
     return {
         kind: RowList(int(rows.sum()), tuple(numbers[rows][:_NAMED_ROWS]), causes.get(kind, ""))
         for kind, rows in (kinds | {"missing": missing, "refused": refused}).items()
@@ -221,7 +224,7 @@ def _refusal(fitted: FittedPipeline, row: Matrix) -> str:
 def _row_notes(fitted: FittedPipeline, rows: int, row_lists: dict[str, RowList]) -> Iterator[Note]:
     total, missing, refused = counted(rows, "row"), row_lists["missing"], row_lists["refused"]
     if filled := row_lists["filled"].count:
-        message = f"Filled the gaps of {counted(filled, 'row')} with the training medians."
+        message = f"Filled the missing cells of {counted(filled, 'row')} with the training medians."
         yield Note("imputed", message)
     reasons = {
         "unreadable": f"an unreadable cell in {row_lists['unreadable']}",
@@ -238,14 +241,14 @@ def _row_notes(fitted: FittedPipeline, rows: int, row_lists: dict[str, RowList])
         )
         yield Note("outliers", message)
     elif fitted.limits is None:
-        yield Note("no-limits", "The training table was too small to flag outliers by.")
+        yield Note("outliers", "The training table was too small to flag outliers by.")
 
 
-def _score_notes(fitted: FittedPipeline, remarks: Remarks) -> Iterator[Note]:
+def _score_notes(fitted: FittedPipeline, tally: Tally) -> Iterator[Note]:
     """The score, if the new table has the target."""
-    if fitted.estimator is None or not sum(len(truth) for truth, _ in remarks.scored):
+    if fitted.estimator is None or not sum(len(truth) for truth, _ in tally.scored):
         return
-    truth, predicted = map(np.concatenate, zip(*remarks.scored, strict=True))
+    truth, predicted = map(np.concatenate, zip(*tally.scored, strict=True))
     metric, classes, figures = fitted.estimator.metric, fitted.schema.class_names, ""
     if classes:
         # The model's classes come first, so they keep their codes.
@@ -258,14 +261,13 @@ def _score_notes(fitted: FittedPipeline, remarks: Remarks) -> Iterator[Note]:
         if unseen := listed(map(quoted, names[len(classes) :])):
             message = f"The model was not trained on the class {unseen}, whose rows count as wrong."
             yield Note("unseen-classes", message, "warning")
-    rows = np.arange(len(truth))
-    score = HeldOut.of([Split(rows[:0], rows)], truth, None, metric).score(predicted)
+    score = all_held_out(truth, None, metric).score(predicted)
     if not classes:
-        found = calibrated(Validation(len(rows), score, (score, score)), truth, predicted)
+        found = calibrated(Validation(len(truth), score, (score, score)), truth, predicted)
         named = calibration(found, metric).items()
         figures = f" Its {listed(f'{name} is {value}' for name, value in named)}."
     message = (
         f"{metric.show(score)} {metric.words} against {quoted(fitted.schema.target)}, on "
-        f"{counted(len(truth), 'row')} of {remarks.source}.{figures}"
+        f"{counted(len(truth), 'row')} of {tally.source}.{figures}"
     )
     yield Note("score", message)

@@ -6,49 +6,44 @@ from typing import IO, Any
 
 import numpy as np
 import pandas as pd
+import pyarrow.parquet
 
 from pcabench.arrays import Cells
 from pcabench.messages import InputError
+from pcabench.predict.new_rows import OutputTable, Request
 from pcabench.render.csv import csv_blocks
-from pcabench.study.answers import Answers, Question
 from pcabench.tables.cells import any_number
 
 
-def write_answers(stream: IO[bytes], suffix: str, answers: Answers, tables: Iterable[Any]) -> None:
-    """`tables` are those of `answers`."""
+def write_output(
+    stream: IO[bytes], suffix: str, output: OutputTable, tables: Iterable[Any]
+) -> None:
+    """Write the blocks of `output`, which come as `tables`, in the format that the suffix names."""
     if suffix == ".parquet":
         return _write_parquet(stream, tables)
     for at, table in enumerate(tables):
         if suffix != ".npy":
             stream.writelines(csv_blocks(table, header=not at))
             continue
-        array = np.ascontiguousarray(_bare(table, answers.question))
+        array = np.ascontiguousarray(_bare(table, output.request))
         if not at:
             header = np.lib.format.header_data_from_array_1_0(array)
-            shape = {"shape": (answers.rows, *array.shape[1:])}
+            shape = {"shape": (output.rows, *array.shape[1:])}
             np.lib.format.write_array_header_1_0(stream, header | shape)
         stream.write(array.data)
     return None
 
 
-def check_format(suffix: str, question: Question) -> None:
-    if suffix == ".npy" and question.chances:
+def check_format(suffix: str, request: Request) -> None:
+    if suffix == ".npy" and request.probabilities:
         raise InputError("A .npy file holds only the predictions. Name a .csv or a .parquet file.")
-    if suffix == ".parquet":
-        try:
-            import pyarrow.parquet  # noqa: F401
-        except ImportError:
-            raise InputError(
-                "--output: Parquet files need the extra pcabench[parquet]. Install it with: pip "
-                "install pyarrow"
-            ) from None
 
 
-def _bare(table: pd.DataFrame, question: Question) -> Cells:
+def _bare(table: pd.DataFrame, request: Request) -> Cells:
     """The scores, or the predictions. A row without any is NaN, or empty text."""
-    if not question.predict:
-        return table.iloc[:, -3 - question.fitted.basis.pca.rank : -3].to_numpy()
-    if not (classes := question.fitted.schema.class_names):
+    if not request.predict:
+        return table.iloc[:, -3 - request.fitted.basis.pca.rank : -3].to_numpy()
+    if not (classes := request.fitted.schema.class_names):
         return table["prediction"].to_numpy()
     numbers = list(map(any_number, classes))
     are_numbers = all(
@@ -59,8 +54,6 @@ def _bare(table: pd.DataFrame, question: Question) -> Cells:
 
 
 def _write_parquet(stream: IO[bytes], tables: Iterable[pd.DataFrame]) -> None:
-    import pyarrow.parquet
-
     with ExitStack() as stack:
         writer = None
         for table in tables:

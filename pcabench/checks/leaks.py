@@ -1,5 +1,6 @@
 """Signs that held-out rows are not really new, or that a feature gives the target away."""
 
+from collections.abc import Mapping
 from dataclasses import replace
 from math import lgamma
 
@@ -7,7 +8,15 @@ import numpy as np
 
 from pcabench.arrays import Bools, Cells, Floats, Ints, row_blocks
 from pcabench.messages import Note, counted, listed, quoted
+from pcabench.schema.building import Prepared
 from pcabench.schema.dataset import Dataset
+from pcabench.schema.labels import names_in
+from pcabench.schema.lookup import spelling
+from pcabench.schema.roles import Roles
+from pcabench.search.resampling import Split
+from pcabench.tables.cells import distinct_cells
+from pcabench.tables.table import Table
+from pcabench.threads import Pool
 
 _LEAST_REPEATED_SHARE = 0.1
 # Rows that share an identifier differ in their target at most this much of what any two rows do.
@@ -25,67 +34,96 @@ _ROWS_PER_BLOCK = 2048
 _MOST_DRIFT_ROWS, _MOST_DRIFT_COLUMNS = 20_000, 100
 
 
-def find_leaks(dataset: Dataset) -> list[Note]:
+def find_leaks(
+    dataset: Dataset, identifiers: Mapping[str, Ints], own_splits: list[Split], pool: Pool
+) -> list[Note]:
+    """A warning for each sign. `identifiers` has the codes of columns that could name a group."""
     if dataset.task is None or dataset.targets is None:
         return []
-    targets, dataset = dataset.targets[: dataset.train_rows], _sketched(dataset)
-    numeric, categories = _numbers_and_categories(dataset)
-    related, units = _repeated_identifier(dataset, targets)
-    # Replicates look like near-duplicates and like drift too, so both are sought beyond them.
-    if numeric.feature_names and units is None:
-        related, rows = _near_duplicates(numeric), dataset.train_rows
-        spaced = np.arange(0, rows, np.clip(rows // 40, 5, _REACH))
-        related += _drift(numeric.with_rows(spaced) if related else numeric)
-    elif numeric.feature_names and units is not None and not dataset.test_rows:
-        apart = numeric.with_rows(np.sort(np.unique(units, return_index=True)[1]))
-        related += _near_duplicates(apart) + _drift(apart)
+    targets, is_sparse = dataset.targets[: dataset.train_rows], dataset.is_sparse
+    numeric, names, categories = _numbers_and_categories(dataset := _sketched(dataset), is_sparse)
     if categories:
         dataset = replace(dataset, features=np.c_[numeric.features, *categories.values()])
-    giveaways = _target_among_features(numeric, categories, targets)
-    return shared_across_splits(dataset) + giveaways + related
+    shared = pool.submit(shared_across_splits, dataset)
+    related, units = _repeated_identifier(dataset, identifiers, own_splits)
+    are_blocks = [test[-1] - test[0] < len(test) > 1 for _, test in own_splits]
+    drift = _drift if not (are_blocks and all(are_blocks)) else lambda _: []
+    # Replicates look like near-duplicates and like drift too, so both are sought beyond them.
+    if numeric.features.size and units is None:
+        related, rows = _near_duplicates(numeric), dataset.train_rows
+        spaced = np.r_[0 : rows : np.clip(rows // 40, 5, _REACH), rows : dataset.rows]
+        related += drift(numeric.among(spaced) if related else numeric)
+    elif numeric.features.size and units is not None and not dataset.test_rows:
+        apart = numeric.among(np.sort(np.unique(units, return_index=True)[1]))
+        related += _near_duplicates(apart) + drift(apart)
+    giveaways = _target_among_features(numeric, names, categories, targets)
+    return shared.result() + giveaways + related
+
+
+def identifier_codes(table: Table, roles: Roles, data: Prepared) -> dict[str, Ints]:
+    """For each column that could name a group: each training row's code, or -1 if it has none."""
+    dataset, ids, cut = data.dataset, data.annotations.ids, data.dataset.train_rows
+    found, kept, columns = (
+        {},
+        np.isin(table.row_numbers, dataset.row_numbers[:cut]),
+        roles.identifiers,
+    )
+    if dataset.test_rows:
+        # A test file leaks only by rows that bear the names of training rows.
+        known = set(ids[:cut]) - {""}
+        is_shared = sum(each in known for each in ids[cut:]) >= _LEAST_REPEATED_SHARE * len(
+            ids[cut:]
+        )
+        columns = [at for at in columns if at == roles.id and is_shared and dataset.groups is None]
+    for at in columns:
+        cells = names_in(table, at) if at in table.written else table.values[:, at]
+        codes, distinct = distinct_cells(cells[kept])
+        found[spelling(table, at)] = np.where(np.array(distinct, object)[codes] == "", -1, codes)
+    return found
 
 
 def _sketched(dataset: Dataset) -> Dataset:
-    """Random mixes of a sparse table's columns keep its copies and, nearly, its distances."""
+    """Random mixes of a sparse table's columns, which keep its copies and nearly its distances."""
     if not dataset.is_sparse:
         return dataset
     mixing = np.random.default_rng(0).normal(size=(len(dataset.feature_names), _MIXES))
-    return replace(dataset, features=dataset.features @ mixing, feature_names=["mix"] * _MIXES)
+    return replace(dataset, features=dataset.features @ mixing)
 
 
-def _numbers_and_categories(dataset: Dataset) -> tuple[Dataset, dict[str, Ints]]:
-    """Columns of 0 and 1 have no distances to judge, so each category becomes one code again.
+def _numbers_and_categories(
+    dataset: Dataset, is_sketch: bool
+) -> tuple[Dataset, list[str], dict[str, Ints]]:
+    """The numeric features with their names, and one code again for each encoded category.
 
-    They are known by their names, column=level, which is all that input.npz keeps of them.
+    Columns of 0 and 1 have no distances to judge. They are known by their names, column=level,
+    which is all that input.npz keeps of them.
     """
-    codes: dict[str, Ints] = {}
-    numeric = []
-    for at, name in enumerate(dataset.feature_names):
+    codes, numeric = dict[str, Ints](), dict[int, str]()
+    for at, name in enumerate([] if is_sketch else dataset.feature_names):
         if "=" in name and np.isin(hot := dataset.features[:, at], (0, 1)).all():
             column = name.partition("=")[0]
             codes[column] = np.where(hot, at + 1, codes.get(column, 0))
         else:
-            numeric.append(at)
+            numeric[at] = name
     if codes:
-        names = [dataset.feature_names[at] for at in numeric]
-        dataset = replace(dataset, features=dataset.features[:, numeric], feature_names=names)
-    return dataset, codes
+        dataset = replace(dataset, features=dataset.features[:, list(numeric)])
+    return dataset, list(numeric.values()), codes
 
 
 def shared_across_splits(dataset: Dataset) -> list[Note]:
+    """Notes on the rows and groups that stand on both sides of a split."""
     return _duplicates(_sketched(dataset)) + _shared_groups(dataset)
 
 
-def _repeated_identifier(dataset: Dataset, targets: Cells) -> tuple[list[Note], Ints | None]:
-    least_values = max(5, 2 * len(dataset.class_names))
-    # A test file leaks only by rows that bear the names of training rows.
-    ids, cut = dataset.ids or [], dataset.train_rows
-    known = set(ids[:cut]) - {""}
-    is_shared = sum(each in known for each in ids[cut:]) >= _LEAST_REPEATED_SHARE * len(ids[cut:])
-    can_leak = dataset.id_name if is_shared and ids and dataset.groups is None else None
-    for name, codes in dataset.identifiers.items():
-        if dataset.test_rows and name != can_leak:
-            continue
+def _repeated_identifier(
+    dataset: Dataset, identifiers: Mapping[str, Ints], own_splits: list[Split]
+) -> tuple[list[Note], Ints | None]:
+    assert dataset.targets is not None
+    least_values, targets = (
+        max(5, 2 * len(dataset.class_names)),
+        dataset.targets[: dataset.train_rows],
+    )
+    for name, codes in identifiers.items():
         sizes = np.bincount(codes + 1)
         rows = np.flatnonzero((codes >= 0) & (sizes[codes + 1] > 1))
         rows = rows[np.argsort(codes[rows], kind="stable")]
@@ -95,8 +133,8 @@ def _repeated_identifier(dataset: Dataset, targets: Cells) -> tuple[list[Note], 
             continue
         if dataset.groups is not None and np.all(dataset.groups[first] == dataset.groups[second]):
             continue
-        crossing = (np.intersect1d(codes[train], codes[test]) for train, test in dataset.splits)
-        if dataset.splits and not any((shared >= 0).any() for shared in crossing):
+        crossing = (np.intersect1d(codes[train], codes[test]) for train, test in own_splits)
+        if own_splits and not any((shared >= 0).any() for shared in crossing):
             continue
         if dataset.task == "classify":
             within = np.mean(targets[first] != targets[second])
@@ -112,7 +150,8 @@ def _repeated_identifier(dataset: Dataset, targets: Cells) -> tuple[list[Note], 
                 f"Rows with the same {quoted(name)} share their {shared}, and land on both sides "
                 f"of a split, which lifts the score. {fix}"
             )
-            return [Note("repeated-id", message, "warning")], codes
+            doubt = "related rows fall on both sides of a split; --group stops that"
+            return [Note("repeated-id", message, "warning", doubt=doubt)], codes
     return [], None
 
 
@@ -127,12 +166,12 @@ def _near_duplicates(dataset: Dataset) -> list[Note]:
         f"About {share:.0%} of the held-out rows have a near-duplicate that can be trained on, "
         f"which lifts the score. {fix}"
     )
-    return [Note("near-duplicates", message, "warning")]
+    doubt = "many held-out rows have a near-duplicate in training"
+    return [Note("near-duplicates", message, "warning", doubt=doubt)]
 
 
 def _drift(dataset: Dataset) -> list[Note]:
-    are_blocks = [test[-1] - test[0] < len(test) > 1 for _, test in dataset.splits]
-    if dataset.test_rows or dataset.groups is not None or (are_blocks and all(are_blocks)):
+    if dataset.test_rows or dataset.groups is not None:
         return []
     # Among independent rows the ratio is 1, give or take 1 / sqrt(rows).
     independent = dataset.train_rows - len(dataset.class_names)
@@ -143,16 +182,17 @@ def _drift(dataset: Dataset) -> list[Note]:
         f"The rows drift in file order{where}: neighbours are alike, so shuffled folds flatter the "
         "score. Give --time a column of dates, or --time row, to score on later rows only."
     )
-    return [Note("drift", message, "warning")]
+    doubt = "the rows drift, which flatters shuffled folds; --time splits them in order"
+    return [Note("drift", message, "warning", doubt=doubt)]
 
 
 def _target_among_features(
-    dataset: Dataset, categories: dict[str, Ints], targets: Cells
+    dataset: Dataset, features: list[str], categories: dict[str, Ints], targets: Cells
 ) -> list[Note]:
     training = dataset.training
     order = np.argsort(targets, kind="stable")
     follows = _follows_numbers if dataset.task == "regress" else _follows_classes
-    suspects = np.arange(training.shape[1])
+    suspects = np.arange(len(features))
     # A few rows clear nearly every column, which matters on large tables.
     for rows in (order[:: max(1, len(order) // _FIRST_LOOK)], order):
         suspects = suspects[follows(training[np.ix_(rows, suspects)], targets[rows])]
@@ -162,7 +202,7 @@ def _target_among_features(
         rows = order[~np.isnan(training[order, at])]
         is_telling = _log_arrangements(training[:, at]) > np.log(1000 * training.shape[1])
         if is_telling and follows(training[rows, at, None], targets[rows])[0]:
-            names.append(quoted(dataset.feature_names[at]))
+            names.append(quoted(features[at]))
     if dataset.task == "classify":
         names += [quoted(name) for name in categories if _tells_class(categories[name], targets)]
     if not names:
@@ -171,7 +211,8 @@ def _target_among_features(
         f"The target can be read off {listed(names, most=4)}, which gives the answer away. Leave "
         f"{'that' if len(names) == 1 else 'those'} out with --ignore."
     )
-    return [Note("target-in-features", message, "warning")]
+    doubt = "a feature gives the target away; --ignore leaves it out"
+    return [Note("target-in-features", message, "warning", doubt=doubt)]
 
 
 def _tells_class(codes: Ints, labels: Ints) -> bool:
@@ -213,14 +254,14 @@ def _log_arrangements(column: Floats) -> float:
 
 
 def _duplicates(dataset: Dataset) -> list[Note]:
-    """Copies on both sides of a split reward memory, so they lift the score."""
+    """A note on exact copies. On both sides of a split they reward memory, and lift the score."""
     # Adding 0.0 makes -0.0 equal to 0.0.
     keys = [hash((row + 0.0).tobytes()) for row in dataset.features]
     training = set(keys[: dataset.train_rows])
     if dataset.test_rows:
         among = dataset.test_rows
         copies = sum(key in training for key in keys[dataset.train_rows :])
-        message = f"{copies:,} of the test rows also stand in the training file"
+        message = f"{copies:,} of the rows of {dataset.sources[1]} also stand in the training file"
         message += ", which lifts scores."
     else:
         owners = keys if dataset.groups is None else zip(keys, dataset.groups.tolist(), strict=True)
@@ -231,9 +272,10 @@ def _duplicates(dataset: Dataset) -> list[Note]:
             f"Exact duplicates of other rows: {copies:,} of {among:,}. Copies in different folds "
             f"lift scores.{advice if dataset.groups is None else ''}"
         )
-    many = copies > among / 10 and copies / among > 2 * _copies_by_chance(dataset)
-    note = Note("duplicates", message, "warning" if many else "note", routine=not dataset.test_rows)
-    return [note] if copies else []
+    if copies > among / 10 and copies / among > 2 * _copies_by_chance(dataset):
+        doubt = "many held-out rows have a duplicate in training"
+        return [Note("duplicates", message, "warning", doubt=doubt)]
+    return [Note("duplicates", message, routine=not dataset.test_rows)] if copies else []
 
 
 def _copies_by_chance(dataset: Dataset) -> float:
@@ -251,9 +293,11 @@ def _shared_groups(dataset: Dataset) -> list[Note]:
     if dataset.groups is None:
         return []
     training, test = np.split(dataset.groups, [dataset.train_rows])
-    shared = len(np.intersect1d(training, test))
-    message = f"The test file shares {counted(shared, 'group')} with the training file"
-    return [Note("shared-groups", f"{message}, which lifts scores.", "warning")] if shared else []
+    if not (shared := len(np.intersect1d(training, test))):
+        return []
+    message = f"{dataset.sources[1]} shares {counted(shared, 'group')} with the training file"
+    doubt = "the held-out file shares groups with the training file"
+    return [Note("shared-groups", f"{message}, which lifts scores.", "warning", doubt=doubt)]
 
 
 def near_duplicate_share(dataset: Dataset) -> float:

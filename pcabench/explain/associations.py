@@ -1,6 +1,6 @@
 """What each component tracks: how much of its variance a sample variable explains."""
 
-from collections.abc import Iterator
+from collections.abc import Mapping
 from dataclasses import dataclass, replace
 
 import numpy as np
@@ -30,11 +30,16 @@ class Association:
 
 
 def associations(
-    dataset: Dataset, coordinates: Floats, rotation: Floats | None, blind: Floats | None, seed: int
+    dataset: Dataset,
+    variables: Mapping[str, Cells],
+    coordinates: Floats,
+    rotation: Floats | None,
+    unsupervised: Floats | None,
+    seed: int,
 ) -> list[Association]:
-    """Where the target picked the components, its p comes from `blind` ones that it did not."""
+    """One for each variable. A target that chose k is tested on `unsupervised` coordinates."""
     cut, found = dataset.train_rows, []
-    for name, cells in _variables(dataset):
+    for name, cells in {**_target(dataset), **variables}.items():
         rows, values = _known(cells[:cut])
         # With a level for each row, anything is explained in full.
         is_an_id = cells.dtype == object and len(np.unique(values)) == len(values)
@@ -43,13 +48,13 @@ def associations(
         points = coordinates[rows] - coordinates[rows].mean(axis=0)
         explained, totals = _explained(values[None], points)[0], np.square(points).sum(axis=0)
         if totals.all():
-            tested = coordinates if blind is None or name != dataset.target else blind
+            tested = coordinates if unsupervised is None or name in variables else unsupervised
             groups = None if dataset.groups is None else dataset.groups[rows]
             p = _permutation_p(values, tested[rows], groups, seed)
             share = min(explained.sum() / totals.sum(), 1)
             # Rotated components may overlap, so only `r2` is of those.
-            turned = points if rotation is None else points @ rotation
-            r2 = (_explained(values[None], turned)[0] / np.square(turned).sum(axis=0)).clip(max=1)
+            rotated = points if rotation is None else points @ rotation
+            r2 = (_explained(values[None], rotated)[0] / np.square(rotated).sum(axis=0)).clip(max=1)
             found.append(Association(name, r2.tolist(), float(share), p))
     adjusted = holm([each.p for each in found], [1] * len(found)) if found else []
     return [replace(each, p_adjusted=min(p, 1.0)) for each, p in zip(found, adjusted, strict=True)]
@@ -63,13 +68,12 @@ def _known(cells: Cells) -> tuple[Ints, Cells]:
     return rows, encode(cells[rows], sorted(set(cells[rows])))
 
 
-def _variables(dataset: Dataset) -> Iterator[tuple[str, Cells]]:
-    if dataset.target is not None and dataset.labels is not None:
-        names = ["" if name == UNLABELLED else name for name in dataset.class_names]
-        yield dataset.target, np.array(names, object)[dataset.labels]
-    elif dataset.target is not None and dataset.values is not None:
-        yield dataset.target, dataset.values
-    yield from dataset.variables.items()
+def _target(dataset: Dataset) -> dict[str, Cells]:
+    """The target as a sample variable, if there is one."""
+    if dataset.schema.target is None or (cells := dataset.targets) is None:
+        return {}
+    names = ["" if name == UNLABELLED else name for name in dataset.class_names]
+    return {dataset.schema.target: np.array(names, object)[cells] if names else cells}
 
 
 def _explained(draws: Cells, centred: Floats) -> Floats:

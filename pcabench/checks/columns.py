@@ -1,4 +1,4 @@
-"""Signs that a table which reads well does not mean what it seems to."""
+"""Signs that a column is not what it seems: no measurement, or one with codes for missing cells."""
 
 import re
 import shlex
@@ -6,13 +6,13 @@ from itertools import product
 
 import numpy as np
 
-from pcabench.arrays import Floats
-from pcabench.messages import InputError, Note, listed, printable, quoted
-from pcabench.schema.dataset import Schema
+from pcabench.arrays import Floats, extremes, varies
+from pcabench.messages import InputError, Note, counted, listed, printable, quoted
+from pcabench.schema.dataset import Dataset, Schema
 from pcabench.schema.lookup import axis_of, spelling
 from pcabench.schema.roles import Roles, counts_rows
 from pcabench.settings.data import Columns
-from pcabench.tables.cells import UNIT, any_number, spelled
+from pcabench.tables.cells import spelled
 from pcabench.tables.records import join_cells
 from pcabench.tables.table import Table
 
@@ -22,26 +22,26 @@ _BOOKKEEPING = re.compile(
     r"(.*[ _.])?(year|yr)|month|batch|fold|rep(licate)?|plate|run|(zip|post)[ _.]?(code)?",
     re.IGNORECASE,
 )
-_AXIS = re.compile(r"(?i).*(wave ?(length|number)|raman shift|cm-1|1/cm).*|\W*(nm|ppm|m/z)\W*")
 _ANNOTATION = re.compile(r"(?i)((gene[ _.]?)?(start|end|length|id)|mass|m/?z|rt|retention.time)$")
 _EDGE_COLUMNS, _ROWS_TO_JUDGE = 50, 500
 _MOST_SUSPECTS = 200
 
 
-def doubts_about_features(
+def doubtful_columns(
     schema: Schema, table: Table, roles: Roles, training: Floats, options: Columns
 ) -> list[Note]:
+    """A warning for each kind of feature that may not belong, with the flag that mends it."""
     notes = _missing_codes(schema, table, roles, training)
 
-    def warn(code: str, names: list[str], doubt: str) -> None:
+    def warn(code: str, names: list[str], sign: str, doubt: str = "") -> None:
         flag = printable(shlex.quote(join_cells([*options.ignore, *names], ",")))
-        message = f"Column {listed(map(quoted, names))} {doubt}. If so, give --ignore={flag}"
-        notes.extend([Note(code, message, "warning")] if names else [])
+        message = f"Column {listed(map(quoted, names))} {sign}. If so, give --ignore={flag}"
+        notes.extend([Note(code, message, "warning", doubt=doubt)] if names else [])
 
     if table.sideways and (roles.id is not None or table.row_names is not None):
-        names = np.asarray(table.row_names if roles.id is None else table.text(roles.id))
+        ids = np.asarray(table.row_names if roles.id is None else table.text(roles.id))
         far = _off_scale(table.values[:, roles.features[:2000]].T, least=3)
-        odd = [x for at, x in enumerate(names) if at in far or _ANNOTATION.match(x)]
+        odd = [x for at, x in enumerate(ids) if at in far or _ANNOTATION.match(x)]
         warn("not-sample", odd, "is unlike the others, and may be no sample")
     if options.features or options.image:
         return notes
@@ -49,19 +49,15 @@ def doubts_about_features(
     middle = [table.names[at] for at in numeric[max(len(numeric) // 2 - 4, 0) :][:8]]
     if middle and axis_of(middle) is not None:
         unlike = [at for at in numeric if not re.match(r"X?-?\d", table.names[at])]
-        doubt = "stands beside an axis of numbers, and may be no part of the spectrum"
-        is_leak = bool(schema.task)
+        sign = "stands beside an axis of numbers, and may be no part of the spectrum"
+        doubt = "a column beside the spectrum may give the target away" if schema.task else ""
     else:
         judged = [] if table.sideways or len(numeric) > 1000 else numeric
         sample = table.values[:: table.rows // _ROWS_TO_JUDGE + 1, judged]
         unlike = [judged[at] for at in _off_scale(sample, least=6)]
-        doubt = "is off the scale that the others share, and may not belong"
-        is_leak = False
-    warn(
-        "beside-axis" if is_leak else "unlike-columns",
-        [spelling(table, at) for at in unlike],
-        doubt,
-    )
+        sign, doubt = "is off the scale that the others share, and may not belong", ""
+    names = [spelling(table, at) for at in unlike]
+    warn("beside-axis" if doubt else "not-measurement", names, sign, doubt)
     edges = dict.fromkeys(numeric[:_EDGE_COLUMNS] + numeric[-_EDGE_COLUMNS:])
     suspects = [at for at in edges if at not in unlike and _is_bookkeeping(table, at)]
     warn("not-measurement", [spelling(table, at) for at in suspects], "may not be a measurement")
@@ -129,70 +125,14 @@ def _codes_apart(values: Floats) -> list[float]:
     return found
 
 
-def sideways_advice(table: Table, *, has_target: bool) -> str | None:
-    sign = _sign_of_sideways(table, has_target)
-    advice = "If the samples are in columns, give --transpose."
-    return sign and f"{table.source} looks sideways: {sign}. {advice}"
-
-
-def _sign_of_sideways(table: Table, has_target: bool) -> str | None:
-    if table.sideways or table.sparse or table.own_width < 4:
-        return None
-    rows = [table.headings, *table.subheadings]
-    if worded := [table.parsed(at).bad_rows for at in range(1, min(table.width, 50))]:
-        top = [row for row in range(min(table.rows, 5)) if all(row in bad for bad in worded)]
-        rows += [["", *(table.written[at + 1][row] for at in range(len(worded)))] for row in top]
-    if not has_target and any(map(_holds_classes, rows)):
-        return "a row holds what look like classes"
-    first = table.values[:, 0]
-    if table.rows >= 20 and _AXIS.fullmatch(table.headings[0]) and np.isfinite(first).all():
-        steps = np.sign(np.diff(first))
-        if abs(steps.sum()) == len(steps):
-            return f"column {table.label(0)} looks like the axis of a spectrum"
-    if not has_target and _is_like_a_count_table(table):
-        return f"it has {table.rows:,} named rows under {table.own_width - 1} like columns"
-    return None
-
-
-def _holds_classes(row: list[str]) -> bool:
-    words = [str(cell).strip() for cell in row[1:]]
-    if not 2 <= len(set(words)) <= len(words) / 2:
-        return False
-    return all(word and any_number(word) is None and not UNIT.fullmatch(word) for word in words)
-
-
-def _is_like_a_count_table(table: Table) -> bool:
-    named = table.parsed(0).is_text or table.row_names is not None
-    if not (named and table.has_header and table.rows >= max(100, 20 * table.own_width)):
-        return False
-    names = table.written[0] if table.row_names is None else table.row_names
-    values = np.nan_to_num(table.values[:1000, int(table.row_names is None) : table.own_width])
-    values = values[:, np.ptp(values, axis=0) > 0][:, -50:]
-    if values.shape[1] < 3 or len(set(names[:1000])) < 0.9 * len(values):
-        return False
-    small, large = np.quantile(np.abs(values).mean(axis=0), [0.25, 0.7])
-    # A gene keeps its level from sample to sample, and the levels differ more than ratings do.
-    agreement = np.median(np.corrcoef(np.arcsinh(values).T)[np.triu_indices(values.shape[1], 1)])
-    is_skewed = values.min() >= 0 and np.quantile(values, 0.99) > 4 * np.median(values) + 5
-    return bool(large < 3 * small and agreement > (0.3 if is_skewed else 0.9))
-
-
-def refuse_square_matrix(table: Table, roles: Roles) -> None:
-    """Either half of it may be blank. Distances, with 0 on the diagonal, pass."""
-    if not 2 < len(roles.features) == table.rows:
-        return
-    written = table.values[:, roles.features]
-    whole, diagonal = np.fmax(written, written.T), np.diag(written)
-    is_symmetric = np.allclose(whole, np.fmin(written, written.T), rtol=1e-3)
-    if (
-        is_symmetric
-        and (whole**2 <= 1.001 * np.outer(diagonal, diagonal)).all()
-        and diagonal.min() > 0
-        and np.triu(whole, 1).any()
-    ):
-        kind = "correlation" if np.allclose(diagonal, 1) else "covariance"
-        top = listed(f"{each:.5g}" for each in np.linalg.eigvalsh(whole)[:-4:-1])
+def constant_columns(dataset: Dataset) -> list[Note]:
+    """A note on the features that never vary, or an error if none does."""
+    varying = varies(extremes(dataset.training))
+    if not varying.any():
         raise InputError(
-            f"{table.source} is a {kind} matrix, whose largest eigenvalues are {top}. Give the "
-            "samples that it came from; if its rows are samples, name its columns in --features."
+            f"Every feature of {dataset.sources[0]} is constant, so PCA has no variance to "
+            "find. Check the file, and --features or --ignore."
         )
+    names = [quoted(dataset.feature_names[at]) for at in np.flatnonzero(~varying)]
+    message = f"{counted(len(names), 'constant column')}, kept but of no use: {listed(names)}."
+    return [Note("constant-columns", message, routine=True)] if names else []

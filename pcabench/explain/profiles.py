@@ -6,10 +6,10 @@ from dataclasses import dataclass
 import numpy as np
 
 from pcabench.arrays import Bools, Cells, Floats, Ints, dense, row_blocks, sparse_moments
+from pcabench.explain.components import ChosenBasis
+from pcabench.explain.outliers import RowDiagnostics, exclude_names
 from pcabench.schema.dataset import Dataset
 from pcabench.search.selection import Selection
-from pcabench.study.components import ChosenBasis
-from pcabench.study.outliers import RowDiagnostics, exclude_names
 
 SHOWN_COMPONENTS = 10
 _RANDOM_ROWS, _MOST_SINGLED_OUT = 3000, 200
@@ -55,7 +55,7 @@ class Profiles:
         )
 
 
-def held_out_answers(selection: Selection | None, rows: RowDiagnostics) -> tuple[Floats, Bools]:
+def held_out_predictions(selection: Selection | None, rows: RowDiagnostics) -> tuple[Floats, Bools]:
     """Each row's first held-out prediction, or NaN, and whether it counts as wrong."""
     predicted, is_wrong = np.full(len(rows.rows), np.nan), np.zeros(len(rows.rows), bool)
     if selection is None or not len(selection.cv.held_out.rows):
@@ -69,7 +69,10 @@ def held_out_answers(selection: Selection | None, rows: RowDiagnostics) -> tuple
 
 
 def first_predictions(selection: Selection) -> tuple[Ints, Cells, Bools]:
-    """By row number. A number is wrong if it misses by over twice the root mean square miss."""
+    """The held-out rows' numbers, their first predictions, and which of those are wrong.
+
+    A number is wrong if it misses by over twice the root mean square miss.
+    """
     held_out = selection.cv.held_out
     numbers, slots = np.unique(held_out.rows, return_index=True)
     said = selection.metric.labels(selection.chosen.predictions)[slots]
@@ -99,7 +102,7 @@ def describe_profiles(
     is_image: bool,
 ) -> Profiles:
     dataset, basis = chosen.dataset, chosen.whole
-    drawn, notable = rows_to_show(rows, held_out_answers(selection, rows)[1])
+    drawn, notable = rows_to_show(rows, held_out_predictions(selection, rows)[1])
     shown, width = np.union1d(drawn, notable), len(dataset.feature_names)
     count = width if is_image else min(width, max(_LEAST_COLUMNS, _MOST_CELLS // len(shown)))
     columns = _telling_columns(chosen, count)
@@ -116,7 +119,7 @@ def describe_profiles(
         shown=shown.tolist(),
         singled_out=np.flatnonzero(~np.isin(shown, drawn)).tolist(),
         next_coordinates=np.vstack(further) if further else None,
-        exclude_names=exclude_names(dataset, shown.tolist()),
+        exclude_names=exclude_names(rows, shown.tolist()),
         means=means.tolist(),
         deviations=deviations.tolist(),
         rows=np.searchsorted(shown, profiled).tolist(),

@@ -1,0 +1,1 @@
+"""What is settled, refused or doubted before any fit."""

@@ -1,0 +1,76 @@
+"""Classes that are too rare for accuracy, or too small to be learned from the splits."""
+
+from collections.abc import Iterator
+from dataclasses import replace
+
+import numpy as np
+
+from pcabench.arrays import Ints
+from pcabench.messages import InputError, Note, counted, listed, quoted
+from pcabench.schema.dataset import Dataset
+from pcabench.search.metrics import DOMINANT_CLASS, METRICS, fairer_metric
+from pcabench.search.resampling import Resampling
+from pcabench.settings.experiment import Experiment
+
+
+def with_metric(given: Experiment, dataset: Dataset) -> tuple[Experiment, list[Note]]:
+    """The settings with a metric that sees a rare class, if the preset looks out for one."""
+    if dataset.labels is None or not given.classify:
+        return given, []
+    classes, sizes = len(dataset.class_names), np.bincount(dataset.labels[: dataset.train_rows])
+    if given.metric and METRICS[given.metric].response == "margins" and classes != 2:
+        raise InputError(
+            f"--metric {given.metric} is for two classes, and the target has {classes}. Give "
+            "--metric balanced, or name two with --keep-labels."
+        )
+    share = sizes.max() / sizes.sum()
+    if given.metric or not given.preset.weighs_rare_classes or share <= DOMINANT_CLASS:
+        return given, []
+    fairer, largest = fairer_metric(classes), quoted(dataset.class_names[sizes.argmax()])
+    why = f"{share:.1%} of the rows are {largest}"
+    # A gate must not change its meaning when the classes' shares do.
+    if given.fail_under is not None:
+        fix = f"Give --metric {fairer}, and a --fail-under for that."
+        message = f"{why}, so accuracy says little, yet --auto kept it for --fail-under. {fix}"
+        return given, [Note("option-unused", message, "warning")]
+    message = f"{why}, so --auto scores by --metric {fairer}, and not by accuracy."
+    return replace(given, metric=fairer), [Note("metric-assumed", message)]
+
+
+def check_classes(labels: Ints, dataset: Dataset, plan: Resampling) -> Iterator[Note]:
+    """Warnings of the classes that a split can hardly learn, or an error if it has only one."""
+    sizes = np.bincount(labels[: dataset.train_rows])
+
+    def described(classes: Ints) -> str:
+        names = dataset.class_names
+        return listed(f"{quoted(names[at])} ({counted(sizes[at], 'row')})" for at in classes)
+
+    for split in plan.splits:
+        present = np.unique(labels[split.train])
+        if len(present) < 2:
+            lost = np.setdiff1d(np.arange(len(sizes)), present)
+            fix = "Add rows to it"
+            if dataset.groups is not None:
+                fix = "A held-out class is then never trained on. Give a --group that splits it"
+            if plan.method == "time":
+                raise InputError(
+                    f"Under --time, the first {len(split.train):,} rows hold one class only, so "
+                    f"nothing can learn {described(lost)}. Give fewer --folds, or leave out --time."
+                )
+            raise InputError(
+                f"A training fold would hold one class only: all of {described(lost)} would be "
+                f"held out. {fix}, or give --no-target."
+            )
+    if len(small := np.flatnonzero(sizes < (plan.folds if isinstance(plan.folds, int) else 3))):
+        message = f"Very small classes are kept, but can hardly be learned: {described(small)}."
+        yield Note("small-classes", f"{message} Check them for typos.", "warning")
+    if dataset.groups is None or dataset.test_rows:
+        return
+    spans = np.bincount(np.unique([labels, dataset.groups], axis=1)[0])
+    if len(lone := np.flatnonzero((spans == 1) & (sizes > 1))):
+        which = "Each class" if np.all(spans == 1) else f"The class {described(lone)}"
+        message = (
+            f"{which} is one group, so when held out it is never trained on, and counts as wrong. "
+            "Give --group a column with several groups in each class."
+        )
+        yield Note("classes-are-groups", message, "warning", caveat="untrained-class")

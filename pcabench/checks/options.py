@@ -1,0 +1,205 @@
+"""The options: checked against each other and the table, and filled in from their preset."""
+
+from collections.abc import Container, Iterator, Mapping, Sequence
+from dataclasses import replace
+from typing import Any
+
+from pcabench.messages import InputError, Note, listed, quoted
+from pcabench.models import MODELS, models_for
+from pcabench.models.base import Model
+from pcabench.pca.rules import RULES
+from pcabench.schema.dataset import Dataset
+from pcabench.search.metrics import METRICS, metrics_for
+from pcabench.settings import values
+from pcabench.settings.data import CLASSES_IF_POSSIBLE
+from pcabench.settings.experiment import SPECS, Experiment
+from pcabench.settings.spec import flag
+from pcabench.settings.study import (
+    DEFAULT_NEIGHBORS,
+    DEFAULT_THRESHOLDS,
+    HELD_OUT_CRITERIA,
+    NEIGHBORS_TO_RECALL,
+    NEIGHBOURS,
+    SCORE_CRITERIA,
+)
+from pcabench.steps.recipe import NO_STEPS, parse_recipes, spellings
+
+_TARGETS = {"classify": "classes", "regress": "numbers"}
+_CRITERIA = SCORE_CRITERIA + RULES + HELD_OUT_CRITERIA
+
+
+def help_words() -> dict[str, str]:
+    """The registered steps, criteria, models and metrics, as the help lists them."""
+
+    def by_task(names: Mapping[str, list[str]]) -> str:
+        return ". ".join(
+            f"For {_TARGETS[task]}: {', '.join([f'{first} (default)', *others])}"
+            for task, (first, *others) in names.items()
+        )
+
+    return {
+        "steps": ", ".join(spellings()),
+        "criteria": ", ".join(_CRITERIA),
+        "models": by_task({task: list(models_for(task)) for task in _TARGETS}),
+        "metrics": by_task({task: metrics_for(task) for task in _TARGETS}),
+    }
+
+
+def check_settings(experiment: Experiment, own_models: Container[str] = ()) -> Experiment:
+    """The experiment, once all is checked that can be before the data is read."""
+    parse_recipes(experiment.scaling)
+    models = [*dict.fromkeys(model.name for model in MODELS), "all"]
+    for option, names, choices in (
+        ("--criterion", [experiment.criterion], _CRITERIA),
+        ("--metric", [experiment.metric], list(METRICS)),
+        ("--model", [name for name in experiment.model if name not in own_models], models),
+    ):
+        try:
+            list(map(values.one_of(choices), filter(None, names)))
+        except ValueError as error:
+            raise InputError(f"{option}: {error}") from None
+    if experiment.rotate and experiment.components == 1:
+        raise InputError(
+            "One component cannot be rotated. Give --components 2 or more, or leave out --rotate."
+        )
+    return experiment.checked()
+
+
+def for_reading(given: Experiment, estimators: Mapping[str, Any]) -> Experiment:
+    """With what the preset and the other options say of how to take the table."""
+    wants_classes = given.classify and not given.task and _needs_classes(given, estimators)
+    return replace(
+        given,
+        task=CLASSES_IF_POSSIBLE if wants_classes else given.task,
+        categories=given.categories or given.preset.categories,
+        missing=given.missing or given.preset.missing,
+    )
+
+
+def _needs_classes(given: Experiment, estimators: Mapping[str, Any]) -> bool:
+    """Whether some option is only for classes, and none is only for numbers."""
+    typed = {name for name in SPECS if getattr(given, name) != getattr(Experiment, name)}
+    # A kept label may be a group's or a colour's.
+    typed -= {"keep_labels"} if given.group or given.color else set()
+    typed |= {
+        given.metric or "",
+        *(values.word(name) for name in given.model if name not in estimators),
+    }
+    own = {
+        "classify": {"fail_under", "confusion", "keep_labels", "class_weight"},
+        "regress": {"fail_over"},
+    }
+    for task, names in own.items():
+        names.update(name for name in METRICS if METRICS[name].task == task)
+        names.update(name for m in models_for(task).values() for name in (m.name, *m.options))
+    tasks = {task for task in own if typed & (own[task] - set.intersection(*own.values()))}
+    for name, estimator in estimators.items():
+        from pcabench.models.custom import Custom  # This imports scikit-learn.
+
+        tasks.add(Custom(name, estimator, given.seed, []).task)
+    return tasks == {"classify"}
+
+
+def decided(given: Experiment, dataset: Dataset) -> Experiment:
+    """With every option that was left open filled in, from the preset and the table."""
+    task, preset, schema = dataset.task, given.preset, dataset.schema
+    if task is None and given.classify:
+        _refuse_what_needs_a_target(given)
+    metric = METRICS[given.metric or metrics_for(task or "classify")[0]]
+    if task:
+        instead = f"--metric {metrics_for(task)[0]}"
+        _require_task(f"--metric {metric.name}", metric.task, task, instead)
+        for is_given, option, own_task, other in (
+            (given.fail_under is not None, "--fail-under", "classify", "--fail-over"),
+            (given.fail_over is not None, "--fail-over", "regress", "--fail-under"),
+            (given.class_weight, "--class-weight", "classify", "no --class-weight"),
+            (given.confusion, "--confusion", "classify", "--out for the residuals"),
+        ):
+            _require_task(option, own_task if is_given else task, task, other)
+    else:
+        # A wider search needs scores to choose by.
+        preset = Experiment().preset
+    criterion = given.criterion or (
+        None if given.components else "accuracy" if task else "parallel"
+    )
+    recalls, has_curves = criterion == NEIGHBOURS, dataset.has_curves and not dataset.is_sparse
+    scalings = (NO_STEPS,) if recalls else preset.scaling + preset.curve_scaling * has_curves
+    whiten = preset.whiten if given.whiten is None else given.whiten
+    return replace(
+        given,
+        task=task,
+        classify=task is not None,
+        categories=given.categories or ("encode" if schema.encode else "drop"),
+        missing="impute" if schema.impute else "error" if given.missing == "error" else "drop",
+        scaling=tuple(parse_recipes(given.scaling or scalings)),
+        criterion=criterion,
+        threshold=given.threshold or DEFAULT_THRESHOLDS.get(criterion or ""),
+        tolerance=metric.default_tolerance if given.tolerance is None else given.tolerance,
+        whiten=whiten,
+        model=given.model or preset.model,
+        C=tuple(sorted(given.C or preset.C)),
+        gamma=given.gamma or ("auto" if whiten else "scale",),
+        neighbors=given.neighbors or (NEIGHBORS_TO_RECALL if recalls else DEFAULT_NEIGHBORS,),
+        metric=metric.name,
+    )
+
+
+def _refuse_what_needs_a_target(given: Experiment) -> None:
+    names = ["auto", "task", "model", "metric", "class_weight"]
+    names += ["fail_under", "fail_over", "confusion"]
+    asked = [flag(name) for name in names if getattr(given, name) != getattr(Experiment, name)]
+    asked += [f"--criterion {given.criterion}"] if given.criterion in SCORE_CRITERIA else []
+    if asked:
+        raise InputError(
+            f"{asked[0]} needs a column to predict, and none looks like one. Name it with "
+            f"--target, or leave out {asked[0]}."
+        )
+
+
+def named_models(
+    names: Sequence[str], task: str, own: Mapping[str, Model], is_sparse: bool
+) -> dict[str, Model]:
+    """The models of --model, by name. `own` holds the user's."""
+    offered = models_for(task)
+    models: dict[str, Model] = {}
+    instead = f"--model {listed(offered, joiner='or')}"
+    for name in names or list(offered)[:1]:
+        if name in own:
+            model = own[name]
+        elif (word := values.word(name)) == "all":
+            models |= {n: m for n, m in offered.items() if not (is_sparse and m.finds_components)}
+            continue
+        else:
+            model = offered.get(word) or next(each for each in MODELS if each.name == word)
+        _require_task(f"The model {quoted(model.name)}", model.task, task, instead)
+        if is_sparse and model.finds_components:
+            raise InputError(f"--model {name} needs a dense table. Give another, such as knn.")
+        models[model.name] = model
+    return models
+
+
+def _require_task(what: str, own_task: str, task: str, instead: str) -> None:
+    if own_task != task:
+        raise InputError(
+            f"{what} is for {_TARGETS[own_task]}, and the target is taken as {_TARGETS[task]}. "
+            f"Give {instead}, or if it holds {_TARGETS[own_task]}, --task {own_task}."
+        )
+
+
+def unused_options(settings: Experiment, models: Mapping[str, Model]) -> Iterator[Note]:
+    """Notes on the options that no model takes."""
+    taken = {option for model in models.values() for option in model.options}
+    taken |= {"class_weight", "neighbors"} if settings.criterion == NEIGHBOURS else {"class_weight"}
+    # What C, neighbors and gamma become when they are not given.
+    usual = settings.preset.C, (DEFAULT_NEIGHBORS,), ("auto",), ("scale",)
+    idle = listed(
+        flag(option)
+        for option in dict.fromkeys(option for model in MODELS for option in model.options)
+        if option not in taken
+        and getattr(settings, option) not in (getattr(Experiment, option), *usual)
+    )
+    if idle and models:
+        yield Note("option-unused", f"{idle} had no effect, as no model of --model takes it.")
+    unweighted = listed(each.words for each in models.values() if not each.weighs_classes)
+    if settings.class_weight and unweighted:
+        yield Note("option-unused", f"--class-weight had no effect on {unweighted}.")

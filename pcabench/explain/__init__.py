@@ -1,0 +1,1 @@
+"""What the chosen components mean, and which rows do not fit them."""

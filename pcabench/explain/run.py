@@ -1,0 +1,90 @@
+"""The explaining stage: all that a result says of the chosen components, the rows and the fit."""
+
+from dataclasses import dataclass, field, replace
+
+import numpy as np
+
+from pcabench.arrays import Floats
+from pcabench.explain import caveats
+from pcabench.explain.associations import Association, associations
+from pcabench.explain.components import Axes, ChosenBasis
+from pcabench.explain.examples import Curves, Sample, describe_curves, describe_sample
+from pcabench.explain.loadings import Loadings, find_loadings
+from pcabench.explain.outliers import Outliers, RowDiagnostics, diagnose_rows, outlier_notes
+from pcabench.explain.profiles import Profiles, describe_profiles
+from pcabench.messages import Note
+from pcabench.models.base import LinearRule, Resources
+from pcabench.pca.adequacy import Adequacy, judge_adequacy
+from pcabench.predict.validation import unlike_training
+from pcabench.schema.dataset import Annotations
+from pcabench.search.resampling import Resampling
+from pcabench.search.results import Candidate
+from pcabench.search.run import Search
+from pcabench.steps.recipe import NO_STEPS
+from pcabench.threads import Pool
+
+
+@dataclass(frozen=True, kw_only=True)
+class Explanation:
+    """What the choice means. A part is None where it does not apply, or was not stored."""
+
+    adequacy: Adequacy
+    sample: Sample | None
+    rows: RowDiagnostics
+    outliers: Outliers | None = None
+    curves: Curves | None = None
+    coefficients: list[float] | None = None
+    """Of a linear regression, on the features after the recipe."""
+    own_components: Axes | None = None
+    """Where the chosen model finds its own."""
+    associations: list[Association] = field(default_factory=list)
+    loadings: Loadings | None = None
+    profiles: Profiles | None = None
+
+
+def explain(
+    chosen: ChosenBasis, search: Search, annotations: Annotations, splits: Resampling, pool: Pool
+) -> tuple[Explanation, list[Note]]:
+    """The explanation of the choice, and notes on what stands out in it."""
+    dataset, selection, settings = chosen.dataset, search.selection, search.space.settings
+    scaling, k, pca = search.scaling, search.k, search.pcas[search.scaling]
+    suitability = pool.submit(judge_adequacy, dataset.training, search.bases)
+    rows, outliers, odd_columns = diagnose_rows(chosen, annotations, splits, settings.seed, pool)
+    is_image = bool(settings.image)
+    profiles = pool.submit(describe_profiles, chosen, rows, selection, odd_columns, is_image)
+    loadings, about_rotation = find_loadings(chosen, rows, settings.rotate, pool)
+    # The components of parallel analysis never saw the target.
+    count = max(pca.criteria["parallel"] or 0, 1)
+    unsupervised = chosen.pca.project(dataset.training, count) if selection else None
+    in_units, points = replace(dataset, groups=splits.groups), rows.coordinates[:, :k]
+    tracked = associations(
+        in_units, annotations.variables, points, loadings.score_matrix, unsupervised, settings.seed
+    )
+    adequacy, notes = suitability.result()
+    notes += caveats.dominant_column(search.bases.get(NO_STEPS), dataset, scaling)
+    notes += outlier_notes(outliers, rows, selection, settings.exclude)
+    notes += unlike_training(len(outliers.test_rows) if outliers else 0, dataset)
+    notes += [*caveats.singular_cells(pca, chosen.pca, search.space.criterion), *about_rotation]
+    explanation = Explanation(
+        adequacy=adequacy,
+        sample=describe_sample(dataset, settings, search.bases | {scaling: chosen.pca}, scaling, k),
+        rows=loadings.rotated_rows(rows),
+        outliers=outliers,
+        curves=describe_curves(dataset, chosen.pca.recipe),
+        coefficients=_coefficients(chosen, selection.chosen, points) if selection else None,
+        own_components=chosen.own_axes(),
+        associations=tracked,
+        loadings=loadings,
+        profiles=profiles.result(),
+    )
+    return explanation, notes
+
+
+def _coefficients(chosen: ChosenBasis, setting: Candidate, points: Floats) -> list[float] | None:
+    dataset, basis = chosen.dataset, chosen.whole.first(chosen.k)
+    if dataset.values is None or not isinstance(chosen.model, LinearRule):
+        return None
+    spreads, cut = np.sqrt(basis.pca.eigenvalues) if setting.whiten else 1.0, dataset.train_rows
+    asked = points[:cut] / spreads, dataset.values[:cut], setting.params, Resources("sklearn", 0)
+    slopes = (chosen.model.fit(*asked)["weights"] / spreads)[None] @ basis.pca.components
+    return list(basis.recipe.widened(slopes)[0].tolist())

@@ -1,3 +1,0 @@
-"""The oldest pickled pipelines look for `SampleScaler` and `snv` here."""
-
-from pcabench.steps.estimators import *  # noqa: F403

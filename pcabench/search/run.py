@@ -1,0 +1,166 @@
+"""The search stage: every row of the space is scored on the same splits, and one is chosen."""
+
+import warnings
+from collections.abc import Mapping
+from dataclasses import dataclass, replace
+
+import numpy as np
+
+from pcabench.messages import InputError, Note, counted, listed, printable
+from pcabench.models.base import known_warnings_silenced
+from pcabench.pca.basis import Basis
+from pcabench.pca.fitted import FittedPCA, fit_bases
+from pcabench.schema.dataset import Dataset
+from pcabench.search.evaluate import evaluate
+from pcabench.search.evidence import with_evidence
+from pcabench.search.execution import Executor
+from pcabench.search.folds import Fold, fit_folds, folds_without_pca
+from pcabench.search.resampling import Resampling
+from pcabench.search.results import CVResults
+from pcabench.search.selection import Selection, eligible, select
+from pcabench.search.space import SearchSpace
+from pcabench.search.tasks import Workload
+from pcabench.steps.recipe import parse_recipe
+
+# About ten seconds of libsvm, in fits times training rows squared.
+_LONG_RUN = 3e8
+
+
+@dataclass(frozen=True)
+class Search:
+    """What was tried, and what was chosen."""
+
+    space: SearchSpace
+    bases: dict[str, Basis]
+    pcas: dict[str, FittedPCA]
+    """Both by scaling, and of all training rows."""
+    selection: Selection | None
+    """None without a target: a rule then chooses."""
+    scaling: str
+    k: int
+    notes: list[Note]
+
+
+def run_search(
+    dataset: Dataset, space: SearchSpace, resampling: Resampling, executor: Executor
+) -> Search:
+    """Decompose once for each recipe and split, score every k as a slice of that, and choose."""
+    settings, pool = space.settings, executor.pool
+    executor.observer.stage("Decomposing")
+    bases, pcas, notes = fit_bases(dataset, space.recipes, settings, space.most_components, pool)
+    pcas, about_evidence = with_evidence(dataset, resampling, space, bases, pcas, pool)
+    widths = {name: space.widest(pca, resampling.slow_rows) for name, pca in pcas.items()}
+    wants_all = any(model.is_least_squares for model in space.models.values())
+    folds = fit_folds(dataset, resampling, bases, widths, pool, wants_all=wants_all)
+    space, about_ks = space.with_ks(pcas, folds, len(dataset.feature_names))
+    bases, notes = {name: bases[name] for name in space.ks}, notes + about_ks + about_evidence
+    pcas = {n: pcas[n].swept(bases[n], _test_errors(folds[n], ks)) for n, ks in space.ks.items()}
+    if space.metric is None:
+        ks = space.fixed_ks or {}
+        name = "column" if "column" in ks else next(iter(ks))
+        message = f"With no score to choose a scaling by, took {name}; --scaling picks another."
+        notes += [Note("scaling-assumed", message)] if len(ks) > 1 else []
+        return Search(space, bases, pcas, None, name, ks[name], notes)
+
+    table, about_fits = _table_of_results(dataset, space, resampling, pcas, folds, executor)
+    notes += [*about_fits, *_check_convergence(table, space)]
+    selection = select(table, space.fixed_ks, settings)
+    chosen, classes = selection.chosen, len(dataset.class_names)
+    rule_ks, own = pcas[chosen.scaling].rule_ks, table.where(scaling=chosen.scaling)
+    tops = (own.where(role="swept") + own.where(role="rule")).best_by("k")
+    if not space.scores_every_rule(resampling.slow_rows) and (
+        outside := listed(
+            map(str, sorted({*rule_ks.values()}.difference(space.ks[chosen.scaling])))
+        )
+    ):
+        message = f"The rules' k = {outside} lie outside --sweep, and are not scored: fits are slow"
+        notes.append(Note("sweep-capped", f"{message} at this size. Add them to --sweep."))
+    # A record has no dataset, so it names the held-out rows by their numbers in the file.
+    held_out = replace(table.held_out, rows=dataset.row_numbers[table.held_out.rows])
+    selection = replace(
+        selection,
+        cv=CVResults(list(selection.cv), held_out, table.scoring),
+        picks=selection.picks | {rule: tops[k] for rule, k in rule_ks.items() if k in tops},
+        confusion=held_out.confusion(chosen.predictions, classes).tolist() if classes else None,
+        r2=None if classes else held_out.r2(chosen.predictions),
+    )
+    return Search(space, bases, pcas, selection, chosen.scaling, chosen.k or 0, notes)
+
+
+def _test_errors(folds: list[Fold], ks: list[int]) -> dict[int, float | None]:
+    """For each k, the error of rebuilding the held-out rows, if there are any."""
+    means = np.mean([fold.test_errors[: ks[-1]] for fold in folds], axis=0) if folds else None
+    return {k: None if means is None else float(means[k - 1]) for k in ks}
+
+
+def _table_of_results(
+    dataset: Dataset,
+    space: SearchSpace,
+    resampling: Resampling,
+    pcas: Mapping[str, FittedPCA],
+    folds: Mapping[str, list[Fold]],
+    executor: Executor,
+) -> tuple[CVResults, list[Note]]:
+    assert space.metric is not None
+    assert dataset.targets is not None
+    settings, slow_rows = space.settings, resampling.slow_rows
+    folds = {name: folds[name] for name in space.ks}
+    candidates, notes = space.candidates(pcas, slow_rows), []
+    for name in {each.scaling for each in candidates} - folds.keys():
+        recipe = parse_recipe(name, impute=settings.missing == "impute")
+        folds[name] = folds_without_pca(dataset, resampling, recipe)
+    models = space.models | {model.name: model for _, model in space.rivals}
+    executor.observer.stage("Fitting")
+    work = len(resampling.splits) * len(candidates) * max(slow_rows, 500) ** 2
+    lacks_native = (settings.solver, executor.solver) == ("auto", "sklearn")
+    if lacks_native and "svc" in space.models and work > _LONG_RUN:
+        executor.observer.status(
+            "This run uses scikit-learn's SVC. For a much faster solver, install a C++ compiler, "
+            "and then pcabench again."
+        )
+    margins = space.metric.response == "margins"
+    workload = Workload(dataset.features, dataset.targets, resampling, folds, models, margins)
+    # A user's own estimator would repeat its warning for each of hundreds of fits.
+    with warnings.catch_warnings(record=True, action="always") as caught, known_warnings_silenced():
+        table = evaluate(candidates, workload, space.metric, executor)
+    if caught:
+        text = printable(min(" ".join(str(each.message).split()) for each in caught)[:200])
+        notes.append(Note("estimator-warning", f"A model warned: {text}", "warning"))
+
+    rows = max(len(split.train) for split in resampling.splits)
+    slow = (each.words for each in models.values() if each.is_slow or resampling.is_sample_for_all)
+    if slow_rows < rows and (sampled := listed(slow)):
+        message = (
+            f"Trained {sampled} on a {'stratified ' if dataset.class_names else ''}sample of "
+            f"{slow_rows:,} of the {rows:,} training rows; PCA used them all. "
+            "--max-train-rows 0 trains on every row."
+        )
+        notes.append(Note("sampled", message))
+    return table, notes
+
+
+def _check_convergence(table: CVResults, space: SearchSpace) -> list[Note]:
+    """A note on the swept fits that failed, or an error if none that could be chosen is left."""
+    cv = table.among([each for each in table if each.is_of_sweep])
+    if not (failed := cv.where(converged=False)):
+        return []
+    grid = [each.params for each in failed]
+    helps = {
+        "--whiten": failed.where(has_k=True, whiten=False),
+        "--scaling column": not cv.where(scaling="column"),
+        "--kernel rbf": any(params.get("kernel", "rbf") != "rbf" for params in grid),
+        "--gamma scale": any(not isinstance(params.get("gamma", ""), str) for params in grid),
+        "a lower --C": any("C" in params for params in grid),
+    }
+    fixes = [fix for fix in helps if helps[fix]] or ["another --model"]
+    advice = f"Try {listed(fixes, joiner='or')}."
+    if not eligible(cv, space.fixed_ks).any():
+        raise InputError(f"The fit did not converge for any setting that could be chosen. {advice}")
+    message = (
+        f"The fit did not converge for {counted(len(failed), 'setting')} under the scaling "
+        f"{listed(failed.split_by('scaling'))}. Those are marked, and never chosen."
+    )
+    # Among several models, some always fail on the scalings that do not suit them.
+    if len(space.models) > 1:
+        return [Note("not-converged", message, routine=True)]
+    return [Note("not-converged", f"{message} {advice}", "warning")]
