@@ -21,11 +21,12 @@ pandas.read_csv(sys.argv[1])
 print(time.perf_counter() - start)
 """
 READ_WITH_PCABENCH = """
-import json, sys, time, bs4, pandas
-from pcabench.schema.loading import load_dataset
-from pcabench.settings.data import Inputs
+import json, sys, time, bs4, clevercsv, pandas
+from pcabench.checks.plan import checked_rows
+from pcabench.schema.loading import read_tables
+from pcabench.settings.data import Inputs, Supplied
 start = time.perf_counter()
-load_dataset(Inputs(data=sys.argv[1], **json.loads(sys.argv[2])))
+checked_rows(read_tables(Inputs(data=sys.argv[1], **json.loads(sys.argv[2])), Supplied()))
 print(time.perf_counter() - start)
 """
 PEER = [sys.executable, Path(__file__).with_name("peers.py")]

@@ -14,8 +14,8 @@ Matrix = Any
 """Rows by columns: Floats, or a scipy.sparse.csr_array of them."""
 State = dict[str, Cells]
 """What a fit learned, as plain arrays that can be saved."""
-Stretches = tuple[tuple[int, int], ...]
-"""Where the columns are an axis with gaps or strangers: the start and stop of each unbroken run."""
+Segments = tuple[tuple[int, int], ...]
+"""Where the columns are an axis with breaks or strangers: the start and stop of each run."""
 
 EPSILON = float(np.finfo(np.float64).eps)
 
@@ -35,7 +35,7 @@ def dense(rows: Matrix) -> Floats:
 
 
 def extremes(rows: Matrix) -> Floats:
-    """Each column's lowest and highest value, gaps aside."""
+    """Each column's lowest and highest value, missing cells aside."""
     if is_sparse(rows):
         by_column = rows.tocsc()
         ends = by_column.nanmin(axis=0), by_column.nanmax(axis=0)

@@ -10,8 +10,6 @@ import pytest
 from hypothesis import settings
 from support import IRIS, cli_json
 
-from pcabench.tables import delimited
-
 settings.register_profile("seeded", derandomize=True, deadline=None, max_examples=40, database=None)
 settings.load_profile("seeded")
 
@@ -36,21 +34,6 @@ def saved(tmp_path):
         return path
 
     return save
-
-
-@pytest.fixture(scope="module", params=["as a small table", "as a large table"])
-def either_parser(request):
-    """Only a large table goes to pandas, and it must read the same."""
-    by_row = delimited.parse_by_row
-
-    def as_if_large(lines, sep, width, *rest):
-        is_tall = width <= len(lines)
-        return (delimited.parse_by_column if is_tall else by_row)(lines, sep, width, *rest)
-
-    with pytest.MonkeyPatch.context() as patch:
-        if request.param == "as a large table":
-            patch.setattr(delimited, "parse_by_row", as_if_large)
-        yield
 
 
 @pytest.fixture

@@ -1,4 +1,4 @@
-"""What the tests of tables/ and schema/ share. It needs nothing above those layers."""
+"""What the tests of tables/ and schema/ share. It reads and checks a table, and fits nothing."""
 
 import io
 import zipfile
@@ -10,9 +10,11 @@ import openpyxl
 import pandas as pd
 
 from pcabench.arrays import dense
-from pcabench.schema.loading import load_dataset
+from pcabench.checks.leaks import identifier_codes
+from pcabench.checks.plan import checked_rows
+from pcabench.schema.loading import read_tables
 from pcabench.schema.new_rows import read_new_rows
-from pcabench.settings.data import Inputs, Reading
+from pcabench.settings.data import Inputs, Reading, Supplied
 
 ROOT = Path(__file__).parent.parent
 IRIS = pd.read_csv(ROOT / "data/iris.data", names=["sl", "sw", "pl", "pw", "species"])
@@ -26,12 +28,28 @@ def _parsed(options):
     return {name: _PARSERS[name](value) for name, value in options.items() if value is not None}
 
 
+class Checked:
+    """A table as the search would get it, with its annotations and summary under one name."""
+
+    def __init__(self, inputs, **given):
+        tables = read_tables(inputs, Supplied(**given))
+        self.data, roles = checked_rows(tables)
+        self.notes, labels = self.data.notes, self.data.annotations.labels
+        self.identifiers = identifier_codes(tables.parts[0], roles, self.data)
+        self.colors, self.group_names = (list(labels.get(x, ())) for x in ("colors", "groups"))
+
+    def __getattr__(self, name):
+        dataset = self.data.dataset
+        parts = dataset, self.data.annotations, self.data.summary
+        return getattr(next((part for part in parts if hasattr(part, name)), dataset), name)
+
+
 def read(path, **options):
-    return load_dataset(Inputs(**_parsed({"data": path, **options})))
+    return Checked(Inputs(**_parsed({"data": path, **options})))
 
 
 def from_memory(data, y=None, test=None, groups=None, **options):
-    return load_dataset(Inputs(**_parsed(options)), data=data, y=y, test=test, groups=groups)
+    return Checked(Inputs(**_parsed(options)), data=data, y=y, test=test, groups=groups)
 
 
 def new_rows(dataset, data, **options):
@@ -44,7 +62,11 @@ def labels_of(dataset):
 
 
 def notes_of(holder):
-    return {note.code: note.message for note in holder.notes}
+    """By code, the messages of all its notes."""
+    found = {}
+    for note in holder.notes:
+        found[note.code] = f"{found.get(note.code, '')} {note.message}".lstrip()
+    return found
 
 
 def written(save, *arguments, **options):

@@ -49,7 +49,11 @@ def process(*arguments, **options):
 
 
 def notes_of(holder):
-    return {note.code: note.message for note in holder.notes}
+    """By code, the messages of all its notes."""
+    found = {}
+    for note in holder.notes:
+        found[note.code] = f"{found.get(note.code, '')} {note.message}".lstrip()
+    return found
 
 
 def eigenvalues(result, scaling="column"):

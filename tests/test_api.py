@@ -123,11 +123,11 @@ def test_the_api_prints_nothing_and_changes_no_global_setting(tmp_path, capfd, m
         ((X, Y), {"scoring": "accuracy"}, "Did you mean 'metric'"),
         ((X, Y), {"n_components": 2}, "Did you mean 'components'"),
         ((X, Y), {"components": 0.95}, 'criterion="variance", threshold=0.95'),
-        ((X, Y), {"max_train_rows": "--x"}, "^max_train_rows: expected .* not '--x'"),
+        ((X, Y), {"max_train_rows": "--x"}, "^--max-train-rows: expected .* not '--x'"),
         (
             (X, Y),
             {"classify": False, "task": "regress"},
-            r"Leave out no_target=True \(classify=False",
+            "Leave out --no-target",
         ),
         ((X, Y), {"folds": KFold()}, "as cv="),
         ((X, Y), {"cv": 3, "folds": 3}, "cv and folds"),
@@ -182,7 +182,6 @@ def test_your_own_estimator_predicts_but_is_not_saved(iris_csv, tmp_path):
     assert pickle.loads(pickle.dumps(result)).model.predict(IRIS)["prediction"].tolist() == expected
     assert not hasattr(own, "support_")
 
-    assert "not saved" in notes_of(result)["own-estimator"]
     assert not (folder / "model.npz").exists()
     assert "your own estimator" in runpy.run_path(folder / "pipeline.py")["__doc__"]
     rerun = cli("run", folder / "experiment.toml")

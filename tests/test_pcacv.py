@@ -102,7 +102,7 @@ def test_it_guesses_nothing():
     for y in (None, labels):
         data = PCACV(**QUICK).fit(table, y).result_.to_dict()["data"]
         assert (data["rows"], data["feature_names"]) == (150, ["id", "class", "1"])
-    assert data["class_names"] == ["", "NA", "None"]
+    assert data["class_names"] == ["(empty)", "NA", "None"]
     for task, expected in [(None, "classify"), ("regress", "regress")]:
         result = PCACV(task=task, **QUICK).fit(X, np.arange(150) % 25).result_
         assert result.to_dict()["evaluation"]["task"] == expected
@@ -122,8 +122,8 @@ def test_gaps_are_filled_only_if_asked():
         ({"missing": "drop"}, (X,), "drops no rows"),
         ({"components": 0.9}, (X,), 'criterion="variance"'),
         ({"criterion": "best"}, (X,), "needs y"),
-        ({}, (X * 1e200,), "Rescale"),
-        ({}, (X, np.arange(150)), 'task="regress"'),
+        ({}, (X * 1e200,), "too extreme"),
+        ({"task": "classify"}, (X, np.arange(150)), "not a class label"),
         ({}, (X, np.ones(150)), "only one class"),
         ({}, (X, Y, [1, 2]), "inconsistent numbers"),
     ],
@@ -166,3 +166,13 @@ def test_its_scores_and_attributes_follow_a_rotation(rotate):
     np.testing.assert_allclose(scores.var(axis=0, ddof=1), turned.explained_variance_)
     rebuilt = plain.inverse_transform(plain.transform(table))
     np.testing.assert_allclose(turned.inverse_transform(scores), rebuilt, atol=1e-9)
+
+
+def test_a_pickle_carries_neither_the_rows_nor_the_study():
+    rows = np.random.default_rng(0).normal(size=(2000, 4))
+    fitted = PCACV(model="lda", **QUICK).fit(rows, rows[:, 0] > 0)
+    pickled = pickle.dumps(fitted)
+    assert len(pickled) < 5000
+    assert not any(value.tobytes() in pickled for value in rows[:50].ravel())
+    np.testing.assert_array_equal(pickle.loads(pickled).transform(rows), fitted.transform(rows))
+    assert (hasattr(fitted, "result_"), hasattr(pickle.loads(pickled), "result_")) == (True, False)

@@ -113,14 +113,14 @@ def _missing_codes(schema: Schema, table: Table, roles: Roles, training: Floats)
 
 
 def _codes_apart(values: Floats) -> list[float]:
-    """Up to three codes at either end of a column, with a gap between them and the rest."""
+    """Up to three codes at either end of a column, set apart from the rest."""
     found, distinct = list[float](), np.unique(values)
     for ordered, count in product((distinct, distinct[::-1]), (1, 2, 3)):
         codes, rest = ordered[:count], ordered[count:]
         if len(rest) > 1 and np.isin(codes, _MISSING_CODES).all():
-            gap, code, span = abs(codes[-1] - rest[0]), codes[-1], np.ptp(rest)
-            far = gap > (1 if code < 0 else 3) * span or code < 0 <= rest.min()
-            past_scale = gap > 1 and span == len(rest) - 1 and rest.min() in (0, 1)
+            step, code, span = abs(codes[-1] - rest[0]), codes[-1], np.ptp(rest)
+            far = step > (1 if code < 0 else 3) * span or code < 0 <= rest.min()
+            past_scale = step > 1 and span == len(rest) - 1 and rest.min() in (0, 1)
             found += codes.tolist() if (past_scale if abs(code) < 10 else far) else []
     return found
 

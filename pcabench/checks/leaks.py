@@ -198,7 +198,7 @@ def _target_among_features(
         suspects = suspects[follows(training[np.ix_(rows, suspects)], targets[rows])]
     names = []
     for at in suspects:
-        # Gaps contradict nothing, so a column that is mostly gaps has passed so far.
+        # Missing cells contradict nothing, so a column that is mostly empty has passed so far.
         rows = order[~np.isnan(training[order, at])]
         is_telling = _log_arrangements(training[:, at]) > np.log(1000 * training.shape[1])
         if is_telling and follows(training[rows, at, None], targets[rows])[0]:
@@ -388,6 +388,6 @@ def _classes(dataset: Dataset) -> Ints:
 
 
 def _filled(table: Floats) -> Floats:
-    gaps = np.isnan(table)
-    means = np.nansum(table, axis=0) / np.maximum((~gaps).sum(axis=0), 1)
-    return np.where(gaps, means, table)
+    missing = np.isnan(table)
+    means = np.nansum(table, axis=0) / np.maximum((~missing).sum(axis=0), 1)
+    return np.where(missing, means, table)

@@ -145,8 +145,8 @@ def decided(given: Experiment, dataset: Dataset) -> Experiment:
 
 
 def _refuse_what_needs_a_target(given: Experiment) -> None:
-    names = ["auto", "task", "model", "metric", "class_weight"]
-    names += ["fail_under", "fail_over", "confusion"]
+    names = ["auto", "model", "metric", "class_weight", "fail_under", "fail_over", "confusion"]
+    names += ["task"]
     asked = [flag(name) for name in names if getattr(given, name) != getattr(Experiment, name)]
     asked += [f"--criterion {given.criterion}"] if given.criterion in SCORE_CRITERIA else []
     if asked:

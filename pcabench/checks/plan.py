@@ -104,7 +104,7 @@ def checked_rows(tables: Tables) -> tuple[Prepared, Roles]:
 
 def _space(settings: Experiment, dataset: Dataset, given: Supplied) -> SearchSpace:
     recipes = parse_recipes(settings.scaling, impute=settings.missing == "impute")
-    recipes = {name: each.along(dataset.schema.stretches) for name, each in recipes.items()}
+    recipes = {name: each.along(dataset.schema.segments) for name, each in recipes.items()}
     if (task := dataset.task) is None:
         return SearchSpace(replace(settings, model=()), recipes, {}, None, [], dataset.is_sparse)
     own: dict[str, Model] = {}

@@ -61,7 +61,7 @@ def associations(
 
 
 def _known(cells: Cells) -> tuple[Ints, Cells]:
-    """The rows without a gap, and their numbers or the codes of their words."""
+    """The rows that have a value, and their numbers or the codes of their words."""
     if cells.dtype != object:
         return (rows := np.flatnonzero(~np.isnan(cells))), cells[rows]
     rows = np.flatnonzero(cells != "")

@@ -173,7 +173,7 @@ def limit(held_out: Floats) -> float:
     # The cube root of a scaled chi-square is nearly normal (Wilson and Hilferty 1931).
     roots = np.sort(np.cbrt(held_out))
     middle = np.median(roots)
-    # Only the upper half counts, since skewed data stretches it.
+    # Only the upper half counts, since skewed data widens it.
     spread = (np.quantile(roots, 0.85) - middle) / scipy.special.ndtri(0.85)
     # Wild rows must not widen the limit. Very many of them are no accident, but the data's tail.
     wild = np.sum(roots > middle + _WILD_DEVIATIONS * spread)
@@ -214,8 +214,8 @@ def _far_targets(selection: Selection | None) -> dict[int, str]:
     if selection is None or selection.metric.task != "regress":
         return {}
     held_out = selection.cv.held_out
-    numbers, first, slots = np.unique(held_out.rows, return_index=True, return_inverse=True)
-    predicted = np.bincount(slots, selection.chosen.predictions) / np.bincount(slots)
+    numbers, first, inverse = np.unique(held_out.rows, return_index=True, return_inverse=True)
+    predicted = np.bincount(inverse, selection.chosen.predictions) / np.bincount(inverse)
     measured, rows = held_out.truth[first], len(numbers)
     misses = np.abs(measured - predicted - np.median(measured - predicted))
     # A tenth of the rows may be wrong. With normal errors, under 1% of tables have a row this far.

@@ -35,7 +35,7 @@ class Profiles:
     rows: list[int]
     columns: list[int]
     values: Cells
-    """Those rows in those columns, as read but rounded. NaN is a gap."""
+    """Those rows in those columns, as read but rounded. NaN is missing."""
     odd_columns: list[list[int]]
     """For each of those rows, the features that add most to its T2 or Q. -1 fills the list."""
     odd_values: Cells
@@ -74,9 +74,9 @@ def first_predictions(selection: Selection) -> tuple[Ints, Cells, Bools]:
     A number is wrong if it misses by over twice the root mean square miss.
     """
     held_out = selection.cv.held_out
-    numbers, slots = np.unique(held_out.rows, return_index=True)
-    said = selection.metric.labels(selection.chosen.predictions)[slots]
-    misses = np.abs(said - held_out.truth[slots])
+    numbers, first = np.unique(held_out.rows, return_index=True)
+    said = selection.metric.labels(selection.chosen.predictions)[first]
+    misses = np.abs(said - held_out.truth[first])
     is_number = selection.metric.task == "regress" and len(misses)
     return numbers, said, misses > (2 * np.sqrt(np.mean(misses**2)) if is_number else 0)
 
@@ -140,7 +140,7 @@ def _telling_columns(chosen: ChosenBasis, count: int) -> Ints:
 
 
 def _moments(dataset: Dataset) -> tuple[Floats, Floats]:
-    """Each column's mean and deviation, gaps aside."""
+    """Each column's mean and deviation, missing cells aside."""
     if dataset.is_sparse:
         means, variances = np.nan_to_num(sparse_moments(dataset.training))
         return means, np.sqrt(variances)

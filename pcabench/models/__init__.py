@@ -1,16 +1,17 @@
 """What predicts from the components. To add a model, write its class and list it here."""
 
-from pcabench.models import knn, linear, logistic, pls, svm
+from pcabench.models import knn, linear, logistic, pls
 from pcabench.models.base import Model
+from pcabench.models.svm.models import Svc, Svr
 
 # Each task's first is its default.
 MODELS: list[Model] = [
-    svm.Svc(),
+    Svc(),
     linear.Lda(),
     knn.Knn("classify"),
     logistic.Logistic(),
     linear.Linear(),
-    svm.Svr(),
+    Svr(),
     knn.Knn("regress"),
     linear.Ridge(),
     pls.Pls(),

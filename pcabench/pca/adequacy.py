@@ -87,6 +87,6 @@ def _standardised(training: Floats, bases: Mapping[str, Basis]) -> Decomposition
         return bases["column"].pca
     if NO_STEPS in bases and (derived := bases[NO_STEPS].pca.standardised()):
         return derived
-    has_gaps = bool(np.isnan(training.sum()))
-    recipe, scaled = parse_recipe("column", impute=has_gaps).fit_transform(training)
+    is_incomplete = bool(np.isnan(training.sum()))
+    recipe, scaled = parse_recipe("column", impute=is_incomplete).fit_transform(training)
     return decompose(scaled, recipe.removed_offsets)

@@ -71,8 +71,8 @@ def _nearest_of_pairs(
 ) -> Ints:
     distances = np.empty(len(point))
     for pairs, some in row_blocks(point, _CELLS_PER_BLOCK // points.shape[1]):
-        gaps = points[some] - queries[query[pairs]]
-        distances[pairs] = np.einsum("ij,ij->i", gaps, gaps)
+        offsets = points[some] - queries[query[pairs]]
+        distances[pairs] = np.einsum("ij,ij->i", offsets, offsets)
     order = np.lexsort((distances, query))
     starts = np.searchsorted(query[order], np.arange(len(queries)))
     return np.asarray(point[order[starts[:, None] + np.arange(count)]])

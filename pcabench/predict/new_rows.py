@@ -52,7 +52,7 @@ class RowList:
 
 
 @dataclass
-class Tally:
+class Summary:
     """What there is to say of some rows. Those of consecutive blocks add up."""
 
     source: str = ""
@@ -61,7 +61,7 @@ class Tally:
     scored: list[tuple[Cells, Cells]] = field(default_factory=list)
     """The true values and the predictions, where the table has the target."""
 
-    def add(self, more: "Tally") -> None:
+    def add(self, more: "Summary") -> None:
         self.source, self.scored = more.source, self.scored + more.scored
         self.notes |= {key: note for key, note in more.notes.items() if key not in self.notes}
         self.row_lists = {
@@ -82,7 +82,7 @@ class OutputTable:
         needs_all = reading.transpose or schema.transpose or schema.pivot
         is_path = isinstance(data, str | os.PathLike) and not needs_all
         file = open_blocks(os.fspath(data)) if is_path else None
-        self.request, self._tally = request, Tally()
+        self.request, self._summary = request, Summary()
         if file and (file.rows * file.width > CELLS_PER_BLOCK or not is_local or file.is_folder):
             request = replace(request, stride=-(-file.rows // _MOST_SCORED_ROWS))
             blocks = (block for part in file.parts for block in part.blocks())
@@ -94,22 +94,22 @@ class OutputTable:
 
     def __iter__(self) -> Iterator[pd.DataFrame]:
         for part in self._parts:
-            for table, tally in part:
-                self._tally.add(tally)
+            for table, summary in part:
+                self._summary.add(summary)
                 yield table
 
     @property
     def notes(self) -> list[Note]:
-        fitted, tally = self.request.fitted, self._tally
-        notes = [*tally.notes.values(), *_row_notes(fitted, self.rows, tally.row_lists)]
-        return [*notes, *_score_notes(fitted, tally)]
+        fitted, summary = self.request.fitted, self._summary
+        notes = [*summary.notes.values(), *_row_notes(fitted, self.rows, summary.row_lists)]
+        return [*notes, *_score_notes(fitted, summary)]
 
 
-def _apply_to_part(request: Request, part: Part | Block) -> list[tuple[pd.DataFrame, Tally]]:
+def _apply_to_part(request: Request, part: Part | Block) -> list[tuple[pd.DataFrame, Summary]]:
     return [_apply(request, block) for block in part.blocks()]
 
 
-def _apply(request: Request, data: Any) -> tuple[pd.DataFrame, Tally]:
+def _apply(request: Request, data: Any) -> tuple[pd.DataFrame, Summary]:
     fitted, schema, estimator = request.fitted, request.fitted.schema, request.fitted.estimator
     source = data.source if (is_block := isinstance(data, Block)) else None
     if is_block:
@@ -118,16 +118,16 @@ def _apply(request: Request, data: Any) -> tuple[pd.DataFrame, Tally]:
     new = read_new_rows(schema, data, request.reading)
     coordinates, t2, q = fitted.basis.place_new(new.features)
     numbers = np.arange(len(t2)) + 1 + (data.start if is_block else 0)
-    # A step such as top may drop the column with the gap, yet training left such rows out too.
+    # A step such as top may drop the incomplete column, yet training left such rows out too.
     with np.errstate(all="ignore"):
         missing = np.isnan(new.features @ np.ones(new.features.shape[1])) & ~new.unreadable
     usable = np.isfinite(t2) & np.isfinite(q) & ~new.unreadable & (schema.impute | ~missing)
     outliers = fitted.are_outliers(t2, q) & usable
-    tally = Tally(
+    summary = Summary(
         source or new.source, row_lists=_row_lists(fitted, new, numbers, usable, missing, outliers)
     )
     # Of a file in blocks, each kind of note is given for the first block that has it.
-    tally.notes = {each.code if is_block else each.message: each for each in new.notes}
+    summary.notes = {each.code if is_block else each.message: each for each in new.notes}
     coordinates[~usable] = t2[~usable] = q[~usable] = np.nan
 
     if request.predict and estimator:
@@ -140,7 +140,7 @@ def _apply(request: Request, data: Any) -> tuple[pd.DataFrame, Tally]:
         ) is not None:
             is_known = truth != "" if new.values is None else np.isfinite(truth)
             counts = (is_known & (numbers % request.stride == 0))[usable]
-            tally.scored.append((truth[usable][counts], predicted[counts]))
+            summary.scored.append((truth[usable][counts], predicted[counts]))
     else:
         rotated = coordinates if fitted.score_matrix is None else coordinates @ fitted.score_matrix
         table = pd.DataFrame(rotated, copy=False).rename(columns=lambda at: f"PC{at + 1}")
@@ -151,7 +151,7 @@ def _apply(request: Request, data: Any) -> tuple[pd.DataFrame, Tally]:
     if new.ids is not None:
         heading = schema.id_name or "id"
         names[f"{heading} (id)" if heading in (*names, *table, *more) else heading] = new.ids
-    return pd.concat([pd.DataFrame(names), table, pd.DataFrame(more)], axis=1), tally
+    return pd.concat([pd.DataFrame(names), table, pd.DataFrame(more)], axis=1), summary
 
 
 def _certainty(
@@ -176,7 +176,7 @@ def _certainty(
 
 
 def _spread(predicted: Cells, usable: Bools, fitted: FittedPipeline) -> Cells:
-    """The predictions at their rows, with gaps between."""
+    """The predictions at their rows, and missing at the others."""
     schema = fitted.schema
     if schema.task == "classify":
         if ((predicted < 0) | (predicted >= len(schema.class_names))).any():
@@ -244,11 +244,11 @@ def _row_notes(fitted: FittedPipeline, rows: int, row_lists: dict[str, RowList])
         yield Note("outliers", "The training table was too small to flag outliers by.")
 
 
-def _score_notes(fitted: FittedPipeline, tally: Tally) -> Iterator[Note]:
+def _score_notes(fitted: FittedPipeline, summary: Summary) -> Iterator[Note]:
     """The score, if the new table has the target."""
-    if fitted.estimator is None or not sum(len(truth) for truth, _ in tally.scored):
+    if fitted.estimator is None or not sum(len(truth) for truth, _ in summary.scored):
         return
-    truth, predicted = map(np.concatenate, zip(*tally.scored, strict=True))
+    truth, predicted = map(np.concatenate, zip(*summary.scored, strict=True))
     metric, classes, figures = fitted.estimator.metric, fitted.schema.class_names, ""
     if classes:
         # The model's classes come first, so they keep their codes.
@@ -268,6 +268,6 @@ def _score_notes(fitted: FittedPipeline, tally: Tally) -> Iterator[Note]:
         figures = f" Its {listed(f'{name} is {value}' for name, value in named)}."
     message = (
         f"{metric.show(score)} {metric.words} against {quoted(fitted.schema.target)}, on "
-        f"{counted(len(truth), 'row')} of {tally.source}.{figures}"
+        f"{counted(len(truth), 'row')} of {summary.source}.{figures}"
     )
     yield Note("score", message)

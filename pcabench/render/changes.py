@@ -57,12 +57,12 @@ def changes_text(changes: Changes, format: str) -> str:
 
 def _sentences(changes: Changes) -> list[str]:
     same = [f"the {part}" for part in _PARTS[:3] if not getattr(changes, part)]
-    remarks = [f"Failed --strict: {listed(changes.failures)}."] if changes.failures else []
-    remarks += [f"New warning: {printable(each.message)}" for each in changes.new_warnings]
-    remarks += [f"No change in {listed(same, joiner='or')}."] if same else []
+    others = [f"Failed --strict: {listed(changes.failures)}."] if changes.failures else []
+    others += [f"New warning: {printable(each.message)}" for each in changes.new_warnings]
+    others += [f"No change in {listed(same, joiner='or')}."] if same else []
     old, new, reason = changes.old, changes.new, _REASONS.get(changes.reason or "")
     if not (old and new and changes.interval and changes.difference is not None):
-        return [f"The scores can't be compared: {reason}.", *remarks]
+        return [f"The scores can't be compared: {reason}.", *others]
     metric = METRICS[new.metric]
     scores = f"{metric.words} {metric.show(new.score)} against {metric.show(old.score)}"
     if changes.p is None:
@@ -80,7 +80,7 @@ def _sentences(changes: Changes) -> list[str]:
         )
     else:
         method = "Paired on the same held-out rows, every prediction is the same."
-    return [f"{_VERDICTS[changes.verdict]}: {scores}.", method, *remarks]
+    return [f"{_VERDICTS[changes.verdict]}: {scores}.", method, *others]
 
 
 def _signed(difference: float, beside: Estimate) -> str:

@@ -53,7 +53,7 @@ def _cell_values(column: "pd.Series[Any]") -> Cells:
     words = distinct.tolist()
     if column.dtype.kind == "b":
         words = [str(each).lower() for each in words]
-    # The code of a gap is -1.
+    # The code of a missing cell is -1.
     return np.array([*map(_text_cell, words), b""], object)[codes]
 
 

@@ -83,7 +83,7 @@ def _data(record: Record) -> Iterator[str]:
         "below_limit": (limit := _TEXT["below_limit"].get(settings.below_limit)),
         "categories": data.levels,
         "text": not data.levels and ("feature", None) in columns,
-        "impute": settings.missing == "impute",
+        "impute": any(note.code == "imputed" for note in record.notes),
     }
     for sentence in (_TEXT["cleaning"][step] for step in is_done if is_done[step]):
         yield sentence.format(levels=listed(map(quoted, settings.levels), 12), below_limit=limit)
@@ -108,7 +108,7 @@ def _preprocessing(record: Record) -> Iterator[str]:
         yield "The features were not scaled."
     steps = (step for name in names for step in parse_recipe(name).steps)
     if record.data.stretches and any(step.is_spectral for step in steps):
-        yield "Spectral steps applied to the spectral features only, and no window spanned a gap."
+        yield "Spectral steps applied to the spectral features only, and no window spanned a break."
     only_own = record.own_components and record.selection and len(record.selection.models) == 1
     yield f"The features were mean-centred and reduced by {_SAY['pls' if only_own else 'pca']}."
     if record.pca.remaining_variance is not None:

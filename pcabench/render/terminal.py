@@ -122,12 +122,12 @@ def _table(grid: Grid, panel: list[int], widths: list[int], console: Console) ->
     groups = [at for at in panel if _group_heading(grid, at)]
     spare = console.width - sum(widths[at] + 1 for at in panel) + 1 - len(groups)
     wrappable = sum(widths[at] - _least_width(grid, at, widths[at]) for at in panel)
-    gap = int(spare + wrappable // 2 >= len(panel))
+    space = int(spare + wrappable // 2 >= len(panel))
     barred = [at for at in panel if fancy and any(row[at].bar is not None for row in grid.rows)]
-    bar = min(_LONGEST_BAR, (spare - gap * len(panel)) // max(len(barred), 1) - 1 - gap)
+    bar = min(_LONGEST_BAR, (spare - space * len(panel)) // max(len(barred), 1) - 1 - space)
     barred = barred if bar >= _SHORTEST_BAR else []
 
-    rules, padding = box.SIMPLE_HEAD if fancy else _PLAIN_BOX, (0, 0, 0, gap)
+    rules, padding = box.SIMPLE_HEAD if fancy else _PLAIN_BOX, (0, 0, 0, space)
     table = Table(box=rules, show_edge=False, pad_edge=False, padding=padding, border_style="dim")
     # Numbers come aligned, with their marks hanging to the right so that digits stay in line.
     sizes = {at: 0 if grid.columns[at].is_text else widths[at] + (at in groups) for at in panel}

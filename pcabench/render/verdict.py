@@ -159,7 +159,7 @@ def _of_a_ranking(ranking: Ranking, spell: Callable[[str], str], scores: dict[st
     outcome = f"{listed(map(spell, worse))} {verb} really worse"
     tally = f"{len(worse)} of the other {len(level + worse)} {verb} really worse"
     if not worse:
-        outcome = tally = f"the gap{'s' if level[1:] else ''} may be luck"
+        outcome = tally = f"the difference{'s' if level[1:] else ''} may be luck"
     elif not level:
         outcome, tally = f"{spell(top)} really wins", "the rest are really worse"
     ranked = [f"{spell(name)} {scores[name]}" for name in (top, *level, *worse)]

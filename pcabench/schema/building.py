@@ -14,7 +14,7 @@ from pcabench.schema import labels as labelling
 from pcabench.schema.dataset import Annotations, Dataset, DataSummary
 from pcabench.schema.features import apply_schema, infer_schema, unseen_levels
 from pcabench.schema.loading import Tables
-from pcabench.schema.lookup import stretches_of
+from pcabench.schema.lookup import segments_of
 from pcabench.schema.matching import match_columns, scale_notes
 from pcabench.schema.roles import Roles
 from pcabench.schema.rows import Rows, mark_missing_labels, too_few_are_complete
@@ -90,7 +90,7 @@ def prepare(tables: Tables, roles: Roles) -> Prepared:
         schema,
         task=task,
         class_names=classes,
-        stretches=stretches_of(schema.feature_names),
+        segments=segments_of(schema.feature_names),
         id_name=schema.id_name or ("id" if has_ids else None),
         lows=np.nan_to_num(ends[0]).tolist(),
         highs=np.nan_to_num(ends[1]).tolist(),
@@ -176,7 +176,7 @@ def _summary(dataset: Dataset, tables: Tables, roles: Roles, ends: Floats) -> Da
         levels={name: schema.indicators(name) for name in schema.input_names if schema.encode},
         filters=tables.filters,
         columns=None if train.sparse else overview(train, roles),
-        stretches=schema.stretches,
+        stretches=schema.segments,
         scale_columns=schema.scale_columns,
         came_sparse=train.came_sparse,
         is_sparse=dataset.is_sparse,

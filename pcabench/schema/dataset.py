@@ -6,7 +6,7 @@ from typing import Literal
 
 import numpy as np
 
-from pcabench.arrays import Cells, Floats, Ints, Matrix, Stretches, is_sparse, rows_of
+from pcabench.arrays import Cells, Floats, Ints, Matrix, Segments, is_sparse, rows_of
 from pcabench.schema.lookup import axis_of
 
 Task = Literal["classify", "regress"]
@@ -45,7 +45,7 @@ class Schema:
     decimal: Literal[".", ","] = "."
     transpose: bool = False
     encode: bool = False
-    """The levels are those of --categories encode: "" is a gap, and a new level is no fault."""
+    """The levels are those of --categories encode: "" is missing, and a new level is no fault."""
     pooled: dict[str, list[str]] = field(default_factory=dict)
     """The rare values of a column with very many, which share its last feature."""
 
@@ -54,7 +54,7 @@ class Schema:
     scale: list[str] = field(default_factory=list)
     scale_columns: list[str] = field(default_factory=list)
     """The words of --levels, and the columns that hold them."""
-    stretches: Stretches = ()
+    segments: Segments = ()
 
     def __post_init__(self) -> None:
         """msgspec reports this error for a damaged file."""
@@ -109,6 +109,7 @@ class Overview:
     lows: list[float | None]
     highs: list[float | None]
     gaps: list[int]
+    """How many cells are missing, under the name that results store."""
 
 
 @dataclass(frozen=True)
@@ -138,7 +139,8 @@ class DataSummary:
     filters: Filters | None = None
     group_name: str | None = None
     columns: Overview | None = None
-    stretches: Stretches = ()
+    stretches: Segments = ()
+    """The Schema's `segments`, under the name that results store."""
     scale_columns: list[str] = field(default_factory=list)
     came_sparse: bool = False
     is_sparse: bool = False

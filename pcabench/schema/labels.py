@@ -22,11 +22,11 @@ from pcabench.tables.table import Table
 _WHOLE = re.compile(r"-?[0-9]{1,100}")
 _NUMERAL = re.compile(r"[-+0-9.,eE]+")
 # Among words, None and - are usually answers.
-GAPS_AMONG_WORDS = MISSING - {"none", "-"}
+MISSING_AMONG_WORDS = MISSING - {"none", "-"}
 
 
 def labels_in(table: Table, column: int, keep: Collection[str] = ()) -> Cells:
-    """Each row's label, with one spelling per number, and "" for a certain gap."""
+    """Each row's label, with one spelling per number, and "" where it is surely missing."""
     codes, distinct = distinct_cells(table.cells(column))
     missing = _missing_words(table, ALWAYS_MISSING, keep)
     labels = [one_spelling(cell, table.decimal) for cell in distinct]
@@ -34,15 +34,15 @@ def labels_in(table: Table, column: int, keep: Collection[str] = ()) -> Cells:
 
 
 def levels_in(table: Table, column: int, *, encode: bool = True) -> Cells:
-    """Each row's category, and "" for a gap. To `encode`, TRUE and true are both True."""
+    """Each row's category, and "" if missing. To `encode`, TRUE and true are both True."""
     codes, distinct = distinct_cells(labels_in(table, column))
-    special = dict.fromkeys(GAPS_AMONG_WORDS, "")
+    special = dict.fromkeys(MISSING_AMONG_WORDS, "")
     special |= {"true": "True", "false": "False"} if encode else {}
     return np.array([special.get(each.lower(), each) for each in distinct], object)[codes]
 
 
 def names_in(table: Table, column: int, keep: Collection[str] = ()) -> Cells:
-    """Each row's cell as written, so that 1.1 is not 1.10, and "" for a gap."""
+    """Each row's cell as written, so that 1.1 is not 1.10, and "" if missing."""
     missing = _missing_words(table, MISSING, keep)
     missing |= {f"{word}.0" for word in missing if _WHOLE.fullmatch(word)}
     codes, names = table.distinct_text(column)
@@ -50,7 +50,7 @@ def names_in(table: Table, column: int, keep: Collection[str] = ()) -> Cells:
 
 
 def groups_in(table: Table, column: int, keep: Collection[str] = ()) -> Cells:
-    """Like `names_in`, but 7.0 is 7, as it becomes when pandas saves a column with a gap."""
+    """Like `names_in`, but 7.0 is 7, as pandas writes it in a column with a missing cell."""
     codes, distinct = distinct_cells(names_in(table, column, keep))
     names = [c[:-2] if c[-2:] == ".0" and _WHOLE.fullmatch(c[:-2]) else c for c in distinct]
     return np.array(names, object)[codes]
@@ -94,13 +94,13 @@ def filled_down(table: Table, column: int, cells: Cells) -> tuple[Cells, list[No
     return cells, [Note("filled-down", message, "warning")] if lengths.min() > 1 else []
 
 
-def doubtful_gaps(labels: Cells, keep: Collection[str]) -> tuple[set[str], list[Note]]:
-    """Decide which labels such as NA or None are gaps, and say so either way."""
+def doubtful_labels(labels: Cells, keep: Collection[str]) -> tuple[set[str], list[Note]]:
+    """The labels such as NA or None that mean missing, and a note on each either way."""
     counts = Counter(labels.tolist())
     doubtful = [label for label in counts if label.lower() in USUALLY_MISSING]
     others = {label: size for label, size in counts.items() if label and label not in doubtful}
     among_words = not all(map(_is_number, others)) or not others
-    gaps, notes = set(), []
+    missing, notes = set(), []
     for label in doubtful:
         is_a_sign = label == "-" and "+" in others
         if is_a_sign or label.casefold() in {each.casefold() for each in keep}:
@@ -111,9 +111,9 @@ def doubtful_gaps(labels: Cells, keep: Collection[str]) -> tuple[set[str], list[
             message = f"Took {rows} as a class. If it means missing, give --na={label}."
         else:
             message = f"Took {rows} as missing. If it is a class, give --keep-labels={label}."
-            gaps.add(label)
+            missing.add(label)
         notes.append(Note("doubtful-label", message, "warning", cleans=True))
-    return gaps, notes
+    return missing, notes
 
 
 def _is_number(label: str) -> bool:

@@ -5,7 +5,7 @@ from collections.abc import Iterator, Sequence
 
 import numpy as np
 
-from pcabench.arrays import Floats, Stretches
+from pcabench.arrays import Floats, Segments
 from pcabench.messages import InputError, Note, counted, listed, quoted, suggestion
 from pcabench.tables.cells import any_number
 from pcabench.tables.table import Table
@@ -14,7 +14,7 @@ _RANGE = re.compile(r"([0-9]+(?:\.[0-9]+)?)-([0-9]+(?:\.[0-9]+)?)")
 # R puts an X before a name that is a number; X1, X2, ... are no axis.
 _AXIS_NAME = re.compile(r"(?:X(?=\d{3}))?(-?\d[\d.,eE+-]*?) ?(?:nm|cm-1|ppm|Hz)?")
 _SHORTEST_AXIS = 8
-_GAP_IN_STEPS, _MOST_GAPS = 2.5, 10
+_BREAK_IN_STEPS, _MOST_BREAKS = 2.5, 10
 
 
 def find(table: Table, name: str, flag: str) -> int:
@@ -103,7 +103,7 @@ def axis_of(names: list[str]) -> Floats | None:
     return points if _is_axis(points := _points(names)) else None
 
 
-def stretches_of(names: list[str]) -> Stretches:
+def segments_of(names: list[str]) -> Segments:
     """Empty where the names are no axis, or are one unbroken axis."""
     if _point(names[len(names) // 3]) is None and _point(names[-len(names) // 3]) is None:
         return ()
@@ -111,9 +111,9 @@ def stretches_of(names: list[str]) -> Stretches:
     if not _is_axis(points[places]):
         return ()
     steps = np.pad(np.abs(np.diff(points[places])), 1, constant_values=np.inf)
-    is_gap = steps[1:-1] > _GAP_IN_STEPS * np.minimum(steps[:-2], steps[2:])
-    # An axis that is uneven throughout, as a list of peaks is, has no gaps to speak of.
-    cuts = (np.diff(places) > 1) | (is_gap & (is_gap.sum() <= _MOST_GAPS))
+    is_break = steps[1:-1] > _BREAK_IN_STEPS * np.minimum(steps[:-2], steps[2:])
+    # An axis that is uneven throughout, as a list of peaks is, has no breaks to speak of.
+    cuts = (np.diff(places) > 1) | (is_break & (is_break.sum() <= _MOST_BREAKS))
     runs = tuple(
         (int(run[0]), int(run[-1]) + 1) for run in np.split(places, np.flatnonzero(cuts) + 1)
     )

@@ -72,7 +72,7 @@ def _by_position(
     orders = [own, [name for name in own if name != schema.target], inputs]
     if schema.target is not None and schema.target not in own:
         orders.append([*own, schema.target])
-    # An empty last column is a trailing separator, or else a gap.
+    # An empty last column is a trailing separator, or else a missing cell.
     widths = (unpadded_width(table), table.own_width)
     fitting = [order for width in widths for order in orders if len(order) == width]
     order = next((order for order in fitting if needed <= set(order)), None)

@@ -68,9 +68,9 @@ def read_new_rows(schema: Schema, data: Any, reading: Reading) -> NewRows:
     ids = ids_in(table, name).tolist() if has_ids else None
     labels = values = None
     if target is not None and schema.class_names:
-        gaps = {*USUALLY_MISSING, UNLABELLED} - {label.lower() for label in schema.class_names}
+        missing = {*USUALLY_MISSING, UNLABELLED} - {label.lower() for label in schema.class_names}
         spelled = labels_in(table, target, schema.class_names)
-        labels = ["" if label.lower() in gaps else label for label in spelled]
+        labels = ["" if label.lower() in missing else label for label in spelled]
     elif target is not None and not table.parsed(target).is_text:
         values = np.where(np.isfinite(table.values[:, target]), table.values[:, target], np.nan)
 

@@ -207,7 +207,7 @@ def _reason(table: Table, column: int, find_identifiers: bool) -> str | None:
     heading, is_text = table.headings[column], table.parsed(column).is_text
     if column in table.metadata:
         return "meta"
-    # A few cells under no name are remarks beside the table.
+    # A few cells under no name are comments beside the table.
     if not heading and table.has_header and not is_text:
         if np.sum(~np.isnan(table.values[:, column])) < table.rows / 20:
             return "empty"
@@ -272,7 +272,7 @@ def is_identifier(table: Table, column: int) -> bool:
         return False
     if _ID_IF_WHOLE.fullmatch(heading):
         return True
-    # In a sample, a counter has gaps but still follows the rows' numbers.
+    # In a sample, a counter skips numbers but still follows the rows' numbers.
     follows = len(start) == 20 and not np.ptp(start - table.row_numbers[:20])
     if follows and not np.ptp(table.values[:, column] - table.row_numbers):
         return True
@@ -332,7 +332,7 @@ def naming_column(table: Table, identifiers: list[int], texts: list[int]) -> int
         is_date = _DATE_CELL.fullmatch(names[0])
         if not heading.startswith("groups") and not is_date and distinct > 1:
             unique, worded = distinct == table.rows, table.parsed(at).is_text
-            # Remarks are text too, but they come last.
+            # Comments are text too, but they come last.
             leads = worded and at <= 1 and unique
             if says_so or leads or distinct > table.rows / 2:
                 ranked.append((unique, bool(says_so or leads), worded, -at))

@@ -6,7 +6,7 @@ from pcabench.arrays import Bools, Cells, dense
 from pcabench.messages import InputError, Note, counted, listed, quoted
 from pcabench.schema.dataset import UNLABELLED, Schema
 from pcabench.schema.features import apply_schema, cell_notes, numbers_in
-from pcabench.schema.labels import doubtful_gaps, filled_down, groups_in, labels_in
+from pcabench.schema.labels import doubtful_labels, filled_down, groups_in, labels_in
 from pcabench.schema.matching import Places
 from pcabench.schema.target import why_not_classes
 from pcabench.settings.data import Columns
@@ -88,7 +88,9 @@ def mark_missing_labels(parts: list[Rows], options: Columns) -> list[Note]:
     """Decide once, for all the tables, whether a label such as NA is missing, and say so."""
     if not parts[0].has_labels:
         return []
-    missing, notes = doubtful_gaps(np.concatenate([x.targets for x in parts]), options.keep_labels)
+    missing, notes = doubtful_labels(
+        np.concatenate([x.targets for x in parts]), options.keep_labels
+    )
     blank = np.array("" if options.classify else UNLABELLED, object)
     for part in parts:
         part.targets = np.where(np.isin(part.targets, ["", *missing]), blank, part.targets)

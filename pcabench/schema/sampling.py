@@ -95,14 +95,14 @@ class Population:
             return np.empty((0, len(schema.feature_names)))
         places, _ = match_columns(schema, table, "its sample")
         features, _, _ = apply_schema(schema, table, places, strict=True)
-        gaps = np.flatnonzero(np.isnan(features @ np.ones(features.shape[1])))
-        if len(gaps) and self.inputs.missing == "error":
+        holed = np.flatnonzero(np.isnan(features @ np.ones(features.shape[1])))
+        if len(holed) and self.inputs.missing == "error":
             raise InputError(
-                f"{table.source}, row {table.row_numbers[gaps[0]]:,}: a cell is missing, and "
+                f"{table.source}, row {table.row_numbers[holed[0]]:,}: a cell is missing, and "
                 "--missing is error. Fill it, or give --missing drop or --missing impute."
             )
-        is_whole = schema.impute or not len(gaps)
-        return features if is_whole else features[np.setdiff1d(np.arange(table.rows), gaps)]
+        is_whole = schema.impute or not len(holed)
+        return features if is_whole else features[np.setdiff1d(np.arange(table.rows), holed)]
 
     def _filtered(self, block: Block) -> Table:
         table, schema = finished(block.table(self.inputs), Hints()), self.schema

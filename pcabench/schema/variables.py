@@ -33,7 +33,7 @@ def _is_amount(table: Table, column: int) -> bool:
 
 
 def variable_cells(table: Table, column: int | None, are_words: bool) -> Cells:
-    """Words with "" for a gap, or numbers with NaN. A test file may lack the column."""
+    """Words with "" for a missing one, or numbers with NaN. A test file may lack the column."""
     if column is None:
         return np.full(table.rows, "", object) if are_words else np.full(table.rows, np.nan)
     if are_words:
@@ -48,9 +48,9 @@ def overview(table: Table, roles: Roles) -> Overview:
         for role in ("color", "id", "time", "group", "target")
         if (at := getattr(roles, role)) is not None and at not in named
     }
-    ends, gaps = table.extremes(), np.isnan(table.values).sum(axis=0)
+    ends, missing = table.extremes(), np.isnan(table.values).sum(axis=0)
     for at in table.text_columns:
-        ends[:, at], gaps[at] = np.nan, np.sum(names_in(table, at) == "")
+        ends[:, at], missing[at] = np.nan, np.sum(names_in(table, at) == "")
     lows, highs = ([x if abs(x) < np.inf else None for x in each] for each in ends.tolist())
     parts = [named.get(at, "left out") for at in range(table.width)]
-    return Overview(table.names, parts, lows, highs, gaps.tolist())
+    return Overview(table.names, parts, lows, highs, missing.tolist())

@@ -72,15 +72,15 @@ def bootstrap_choices(
     Gives each draw's pick, and its loss on the rows left out. A single unit gives no draws.
     """
     # A row's repeats are drawn together. As in the score, it weighs by how often it is held out.
-    slots, is_held = held_out.by_repeat
+    positions, is_held = held_out.by_repeat
     weights = is_held.sum(axis=0) / is_held.sum(axis=0).min()
-    repeats = [losses[:, each].T for each in slots]
+    repeats = [losses[:, each].T for each in positions]
     averaged = np.mean(repeats, axis=0, where=is_held[..., None])
-    classes = held_out.truth[slots[0]] if held_out.metric.balanced else None
+    classes = held_out.truth[positions[0]] if held_out.metric.balanced else None
 
     picks: list[list[Ints]] = [[] for _ in choosers]
     left_out: list[list[Floats]] = [[] for _ in choosers]
-    for drawn in _bootstrap_counts(held_out.units[slots[0]], seed):
+    for drawn in _bootstrap_counts(held_out.units[positions[0]], seed):
         drawn *= weights
         inside = _mean_losses(drawn, averaged, classes)
         outside = _mean_losses((drawn == 0) * weights, averaged, classes)

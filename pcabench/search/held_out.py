@@ -15,9 +15,9 @@ WILD_LOSS = 1e280
 
 @dataclass(frozen=True)
 class HeldOut:
-    """Every held-out prediction slot: the test rows of all splits, end to end.
+    """The held-out predictions' rows: the test rows of all splits, end to end.
 
-    Methods take `losses`, whose last axis has one entry per slot.
+    Methods take `losses`, whose last axis has one entry per prediction.
     """
 
     metric: Metric
@@ -25,9 +25,9 @@ class HeldOut:
     """Empty for a stored result that holds no predictions."""
     truth: Cells
     units: Ints
-    """Each slot's independent unit, numbered from 0: its group, or else its row."""
+    """Each prediction's independent unit, numbered from 0: its group, or else its row."""
     sizes: Ints
-    """The slots of each split."""
+    """The number of rows in each split."""
     training_rows: int
     """Summed over the splits."""
     grouped: bool
@@ -54,7 +54,7 @@ class HeldOut:
 
     @cached_property
     def first_repeat(self) -> Ints:
-        """The slots that hold each row for the first time."""
+        """The positions at which each row is first held out."""
         return np.sort(np.unique(self.rows, return_index=True)[1])
 
     @property
@@ -64,7 +64,7 @@ class HeldOut:
 
     @cached_property
     def by_repeat(self) -> tuple[Ints, Bools]:
-        """Repeats x rows: each row's first slot, its second and so on, and whether it has one.
+        """Repeats x rows: each row's first position, its second and so on, and whether it has one.
 
         A row that is held out less often than others starts over, so that every repeat is whole.
         """
@@ -85,7 +85,7 @@ class HeldOut:
 
     @cached_property
     def weights(self) -> Floats:
-        """Each slot's weight within its split, or among all slots if they are pooled."""
+        """Each prediction's weight within its split, or among all if they are pooled."""
         parts = [self.truth] if self.pooled else np.split(self.truth, self.starts[1:])
         return np.concatenate([self.metric.weights(part) for part in parts])
 
@@ -127,9 +127,9 @@ class HeldOut:
 
     def unit_totals(self, losses: Floats) -> Floats:
         """Repeats x units: what each adds to the weighted mean."""
-        slots, is_held = self.by_repeat
-        parts = (losses * self.weights / self.weights.sum())[slots] * is_held
-        return np.array(list(map(np.bincount, self.units[slots], parts)))
+        positions, is_held = self.by_repeat
+        parts = (losses * self.weights / self.weights.sum())[positions] * is_held
+        return np.array(list(map(np.bincount, self.units[positions], parts)))
 
     @cached_property
     def unit_is_held(self) -> Bools:

@@ -20,7 +20,7 @@ ALPHA = 0.05
 _OF_THE_OTHER: dict[Verdict, Verdict] = {"better": "worse", "worse": "better"}
 _ROUNDING = 1e-9
 _UNITS_TO_SHOW_SAMENESS = 100
-# On the log scale, the most that one unit adds to the jackknife. Else a wild row hides any gap.
+# On the log scale, the most that one unit adds to the jackknife. Else a wild row hides it all.
 _MOST_PULL = 1.5
 _LEAST_RATIO = 1e-30
 
@@ -58,25 +58,25 @@ def compare(
     losses = [(held_out.losses(a.predictions), held_out.losses(b.predictions)) for a, b in pairs]
     tests = [paired_test(held_out, *each) for each in losses]
     p_values = [
-        p * (picked_from if (a if sign * gap > 0 else b).is_of_sweep else 1)
-        for (a, b), (gap, p, _, _) in zip(pairs, tests, strict=True)
+        p * (picked_from if (a if sign * value > 0 else b).is_of_sweep else 1)
+        for (a, b), (value, p, _, _) in zip(pairs, tests, strict=True)
     ]
     # McNemar's test is exact, and with plain Holm anyone can check it from the counts.
     is_exact = name_of_test(held_out) == "exact McNemar"
     weights = [1.0 if is_exact else _disagreement(held_out, *each) for each in losses]
     for at, stepped in enumerate(holm(p_values, weights)):
-        gap, p, interval, _ = tests[at]
+        value, p, interval, _ = tests[at]
         level = ALPHA * p / stepped if p else ALPHA / len(pairs)
         _, _, widened, exact = paired_test(held_out, *losses[at], level)
         shown = min(*widened, *exact), max(*widened, *exact)
         verdict: Verdict = "unclear"
         if stepped < ALPHA:
-            verdict = "better" if (gap > 0) == (sign > 0) else "worse"
+            verdict = "better" if (value > 0) == (sign > 0) else "worse"
             shown = exact if shown[0] <= 0 <= shown[1] else shown
         elif -negligible <= interval[0] and interval[1] <= negligible:
             verdict, shown = "equivalent", interval
         adjusted = min(stepped, 1.0)
-        comparisons.append(Comparison(*pairs[at], gap, interval, p, adjusted, verdict, shown))
+        comparisons.append(Comparison(*pairs[at], value, interval, p, adjusted, verdict, shown))
     return comparisons
 
 
@@ -93,7 +93,7 @@ def holm(p_values: Sequence[float], weights: Sequence[float]) -> list[float]:
 def _disagreement(held_out: HeldOut, a: Floats, b: Floats) -> float:
     """The mean squared difference. For accuracy, the share of rows that only one gets right.
 
-    It is blind to who wins, so it may weigh the tests (Westfall, Kropf and Finos 2004).
+    It ignores who wins, so it may weigh the tests (Westfall, Kropf and Finos 2004).
     """
     scale = 1.0 if held_out.metric.is_share else float(held_out.mean_loss(a + b)) or 1.0
     return max(float(np.average(((a - b) / scale) ** 2, weights=held_out.weights)), _ROUNDING**2)
@@ -114,15 +114,15 @@ def paired_test(held_out: HeldOut, a: Floats, b: Floats, level: float = ALPHA) -
     metric, means = held_out.metric, (float(held_out.mean_loss(a)), float(held_out.mean_loss(b)))
     is_tie = abs(means[0] - means[1]) <= _ROUNDING * max(means)
     value = 0.0 if is_tie else float(metric.slope(*means)) * (means[0] - means[1])
-    first_slots = np.unique(held_out.units, return_index=True)[1]
-    if len(first_slots) > 1 and not np.allclose(a, b, rtol=_ROUNDING, atol=0):
+    firsts = np.unique(held_out.units, return_index=True)[1]
+    if len(firsts) > 1 and not np.allclose(a, b, rtol=_ROUNDING, atol=0):
         test = _paired_t if metric.is_share else _log_ratio_t
         p, interval = test(held_out, a, b, value, level)
         return value, p, interval, interval
     # No spread to judge by: the same predictions, or a single unit.
     interval = -abs(2 * value), abs(2 * value)
-    if metric.zero_one and len(first_slots) < _UNITS_TO_SHOW_SAMENESS:
-        low, high = _mcnemar(a[first_slots] == 0, b[first_slots] == 0, level)[2]
+    if metric.zero_one and len(firsts) < _UNITS_TO_SHOW_SAMENESS:
+        low, high = _mcnemar(a[firsts] == 0, b[firsts] == 0, level)[2]
         interval = min(low, -abs(value)), max(high, abs(value))
     return value, 1.0, interval, interval
 
@@ -130,7 +130,7 @@ def paired_test(held_out: HeldOut, a: Floats, b: Floats, level: float = ALPHA) -
 def _paired_t(
     held_out: HeldOut, a: Floats, b: Floats, value: float, level: float
 ) -> tuple[float, Interval]:
-    """Of the gap over all repeats, against the variance within one."""
+    """p and the interval, of the difference over all repeats, against the variance within one."""
     totals = held_out.unit_totals(a - b - held_out.mean_loss(a - b))
     repeats, units = held_out.unit_is_held.sum(axis=0), totals.shape[1]
     by_units = np.sum(repeats * totals**2) * units / (units - 1)
@@ -155,20 +155,20 @@ def _log_ratio_t(
     # The mean over repeats hides how much a unit varies between them, and one repeat has that too.
     is_held = held_out.unit_is_held
     between_repeats = is_held.sum(axis=0) ** 2 @ np.var(shares[0] - shares[1], 0, where=is_held)
-    gap = float(np.log(means[0] / means[1])) if value else 0.0
-    p, reach = _t_test(held_out, gap, pulls @ pulls + between_repeats, level)
+    log_ratio = float(np.log(means[0] / means[1])) if value else 0.0
+    p, reach = _t_test(held_out, log_ratio, pulls @ pulls + between_repeats, level)
 
-    def in_units(log_ratio: float) -> float:
+    def in_units(end: float) -> float:
         """The difference of scores at this ratio, with the lower one held as it is."""
         with np.errstate(over="ignore"):
-            lower, higher = held_out.metric.score(means.min() * np.exp([0, abs(log_ratio)]))
+            lower, higher = held_out.metric.score(means.min() * np.exp([0, abs(end)]))
             size = min((higher - lower) * held_out.metric.score(larger), 1e300)
-        return float(np.copysign(size, log_ratio))
+        return float(np.copysign(size, end))
 
-    return p, (min(in_units(gap - reach), value), max(in_units(gap + reach), value))
+    return p, (min(in_units(log_ratio - reach), value), max(in_units(log_ratio + reach), value))
 
 
-def _t_test(held_out: HeldOut, gap: float, variance: float, level: float) -> tuple[float, float]:
+def _t_test(held_out: HeldOut, value: float, variance: float, level: float) -> tuple[float, float]:
     """The p-value, and half of the interval's width."""
     if held_out.splits > 1 and held_out.repeats == 1:
         # Rows trained each other's models, which can double the variance. Repeats make up for
@@ -177,7 +177,7 @@ def _t_test(held_out: HeldOut, gap: float, variance: float, level: float) -> tup
     error, df = max(float(np.sqrt(variance)), _ROUNDING), max(held_out.effective_units - 1.0, 1.0)
     # Errors are skewed, so their variance is known about as well as from half as many units.
     df *= 1 if held_out.metric.is_share else 0.5
-    p = 2 * float(scipy.special.stdtr(df, -abs(gap) / error))
+    p = 2 * float(scipy.special.stdtr(df, -abs(value) / error))
     return p, -float(scipy.special.stdtrit(df, level / 2)) * error
 
 

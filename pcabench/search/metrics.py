@@ -64,7 +64,7 @@ class Metric(ABC):
 
     @abstractmethod
     def guess(self, training: Cells, held_out: Cells) -> float:
-        """The answer that needs no features, from the targets of one split and of all slots."""
+        """The answer that needs no features, from one split's targets and all held-out ones."""
 
     @abstractmethod
     def score(self, mean_loss: Any) -> Any: ...

@@ -39,16 +39,7 @@ class Candidate:
     converged: bool = field(default=True, compare=False)
     role: Role = field(default="swept", compare=False)
     predictions: Cells = field(default_factory=lambda: np.empty(0), compare=False, repr=False)
-    """One for each held-out slot. A stored result keeps only the choice's."""
-
-    @classmethod
-    def of(
-        cls, scaling: str, k: int | None, model: str, params: Params, whiten: bool, role: Role
-    ) -> "Candidate":
-        """A setting that is still to be tried. Without PCA, there is nothing to whiten."""
-        # A gamma that suits components does not suit the columns, so let those set it.
-        own = {n: "scale" if n == "gamma" and not k else value for n, value in params.items()}
-        return cls(scaling, k, model, own, whiten and bool(k), role=role)
+    """One for each row of `HeldOut`. A stored result keeps only the choice's."""
 
     @property
     def is_of_sweep(self) -> bool:

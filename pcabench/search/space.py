@@ -85,7 +85,7 @@ class SearchSpace:
             for params in self._grid(model)
         ]
         # Without PCA, all values of gamma are one candidate.
-        return list(dict.fromkeys(Candidate.of(scaling, k, *x, role) for k in ks for x in grid))
+        return list(dict.fromkeys(_candidate(scaling, k, *x, role) for k in ks for x in grid))
 
     def _rival_rows(self, rival: Rival, model: Model) -> Iterator[Candidate]:
         names = [x for name in rival.scaling for x in (self.ks if name == "swept" else [name])]
@@ -99,7 +99,7 @@ class SearchSpace:
                 if rival.own_components:
                     ks = range(1, min(max(open_ks, default=0), rival.own_components) + 1)
             whiten = self._whitenings(model)[0]
-            yield from (Candidate.of(name, k, model.name, params, whiten, rival.role) for k in ks)
+            yield from (_candidate(name, k, model.name, params, whiten, rival.role) for k in ks)
 
     def _grid(self, model: Model) -> list[Params]:
         """Its parameters. Of the preset's values of C, a model that fits each apart gets one."""
@@ -137,6 +137,15 @@ class SearchSpace:
         ks, sweep_notes = _swept_ks(replace(self, ranks=ranks), fixed or {}, features)
         fixed = fixed and {name: min(k, ranks[name]) for name, k in fixed.items()}
         return replace(self, ranks=ranks, ks=ks, fixed_ks=fixed), flat + rule_notes + sweep_notes
+
+
+def _candidate(
+    scaling: str, k: int | None, model: str, params: Params, whiten: bool, role: Role
+) -> Candidate:
+    """A setting that is still to be tried. Without PCA, there is nothing to whiten."""
+    # A gamma that suits components does not suit the columns, so let those set it.
+    own = {n: "scale" if n == "gamma" and not k else value for n, value in params.items()}
+    return Candidate(scaling, k, model, own, whiten and bool(k), role=role)
 
 
 def _largest(sweep: str) -> int:

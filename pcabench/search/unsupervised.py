@@ -66,7 +66,7 @@ def missed_neighbours(
 def joined_losses(
     parts: list[Floats], splits: list[Split], groups: Ints | None
 ) -> tuple[Floats, HeldOut]:
-    """Each split's ks x rows, end to end, and the slots that they fill."""
+    """Each split's ks x rows, end to end, and the rows that they are of."""
     losses = np.nan_to_num(np.hstack(parts), nan=WILD_LOSS).clip(max=WILD_LOSS)
     no_target = np.zeros(1 + max(split.test.max() for split in splits))
     return losses, HeldOut.of(splits, no_target, groups, ROW_LOSS)
@@ -75,5 +75,5 @@ def joined_losses(
 def first_level_with_the_best(losses: Floats, held_out: HeldOut) -> int:
     """The first row whose mean is within one paired standard error of the lowest."""
     means = losses.mean(axis=1)
-    errors = np.array([held_out.clustered_error(gaps) for gaps in losses - losses[means.argmin()]])
+    errors = np.array([held_out.clustered_error(each) for each in losses - losses[means.argmin()]])
     return int(np.argmax(means <= means.min() * (1 + 1e-9) + errors))

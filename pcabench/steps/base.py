@@ -6,7 +6,7 @@ from collections.abc import Mapping
 from dataclasses import dataclass, field
 from typing import Any, ClassVar
 
-from pcabench.arrays import Floats, Ints, State, Stretches
+from pcabench.arrays import Floats, Ints, Segments, State
 
 ESTIMATORS = "pcabench.steps.estimators"
 
@@ -56,7 +56,7 @@ class Step(ABC):
 
     argument: float | None = None
     """Without a default, a step that names one must be given it."""
-    stretches: Stretches = ()
+    segments: Segments = ()
     """A step that `is_spectral` leaves the columns outside them as they are."""
 
     @property
@@ -64,9 +64,9 @@ class Step(ABC):
         return self.meaning.format(f"{self.argument or 0:,.10g}")
 
     @property
-    def stretches_argument(self) -> dict[str, object]:
+    def segments_argument(self) -> dict[str, object]:
         """For its spec, which stays plain where the axis is whole."""
-        return {"stretches": list(map(list, self.stretches))} if self.stretches else {}
+        return {"stretches": list(map(list, self.segments))} if self.segments else {}
 
     def fit(self, rows: Floats) -> State:
         return {}

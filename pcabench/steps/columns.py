@@ -166,7 +166,7 @@ class Impute(Step):
     """No name of --scaling: `--missing impute` puts it in front of every recipe."""
 
     name = "impute"
-    meaning = "gaps filled with the median"
+    meaning = "missing cells filled with the median"
     takes_sparse = True
 
     def fit(self, rows: Matrix) -> State:

@@ -1,6 +1,6 @@
 """What scikit-learn lacks, in its terms. pipeline.py gets a copy of the source that it needs.
 
-Pickled pipelines name this module, so it keeps its path.
+Pickled pipelines name this module, its functions and their arguments. So those keep their names.
 """
 # mypy: allow-subclassing-any
 
@@ -19,7 +19,7 @@ from sklearn.preprocessing import StandardScaler, normalize
 from pcabench.arrays import Floats
 from pcabench.steps.columns import top_columns
 from pcabench.steps.rows import axis_columns, on_axis, standardised_rows
-from pcabench.steps.spectral import in_stretches, scatter_corrected
+from pcabench.steps.spectral import in_segments, scatter_corrected
 
 
 class SampleScaler(StandardScaler):
@@ -122,7 +122,7 @@ def savgol_apart(X: Any, stretches: Any, window: int, derivative: int) -> Floats
     def filtered(own: Floats, length: int) -> Any:
         return savgol_filter(own, length, 2, derivative)
 
-    return in_stretches(filtered, np.asarray(X, dtype=float), stretches, window, derivative)
+    return in_segments(filtered, np.asarray(X, dtype=float), stretches, window, derivative)
 
 
 def to_total(X: Any, total: float) -> Any:
@@ -140,11 +140,11 @@ def one_hot(X: Any, levels: dict[str, list[list[str]]], gaps: list[str]) -> Floa
     """Turn each category into columns of 0 and 1. A column with no levels holds numbers."""
     if any(name in levels for name in getattr(X, "columns", ())):
         X = X[list(levels)]
-    blank, columns = {level_key(gap.lower()) for gap in gaps}, []
+    blank, columns = {level_key(word.lower()) for word in gaps}, []
     for cells, groups in zip(np.asarray(X, dtype=object).T, levels.values(), strict=True):
         keys = [level_key(cell) for cell in cells]
         keys = ["" if (k.lower() if isinstance(k, str) else k) in blank else k for k in keys]
-        # pandas.read_csv takes the word None for a gap.
+        # pandas.read_csv takes the word None for a missing cell.
         if ["None"] in groups and [""] not in groups:
             keys = ["None" if key == "" else key for key in keys]
         for group in groups:

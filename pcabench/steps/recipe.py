@@ -7,7 +7,7 @@ from dataclasses import dataclass, replace
 
 import numpy as np
 
-from pcabench.arrays import Cells, Floats, Ints, Matrix, State, Stretches, dense, is_sparse
+from pcabench.arrays import Cells, Floats, Ints, Matrix, Segments, State, dense, is_sparse
 from pcabench.messages import InputError, listed, quoted, suggestion
 from pcabench.steps import ALIASES, SHORTHANDS, STEPS
 from pcabench.steps.base import Refusal, Step
@@ -34,12 +34,12 @@ class Recipe:
     def can_undo(self) -> bool:
         return all(isinstance(step, ColumnScaling | Impute) for step in self.steps)
 
-    def along(self, stretches: Stretches) -> "Recipe":
+    def along(self, segments: Segments) -> "Recipe":
         """With its spectral steps held to these columns, until a step drops some."""
         steps = []
         for step in self.steps:
-            stretches = () if isinstance(step, Top) else stretches
-            steps.append(replace(step, stretches=stretches) if step.is_spectral else step)
+            segments = () if isinstance(step, Top) else segments
+            steps.append(replace(step, segments=segments) if step.is_spectral else step)
         return replace(self, steps=tuple(steps))
 
     @property

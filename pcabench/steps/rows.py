@@ -6,7 +6,7 @@ from typing import Any
 
 import numpy as np
 
-from pcabench.arrays import Floats, Matrix, State, Stretches, is_sparse, varies
+from pcabench.arrays import Floats, Matrix, Segments, State, is_sparse, varies
 from pcabench.steps.base import ESTIMATORS, Refusal, SklearnSpec, Step, function_spec
 
 
@@ -66,15 +66,15 @@ class Sum(Length):
         return function_spec(f"{ESTIMATORS}.to_total", total=self.argument)
 
 
-def axis_columns(stretches: Stretches) -> Any:
-    return np.concatenate([np.arange(*each) for each in stretches]) if stretches else slice(None)
+def axis_columns(segments: Segments) -> Any:
+    return np.concatenate([np.arange(*each) for each in segments]) if segments else slice(None)
 
 
-def on_axis(change: Callable[[Floats], Floats], rows: Floats, stretches: Stretches) -> Floats:
+def on_axis(change: Callable[[Floats], Floats], rows: Floats, segments: Segments) -> Floats:
     """Changes the columns of the axis together, and no others."""
-    if not stretches:
+    if not segments:
         return change(rows)
-    changed, columns = rows.copy(), axis_columns(stretches)
+    changed, columns = rows.copy(), axis_columns(segments)
     changed[:, columns] = change(rows[:, columns])
     return changed
 
@@ -94,10 +94,10 @@ class Snv(Step):
     meaning = "each row standardised"
 
     def transform(self, rows: Floats, state: State) -> Floats:
-        return on_axis(standardised_rows, rows, self.stretches)
+        return on_axis(standardised_rows, rows, self.segments)
 
     def sklearn_spec(self) -> SklearnSpec:
-        return function_spec(f"{ESTIMATORS}.snv", **self.stretches_argument)
+        return function_spec(f"{ESTIMATORS}.snv", **self.segments_argument)
 
 
 class Log(Step):

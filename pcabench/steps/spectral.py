@@ -8,7 +8,7 @@ from typing import ClassVar
 import numpy as np
 from numpy.lib.stride_tricks import sliding_window_view
 
-from pcabench.arrays import Floats, State, Stretches, varies
+from pcabench.arrays import Floats, Segments, State, varies
 from pcabench.steps.base import ESTIMATORS, Refusal, SklearnSpec, Step, function_spec
 from pcabench.steps.rows import axis_columns, centred, divided, on_axis
 
@@ -20,18 +20,18 @@ def scatter_corrected(rows: Floats, reference: Floats) -> Floats:
     return np.asarray(divided(moved, slopes) + reference.mean())
 
 
-def in_stretches(
+def in_segments(
     filtered: Callable[[Floats, int], Floats],
     rows: Floats,
-    stretches: Stretches,
+    segments: Segments,
     window: int,
     derivative: int,
 ) -> Floats:
-    """Filters each stretch alone. A short one gets a shorter window, and a tiny one no slope."""
-    if not stretches:
+    """Filters each segment alone. A short one gets a shorter window, and a tiny one no slope."""
+    if not segments:
         return filtered(rows, window)
     changed = rows.copy()
-    for start, stop in stretches:
+    for start, stop in segments:
         if (width := stop - start) > 2:
             changed[:, start:stop] = filtered(
                 rows[:, start:stop], min(window, width - 1 + width % 2)
@@ -49,16 +49,16 @@ class Msc(Step):
     meaning = "each row matched to the mean row"
 
     def fit(self, rows: Floats) -> State:
-        reference = rows.mean(axis=0)[axis_columns(self.stretches)]
+        reference = rows.mean(axis=0)[axis_columns(self.segments)]
         if np.ptp(reference) <= 1e-12 * np.abs(rows).max():
             raise Refusal("msc needs a mean row that is not flat. Put it before any centring.")
         return {"reference": reference}
 
     def transform(self, rows: Floats, state: State) -> Floats:
-        return on_axis(lambda own: scatter_corrected(own, state["reference"]), rows, self.stretches)
+        return on_axis(lambda own: scatter_corrected(own, state["reference"]), rows, self.segments)
 
     def sklearn_spec(self) -> SklearnSpec:
-        return SklearnSpec(f"{ESTIMATORS}.ScatterCorrection", self.stretches_argument)
+        return SklearnSpec(f"{ESTIMATORS}.ScatterCorrection", self.segments_argument)
 
 
 @dataclass(frozen=True)
@@ -87,9 +87,7 @@ class Smooth(Step):
             )
 
     def transform(self, rows: Floats, state: State) -> Floats:
-        return in_stretches(
-            self._filtered, rows, self.stretches, int(self.argument), self.derivative
-        )
+        return in_segments(self._filtered, rows, self.segments, int(self.argument), self.derivative)
 
     def _filtered(self, rows: Floats, window: int) -> Floats:
         half = window // 2
@@ -98,7 +96,7 @@ class Smooth(Step):
         order = self.derivative
         terms = [math.perm(power, order) * positions ** max(power - order, 0) for power in range(3)]
         from_parabola = np.column_stack(terms)
-        # A derivative is blind to a row's level, whose rounding error would pass for variance.
+        # A derivative ignores a row's level, whose rounding error would pass for variance.
         rows = centred(rows) if self.derivative else rows
         windows = sliding_window_view(rows, window, axis=1)
         # Each end takes the parabola of its nearest whole window.
@@ -108,9 +106,9 @@ class Smooth(Step):
         return np.hstack([left, middle, right])
 
     def sklearn_spec(self) -> SklearnSpec:
-        if self.stretches:
+        if self.segments:
             own = {"window": int(self.argument), "derivative": self.derivative}
-            return function_spec(f"{ESTIMATORS}.savgol_apart", **self.stretches_argument, **own)
+            return function_spec(f"{ESTIMATORS}.savgol_apart", **self.segments_argument, **own)
         options = {"window_length": int(self.argument), "polyorder": 2, "deriv": self.derivative}
         return function_spec("scipy.signal.savgol_filter", **options)
 

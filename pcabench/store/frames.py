@@ -130,10 +130,10 @@ def scores_frame(record: Record) -> pd.DataFrame:
 def predictions_frame(record: Record) -> pd.DataFrame:
     """Each held-out row once, in the order of its file, as the first repeat predicted it."""
     found, rows = record.selection, record.rows
-    if found is None or not len((slots := found.cv.held_out).rows):
+    if found is None or not len((held_out := found.cv.held_out).rows):
         return pd.DataFrame(columns=["row", "actual", "prediction"])
     predicted = found.metric.labels(found.chosen.predictions)
-    frame = pd.DataFrame({"row": slots.rows, "actual": slots.truth, "prediction": predicted})
+    frame = pd.DataFrame({"row": held_out.rows, "actual": held_out.truth, "prediction": predicted})
     if found.metric.task == "classify":
         frame["correct"] = frame["actual"] == frame["prediction"]
         frame["share_correct"] = frame.groupby("row")["correct"].transform("mean")
@@ -141,7 +141,7 @@ def predictions_frame(record: Record) -> pd.DataFrame:
             frame[name] = np.array(record.data.class_names, object)[frame[name].astype(int)]
     else:
         frame["residual"] = frame["actual"] - frame["prediction"]
-    frame = frame.iloc[slots.first_repeat].sort_values("row", ignore_index=True)
+    frame = frame.iloc[held_out.first_repeat].sort_values("row", ignore_index=True)
     if rows.ids and rows.complete:
         # A test file's rows come last, and so replace the training rows of the same number.
         names = frame["row"].map(dict(zip(rows.rows, rows.ids, strict=True)))

@@ -34,6 +34,8 @@ FORMAT = 2
 """Format 1 lacks only parts that have a default, so it opens as it is."""
 FILE_NAME = "model.npz"
 _MOST_ARRAYS = 1000
+_SEGMENTS = "stretches"
+"""What the format calls the Schema's `segments`."""
 
 
 @dataclass(frozen=True)
@@ -74,9 +76,10 @@ def model_bytes(fitted: FittedPipeline) -> bytes:
         model = _ModelDescription(own.model.name, dict(own.params), own.whiten, own.metric.name)
     impute = any(isinstance(step, Impute) for step in recipe.steps)
     about = fitted.fingerprint, fitted.schema, recipe.name, impute, fitted.limits, model
-    description = json.dumps(asdict(_Description(FORMAT, __version__, *about)))
+    description = asdict(_Description(FORMAT, __version__, *about))
+    description["schema"][_SEGMENTS] = description["schema"].pop("segments")
     arrays = {f"{group}.{name}": groups[group][name] for group in groups for name in groups[group]}
-    arrays["description"] = np.frombuffer(description.encode(), np.uint8)
+    arrays["description"] = np.frombuffer(json.dumps(description).encode(), np.uint8)
     arrays["checksum"] = np.array(checksum(arrays))
     np.savez(content := io.BytesIO(), **_portable(arrays))
     return content.getvalue()
@@ -116,6 +119,7 @@ def read_model(path: Path) -> FittedPipeline:
         stored = json.loads(arrays["description"].tobytes())
         version = stored.get("format") if isinstance(stored, dict) else None
         if not isinstance(version, int) or version <= FORMAT:
+            stored["schema"]["segments"] = stored["schema"].get(_SEGMENTS, ())
             return _assembled(msgspec.convert(stored, _Description), arrays)
     except OSError as error:
         if isinstance(error, FileNotFoundError) and path.with_name("result.json").is_file():
@@ -178,7 +182,7 @@ def _assembled(description: _Description, arrays: State) -> FittedPipeline:
         return own
 
     schema, model, estimator = description.schema, description.model, None
-    recipe = parse_recipe(description.scaling, impute=description.impute).along(schema.stretches)
+    recipe = parse_recipe(description.scaling, impute=description.impute).along(schema.segments)
     states = tuple(group(f"step{at}") for at in range(len(recipe.steps)))
     fitted = FittedRecipe(recipe, states, width := len(schema.feature_names))
     for at, (step, state) in enumerate(zip(recipe.steps, states, strict=True)):

@@ -8,7 +8,7 @@ import numpy as np
 from pcabench.messages import InputError, quoted
 from pcabench.models import models_for
 from pcabench.models.base import Model
-from pcabench.schema.labels import GAPS_AMONG_WORDS
+from pcabench.schema.labels import MISSING_AMONG_WORDS
 from pcabench.steps.base import ESTIMATORS, SklearnSpec, Step, function_spec
 from pcabench.steps.columns import Impute
 from pcabench.study.record import Record
@@ -37,8 +37,8 @@ def named_specs(record: Record) -> dict[str, SklearnSpec]:
     is_chain = sum(not isinstance(step, Impute) for step in steps) > 1
     specs = [("gaps", function_spec(f"{ESTIMATORS}.as_gaps", codes=codes))] if codes else []
     if levels := record.data.levels:
-        gaps = sorted(GAPS_AMONG_WORDS.union(record.settings.na))
-        encoder = function_spec(f"{ESTIMATORS}.one_hot", levels=levels, gaps=gaps)
+        missing = sorted(MISSING_AMONG_WORDS.union(record.settings.na))
+        encoder = function_spec(f"{ESTIMATORS}.one_hot", levels=levels, gaps=missing)
         specs.insert(0, ("encode", encoder))
     magnifier = _magnifier(record.data.smallest_spread or 0)
     dense = [("dense", function_spec(f"{ESTIMATORS}.made_dense"))]

@@ -57,7 +57,7 @@ def _write_parquet(stream: IO[bytes], tables: Iterable[pd.DataFrame]) -> None:
     with ExitStack() as stack:
         writer = None
         for table in tables:
-            # A block of nothing but gaps would give its column no type.
+            # A block of only missing cells would give its column no type.
             texts = {name: "string" for name, kind in table.dtypes.items() if kind.kind == "O"}
             columns = pyarrow.Table.from_pandas(table.astype(texts), preserve_index=False)
             writer = writer or stack.enter_context(

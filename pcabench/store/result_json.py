@@ -85,7 +85,7 @@ def _finite(spelled: str) -> float:
 def _matrix(wanted: type, rows: Any) -> Floats | CVResults:
     """For the types that msgspec does not know. The table of results comes ready made.
 
-    Only a matrix of Cells may have gaps.
+    Only a matrix of Cells may have missing cells.
     """
     if wanted is CVResults and isinstance(rows, CVResults):
         return rows
@@ -218,22 +218,22 @@ def _selection(stored: View, record: Record, ks: Mapping[str, list[int]]) -> Sel
     return selection
 
 
-def _held_out(slots: View | None, metric: str, classes: int) -> tuple[HeldOut, Floats]:
+def _held_out(stored: View | None, metric: str, classes: int) -> tuple[HeldOut, Floats]:
     """Also returns the choice's predictions."""
     kind: Any = int if classes else float
 
     def array(key: str, kind: Any = int) -> Any:
-        return np.array(_convert(slots[key] or [], list[kind]) if slots else [], kind)
+        return np.array(_convert(stored[key] or [], list[kind]) if stored else [], kind)
 
     rows, sizes, groups = array("rows"), array("split_sizes"), array("units")
     truth, predicted = array("actual", kind), array("predicted", kind)
     units = np.unique(groups if len(groups) else rows, return_inverse=True)[1]
-    training_rows = _convert(slots["training_rows"], int) if slots else 0
+    training_rows = _convert(stored["training_rows"], int) if stored else 0
     is_whole = {len(rows), len(truth), len(predicted), len(units)} == {sizes.sum()}
     is_whole &= not classes or {*truth, *predicted} <= set(range(classes))
     if METRICS[metric].response == "margins":
         predicted = array("margins", float)
         is_whole &= len(predicted) == len(truth) and classes == 2
-    require({"held_out": is_whole and (not slots or min(sizes, default=0) > 0 < training_rows)})
+    require({"held_out": is_whole and (not stored or min(sizes, default=0) > 0 < training_rows)})
     grouped = bool(len(groups))
     return HeldOut(METRICS[metric], rows, truth, units, sizes, training_rows, grouped), predicted

@@ -80,7 +80,7 @@ def _caveats(record: Record) -> Iterator[str]:
     if record.selection and _has_fractional_classes(record):
         yield "The classes are fractions, so fit on table[TARGET].astype(str)."
     if any(["None"] in each and [""] in each for each in record.data.levels.values()):
-        yield "The word None is a level, and no gap. Read the table so that it stays a word."
+        yield "The word None is a level, and not missing. Read the table so that it stays a word."
     if record.data.came_sparse:
         yield "The pipeline takes the sparse matrix as it is. The functions need a DataFrame."
     if record.data.all_rows:
@@ -177,7 +177,7 @@ def _filtering(filters: Filters, source: SourceWriter) -> Iterator[str]:
         if gone:
             yield f"if {test} and len(table) == {rows}:  # --exclude counts in the whole table."
             yield f"    table = table.iloc[sorted(set(range({rows})) - set({gone}))]"
-    # pandas may have read each cell as text, as a number, as a boolean or as a gap.
+    # pandas may have read each cell as text, as a number, as a boolean or as missing.
     known = {"true": True, "false": False} | dict.fromkeys(MISSING, float("nan"))
     for column, keep, written in filters.where:
         read = (known.get(cell.lower(), any_number(cell)) for cell in written)

@@ -18,7 +18,7 @@ _WITH_A_TARGET = (
 )
 _LAST = ("model", "params", "score", "whiten")
 View = dict[str, Any]
-_MOST_CELLS, _MOST_ROWS, _MOST_SLOTS = 150_000, 10_000, 100_000
+_MOST_CELLS, _MOST_ROWS, _MOST_PREDICTIONS = 150_000, 10_000, 100_000
 _WIDE, _DECIMALS = 50_000, 6
 
 
@@ -168,7 +168,7 @@ def abridged(record: Record) -> Record:
     if (new := record.validation) and len(new.actual or ()) > _MOST_ROWS:
         changes["validation"] = replace(new, row_numbers=None, actual=None, predicted=None)
         cut.append("validation.predicted")
-    if record.selection and len(record.selection.cv.held_out.rows) > _MOST_SLOTS:
+    if record.selection and len(record.selection.cv.held_out.rows) > _MOST_PREDICTIONS:
         cut.append("held_out")
     if not (cut := list(dict.fromkeys(cut))):
         return record

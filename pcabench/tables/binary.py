@@ -151,7 +151,7 @@ def read_parquet(source: Source, reading: Reading) -> Table:
 
 
 def read_survey(source: Source, reading: Reading) -> Table:
-    """The library makes gaps of the values that the file declares missing."""
+    """The table of an SPSS or Stata file. The values that it declares missing become NaN."""
     from pyreadstat import read_dta, read_sav
 
     read = read_sav if source.content.startswith(b"$FL") else read_dta

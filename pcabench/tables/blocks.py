@@ -52,7 +52,7 @@ class Block:
 
 @dataclass(frozen=True)
 class Part:
-    """Where some rows stand: in a stretch of a .npy file, or in a row group of a Parquet file."""
+    """Where some rows stand: in a segment of a .npy file, or in a row group of a Parquet file."""
 
     source: str
     path: Path

@@ -1,4 +1,4 @@
-"""What cells of text hold: numbers, gaps or words."""
+"""What cells of text hold: a number, a word, or nothing."""
 
 import datetime
 import re
@@ -69,7 +69,7 @@ class Kind(Enum):
     """What one cell holds."""
 
     NUMBER = "number"
-    GAP = "gap"
+    MISSING = "missing"
     TEXT = "text"
 
 
@@ -104,7 +104,7 @@ def any_number(cell: str) -> float | None:
 @lru_cache(maxsize=2**16)
 def kind_of(cell: str) -> Kind:
     if cell.lower() in MISSING:
-        return Kind.GAP
+        return Kind.MISSING
     return Kind.TEXT if any_number(cell) is None else Kind.NUMBER
 
 
@@ -176,7 +176,7 @@ def unclear_decimal(source: str, cell: str) -> InputError:
 
 @dataclass(frozen=True)
 class Parsed:
-    """What a column holds besides plain numbers and gaps."""
+    """What a column holds besides plain numbers and missing cells."""
 
     bad_rows: Ints
     is_text: bool = False
@@ -187,7 +187,7 @@ class Parsed:
 
 
 def distinct_cells(cells: Cells) -> tuple[Ints, list[Any]]:
-    """Each row's index into the distinct values, in order of appearance. A gap becomes ""."""
+    """Each row's index into the distinct values, as they first appear. A missing one is ""."""
     values, distinct = cells.tolist(), dict[Any, int]()
     codes = {
         each: distinct.setdefault("" if each is None or each != each else each, len(distinct))

@@ -28,7 +28,7 @@ def table_from_data(source: str, data: Any, reading: Reading) -> Table:
 
 
 def table_from_arrow(source: str, columns: Any, reading: Reading) -> Table:
-    # As floats, long identifiers in a column with a gap would merge.
+    # As floats, long identifiers in a column with a missing cell would merge.
     frame = columns.to_pandas(integer_object_nulls=True)
     return table_from_data(source, spread_vectors(source, frame), reading)
 

@@ -72,7 +72,7 @@ def find_layout(
 def _all_but_prose(
     records: Records, profile: Profile, header: Header | None, usual_start: int
 ) -> tuple[int, int]:
-    """Where each row needs an answer, a row of gaps or of bad cells is a row too."""
+    """The start and end of the rows, where each needs an answer, even one without a number."""
 
     def is_prose(index: int) -> bool:
         cells = records.cells(index)
@@ -176,10 +176,10 @@ def check_for_second_table(
         worded = not (tally.numbers or tally.familiar) and len(set(names)) == len(names)
         if hints.recognises(cells) if hints.every_row else worded and tally.texts > 1:
             raise _second_table(records, index)
-    after_gaps = np.flatnonzero(np.diff(records.line_numbers) > 1) + 1
-    after_gaps = after_gaps[(after_gaps > body[0]) & (after_gaps < body[-1])]
+    after_blanks = np.flatnonzero(np.diff(records.line_numbers) > 1) + 1
+    after_blanks = after_blanks[(after_blanks > body[0]) & (after_blanks < body[-1])]
     notes = []
-    for index in after_gaps.tolist() if len(after_gaps) <= _MOST_SUSPECTS else []:
+    for index in after_blanks.tolist() if len(after_blanks) <= _MOST_SUSPECTS else []:
         if layout.header and records.lines[index] == records.lines[layout.header.index]:
             message = (
                 f"{records.place(index)} repeats the header, and the rows below it were joined to "

@@ -42,7 +42,7 @@ class Tally:
 
     numbers: int
     texts: int
-    marked_gaps: int
+    marked_missing: int
     familiar: bool
     """Whether one of its text cells, such as its label, recurs in other rows."""
 
@@ -81,8 +81,8 @@ class Profile:
 
     def kind(self, cell: str) -> Kind:
         kind = kind_of(cell if self._reading.below_limit == "error" else cell.lstrip("< "))
-        is_gap = kind is Kind.TEXT and (cell in self._reading.na or _NOT_DETECTED.fullmatch(cell))
-        return Kind.GAP if is_gap else kind
+        is_absent = cell in self._reading.na or _NOT_DETECTED.fullmatch(cell)
+        return Kind.MISSING if kind is Kind.TEXT and is_absent else kind
 
     def fits(self, cells: list[str]) -> bool:
         return len(cells) >= self.filled_width and not any(cells[self.width :])
@@ -94,11 +94,11 @@ class Profile:
     def tally(self, cells: list[str]) -> Tally:
         kinds = [self.kind(cells[at]) for at in self.numeric if at < len(cells) and cells[at]]
         familiar = any(at < len(cells) and cells[at] in seen for at, seen in self.recurring.items())
-        numbers, texts, gaps = map(kinds.count, (Kind.NUMBER, Kind.TEXT, Kind.GAP))
-        return Tally(numbers, texts, gaps, familiar)
+        numbers, texts, missing = map(kinds.count, (Kind.NUMBER, Kind.TEXT, Kind.MISSING))
+        return Tally(numbers, texts, missing, familiar)
 
     def is_comment(self, cells: list[str]) -> bool:
-        if not cells[0].startswith(COMMENT_MARKS) or kind_of(cells[0]) is Kind.GAP:
+        if not cells[0].startswith(COMMENT_MARKS) or kind_of(cells[0]) is Kind.MISSING:
             return False
         if _SPREADSHEET_ERROR.fullmatch(cells[0]) and self.tally(cells).numbers:
             return False
@@ -110,7 +110,7 @@ class Profile:
             return False
         tally = self.tally(cells)
         if tally.texts == 0:
-            return bool(tally.numbers or tally.marked_gaps or tally.familiar)
+            return bool(tally.numbers or tally.marked_missing or tally.familiar)
         return tally.numbers > tally.texts or (tally.numbers > 0 and tally.familiar)
 
     def could_be_row(self, cells: list[str]) -> bool:
@@ -118,7 +118,7 @@ class Profile:
         if not self.fits(cells) or self.is_comment(cells):
             return False
         tally = self.tally(cells)
-        full = tally.numbers + tally.texts + tally.marked_gaps >= max(len(self.numeric) * 0.7, 3)
+        full = tally.numbers + tally.texts + tally.marked_missing >= max(len(self.numeric) * 0.7, 3)
         judged = [cells[at] for at in self.numeric if at < len(cells)]
         has_digits = tally.numbers > 0 and all(map(has_digit, judged))
         measured = has_digits or any(map(_MEASURED.fullmatch, judged))

@@ -19,10 +19,11 @@ from pcabench.tables.cells import count_numbers
 Origin = Literal["delimited", "aligned", "sheet", "transposed"]
 COMMENT_MARKS = ("#", "%", "//")
 _COMMENT = re.compile(r"#(?!\d)|%|//")
+_GLUED = re.compile(r"\d+[ ;|\t]+-?(\d{1,2}|\d{4,})")
 _SAMPLE_CELLS = 10_000
 _EXCEL_HINT = re.compile(r'"?sep=([^\w"])"?[;,\t ]*', re.IGNORECASE | re.ASCII)
 # Ways to read aligned columns, from the strictest. Each is rewritten to single tabs.
-_RUNS = {"tab runs": r"(?<! ) *+\t[\t ]*", "wide gaps": r"[\t ]{2,}|\t", "spaces": r"[\t ]+"}
+_RUNS = {"tab runs": r"(?<! ) *+\t[\t ]*", "wide spaces": r"[\t ]{2,}|\t", "spaces": r"[\t ]+"}
 
 
 @dataclass
@@ -194,22 +195,34 @@ def _cells_under(line: str, reading: str) -> list[str]:
 
 
 def _detect_separator(sample: list[str]) -> str:
-    """The separator of these lines. " " stands for any whitespace."""
-    import clevercsv  # Slow to import, and a known separator has no need of it.
+    """The separator that most regularly gives rows of numbers. " " stands for any whitespace."""
 
-    dialect = clevercsv.Detector().detect("\n".join(sample), delimiters="\t;|, ")
-    return (dialect and dialect.delimiter) or ","
+    def merit(sep: str) -> float:
+        rows = [_cells_under(line, "spaces" if sep == " " else sep) for line in sample]
+        width = usual_width(rows)
+        regular = [cells[:200] for cells in rows if len(cells) == width]
+        if width < 2:
+            return 0.0
+        filled = sum(1 for cells in regular for cell in cells if cell)
+        # "1,5 2,5" split at its commas leaves "5 2", which no one wrote as a cell.
+        glued = sum(bool(_GLUED.fullmatch(cell)) for cells in regular for cell in cells)
+        numeric = max(sum(map(count_numbers, regular)) - glued, 0) / max(filled, 1)
+        # Spaces also stand inside cells, so they must win clearly.
+        return (numeric + 0.01) * len(regular) / len(rows) * (0.6 if sep == " " else 1.0)
+
+    merits = {sep: merit(sep) for sep in "\t;|, " if any(sep in line for line in sample)}
+    return max(merits, key=merits.__getitem__) if any(merits.values()) else ","
 
 
 def _refine_whitespace(lines: list[str], sample: list[str], sep: str) -> str:
     """Tell tabs around empty cells from tabs and spaces that only align the columns."""
-    readings = ["spaces", "wide gaps"]
+    readings = ["spaces", "wide spaces"]
     if sep == "\t":
         tabs = Counter(line.count("\t") for line in sample).most_common(1)[0][0]
         odd = list(islice((line for line in lines if line.count("\t") != tabs), 200))
         if not odd and count_numbers(_cells_under(sample[-1], "\t")) > 1:
             return sep
-        sample, readings = sample + odd, ["\t", "tab runs", "wide gaps", "spaces"]
+        sample, readings = sample + odd, ["\t", "tab runs", "wide spaces", "spaces"]
 
     def regularity(reading: str) -> tuple[bool, int]:
         rows = [_cells_under(line, reading) for line in sample]

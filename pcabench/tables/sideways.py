@@ -1,6 +1,6 @@
-"""Turns a table whose samples are in columns.
+"""Transposes a table whose samples are in columns.
 
-Text is turned as records, since its header and its types can be told only afterwards.
+Text is transposed as records, since its header and its types can be told only afterwards.
 """
 
 from dataclasses import replace
@@ -63,11 +63,9 @@ def transposed_records(
         raise InputError(f"{records.source} is empty. It needs one column for each sample.")
     kept, sample_names, notes = _kept_lines(lines, filled, sep, profile, hints)
     numbers = [at + 1 for at in kept]
-    turned = records_of(
-        records.source, [lines[at] for at in kept], numbers, len(rows), "transposed"
-    )
+    found = records_of(records.source, [lines[at] for at in kept], numbers, len(rows), "transposed")
     skipped = records.skipped_notes(np.flatnonzero(~is_row).tolist())
-    return replace(turned, sep=sep), sample_names, skipped + notes
+    return replace(found, sep=sep), sample_names, skipped + notes
 
 
 def _kept_lines(
@@ -125,14 +123,14 @@ def transposed_table(table: Table, hints: Hints) -> Table:
         values: Any = SparseValues(table.sparse.take(np.array(samples)).T.tocsr())
     else:
         values = np.ascontiguousarray(table.values[:, samples].T)
-    turned = typed_table(table.source, heads, values, written, table.reading)
+    found = typed_table(table.source, heads, values, written, table.reading)
     if table.has_header:
-        turned.row_names = np.array([table.names[at] for at in samples], object)
+        found.row_names = np.array([table.names[at] for at in samples], object)
     if names is not None and names != table.index_column:
         message = f"Took column {table.label(names)} of {table.source} as the features' names."
-        turned.notes.append(Note("header", message, cleans=True))
-    turned.sideways, turned.sample_names, turned.notes = True, sample_names, turned.notes + notes
-    return turned
+        found.notes.append(Note("header", message, cleans=True))
+    found.sideways, found.sample_names, found.notes = True, sample_names, found.notes + notes
+    return found
 
 
 def _column_of_names(table: Table) -> int | None:

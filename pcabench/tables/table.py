@@ -75,7 +75,7 @@ class Table:
     headings: list[str]
     """As written; empty where a column has no name."""
     values: Floats
-    """Rows by columns. NaN stands for gaps and for cells that are no number.
+    """Rows by columns. NaN stands for a cell that is missing, or is no number.
 
     A sparse table has SparseValues here, which `sparse` gives under their own type.
     """
@@ -105,7 +105,7 @@ class Table:
     """Where a DataFrame's named index went."""
     sideways: bool = False
     sample_names: set[str] = field(default_factory=set)
-    """The names in --ignore and --features that chose samples, as the table was turned."""
+    """The names in --ignore and --features that chose samples, as the table was transposed."""
     sha256: str = ""
     has_only_features: bool = False
     """Its own columns are features by the caller's word, whatever they look like."""

@@ -109,7 +109,7 @@ def _in_full(cells: dict[int, str], absent: list[str]) -> list[str]:
 def _sparse_body(
     source: str, rows: list[dict[int, str]], absent: list[str], as_text: list[int]
 ) -> tuple[Any, dict[int, Cells]]:
-    """Only the columns that hold words or gaps are written out."""
+    """Only the columns that hold words or missing cells are written out."""
     lines = np.repeat(np.arange(len(rows)), list(map(len, rows)))
     columns = np.array([at for row in rows for at in row], np.int64)
     words = np.array([cell for row in rows for cell in row.values()], object)

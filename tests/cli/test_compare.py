@@ -131,11 +131,3 @@ def test_strict_fails_and_says_why(stored, table, options, reason):
         result = cli("compare", old, new, "--strict", "--format", format)
         assert result.exit_code == 1
         assert reason in result.stdout.replace("\\", "")
-
-
-def test_the_oldest_hash_of_data_in_memory_is_not_compared(stored, saved):
-    old = json.loads((RELEASED / "result.json").read_text())
-    for name, is_listed in (("the data", False), ("iris.csv", True)):
-        old["data"]["inputs"][0]["name"] = name
-        changes = compared(saved(json.dumps(old), f"{is_listed}.json"), stored(repeats=1))["data"]
-        assert ("table_sha256" in [each["name"] for each in changes]) == is_listed

@@ -8,10 +8,10 @@ import pytest
 from support import IRIS, IRIS_EIGENVALUES, QUICK, ROOT, cli, cli_json, one_line, reference
 
 import pcabench
-from pcabench import launch
 from pcabench.cli import actions
 from pcabench.messages import Observer
 from pcabench.published.reproduce import PUBLISHED
+from pcabench.study.run import run_study
 
 SHA256 = {
     "optdigits.tra": "e1b683cc211604fe8fd8c4417e6a69f31380e0c61d4af22e93cc21e9257ffedd",
@@ -66,8 +66,10 @@ def test_digits_takes_the_users_own_copies(saved):
 
 def test_reproduce_agrees_or_exits_1_and_names_each_mismatch(fit_cache, monkeypatch):
     # The second run differs only in what was published, so it may reuse the studies.
-    conduct = cache(lambda experiment: launch.conduct(experiment, Observer()))
-    monkeypatch.setattr(actions, "conduct", lambda each, _: conduct(replace(each, format="table")))
+    study_of = cache(lambda experiment: run_study(experiment, Observer()))
+    monkeypatch.setattr(
+        actions, "run_study", lambda each, _: study_of(replace(each, format="table"))
+    )
     result = cli("reproduce", "--cache", fit_cache)
     assert result.exit_code == 0
     assert "agrees with all" in result.stdout

@@ -13,16 +13,17 @@ from playwright.sync_api import expect, sync_playwright
 from scipy import stats
 from support import IRIS, QUICK, ROOT, spectra
 
-from pcabench.launch import conduct
+from pcabench.checks.options import check_settings
 from pcabench.messages import Observer
 from pcabench.render.figures import Drawing
 from pcabench.render.html import report_html
 from pcabench.render.points import row_words
 from pcabench.render.words import ROW_AXIS
+from pcabench.settings.data import Supplied
 from pcabench.settings.experiment import Experiment
 from pcabench.store.frames import predictions_frame
 from pcabench.store.result_json import read_record
-from pcabench.search.space import check_settings
+from pcabench.study.run import run_study
 
 CHROMIUM = shutil.which("chromium")
 pytestmark = pytest.mark.skipif(CHROMIUM is None, reason="needs chromium")
@@ -47,7 +48,7 @@ ROLES = {"target": "species", "id": "name", "group": "bed", "color": COLOUR}
 def record_of(table, **options):
     options = {"scaling": "column", "baselines": False} | options
     experiment = check_settings(Experiment().with_settings(options))
-    return conduct(experiment, Observer(), data=table).record
+    return run_study(experiment, Observer(), Supplied(table)).record
 
 
 @pytest.fixture(scope="module")

@@ -13,16 +13,17 @@ from matplotlib.text import Text
 from PIL import Image
 from support import IRIS, QUICK, ROOT
 
-from pcabench.launch import conduct
+from pcabench.checks.options import check_settings
+from pcabench.explain.examples import Curves
 from pcabench.messages import Observer
 from pcabench.render import FIGURES, figures
 from pcabench.render.figures.features import along_axis
 from pcabench.render.tables.loadings import loadings_tables
 from pcabench.render.words import ROW_AXIS, axis_title, component_title, what_was_read
+from pcabench.settings.data import Supplied
 from pcabench.settings.experiment import Experiment
 from pcabench.store.result_json import read_record, to_json
-from pcabench.explain.examples import Curves
-from pcabench.search.space import check_settings
+from pcabench.study.run import run_study
 
 RECIPES = [
     f"smooth:{window}+snv+{step}:15+pareto+robust"
@@ -34,7 +35,7 @@ NASTY = ["<script>alert(1)</script>", "$x^$", "_hidden"]
 
 def record_of(table, **options):
     experiment = check_settings(Experiment().with_settings(QUICK | options))
-    return conduct(experiment, Observer(), data=table).record
+    return run_study(experiment, Observer(), Supplied(table)).record
 
 
 def assert_readable(figure):

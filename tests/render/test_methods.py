@@ -9,17 +9,18 @@ import pytest
 from sklearn.naive_bayes import GaussianNB
 from support import IRIS, ROOT
 
-from pcabench.launch import conduct
+from pcabench.checks.quirks import DESCRIPTIONS
 from pcabench.messages import Observer
 from pcabench.models import MODELS
 from pcabench.pca.rules import RULES
-from pcabench.checks.quirks import DESCRIPTIONS
 from pcabench.render import methods
 from pcabench.render.methods import methods_markdown, methods_paragraph, references
+from pcabench.settings.data import Supplied
 from pcabench.settings.experiment import Experiment
 from pcabench.settings.study import HELD_OUT_CRITERIA, SCORE_CRITERIA
 from pcabench.steps import STEPS
 from pcabench.store.result_json import read_record, to_json
+from pcabench.study.run import run_study
 
 FLOWERS = IRIS.iloc[::3].reset_index(drop=True)
 PLOTS = FLOWERS.assign(plot=[f"p{at % 5}" for at in range(50)])
@@ -154,7 +155,7 @@ def record_of(options):
     inputs = {key: given.pop(key) for key in ("data", "test", "cv", "estimators") if key in given}
     if "validate" in given:
         inputs["validate"] = given.pop("validate")
-    return conduct(Experiment().with_settings(given), Observer(), **inputs).record
+    return run_study(Experiment().with_settings(given), Observer(), Supplied(**inputs)).record
 
 
 def assert_well_formed(record):

@@ -11,18 +11,19 @@ import pytest
 from bs4 import BeautifulSoup
 from support import IRIS, QUICK, X
 
-from pcabench.launch import conduct
+from pcabench.checks.options import check_settings
 from pcabench.messages import Observer
 from pcabench.render import FIGURES
 from pcabench.render.figures import Drawing
 from pcabench.render.html import LAYOUT, notebook_html, report_html
 from pcabench.render.points import Amounts, Levels, Points
 from pcabench.render.tables import result_tables
+from pcabench.settings.data import Supplied
 from pcabench.settings.experiment import Experiment
 from pcabench.settings.files import experiment_toml
 from pcabench.settings.study import Output
 from pcabench.store.result_json import read_record, to_json
-from pcabench.search.space import check_settings
+from pcabench.study.run import run_study
 
 NASTY = ["</script><script>", "<!--", "<a href=x>&amp;", "a\"'\\"]
 DRAWINGS = [Drawing("scree", 'A "caption" <b>', b"", b"<svg/>")]
@@ -30,7 +31,7 @@ DRAWINGS = [Drawing("scree", 'A "caption" <b>', b"", b"<svg/>")]
 
 def record_of(table=None, **options):
     experiment = check_settings(Experiment().with_settings({"scaling": "column"} | options))
-    return conduct(experiment, Observer(), data=table).record
+    return run_study(experiment, Observer(), Supplied(table)).record
 
 
 def parsed(text):
@@ -167,11 +168,12 @@ def test_every_figure_and_table_has_its_place(options):
     assert len(parsed(report_html(record, [], ""))(class_="table")) == len(grids)
 
 
-def test_only_notes_that_ask_something_stand_at_the_top():
+def test_only_the_notes_that_the_terminal_prints_stand_at_the_top():
     record = record_of(IRIS.assign(year=[2007, 2008] * 75), **QUICK)
     header = parsed(report_html(record, [], "")).header
-    [asking] = header.find("ul", recursive=False)("li")
-    assert "--ignore=year" in asking.get_text()
+    warning, guess = header.find("ul", recursive=False)("li")
+    assert "--ignore=year" in warning.get_text()
+    assert "--target chooses another" in guess.get_text()
     assert all(note.message in header.get_text() for note in record.notes)
     assert len(record.notes) > 2
 

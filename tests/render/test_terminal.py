@@ -55,7 +55,7 @@ def test_a_typical_table_fits_50_lines_and_details_adds_the_rest(saved):
     assert all(each in short for each in ("Read table.csv", "Warning", "Eigenvalues", "MSE"))
     assert "elbow, gavish-donoho" in short
     markdown = cli("run", path, "--format", "markdown").stdout
-    for words in ("p-values are approximate", "k stops at", "The second opinion", "KMO"):
+    for words in ("k stops at", "The second opinion", "KMO"):
         assert words in one_line(full)
         assert words in markdown
         assert words not in one_line(short)

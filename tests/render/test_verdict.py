@@ -42,7 +42,7 @@ def test_the_verdict_is_consistent(seed, has_classes, criterion, several_models,
     result = random_study(seed, has_classes, criterion, several_models, baselines)
     stored, text, lines = result.to_dict(), result.verdict, result.verdict.splitlines()
     evaluation, choice, sign = stored["evaluation"], stored["choice"], 1 if has_classes else -1
-    doubts = [note for note in result.notes if note.effect.doubt and note.level == "warning"]
+    doubts = [note for note in result.notes if note.doubt]
     assert len(lines) <= 5 + len(doubts)
     assert max(map(len, lines)) <= 80
     claims = [line for line in lines if not line.startswith(("The model is", "It never finds"))]

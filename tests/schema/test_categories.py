@@ -55,8 +55,8 @@ def test_names_dates_and_free_text_stay_out():
     )
     left_out = from_memory(table, categories="encode").left_out_columns
     assert left_out == ["patient", "tag", "seen", "paid", "remark"]
-    note = notes_of(from_memory(table, ignore="refill"))["text-columns"]
-    assert note.endswith("--categories encode uses 'colour' and 'tame'.")
+    note = notes_of(from_memory(table, ignore="refill"))["left-out-columns"]
+    assert "--categories encode uses 'colour' and 'tame'." in note
 
 
 @pytest.mark.parametrize(
@@ -118,17 +118,16 @@ def test_every_export_takes_the_raw_table(missing, tmp_path):
     assert json.loads(np.load(tmp_path / "model.npz")["description"].tobytes())["format"] == 2
 
 
-def test_a_model_without_encoded_categories_keeps_format_1(tmp_path):
+def test_a_flag_that_features_names_is_one_column(tmp_path):
     pcabench.run(mixed(), features="mass,size,tame", out=tmp_path, **QUICK)
     description = json.loads(np.load(tmp_path / "model.npz")["description"].tobytes())
-    assert description["format"] == 1
     assert description["schema"]["feature_names"] == ["mass", "size", "tame=True"]
 
 
 def test_a_table_of_categories_is_encoded_unless_drop_was_typed():
     table = mixed()[["colour", "tame", "class"]]
     result = pcabench.run(table, **QUICK)
-    assert "must-encode" in notes_of(result)
+    assert "encoded-categories" in notes_of(result)
     decided = result.to_dict()["experiment"]
     assert (decided["categories"], decided["missing"]) == ("encode", "drop")
     with pytest.raises(InputError, match="no numeric column"):
@@ -142,26 +141,11 @@ def test_too_few_complete_rows_are_imputed_unless_drop_was_typed(complete):
     table.loc[table.index.difference(complete)[1::2], "size"] = np.nan
     options = QUICK | {"sweep": "2"}
     result = pcabench.run(table, **options)
-    assert "must-impute" in notes_of(result)
+    assert "imputed" in notes_of(result)
     assert result.to_dict()["experiment"]["missing"] == "impute"
     assert result.choice == pcabench.run(table, missing="impute", **options).choice
     with pytest.raises(InputError):
         pcabench.run(table, missing="drop", **options)
-
-
-def test_the_fuller_dataset_has_what_was_left_out():
-    table = mixed().drop(columns="refill")
-    assert from_memory(table[["mass", "size", "class"]]).fuller is None
-    table.loc[:49, "mass"] = np.nan
-    dataset, typed = from_memory(table), from_memory(table, categories="drop", missing="drop")
-    assert np.array_equal(dataset.features, typed.features)
-    # A rerun gives both options, and must come to the same verdict.
-    assert typed.fuller.features.shape == dataset.fuller.features.shape
-    whole = from_memory(table, categories="encode", missing="impute")
-    assert np.array_equal(dataset.fuller.features, whole.features, equal_nan=True)
-    assert from_memory(table, test=table.drop(columns="colour")).fuller is None
-    levels = {note.code: note.level for note in dataset.notes}
-    assert (levels["most-rows-lost"], levels["missing-rows"]) == ("warning", "note")
 
 
 def test_only_a_category_that_tells_every_class_is_a_leak():

@@ -56,12 +56,12 @@ def test_a_rare_na_label_is_a_gap_until_kept(saved):
 def test_labels_that_are_the_same_number_get_a_warning(saved, target, twin):
     dataset = read(saved(IRIS.assign(species=np.repeat(["1.1", twin, "2"], 50))), target=target)
     assert dataset.class_names == ["1.1", "2"]
-    assert f"'1.1' / '{twin}'" in notes_of(dataset)["label-numbers"]
+    assert f"'1.1' / '{twin}'" in notes_of(dataset)["similar-labels"]
 
 
 def test_whole_labels_that_differ_in_leading_zeros_get_a_warning(saved):
     dataset = read(saved(IRIS.assign(species=np.repeat(["1", "01", "2"], 50))))
-    assert "'1' / '01'" in notes_of(dataset)["label-numbers"]
+    assert "'1' / '01'" in notes_of(dataset)["similar-labels"]
 
 
 def test_labels_that_differ_in_case_or_spaces_get_a_note(saved):
@@ -70,7 +70,7 @@ def test_labels_that_differ_in_case_or_spaces_get_a_note(saved):
     dataset = read(saved(frame))
     assert len(dataset.class_names) == 4
     assert "'Iris-setosa' / 'iris-Setosa'" in notes_of(dataset)["similar-labels"]
-    assert "label-spaces" in notes_of(dataset)
+    assert "similar-labels" in notes_of(dataset)
 
 
 @pytest.mark.parametrize(
@@ -147,7 +147,7 @@ def test_the_test_file_is_matched_by_name(saved, iris_csv):
     dataset = read(iris_csv, test=test)
     np.testing.assert_array_equal(dataset.features[150:], X[::-1])
     assert labels_of(dataset)[150:] == Y[::-1].tolist()
-    assert "'extra'" in notes_of(dataset)["test-extra-columns"]
+    assert "'extra'" in notes_of(dataset)["left-out-columns"]
 
 
 @pytest.mark.parametrize(

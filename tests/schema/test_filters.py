@@ -6,11 +6,11 @@ import shlex
 import numpy as np
 import pandas as pd
 import pytest
+from reading import Checked
 from support import IRIS, cli_json, notes_of
 
 import pcabench
 from pcabench.messages import InputError
-from pcabench.schema.loading import load_dataset
 from pcabench.settings.experiment import Experiment
 from pcabench.store.save import _settings_for_copies
 from pcabench.store.script import pipeline_source
@@ -24,7 +24,7 @@ TABLE = IRIS.assign(
 
 def load(table=TABLE, test=None, **options):
     settings = Experiment().with_settings({"target": "species"} | options)
-    return load_dataset(settings, data=table, test=test)
+    return Checked(settings, data=table, test=test)
 
 
 @pytest.mark.parametrize(
@@ -80,7 +80,10 @@ def test_what_the_whole_table_shows_still_holds():
     assert dataset.labels.tolist() == ((dataset.row_numbers - 1) // 50).tolist()
     assert "tick" not in dataset.feature_names
     assert not any(
-        map(_settings_for_copies(dataset, ["input.npz"]).__getitem__, ["where", "exclude"])
+        map(
+            _settings_for_copies(dataset.data, ["input.npz"], False).__getitem__,
+            ["where", "exclude"],
+        )
     )
 
 

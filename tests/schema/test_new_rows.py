@@ -52,7 +52,7 @@ def test_every_row_is_kept_in_order(saved):
     assert np.isnan(rows.features).sum(axis=1).tolist() == [4, 2, 4, 0, 0, 4]
     assert rows.unreadable.tolist() == [False, True, False, False, False, True]
     assert rows.labels == ["", "", "", "Iris-setosa", "other", ""]
-    assert "line 3, column 'sw': 'oops'" in notes_of(rows)["unreadable-rows"]
+    assert "line 3, column 'sw': 'oops'" in notes_of(rows)["unscored-rows"]
 
 
 def test_a_first_row_that_counts_up_is_data_where_training_had_no_header(saved):
@@ -74,7 +74,7 @@ def test_which_column_is_absent_is_said_where_it_could_be_another(saved):
     dataset = read(saved(NAMED.to_csv(index=False, header=False)))
     rows = new_rows(dataset, saved("5.1,3.5,1.4,0.2,n7\n"))
     assert (rows.ids, rows.features.tolist()) == (["n7"], FIRST)
-    assert "lack the target" in notes_of(rows)["test-by-position"]
+    assert "lack the target" in notes_of(rows)["by-position"]
 
 
 def test_a_numeric_target_comes_back_as_values():

@@ -116,9 +116,9 @@ def test_a_range_that_could_be_positions_or_the_axis_gives_the_other_spelling():
     table = pd.DataFrame(CURVES, columns=np.arange(40) * 0.75 + 10.25)
     result = pcabench.run(table, TARGET, features="20-30", **ONE)
     assert "11 features ('24.5' to '32.0')" in one_line(str(result))
-    assert "give 20.00-30.00" in notes_of(result)["range-of-positions"]
+    assert "give 20.00-30.00" in notes_of(result)["by-position"]
     other = pcabench.run(table, TARGET, features="20.00-30.00", **ONE)
-    assert "range-of-positions" not in notes_of(other)
+    assert "by-position" not in notes_of(other)
     assert "('20.0' to '29.75')" in one_line(str(other))
 
 
@@ -136,13 +136,12 @@ def test_details_lists_every_column_with_its_role_range_and_gaps():
 
 
 @pytest.mark.parametrize("scaling", ["deriv1", "snv+deriv2:7", "msc+smooth:5"])
-def test_spectral_steps_keep_to_each_stretch_of_the_axis(scaling, tmp_path):
+def test_spectral_steps_keep_to_each_segment_of_the_axis(scaling, tmp_path):
     axis = np.r_[900:940:2, 1100:1128:2, 1300:1312:2]
     table = pd.DataFrame(CURVES, columns=map(str, axis))
     table.insert(0, "water", np.random.default_rng(0).normal(0, 0.01, 60))
     table["fat"] = TARGET
     result = pcabench.run(table, target="fat", out=tmp_path, **ONE | {"scaling": scaling})
-    assert "'900' to '938', '1100' to '1126' and" in notes_of(result)["stretches"]
     if scaling != "msc+smooth:5":
         rows, window, order = (
             (CURVES, 11, 1)

@@ -60,7 +60,7 @@ def test_numbers_that_name_the_features_are_no_sample(saved):
         dataset = from_memory(data, transpose=True, classify=False)
         assert (dataset.ids, dataset.axis[0]) == (SAMPLES, 900)
     peaks = saved(COUNTS[:30].set_axis(COUNTS["s0"][30:60] + 0.5).to_csv(index_label="mass"))
-    assert "--header" in notes_of(read(peaks, transpose=True, classify=False))["names-column"]
+    assert "--header" in notes_of(read(peaks, transpose=True, classify=False))["header"]
 
 
 @pytest.mark.parametrize(("data_mark", "labels_mark"), [",.", ".,"])
@@ -100,8 +100,8 @@ def test_names_missing_on_either_side_are_reported(saved):
     labels = saved(LABELS.replace("s3", "s9").iloc[:, :2], "labels.csv")
     dataset = read(saved(COUNTS.to_csv()), transpose=True, labels=labels)
     assert (dataset.row_numbers.tolist(), dataset.left_out_rows) == ([1, 2, 3, 5, 6, 7, 8], 1)
-    assert "'s3'" in notes_of(dataset)["labels-missing"]
-    assert "'s9'" in notes_of(dataset)["labels-unused"]
+    assert "'s3'" in notes_of(dataset)["labels-file"]
+    assert "'s9'" in notes_of(dataset)["labels-file"]
 
 
 def test_a_labels_file_may_lack_a_header_and_its_numbers_are_no_features(saved):

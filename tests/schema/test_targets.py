@@ -19,8 +19,8 @@ NAMES = [f"plant {n}" for n in range(150)]
         (PRICES, "regress", "task-guessed"),
         (np.arange(150) ** 2 % 211, "regress", "task-guessed"),
         (np.arange(150) % 30, "classify", "task-guessed"),
-        (np.arange(150) % 6 + 3, "classify", "task-evident"),
-        (np.arange(150) % 2 + 0.5, "classify", "task-evident"),
+        (np.arange(150) % 6 + 3, "classify", "task-guessed"),
+        (np.arange(150) % 2 + 0.5, "classify", "task-guessed"),
     ],
 )
 def test_the_task_is_guessed_and_said(saved, target, task, code):
@@ -74,14 +74,14 @@ def test_rows_are_named_by_a_unique_column_as_written(saved):
     assert dataset.identifiers["patient_id"][:4].tolist() == [0, 0, 0, 1]
     assert dataset.identifiers["site"][:3].tolist() == [0, 1, -1]
     assert read(saved(frame), id="patient_id").ids[:4] == ["0", "0", "0", "1"]
-    assert read(saved(IRIS.assign(site=["n", "s"] * 75))).ids is None
+    assert read(saved(IRIS.assign(site=["n", "s"] * 75))).ids == []
     assert from_memory(IRIS.set_axis(NAMES)).ids == NAMES
 
 
 def test_identifiers_are_keyed_as_group_takes_them(saved):
     path = saved(IRIS.assign(a=np.arange(150) % 7).to_csv(index=False, header=False))
     (key,) = read(path, target=5, ignore=6).identifiers
-    assert read(path, target=5, group=key).group_names == list("0123456")
+    assert read(path, target=5, group=key).group_names[:8] == list("01234560")
 
 
 def test_id_and_color_are_no_features_unless_asked_for(iris_csv):
@@ -97,12 +97,13 @@ def test_id_and_color_are_no_features_unless_asked_for(iris_csv):
 )
 def test_groups_stay_apart_as_written(saved, names):
     dataset = read(saved(IRIS.assign(plot=["", *(names * 15)[1:]])), group="plot")
-    assert [dataset.group_names[code] for code in dataset.groups] == (names * 15)[1:]
+    assert dataset.group_names == (names * 15)[1:]
+    assert len(set(dataset.groups)) == 10
 
 
 def test_long_whole_groups_in_a_frame_stay_apart():
     plots = pd.array([None, *(10**17 + n % 10 for n in range(149))], "Int64")
-    assert len(from_memory(IRIS.assign(plot=plots), group="plot").group_names) == 10
+    assert len(set(from_memory(IRIS.assign(plot=plots), group="plot").groups)) == 10
 
 
 @pytest.mark.parametrize("axis", [np.arange(1100, 1140, 4), np.arange(1136, 1096, -4)])
@@ -135,7 +136,7 @@ def test_bookkeeping_stays_a_feature_with_a_warning(saved, name, values):
 
 def test_a_class_that_goes_with_its_incomplete_rows_is_named(saved):
     dataset = read(saved(IRIS.assign(sw=np.where(Y[0] == Y, np.nan, X[:, 1]))))
-    assert "'Iris-setosa'" in notes_of(dataset)["class-lost"]
+    assert "'Iris-setosa'" in notes_of(dataset)["missing-rows"]
 
 
 def test_a_label_on_the_first_row_of_each_block_is_filled_or_pointed_out(saved):
@@ -145,13 +146,13 @@ def test_a_label_on_the_first_row_of_each_block_is_filled_or_pointed_out(saved):
     sparse = np.where(np.isin(np.arange(150), [0, 9, 50, 70, 100, 133]), Y, "")
     dataset = read(saved(IRIS.assign(species=sparse)))
     assert len(dataset.features) == 6
-    assert "first row" in notes_of(dataset)["first-row-only"]
+    assert "first row" in notes_of(dataset)["filled-down"]
 
 
 @pytest.mark.parametrize("name", ["iris.data", "optdigits.tra", "optdigits.tes"])
 def test_clean_data_gets_no_remark(name):
     dataset = read(ROOT / "data" / name, target=5 if name == "iris.data" else 65)
-    assert set(notes_of(dataset)) <= {"task-evident"}
+    assert set(notes_of(dataset)) <= {"task-guessed"}
 
 
 def test_the_schema_survives_json_and_a_damaged_one_is_refused():

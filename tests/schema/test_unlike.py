@@ -22,9 +22,9 @@ def pasted(message):
 
 def test_the_flag_for_columns_off_the_shared_scale_works(saved):
     path = saved(ITEMS.assign(**{"time, s": RANDOM.uniform(90, 900, 60)}))
-    flag = pasted(notes_of(read(path, classify=False, ignore="a"))["unlike-columns"])
+    flag = pasted(notes_of(read(path, classify=False, ignore="a"))["not-measurement"])
     assert read(path, classify=False, ignore=flag).feature_names == list("bcdefgh")
-    assert "unlike-columns" not in notes_of(
+    assert "not-measurement" not in notes_of(
         from_memory(ITEMS * 3.0 ** np.arange(8), classify=False)
     )
 
@@ -32,7 +32,7 @@ def test_the_flag_for_columns_off_the_shared_scale_works(saved):
 def test_a_measurement_among_wavelengths_doubts_the_score():
     names = ["fat", *(f"X{900 + n}" for n in range(20)), "pH2"]
     dataset = from_memory(pd.DataFrame(RANDOM.random((40, 22)), columns=names), target="fat")
-    assert [pasted(note.message) for note in dataset.notes if note.effect.doubt] == ["pH2"]
+    assert [pasted(note.message) for note in dataset.notes if note.doubt] == ["pH2"]
 
 
 @pytest.mark.parametrize("codes", [(8, 9), (97, 98, 99), (-9, -8)])
@@ -72,7 +72,7 @@ def test_a_header_behind_a_hash_is_joined_to_names_that_r_changed(saved):
 def test_labels_without_names_are_joined_by_row_order(saved, header):
     dataset = read(saved(ITEMS), labels=saved(header + "u\nv\n" * 30, "l.csv"))
     assert labels_of(dataset) == ["u", "v"] * 30
-    assert "by-order" in notes_of(dataset)
+    assert "labels-file" in notes_of(dataset)
     with pytest.raises(InputError, match="names no samples"):
         read(saved(ITEMS), labels=saved(header + "u\nv\n" * 29, "l.csv"))
 
@@ -95,4 +95,4 @@ def test_bands_booleans_and_a_counter_with_gaps_are_left_out_and_named(saved):
     table.insert(0, "tile", [n for n in range(1, 36) if n % 7] * 2)
     dataset = read(saved(table), target="h")
     assert dataset.feature_names == list("abcdefg")
-    assert "'paid' needs --categories" in notes_of(dataset)["boolean-columns"]
+    assert "'paid' needs --categories" in notes_of(dataset)["left-out-columns"]

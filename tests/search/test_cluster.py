@@ -19,10 +19,10 @@ import pytest
 from support import PCABENCH, QUICK, cli, cli_json, spectra
 
 import pcabench
+from pcabench.predict.new_rows import Summary
 from pcabench.search import cluster as cluster_module
-from pcabench.search.execution import versions
+from pcabench.search.tasks import versions
 from pcabench.store.model_npz import model_bytes
-from pcabench.predict.new_rows import Remarks
 from pcabench.tables.blocks import Part
 
 DASK = ["-m", "dask"]
@@ -139,9 +139,9 @@ def test_workers_read_their_own_blocks_and_a_lost_one_costs_nothing(cluster, mon
     (model := cluster.folder / "model.npz").write_bytes(model_bytes(local.model._fitted))
     expected = {command: cli(command, model, path).stdout for command in ("predict", "transform")}
 
-    read_here, blocks_of, add = [], Part.blocks, Remarks.add
+    read_here, blocks_of, add = [], Part.blocks, Summary.add
     monkeypatch.setattr(Part, "blocks", lambda part: read_here.append(part) or blocks_of(part))
-    monkeypatch.setattr(Remarks, "add", lambda *both: workers[0].kill() or add(*both))
+    monkeypatch.setattr(Summary, "add", lambda *both: workers[0].kill() or add(*both))
     assert pcabench.run(path, scheduler=cluster.address, **options).to_dict() == local.to_dict()
     for command, output in expected.items():
         assert cli(command, model, path, "--scheduler", cluster.address).stdout == output

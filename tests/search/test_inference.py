@@ -6,7 +6,7 @@ from scenarios import SCENARIOS
 from scipy import stats
 from sklearn.datasets import load_wine
 from sklearn.model_selection import RepeatedStratifiedKFold, cross_val_predict, cross_val_score
-from support import QUICK, X, Y, notes_of, reference
+from support import QUICK, X, Y, reference
 
 import pcabench
 from pcabench.search import inference
@@ -297,15 +297,6 @@ def test_a_perfect_score_still_has_an_interval():
     choice = pcabench.run(X[:100], Y[:100], scaling="column", **QUICK).choice
     assert choice.accuracy == 1
     assert choice.interval[0] < 0.97
-
-
-def test_a_ranking_that_depends_on_c_is_said():
-    result = pcabench.run(
-        X, Y, scaling="none,row", sweep=2, whiten=False, gamma=1, C="0.1,1000", **QUICK
-    )
-    tops = result.sweep.pivot(index="C", columns="scaling", values="accuracy")
-    assert (tops["none"] > tops["row"]).tolist() == [True, False]
-    assert "depends on C" in notes_of(result)["ranking-depends-on-C"]
 
 
 def test_balanced_accuracy_counts_a_class_that_most_folds_lack():

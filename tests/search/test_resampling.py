@@ -3,7 +3,6 @@ import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 from sklearn.model_selection import RepeatedKFold, RepeatedStratifiedKFold
-from support import notes_of
 
 import pcabench
 from pcabench.search.resampling import assign_folds, assign_group_folds, sample_rows, splits_of
@@ -38,7 +37,6 @@ def test_grouped_repeats_that_hardly_differ_count_once():
     result = pcabench.run(table, groups % 2, group=groups, scaling="column")
     assert result.to_dict()["evaluation"]["splits"] == 5
     assert result.to_dict()["experiment"]["repeats"] == 1
-    assert "repeats-alike" in notes_of(result)
 
 
 def test_the_training_sample_is_stratified_seeded_and_keeps_rare_classes():

@@ -139,12 +139,16 @@ def test_the_steps_keep_their_names_and_another_process_unpickles_them():
 @pytest.mark.parametrize(
     ("text", "options", "words"),
     [
-        (IRIS.to_csv(index=False, sep=";", decimal=","), {}, "decimal commas"),
+        (IRIS.to_csv(index=False, sep=";", decimal=","), {}, "commas as decimal marks"),
         (IRIS.to_csv(index=False, header=False), {}, "give them those names"),
         (IRIS.to_csv(index=False), {"max_train_rows": 60}, "sample of at most 60 rows"),
         (IRIS.to_csv(index=False), {"encoding": "ascii"}, "with --encoding"),
-        (IRIS.rename(columns={"sw": "sl"}).to_csv(index=False), {}, "repeated-names"),
-        (IRIS.assign(pw=IRIS["pw"].map("{} cm".format)).to_csv(index=False), {}, "the units"),
+        (IRIS.rename(columns={"sw": "sl"}).to_csv(index=False), {}, "repeats the column name"),
+        (
+            IRIS.assign(pw=IRIS["pw"].map("{} cm".format)).to_csv(index=False),
+            {},
+            "without their unit",
+        ),
     ],
     ids=lambda value: value if isinstance(value, str) and len(value) < 50 else "",
 )
@@ -154,7 +158,15 @@ def test_what_it_leaves_out_is_at_its_top(text, options, words, saved, tmp_path)
 
 
 @pytest.mark.usefixtures("no_figures")
-def test_a_warning_that_changes_no_data_is_no_caveat(tmp_path):
+def test_a_note_that_changes_no_data_is_no_caveat(tmp_path):
     result = pcabench.run(IRIS, C="0.1,1000", sweep=2, out=tmp_path)
-    assert "ranking-depends-on-C" in {note.code for note in result.notes}
+    assert "duplicates" in {note.code for note in result.notes}
     assert "What this file leaves out" not in (tmp_path / "pipeline.py").read_text()
+
+
+@pytest.mark.usefixtures("no_figures")
+def test_a_name_that_a_note_quotes_stays_inside_the_docstring(saved, tmp_path):
+    name = '"""+str(1/0)+"""\\N'
+    table = IRIS.set_axis([name, name, "pl", "pw", "species"], axis=1)
+    _, script = exported(tmp_path / "out", saved(table), **QUICK)
+    assert name in script["__doc__"]

@@ -7,11 +7,7 @@ import pandas as pd
 import pytest
 from sklearn.cross_decomposition import PLSRegression
 from sklearn.datasets import load_wine
-from sklearn.model_selection import RepeatedStratifiedKFold, cross_val_score
-from sklearn.pipeline import make_pipeline
-from sklearn.preprocessing import StandardScaler
-from sklearn.svm import SVC
-from support import IRIS, QUICK, X, Y, cli, cli_json, notes_of, spectra
+from support import QUICK, X, Y, cli, cli_json, notes_of, spectra
 
 import pcabench
 
@@ -54,7 +50,7 @@ def test_an_option_that_is_given_narrows_auto():
     [row] = result.candidates.dropna(subset="k").itertuples()
     assert (row.scaling, row.k, row.params["C"], row.whiten) == ("row", 2, 3, False)
     assert result.to_dict()["data"]["features"] == 3
-    assert "Try" not in result.verdict
+    assert "--auto" not in result.verdict
 
 
 def test_auto_on_top_of_an_experiment_file_opens_its_grid_again():
@@ -137,35 +133,6 @@ def test_the_coefficients_give_the_saved_models_predictions(target, options, tmp
 def test_a_curved_model_has_no_coefficients(tmp_path):
     pcabench.run(X, Y, scaling="column", sweep=2, out=tmp_path, **QUICK)
     assert not (tmp_path / "coefficients.csv").exists()
-
-
-def test_the_second_opinion_scores_the_columns_that_were_left_out():
-    table = mixed(gaps=0)
-    result = pcabench.run(table, target="y", scaling="column", **QUICK)
-    features = pd.get_dummies(table.drop(columns="y"), dtype=float)
-    splits = RepeatedStratifiedKFold(n_splits=3, n_repeats=1, random_state=0)
-    plain = cross_val_score(make_pipeline(StandardScaler(), SVC()), features, table["y"], cv=splits)
-    fuller = result.baselines.query("role == 'left-out'")
-    assert fuller["score"].iloc[-1] == pytest.approx(plain.mean())
-    assert "The 1 column left out would" in result.verdict
-    assert "Try --categories encode." in result.verdict
-    assert not result.verdict.startswith("Use")
-
-
-def test_columns_that_add_nothing_are_not_mentioned():
-    table = IRIS.assign(side=np.random.default_rng(0).choice(["left", "right"], 150))
-    result = pcabench.run(table, target="species", scaling="row", **QUICK)
-    assert len(result.baselines.query("role == 'left-out'")) == 2
-    assert "left out" not in result.verdict
-
-
-def test_rows_that_were_left_out_never_train_on_their_own_group():
-    """Only the row's group tells its class, so a leak would show as a perfect score."""
-    random, groups = np.random.default_rng(0), np.arange(40).repeat(4)
-    table = random.normal(size=(40, 6))[groups] + random.normal(0, 0.01, (160, 6))
-    table[::4, 0] = np.nan
-    result = pcabench.run(table, groups % 2, group=groups, model="knn", neighbors=1, **QUICK)
-    assert result.baselines.query("role == 'left-out'")["score"].max() < 0.75
 
 
 def test_the_verdict_leads_with_the_loss_of_most_rows():

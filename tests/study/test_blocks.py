@@ -14,8 +14,8 @@ from sklearn.preprocessing import normalize
 from support import cli, cli_json, eigenvalues, notes_of
 
 import pcabench
+from pcabench.predict import new_rows
 from pcabench.schema import sampling
-from pcabench.study import answers
 from pcabench.tables import blocks, limits
 
 ROWS, RANDOM = 6000, np.random.default_rng(0)
@@ -35,7 +35,7 @@ def small_limits(monkeypatch):
     monkeypatch.setattr(limits, "MAX_CELLS", 20_000)
     monkeypatch.setattr(sampling, "DEFAULT_ROWS", 500)
     monkeypatch.setattr(blocks, "_BLOCKS_PER_PART", 2)
-    for module in (blocks, answers):
+    for module in (blocks, new_rows):
         monkeypatch.setattr(module, "CELLS_PER_BLOCK", 1000)
 
 
@@ -102,7 +102,7 @@ def test_a_step_that_learned_from_the_sample_is_named(npy):
     np.testing.assert_allclose(
         eigenvalues(result, "top:4+column"), correlation_eigenvalues(X[:, kept])
     )
-    assert "what top learned" in notes_of(result)["all-rows"]
+    assert "what top learned" in notes_of(result)["sampled"]
 
 
 def test_filters_and_gaps_hold_in_the_pass_too(tmp_path):
@@ -145,7 +145,7 @@ def test_a_fault_outside_the_sample_stops_the_run(tmp_path):
 def test_labels_join_a_sample_by_row_order(npy, parquet, saved):
     joined = pcabench.run(npy, labels=saved("kind\n" + "\n".join(KINDS)), **QUICK)
     assert joined.predictions.equals(pcabench.run(parquet, ignore="n", **QUICK).predictions)
-    assert "labels-unused" not in notes_of(joined)
+    assert notes_of(joined)["labels-file"] == "Joined table.csv by row order."
 
 
 def test_what_cannot_be_read_in_blocks_is_refused_from_the_shape(npy, monkeypatch):
@@ -177,7 +177,7 @@ def test_blocks_give_the_table_and_the_notes_of_a_whole_read(command, model, tmp
     for kind in ("npy", "parquet"):
         assert cli(command, model, path, "-o", tmp_path / f"out.{kind}").stderr == printed.stderr
     monkeypatch.setattr(limits, "MAX_CELLS", 10**9)
-    monkeypatch.setattr(answers, "CELLS_PER_BLOCK", 10**9)
+    monkeypatch.setattr(new_rows, "CELLS_PER_BLOCK", 10**9)
     whole = cli(command, model, path)
     assert printed.stderr == whole.stderr
     assert "rows 1025, 1026, 1027, 1028, 1029 and 1,072 more" in whole.stderr
@@ -211,14 +211,14 @@ def test_a_run_that_stops_halfway_leaves_the_old_file_and_no_other(
     model, parquet, name, monkeypatch
 ):
     (output := parquet.with_name(name)).write_text("earlier")
-    before, answer = set(parquet.parent.iterdir()), answers._answer
+    before, answer = set(parquet.parent.iterdir()), new_rows._apply
 
     def interrupted(question, block):
         if block.start > 4000:
             raise KeyboardInterrupt
         return answer(question, block)
 
-    monkeypatch.setattr(answers, "_answer", interrupted)
+    monkeypatch.setattr(new_rows, "_apply", interrupted)
     assert cli("transform", model, parquet, "-o", output).exit_code == 130
     assert (output.read_text(), set(parquet.parent.iterdir())) == ("earlier", before)
 

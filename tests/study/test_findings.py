@@ -4,15 +4,16 @@ import numpy as np
 from sklearn.datasets import load_wine
 from support import IRIS, QUICK, X, Y
 
-from pcabench.launch import conduct
 from pcabench.messages import Observer
+from pcabench.settings.data import Supplied
 from pcabench.settings.experiment import Experiment
 from pcabench.study.findings import findings
+from pcabench.study.run import run_study
 
 
 def claims(table, y=None, **options):
     experiment = Experiment().with_settings({"scaling": "column", **options})
-    record = conduct(experiment, Observer(), data=table, y=y).record
+    record = run_study(experiment, Observer(), Supplied(table, y)).record
     found = {}
     for each in findings(record):
         found.setdefault(each.claim, each)

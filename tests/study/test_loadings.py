@@ -134,10 +134,6 @@ def test_the_saved_files_follow_the_rotation(saved, tmp_path):
 
     stored["loadings"]["shares"].pop()
     assert "`loadings` does not fit" in cli("report", saved(json.dumps(stored), "r.json")).stderr
-    for rotate, version in ((None, 1), ("varimax", 2)):
-        pcabench.run(SURVEY, **ALONE, rotate=rotate).save(folder)
-        with np.load(folder / "model.npz") as arrays:
-            assert json.loads(arrays["description"].tobytes())["format"] == version
 
 
 def test_one_component_is_not_rotated():

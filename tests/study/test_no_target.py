@@ -174,7 +174,7 @@ def test_recall_reruns_and_loads_alike_and_says_when_the_sweep_falls_short(saved
     assert pcabench.load(tmp_path / "out").to_dict() == found
     short = pcabench.run(IMAGES[:150], criterion="neighbours", sweep="1-3")
     assert short.verdict.startswith("Even 3 components keep only")
-    assert "widen --sweep" in notes_of(short)["recall-short"]
+    assert "widen --sweep" in notes_of(short)["sweep-capped"]
 
 
 def described(rows=60):

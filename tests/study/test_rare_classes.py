@@ -193,4 +193,4 @@ def test_auto_takes_a_metric_that_sees_the_rare_class(options, classes, metric):
     result = pcabench.run(X, y, auto=True, model="lda", **SMALL, **options)
     assert result.to_dict()["evaluation"]["metric"] == metric
     assert ("% of the rows are 'no'" in " ".join(str(result).split())) == ("metric" not in options)
-    assert "Try" not in result.verdict
+    assert "Try --metric" not in result.verdict

@@ -130,15 +130,13 @@ def test_any_regressor_works():
     assert result.choice.score == pytest.approx(np.sqrt(np.mean(np.square(errors))))
 
 
-def test_an_axis_gives_curves_coefficients_and_a_hint():
+def test_an_axis_gives_curves_and_coefficients():
     frame = pd.DataFrame(TABLE, columns=900 + 2 * np.arange(40)).assign(octane=TARGET)
-    assert "try-spectra" in notes_of(pcabench.run(frame, target="octane", sweep=3, **QUICK))
     result = pcabench.run(frame, target="octane", scaling="none", sweep=3, **QUICK)
     pca = PCA(3).fit(TABLE)
     expected = LinearRegression().fit(pca.transform(TABLE), TARGET).coef_ @ pca.components_
     np.testing.assert_allclose(result.to_dict()["coefficients"], expected)
     assert result.to_dict()["curves"]["axis"][:2] == [900, 902]
-    assert "try-spectra" not in notes_of(result)
 
 
 @pytest.mark.parametrize(

@@ -5,7 +5,9 @@ import importlib
 import re
 import runpy
 import sys
+from graphlib import TopologicalSorter
 
+import grimp
 import numpy as np
 import pandas as pd
 import pytest
@@ -15,12 +17,11 @@ from support import IRIS, QUICK, ROOT, X, Y, spectra
 
 import pcabench
 from pcabench.arrays import row_blocks
-from pcabench.messages import EFFECTS
+from pcabench.checks.options import help_words
 from pcabench.models import MODELS
 from pcabench.search.metrics import METRICS
 from pcabench.steps import STEPS
 from pcabench.steps.base import SklearnSpec, function_spec
-from pcabench.search.space import help_words
 
 
 @pytest.fixture
@@ -131,14 +132,30 @@ def test_the_choice_and_the_words_name_no_model_or_metric(name):
     assert not [word for word in words - {"accuracy"} if any(word in text for text in texts)]
 
 
-def test_every_note_has_its_effect_listed_and_every_listed_code_is_used():
+def test_the_docs_list_every_code_of_a_note_and_no_other():
     calls = (node for tree in SOURCES.values() for node in ast.walk(tree))
     calls = (each for each in calls if isinstance(each, ast.Call))
     made = [each.args[0] for each in calls if ast.unparse(each.func) in ("Note", "warn")]
-    codes = set().union(*map(strings_in, made))
-    # One code is put together from the reason for leaving a column out.
-    reasons = {f"{reason}-columns" for reason in ("identifier", "text", "meta", "empty")}
-    assert (codes - {"-columns"}) | reasons == set(EFFECTS)
+    rows = (line for line in (ROOT / "docs/notes.md").read_text().splitlines() if line[:3] == "| `")
+    listed = {code for row in rows for code in re.findall(r"`(.+?)`", row.split("|")[1])}
+    assert set().union(*map(strings_in, made)) == listed
+
+
+def test_no_modules_import_each_other_in_a_circle():
+    graph = grimp.build_graph("pcabench", cache_dir=None)
+    # The package's own names are loaded on first use, from the modules below it.
+    imports = {name: graph.find_modules_directly_imported_by(name) for name in graph.modules}
+    assert len(list(TopologicalSorter(imports | {"pcabench": ()}).static_order())) == len(SOURCES)
+
+
+def test_only_the_preset_is_picked_by_auto():
+    reads = [
+        name
+        for name, tree in SOURCES.items()
+        for node in ast.walk(tree)
+        if isinstance(node, ast.Attribute) and node.attr == "auto"
+    ]
+    assert reads == ["settings/experiment.py"]
 
 
 def test_each_class_has_a_docstring_and_a_name_of_its_own():

@@ -1,5 +1,3 @@
-import re
-
 import numpy as np
 import pytest
 from sklearn.datasets import load_wine
@@ -12,6 +10,7 @@ from sklearn.svm import SVC
 from support import QUICK, notes_of
 
 import pcabench
+from pcabench.search import run
 
 WINE = load_wine(return_X_y=True)
 
@@ -39,8 +38,7 @@ def test_the_baselines_are_the_promised_ones_and_never_change_the_choice():
             for scaling in ("row", "column")
             for cost in (1, 10, 100, None)
         ),
-        *(("row", 3, cost, True) for cost in (10, 100, None)),
-        ("row", 3, 1, False),
+        ("row", 3, None, True),
     }
     alone = pcabench.run(*WINE, scaling="row", components=3, sweep=3, baselines=False, **QUICK)
     assert (alone.choice, alone.baselines.empty) == (result.choice, True)
@@ -80,23 +78,34 @@ def test_a_better_model_is_named_with_flags_that_work():
     assert pcabench.run(table, labels, model="lda", **options).choice.score == promised
 
 
-def test_a_ranking_that_depends_on_whitening_is_said():
-    printed = str(pcabench.run(*WINE, scaling="none,column", details=True))
-    assert "The scaling hardly matters" in printed
-    assert re.search(r"Without whitening: column \S+, none \S+; column really wins", printed)
+def test_the_rivals_are_rows_of_the_one_search(monkeypatch):
+    tables, evaluate = [], run.evaluate
+    monkeypatch.setattr(run, "evaluate", lambda *each: tables.append(evaluate(*each)) or tables[0])
+    result = pcabench.run(*WINE, scaling="row", sweep="1-2", **QUICK)
+    [table] = tables
+    assert set(table.column("role")) == {
+        "swept",
+        "unreduced",
+        "rule",
+        "without-pca",
+        "on-components",
+    }
+    assert set(result.baselines["score"]) <= set(table.column("score"))
+    # A yardstick is far ahead, and still no choice.
+    assert result.baselines["score"].max() > result.choice.score + 0.1
+    assert result.choice.score in table.where(role="swept").column("score")
 
 
 def test_the_second_opinion_says_that_it_trains_on_a_sample():
     result = pcabench.run(*WINE, scaling="column", sweep=2, max_train_rows=60, **QUICK)
-    assert "the second opinion on a stratified sample of 60" in notes_of(result)["subsampled"]
-    assert "baselines-skipped" not in notes_of(result)
+    assert "SVC and LDA on a stratified sample of 60" in notes_of(result)["sampled"]
 
 
 def test_what_a_large_table_skips_is_said():
     labels = np.arange(26_000) % 2
     table = np.random.default_rng(0).normal(size=(26_000, 2)) + labels[:, None]
     result = pcabench.run(table, labels, model="lda", scaling="column", max_train_rows=0)
-    assert "20,800 rows make them slow" in notes_of(result)["baselines-skipped"]
+    assert "20,800 rows make it slow" in notes_of(result)["sweep-capped"]
     assert set(result.baselines["model"]) == {"lda"}
 
 
@@ -105,6 +114,6 @@ def test_on_noise_the_luckiest_of_the_sweep_is_not_called_better_than_its_rivals
     table, labels = random.normal(size=(300, 20)), np.arange(300) % 2
     result = pcabench.run(table[:100], labels[:100], test=(table[100:], labels[100:]))
     assert not result.to_dict()["evaluation"]["beats_guessing"]
-    # By itself, such a gap on 200 rows would count.
+    # By itself, such a difference on 200 rows would count.
     assert result.baselines["difference"].min() < -0.12
     assert set(result.baselines["verdict"]) <= {"unclear", "equivalent"}

@@ -39,8 +39,7 @@ NEW, NEW_Y = documents(60, seed=1)
 
 @pytest.fixture
 def kept_sparse(monkeypatch):
-    for name in ("_QUICK_WHEN_DENSE", "_FEASIBLE_WHEN_DENSE"):
-        monkeypatch.setattr(sampling, name, 0)
+    monkeypatch.setattr(sampling, "_QUICK_WHEN_DENSE", 0)
 
 
 @pytest.mark.parametrize("shape", [(900, 1500), (1500, 700)])

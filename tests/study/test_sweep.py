@@ -27,10 +27,10 @@ from sklearn.svm import SVC
 from support import QUICK, X, Y, notes_of, process
 
 import pcabench
-from pcabench.launch import conduct
 from pcabench.messages import Observer
 from pcabench.models.svm import solvers
-from pcabench.settings.files import preset
+from pcabench.settings.files import bundled_experiment
+from pcabench.study.run import run_study
 
 WINE = load_wine(return_X_y=True)
 FOLDS = RepeatedStratifiedKFold(n_splits=3, n_repeats=1, random_state=0)
@@ -92,7 +92,7 @@ def test_larger_tables_get_fewer_splits(rows, method, splits):
     result = pcabench.run(*data, scaling="none", sweep=2, max_train_rows=200)
     evaluation = result.to_dict()["evaluation"]
     assert (evaluation["method"], evaluation["splits"]) == (method, splits)
-    assert "sample of 200 of the" in notes_of(result)["subsampled"]
+    assert "sample of 200 of the" in notes_of(result)["sampled"]
     expected = PCA().fit(data[0]).explained_variance_[:2]
     np.testing.assert_allclose(result.spectrum["eigenvalue"], expected)
 
@@ -145,8 +145,8 @@ def test_one_kernel_serves_every_value_of_c_and_nothing_is_fitted_twice(monkeypa
 
     monkeypatch.setattr(solvers, "fit_and_predict", counted)
     pcabench.run(X, Y, scaling="column", C="1,10,100", **QUICK)
-    # Four counts and no PCA, then the second opinion's one fit without whitening, in three folds.
-    assert sorted(map(len, calls)) == [1] * 3 + [3] * (4 + 1) * 3
+    # Four counts and no PCA, in three folds. The second opinion's SVCs are among them.
+    assert sorted(map(len, calls)) == [3] * (4 + 1) * 3
 
 
 def test_both_solvers_agree_and_are_named():
@@ -171,17 +171,17 @@ def test_a_long_run_without_the_native_solver_says_how_to_get_it(monkeypatch, se
 
     monkeypatch.setattr(solvers, "WIDTHS", [])
     with pytest.raises(KeyboardInterrupt):
-        conduct(preset("iris").with_settings(settings), UntilTheFirstFit())
+        run_study(bundled_experiment("iris").with_settings(settings), UntilTheFirstFit())
     assert ["C++ compiler" in each for each in said] == ([True] if is_told else [])
 
 
 def test_the_default_path_imports_no_slow_library_and_no_module_for_other_jobs():
     imports = process("iris", env=os.environ | {"PYTHONPROFILEIMPORTTIME": "1"}).stderr.decode()
     assert "scipy.special" in imports
-    slow = {"matplotlib", "python_calamine", "polars", "msgspec", "bs4", "distributed"}
-    others = """api store published study.model study.changes search.cache search.cluster
+    slow = {"matplotlib", "python_calamine", "polars", "bs4", "distributed"}
+    others = """api store published predict.new_rows study.changes
     render.html render.figures render.markdown render.csv tables.binary tables.workbook
-    tables.sideways schema.joining models.custom steps.estimators"""
+    tables.frames schema.joining models.custom steps.estimators"""
     slow |= {f"pcabench.{name}" for name in others.split()}
     if solvers.resolve_solver("auto") == "native":
         slow |= {"sklearn", "pandas", "scipy.stats", "scipy.optimize"}
@@ -250,7 +250,7 @@ def test_leave_one_out_for_rows_and_for_groups():
         ({"model": "linear"}, "for numbers.*--task regress"),
         ({"metric": "rmse"}, "for numbers.*--metric accuracy"),
         ({"fail_over": 1}, "--fail-under"),
-        ({"folds": "loo", "repeats": 2}, "Leave out repeats"),
+        ({"folds": "loo", "repeats": 2}, "Leave out --repeats"),
     ],
 )
 def test_what_does_not_suit_classes_is_refused(options, message):
@@ -299,4 +299,4 @@ def test_a_large_table_scores_the_chosen_rule_and_no_other_beyond_the_sweep():
     assert result.sweep["k"].tolist() == [1, pca.n_components_]
     assert result.sweep["score"].iloc[-1] == pytest.approx(twin.score(*test))
     assert result.sweep["test_mse"].iloc[-1] == pytest.approx(np.mean(errors**2))
-    assert "lie outside --sweep" in notes_of(result)["rules-unscored"]
+    assert "lie outside --sweep" in notes_of(result)["sweep-capped"]

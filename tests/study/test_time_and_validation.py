@@ -101,7 +101,7 @@ def test_the_interval_allows_for_the_spread_between_blocks():
         (None, {"repeats": 2}, "one way only"),
         (None, {"folds": "loo"}, "one way only"),
         (None, {"group": np.arange(120) % 3}, "none are left to train on"),
-        (None, {"test": series()}, "as validate instead"),
+        (None, {"test": series()}, "as --validate instead"),
         (None, {"time": "label", "target": "label"}, "is the target"),
         (None, {"time": None, "test": series(), "validate": series()}, "Give one of them"),
         (None, {"validate": series().drop(columns="label")}, "lacks the column 'label'"),
@@ -176,11 +176,20 @@ def test_a_validation_that_falls_short_is_said_and_fails_the_gate(tmp_path):
     assert (shifted.choice, shifted.passed) == (sound.choice, False)
     assert "That is worse than the" in shifted.verdict
     assert "Use " not in shifted.verdict
-    assert "validation rows are outliers" in one_line(str(shifted))
+    assert "rows of the validation data are outliers" in one_line(str(shifted))
     assert max(map(len, shifted.verdict.splitlines())) <= 80
 
 
 def test_validation_rows_that_stand_in_training_are_a_doubt():
     result = pcabench.run(IRIS, validate=IRIS[::3], scaling="column", **QUICK)
-    assert "50 of the validation rows also stand in the training file" in one_line(str(result))
+    assert "50 of the rows of the validation data also stand in the training file" in one_line(
+        str(result)
+    )
     assert "duplicate" in result.verdict
+
+
+def test_a_column_called_test_rows_keeps_its_name_under_validation():
+    table = IRIS.rename(columns={"sl": "test rows"})
+    later = table[::3].assign(**{"test rows": 100 * IRIS["sl"]})
+    result = pcabench.run(table, validate=later, scaling="column", **QUICK)
+    assert "in 'test rows' (about" in notes_of(result)["other-scale"]

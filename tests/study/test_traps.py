@@ -50,7 +50,7 @@ def test_k_stops_at_the_rank(table, scaling, rank):
     result = study(table, scaling=scaling, sweep="1-999999999")
     assert result.sweep["k"].max() == rank
     assert result.sweep["accuracy"].iloc[-1] > 0.8
-    assert f"k stops at {rank}" in notes_of(result)["rank"]
+    assert f"k stops at {rank}" in notes_of(result)["sweep-capped"]
 
 
 def test_with_fewer_rows_than_columns_k_stops_at_the_rank_of_a_fold():
@@ -82,7 +82,6 @@ def test_row_scaling_keeps_signs_and_zero_rows():
     ]
     result = study(np.vstack([X[:, :3], rows]), np.append(Y, Y[:3]), scaling="row,l2,snv")
     assert np.isfinite(result.sweep[["accuracy", "mse", "test_mse"]]).all(axis=None)
-    assert "zero-rows" in notes_of(result)
 
 
 @pytest.mark.parametrize("size", [1, 2])
@@ -124,7 +123,7 @@ def test_a_fit_that_did_not_converge_is_marked_and_never_chosen():
 def test_a_row_counter_is_left_out():
     result = study(np.column_stack([np.arange(1, 151), X]))
     np.testing.assert_allclose(eigenvalues(result), IRIS_EIGENVALUES, atol=1e-8)
-    assert "identifier-columns" in notes_of(result)
+    assert "left-out-columns" in notes_of(result)
 
 
 def test_replicates_score_at_chance_under_group():

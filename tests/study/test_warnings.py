@@ -4,7 +4,7 @@ import numpy as np
 import pandas as pd
 import pytest
 from sklearn.datasets import load_breast_cancer, load_diabetes, load_wine
-from support import DIGITS, QUICK, X, Y, notes_of, spectra
+from support import DIGITS, QUICK, X, Y, notes_of, one_line, spectra
 
 import pcabench
 
@@ -128,7 +128,7 @@ def test_classes_that_are_groups_are_explained():
 @pytest.mark.parametrize("options", [{"solver": "sklearn"}, {"group": np.arange(60) % 31}])
 def test_many_tiny_classes_raise_no_library_warning(options):
     result = study(noise(60), np.arange(60) // 2, task="classify", folds=None, **options)
-    assert "fewer-folds" in notes_of(result)
+    assert "by 2-fold cross-validation" in one_line(str(result))
 
 
 def test_an_identifier_that_the_test_file_shares_is_named():

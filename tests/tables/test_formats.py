@@ -224,7 +224,7 @@ def test_merged_labels_are_filled_but_a_merged_title_is_not(saved):
         made["data"].merge_cells(cells)
     dataset = read(saved(written(made.save)))
     assert (dataset.feature_names[0], labels_of(dataset)) == ("sl", Y.tolist())
-    assert "3 merged cells" in notes_of(dataset)["merged-cells"]
+    assert "3 merged cells" in notes_of(dataset)["sheet"]
 
 
 @pytest.mark.parametrize("error", ["#N/A", "#SPILL!", "#CALC!"])
@@ -254,7 +254,7 @@ def test_chart_tabs_count_as_sheets_and_hidden_rows_get_a_note(saved):
     made.create_chartsheet("plot", 0).add_chart(BarChart())
     made["data"].row_dimensions[5].hidden = True
     path = saved(written(made.save))
-    assert "1 hidden row" in notes_of(read(path, sheet=2))["hidden-rows"]
+    assert "1 hidden row" in notes_of(read(path, sheet=2))["sheet"]
     with pytest.raises(InputError, match="only a chart"):
         read(path, sheet=1)
 
@@ -274,7 +274,7 @@ def test_data_in_memory(data):
 
 def test_a_polars_frame_keeps_its_text_and_gaps():
     frame = pl.DataFrame({"a": [1, None, 3, 4, 9], "b": X[:5, 0], "kind": list("xyxyx")})
-    dataset = from_memory(frame, target="kind")
+    dataset = from_memory(frame, target="kind", missing="drop")
     assert (dataset.features[:, 0].tolist(), labels_of(dataset)) == ([1, 3, 4, 9], list("xxyx"))
 
 
@@ -307,7 +307,7 @@ def test_arff_quotes_protect_percent_signs_and_braces(saved):
     dataset = read(saved(head + "1,'5%' % it's\n2,\"a {2}\"\n{0 3} {4}\n{1 'a {2}'}, {.5} %\n"))
     assert (dataset.feature_names, labels_of(dataset)) == (["% fat"], ["5%", "a {2}"] * 2)
     assert dataset.features.ravel().tolist() == [1, 2, 3, 0]
-    assert "weights" in notes_of(dataset)["meta-columns"]
+    assert "weights" in notes_of(dataset)["left-out-columns"]
 
 
 def test_arff_warns_of_a_target_that_is_not_last_and_of_numbered_categories(saved):
@@ -379,8 +379,7 @@ def test_a_mat_file_that_crashes_its_reader_gets_a_message(saved):
 @pytest.mark.parametrize("names", ["温度,湿度", "サンプル,データ", "長さ,重さ", "身長,体重"])
 def test_shift_jis_is_told_to_name_its_encoding(saved, names):
     path = saved(f"{names}\n1.5,2\n2.5,7\n4,1\n".encode("cp932"))
-    with pytest.raises(InputError, match="--encoding: cp932"):
-        read(path)
+    assert "--encoding: cp932" in notes_of(read(path))["text-format"]
     assert read(path, encoding="cp932").feature_names == names.split(",")
 
 

@@ -5,7 +5,6 @@ import io
 
 import fuzz
 import numpy as np
-import pytest
 from hypothesis import given, settings
 from hypothesis import strategies as st
 from reading import labels_of, new_rows, read
@@ -13,7 +12,6 @@ from reading import labels_of, new_rows, read
 _WORDS = st.text("ab ,;|\t\n\"'#\u00e9", min_size=1, max_size=6).map(lambda text: f"k{text}z")
 
 
-@pytest.mark.usefixtures("either_parser")
 @settings(derandomize=True, deadline=None, max_examples=25, database=None)
 @given(
     seed=st.integers(0, 1000),

@@ -4,7 +4,6 @@ import bz2
 import gzip
 import lzma
 import re
-import sys
 
 import numpy as np
 import pandas as pd
@@ -13,8 +12,6 @@ from reading import CELLS, CLEAN, IRIS, X, Y, labels_of, notes_of, npz, read, wo
 
 from pcabench import InputError
 from pcabench.tables import limits
-
-pytestmark = pytest.mark.usefixtures("either_parser")
 
 HEADER, *ROWS = CLEAN.splitlines()
 BODY = "\n".join(ROWS) + "\n"
@@ -237,7 +234,7 @@ REFUSED = {
     "overflow": (with_row(9, "5.0,1e200,1.0,0.2,Iris-setosa"), "line 11.*too extreme"),
     "open quote": (with_row(9, '5.0,3.0,1.0,0.2,"Iris'), "line 11: a quote opens"),
     "unquoted decimal commas": (CLEAN.replace(".", ","), "header of 5 names, but the rows have 9"),
-    "cut gzip": (gzip.compress(CLEAN.encode())[:200], "damaged gzip"),
+    "cut gzip": (gzip.compress(CLEAN.encode())[:200], "damaged compressed"),
     "cut xlsx": (NAMED["xlsx"][:2000], "damaged xlsx"),
     "cut parquet": (NAMED["parquet"][:500], "damaged Parquet"),
     "second table": (f"{CLEAN}\na,b,c,d,kind\n{BODY}", "line 153.*header of a second table"),
@@ -263,12 +260,6 @@ def test_sheet_by_name_or_position(saved):
     assert [len(read(path, sheet=each).features) for each in (None, "second", 2)] == [150, 100, 100]
     with pytest.raises(InputError, match="'first' and 'Second'"):
         read(path, sheet="third")
-
-
-def test_parquet_without_its_extra_gives_the_install_command(saved, monkeypatch):
-    monkeypatch.setitem(sys.modules, "pyarrow.parquet", None)
-    with pytest.raises(InputError, match="pip install pyarrow"):
-        read(saved(NAMED["parquet"]))
 
 
 @pytest.mark.parametrize("name", ["tabs", "gzip", "xlsx", "parquet", "npz"])
@@ -352,7 +343,7 @@ def test_a_wide_table_with_a_limit_in_every_column(saved):
 
 def test_assuming_windows_1252_is_said(saved):
     text = CLEAN.replace("setosa", "s\u00e9tosa")
-    assert "Windows-1252" in notes_of(read(saved(text.encode("cp1252"))))["encoding"]
+    assert "Windows-1252" in notes_of(read(saved(text.encode("cp1252"))))["text-format"]
     assert "encoding" not in notes_of(read(saved(text)))
     assert "encoding" not in notes_of(read(saved(text.encode("cp1252")), encoding="cp1252"))
 

@@ -38,7 +38,7 @@ def test_a_10x_folder_gives_cells_by_genes(saved, tmp_path, prefix, genes, end):
     np.testing.assert_array_equal(dataset.features, COUNTS)
     assert (dataset.feature_names, dataset.ids) == (GENES, BARCODES)
     assert labels_of(dataset) == ["B", "T"] * 6
-    assert "columns" in notes_of(dataset)["names-column"]
+    assert "columns" in notes_of(dataset)["header"]
 
 
 def test_barcodes_of_another_matrix_are_refused(saved):

@@ -22,8 +22,8 @@ _MOST_HEAT_MAP_FEATURES = 40
 _MOST_WIDE_PANELS = 6
 _TOP_LOADINGS = 10
 _TOP_COEFFICIENTS = 20
-_GAP_IN_STEPS = 5
-_MOST_GAPS = 10
+_BREAK_IN_STEPS = 5
+_MOST_BREAKS = 10
 # So many vertices would make the SVG larger than a picture of it.
 _MOST_VERTICES = 2000
 
@@ -113,15 +113,15 @@ def _heat_map(record: Record, vectors: Floats, names: Names) -> Axes:
 
 
 def along_axis(curves: Curves, rows: Floats) -> tuple[Floats, Floats]:
-    """The axis and the rows in its order, broken where a stretch of the axis is left out."""
+    """The axis and the rows in its order, broken where a segment of the axis is left out."""
     order = np.argsort(curves.axis, kind="stable")
     axis, rows = np.array(curves.axis, float)[order], rows[:, order]
     steps = np.diff(axis)
-    gaps = np.flatnonzero(steps > _GAP_IN_STEPS * np.median(steps)) + 1
+    breaks = np.flatnonzero(steps > _BREAK_IN_STEPS * np.median(steps)) + 1
     # On an uneven axis, breaks would leave lone points that no line shows.
-    if len(gaps) > _MOST_GAPS or np.diff([0, *gaps, len(axis)]).min() < 2:
+    if len(breaks) > _MOST_BREAKS or np.diff([0, *breaks, len(axis)]).min() < 2:
         return axis, rows
-    return np.insert(axis, gaps, np.nan), np.insert(rows, gaps, np.nan, axis=1)
+    return np.insert(axis, breaks, np.nan), np.insert(rows, breaks, np.nan, axis=1)
 
 
 def spectra(record: Record, names: Names) -> Figure | None:

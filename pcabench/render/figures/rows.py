@@ -53,8 +53,8 @@ def looks_of(names: Names, panels: list[Axes]) -> Looks:
         viridis = colormaps["viridis"].with_extremes(bad=PALE)
         scale = ScalarMappable(Normalize(np.nanmin(values), np.nanmax(values)), viridis)
         panels[0].figure.colorbar(scale, ax=panels, label=title, aspect=30, pad=0.02)
-        gaps = ["No value"] if np.isnan(values).any() else []
-        key = {label: style.swatch(PALE, "o") for label in gaps}
+        missing = ["No value"] if np.isnan(values).any() else []
+        key = {label: style.swatch(PALE, "o") for label in missing}
         return Looks(np.array(scale.to_rgba(values)), np.full(count, "o"), key)
     codes, levels = colouring.commonest(), names.levels(colouring)
     own = dict(zip(codes, zip(palette(len(codes)), cycle(MARKERS)), strict=True))

@@ -48,7 +48,7 @@ LAYOUT: dict[str, dict[str, str]] = {
         "tests": "Is the difference real?",
         "tuning": "The best score at each setting of the model",
     },
-    "columns": {"columns": "Each column's role, range and gaps"},
+    "columns": {"columns": "Each column's role, range and missing cells"},
 }
 _IN_A_NOTEBOOK = ("accuracy", "error", "recall", "hidden_cells", "scree", "scatter", "loadings")
 _SCRIPTS = ("variables.js", "plot.js", "rows.js", "profile.js", "page.js")

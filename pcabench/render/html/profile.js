@@ -97,8 +97,8 @@ function barProfile(values, isOdd) {
       : { showticklabels: false, title: { text: "Columns" } };
   const bars = {
     type: "bar",
-    y: fromMean(values).map((gap, at) =>
-      gap === null ? null : gap / (features[at][2] || Infinity),
+    y: fromMean(values).map((distance, at) =>
+      distance === null ? null : distance / (features[at][2] || Infinity),
     ),
     marker: { color: isOdd.map((odd) => (odd ? ODD_COLOUR : ROW_COLOUR)) },
     hovertext: names.map((name, at) => `${name}: ${values[at]} (mean ${rounded(means[at])})`),

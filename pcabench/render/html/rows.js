@@ -49,7 +49,7 @@ const collator = new Intl.Collator("en", { numeric: true });
 
 function compareRows(a, b) {
   const [first, second] = [a, b].map(table.sortedBy.value);
-  // Gaps come last either way.
+  // Missing values come last either way.
   const [lacksFirst, lacksSecond] = [first, second].map((value) => value === null || value === "");
   if (lacksFirst || lacksSecond) return lacksFirst - lacksSecond;
   return table.way * (table.sortedBy.isText ? collator.compare(first, second) : first - second);

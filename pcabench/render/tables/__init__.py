@@ -69,14 +69,14 @@ def _columns_table(columns: Overview) -> Grid:
     for run in runs:
         cut = len(columns.names) > _MOST_COLUMNS and len(run) > 2 * _ENDS + 1
         for each in [*run[:_ENDS], None, *run[-_ENDS:]] if cut else run:
-            name, role, *ends, gaps = each or (f"({len(run) - 2 * _ENDS:,} more)", run[0][1], "")
+            name, role, *ends, missing = each or (f"({len(run) - 2 * _ENDS:,} more)", run[0][1], "")
             span = " to ".join(f"{end:.5g}" for end in ends if end is not None)
-            rows.append(plain_row(_name(name), role, span, gaps))
+            rows.append(plain_row(_name(name), role, span, missing))
     headings = [
         Column("column", is_text=True),
         Column("role", is_text=True),
         Column("range"),
-        Column("gaps"),
+        Column("missing"),
     ]
     cut_short = ["--format json has every column."] if len(rows) < len(columns.names) else []
     return Grid("What was read", headings, rows, cut_short, topic="columns")
@@ -158,19 +158,19 @@ def sample_view(record: Record, width: int, *, unicode: bool) -> Grid | Picture 
 def _drawn(sample: Sample, shape: tuple[int, int], width: int, shades: str) -> list[str]:
     pictures = {"as it is": sample.values} | sample.scaled
     # Characters are twice as tall as wide, so double them where there is room.
-    stretch = 2 if 2 * shape[1] + 2 <= width else 1
-    panels = [_panel(title, values, shape, shades, stretch) for title, values in pictures.items()]
+    repeat = 2 if 2 * shape[1] + 2 <= width else 1
+    panels = [_panel(title, values, shape, shades, repeat) for title, values in pictures.items()]
     across = max(1, (width + 2) // (len(panels[0][0]) + 2))
     bands = (panels[start : start + across] for start in range(0, len(panels), across))
     return ["  ".join(parts).rstrip() for band in bands for parts in zip(*band, strict=True)]
 
 
 def _panel(
-    title: str, values: list[float], shape: tuple[int, int], shades: str, stretch: int
+    title: str, values: list[float], shape: tuple[int, int], shades: str, repeat: int
 ) -> list[str]:
     low, high = min(values), max(values)
     levels = np.rint((np.array(values) - low) / (high - low or 1) * (len(shades) - 1)).astype(int)
-    rows = ["".join(shades[level] * stretch for level in row) for row in levels.reshape(shape)]
+    rows = ["".join(shades[level] * repeat for level in row) for row in levels.reshape(shape)]
     edge = f"+{'-' * len(rows[0])}+"
     lines = [title, edge, *(f"|{row}|" for row in rows), edge, f"{low:.3g} to {high:.3g}"]
     return [line.ljust(max(len(edge), 18)) for line in lines]

@@ -138,11 +138,11 @@ def parameter_table(record: Record, selection: Selection, option: str) -> Grid |
     return Grid(title, [Column(option), *columns], rows, [_OPTIONS.get(option, "")], topic="tuning")
 
 
-def _gap_format(selection: Selection, gaps: Iterable[float]) -> Callable[[float], str]:
+def _difference_format(selection: Selection, values: Iterable[float]) -> Callable[[float], str]:
     if selection.metric.in_percent:
-        return lambda gap: f"{100 * gap:+z.2f}"
-    spell = words.number_format([max(map(abs, gaps), default=0)])
-    return lambda gap: f"+{spell(gap)}" if gap >= 0 else spell(gap)
+        return lambda value: f"{100 * value:+z.2f}"
+    spell = words.number_format([max(map(abs, values), default=0)])
+    return lambda value: f"+{spell(value)}" if value >= 0 else spell(value)
 
 
 def _test_cells(test: Comparison, spell: Callable[[float], str]) -> list[Cell]:
@@ -172,7 +172,7 @@ def comparisons_table(selection: Selection) -> Grid | None:
     # The second opinion has the last word on doing without PCA.
     if not (shown := [each for each in selection.swept_tests if each.b.k or not selection.rivals]):
         return None
-    spell = _gap_format(selection, (end for each in shown for end in each.interval))
+    spell = _difference_format(selection, (end for each in shown for end in each.interval))
     rows = [
         plain_row(described(c.a), described(c.b), spell(c.difference)) + _test_cells(c, spell)
         for c in shown
@@ -187,7 +187,7 @@ def comparisons_table(selection: Selection) -> Grid | None:
 def baselines_table(selection: Selection) -> Grid:
     converged, rows = [test for test in selection.rivals if test.a.converged], []
     spell = score_format(selection, (test.a.score for test in converged))
-    gap = _gap_format(selection, (test.difference for test in converged))
+    signed = _difference_format(selection, (test.difference for test in converged))
     for test in selection.rivals:
         parts = [words.model_phrase(selection, test.a), test.a.scaling, _count(test.a)]
         if test.a.role == "whitening":
@@ -195,7 +195,7 @@ def baselines_table(selection: Selection) -> Grid:
         if test.a.role == "left-out":
             parts.append("with what was left out")
         score = Cell(spell(test.a.score), "" if test.a.converged else "!")
-        rows.append([Cell(", ".join(parts)), score, *_test_cells(test, gap)])
+        rows.append([Cell(", ".join(parts)), score, *_test_cells(test, signed)])
     columns = [Column("setting", is_text=True), Column(selection.metric.heading)]
     columns += [Column("minus the choice"), Column("adj. p"), Column("it is", is_text=True)]
     captions = ["! did not converge."] if len(converged) < len(rows) else []
