@@ -154,7 +154,11 @@ def try_table(chance, folder):
             assert width == len(dataset.feature_names)
             assert not np.isinf(cells := dense(dataset.features)).any()
             assert dataset.schema.impute or not np.isnan(cells).any()
-            for each in (dataset.targets, dataset.groups, *dataset.data.annotations.labels.values()):
+            for each in (
+                dataset.targets,
+                dataset.groups,
+                *dataset.data.annotations.labels.values(),
+            ):
                 assert each is None or len(each) == rows
             features = new_rows(dataset, paths[1]).features
             assert features.shape[1] == width

@@ -88,7 +88,7 @@ class PCACV(ClassNamePrefixFeaturesOutMixin, TransformerMixin, BaseEstimator):  
         table.has_only_features = True
         if y is not None:
             y = column_or_1d(check_array(y, ensure_2d=False, dtype=None, input_name="y"))
-            y = np.where(y == "", "(empty)", y) if y.dtype.kind in "OU" else y
+            y = np.where(np.ravel(y) == "", "(empty)", y) if "" in np.ravel(y).tolist() else y
             kind = experiment.task or type_of_target(y, input_name="y", raise_unknown=True)
             task = "regress" if kind == "continuous" else experiment.task or CLASSES_IF_POSSIBLE
             experiment = replace(experiment, task=task)

@@ -20,6 +20,8 @@ from pcabench.study.run import Study, run_study
 if TYPE_CHECKING:
     from rich.progress import Progress
 
+    from pcabench.render.brief import Brief
+
 
 def tell(message: str) -> None:
     """Write a line to standard error."""
@@ -53,29 +55,23 @@ def load_and_show(location: str, view: Output) -> bool:
 
 
 def reproduce_and_show(view: Output, flags: Mapping[str, object]) -> bool:
-    from pcabench.published.reproduce import print_reproduction, reproduce, reproduction_text
+    from pcabench.published.reproduce import reproduce
 
     with _observing(view) as observer:
-        reproduction = reproduce(lambda each: run_study(each, observer).record, flags)
-    if view.format == "table":
-        print_reproduction(Console(), reproduction)
-    else:
-        _write(reproduction_text(reproduction, view.format))
-    return reproduction.agrees
+        brief = reproduce(lambda each: run_study(each, observer).record, flags)
+    _show_brief(brief, view.format)
+    return bool(brief.keys["agrees"])
 
 
 def compare_and_show(old: str, new: str, format: str, strict: bool) -> bool:
-    from pcabench.render.changes import changes_text, print_changes
+    from pcabench.render.changes import changes_brief
     from pcabench.store.result_json import read_record, result_file
     from pcabench.study.changes import changes_between, judged_strictly
 
     before, after = (read_record(result_file(Path(each))) for each in (old, new))
     changes = changes_between(before, after)
     changes = judged_strictly(changes, after) if strict else changes
-    if format == "table":
-        print_changes(Console(), changes)
-    else:
-        _write(changes_text(changes, format))
+    _show_brief(changes_brief(changes), format)
     return changes.verdict != "worse" and not changes.failures
 
 
@@ -129,6 +125,10 @@ def _show(record: Record, view: Output) -> None:
     from pcabench.store.text import as_text
 
     return _write(as_text(record, view))
+
+
+def _show_brief(brief: "Brief", format: str) -> None:
+    return brief.print(Console()) if format == "table" else _write(brief.as_text(format))
 
 
 def _write(text: str) -> None:

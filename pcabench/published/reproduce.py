@@ -1,22 +1,19 @@
 """`pcabench reproduce`: recomputes the published results as ordinary experiments."""
 
-import json
 import tomllib
 from collections.abc import Callable, Iterator, Mapping
-from dataclasses import asdict, astuple, dataclass
+from dataclasses import asdict, dataclass
 from functools import cache
 from itertools import accumulate, groupby
 from pathlib import Path
+from typing import Any
 
 import numpy as np
 import pandas as pd
-from rich.console import Console
 
 from pcabench.arrays import Bools
-from pcabench.render.csv import to_csv
-from pcabench.render.grid import Column, Grid, plain_row
-from pcabench.render.markdown import escape, grid_markdown
-from pcabench.render.terminal import print_grid, print_paragraph
+from pcabench.render.brief import Brief
+from pcabench.render.grid import Column, Grid, plain_row, text_columns
 from pcabench.render.words import number_format, percent
 from pcabench.search.inference import ALPHA, mcnemar_p
 from pcabench.settings.experiment import Experiment
@@ -27,7 +24,6 @@ PUBLISHED = tomllib.loads(Path(__file__).with_name("figures.toml").read_text(enc
 # The originals used a randomised solver.
 IMAGES_ALLOWED = 2
 MSE_ALLOWED = 0.001
-_QUIRKS_TITLE = "The published digits figures come out only under three quirks"
 
 
 @dataclass(frozen=True)
@@ -41,37 +37,12 @@ class Check:
     agrees: bool
 
 
-@dataclass(frozen=True)
-class PlainFigures:
-    """One scaling's figures on UCI's files, with no quirk."""
+def reproduce(run_study: Callable[[Experiment], Record], flags: Mapping[str, object]) -> Brief:
+    """Each published figure beside ours. Its key `agrees` says whether all of them do."""
 
-    scaling: str
-    accuracy_at_2: float
-    best_k: int
-    best_accuracy: float
-    mse: float
-
-
-@dataclass(frozen=True)
-class Reproduction:
-    """Its fields are the keys of the command's JSON."""
-
-    checks: list[Check]
-    quirks: list[str]
-    without_quirks: list[PlainFigures]
-
-    @property
-    def agrees(self) -> bool:
-        return all(check.agrees for check in self.checks)
-
-
-def reproduce(
-    run_study: Callable[[Experiment], Record], flags: Mapping[str, object]
-) -> Reproduction:
     def run(name: str, **changes: object) -> Record:
-        return run_study(
-            bundled_experiment(name).with_settings({**flags, "baselines": False, **changes})
-        )
+        settings = {**flags, "baselines": False, **changes}
+        return run_study(bundled_experiment(name).with_settings(settings))
 
     def correct(scaling: str, k: int) -> Bools:
         selection = run("digits", scaling=scaling, sweep=k).selection
@@ -85,8 +56,7 @@ def reproduce(
         *_picture_checks(run("published-digits-row", scaling="column,row", classify=False)),
         *_plain_checks(plain := run("digits"), cache(correct)),
     ]
-    figures = [_plain_figures(plain, name) for name in plain.scalings]
-    return Reproduction(checks, PUBLISHED["quirks"], figures)
+    return _brief(checks, [_plain_figures(plain, name) for name in plain.scalings])
 
 
 def _accuracies(record: Record, scaling: str) -> dict[int, float]:
@@ -193,60 +163,32 @@ def _plain_checks(record: Record, correct: Callable[[str, int], Bools]) -> Itera
         yield Check(section, figure, printed, f"{only_a}:{only_b}, {p:.2g}", agrees)
 
 
-def _plain_figures(record: Record, name: str) -> PlainFigures:
+def _plain_figures(record: Record, name: str) -> dict[str, Any]:
     scores = _accuracies(record, name)
     k = max(scores, key=scores.__getitem__)
-    return PlainFigures(name, scores[2], k, scores[k], _mse(record, name, k))
+    found = {"scaling": name, "accuracy_at_2": scores[2], "best_k": k, "best_accuracy": scores[k]}
+    return found | {"mse": _mse(record, name, k)}
 
 
-def print_reproduction(console: Console, reproduction: Reproduction) -> None:
-    print_paragraph(console, _summary(reproduction), "bold")
-    for grid in _check_grids(reproduction):
-        console.print()
-        print_grid(console, grid)
-    console.print()
-    print_paragraph(console, _QUIRKS_TITLE, "bold")
-    for number, quirk in enumerate(reproduction.quirks, start=1):
-        print_paragraph(console, f"{number}. {quirk}", indent="   ")
-    console.print()
-    print_grid(console, _plain_grid(reproduction))
-
-
-def reproduction_text(reproduction: Reproduction, format_name: str) -> str:
-    if format_name == "json":
-        return json.dumps({"agrees": reproduction.agrees, **asdict(reproduction)}, indent=2) + "\n"
-    if format_name == "csv":
-        return to_csv(pd.DataFrame(map(asdict, reproduction.checks)))
-    blocks = [
-        escape(_summary(reproduction)),
-        *map(grid_markdown, _check_grids(reproduction)),
-        f"### {_QUIRKS_TITLE}",
-        "\n".join(f"1. {escape(quirk)}" for quirk in reproduction.quirks),
-        grid_markdown(_plain_grid(reproduction)),
-    ]
-    return "\n\n".join(blocks) + "\n"
-
-
-def _summary(reproduction: Reproduction) -> str:
-    total, failed = len(reproduction.checks), sum(not each.agrees for each in reproduction.checks)
+def _brief(checks: list[Check], plain: list[dict[str, Any]]) -> Brief:
+    total, failed = len(checks), sum(not each.agrees for each in checks)
     outcome = f"MISMATCH in {failed} of {total}" if failed else f"pcabench agrees with all {total}"
     allowed = f"{IMAGES_ALLOWED} test images on an accuracy and {MSE_ALLOWED:.1%} on an MSE"
-    return f"{outcome} published figures, allowing {allowed}."
-
-
-def _check_grids(reproduction: Reproduction) -> Iterator[Grid]:
-    columns = [Column("figure", is_text=True), Column("published"), Column("ours"), Column("agree")]
-    for section, part in groupby(reproduction.checks, lambda check: check.section):
+    columns, grids = [*text_columns("figure"), *map(Column, ("published", "ours", "agree"))], []
+    for section, part in groupby(checks, lambda check: check.section):
         rows = [plain_row(c.figure, c.published, c.ours, "yes" if c.agrees else "NO") for c in part]
-        yield Grid(section, columns, rows)
-
-
-def _plain_grid(reproduction: Reproduction) -> Grid:
-    headings = ("accuracy at k = 2", "best k", "accuracy", "MSE per cell")
-    error = number_format(each.mse for each in reproduction.without_quirks)
+        grids.append(Grid(section, columns, rows))
+    title = "The published digits figures come out only under three quirks"
+    grids.append(Grid(title, text_columns("quirk"), list(map(plain_row, PUBLISHED["quirks"]))))
+    error = number_format(each["mse"] for each in plain)
     rows = [
         plain_row(scaling, percent(at_2), best_k, percent(at_best), error(mse))
-        for scaling, at_2, best_k, at_best, mse in map(astuple, reproduction.without_quirks)
+        for scaling, at_2, best_k, at_best, mse in map(dict.values, plain)
     ]
-    columns = [Column("scaling", is_text=True), *map(Column, headings)]
-    return Grid("The figures without the quirks, as `pcabench digits` gives them", columns, rows)
+    headings = "accuracy at k = 2", "best k", "accuracy", "MSE per cell"
+    title = "The figures without the quirks, as `pcabench digits` gives them"
+    grids.append(Grid(title, [*text_columns("scaling"), *map(Column, headings)], rows))
+    keys: dict[str, Any] = {"agrees": not failed, "checks": list(map(asdict, checks))}
+    keys |= {"quirks": PUBLISHED["quirks"], "without_quirks": plain}
+    lines = [f"{outcome} published figures.", f"That allows {allowed}."]
+    return Brief(lines, grids, keys, pd.DataFrame(keys["checks"]))

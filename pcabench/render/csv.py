@@ -13,30 +13,24 @@ from pcabench.arrays import Cells, row_blocks
 from pcabench.messages import printable
 
 _PLAIN_NUMBER = re.compile(r"[-+]?(\d+\.?\d*|\.\d+)([eE][-+]?\d+)?")
-_CELLS_PER_BLOCK, _MOST_CELLS_FOR_PANDAS = 2**17, 2**21
+_CELLS_PER_BLOCK = 2**17
 # Text that needs neither quotes nor a guard.
 _PLAIN = re.compile(r"\w[\w ./:#()+-]*")
 
 
 def to_csv(frame: pd.DataFrame) -> str:
-    if frame.size > _MOST_CELLS_FOR_PANDAS:
-        flags = {name: str for name, kind in frame.dtypes.items() if kind.kind == "b"}
-        return b"".join(csv_blocks(frame.astype(flags))).decode()
-    texts = [name for name, kind in frame.dtypes.items() if kind.kind not in "biuf"]
-    guarded = frame.assign(**{str(name): frame[name].map(_inert) for name in texts})
-    return guarded.rename(columns=_inert).to_csv(index=False, lineterminator="\n")
+    """The whole table. Unlike in `csv_blocks`, a flag is True or False, and a dict is JSON."""
+    others = [name for name, kind in frame.dtypes.items() if kind not in (np.int64, np.float64)]
+    texts = frame[others].astype(object).map(_as_text, na_action="ignore").astype(object)
+    return b"".join(csv_blocks(frame.assign(**texts))).decode()
 
 
-def _inert(text: Any) -> Any:
-    if not isinstance(text, str):
-        return json.dumps(text) if isinstance(text, dict) else text
-    text = "\n".join(map(printable, text.split("\n")))
-    is_formula = text.lstrip().startswith(("=", "+", "-", "@"))
-    return f"'{text}" if is_formula and not _PLAIN_NUMBER.fullmatch(text) else text
+def _as_text(cell: object) -> str:
+    return json.dumps(cell) if isinstance(cell, dict) else str(cell)
 
 
 def csv_blocks(table: pd.DataFrame, *, header: bool = True) -> Iterator[bytes]:
-    """For a long table, which pandas takes ten times as long to write."""
+    """The table as CSV, some rows at a time. pandas takes ten times as long."""
     if header:
         yield b",".join(map(_text_cell, table.columns)) + b"\n"
     columns = [_cell_values(table[name]) for name in table.columns]
@@ -50,9 +44,7 @@ def _cell_values(column: "pd.Series[Any]") -> Cells:
     if column.dtype.kind in "if":
         return column.to_numpy()
     codes, distinct = pd.factorize(column)
-    words = distinct.tolist()
-    if column.dtype.kind == "b":
-        words = [str(each).lower() for each in words]
+    words = [str(each).lower() if column.dtype.kind == "b" else each for each in distinct]
     # The code of a missing cell is -1.
     return np.array([*map(_text_cell, words), b""], object)[codes]
 
@@ -66,7 +58,7 @@ def _spelled(values: Cells) -> list[bytes]:
 def _text_cell(text: str) -> bytes:
     if _PLAIN.fullmatch(text):
         return text.encode()
-    guarded: str = _inert(text)
-    if re.search('[,"\n]', guarded):
-        guarded = '"' + guarded.replace('"', '""') + '"'
-    return guarded.encode()
+    text = "\n".join(map(printable, text.split("\n")))
+    if text.lstrip().startswith(("=", "+", "-", "@")) and not _PLAIN_NUMBER.fullmatch(text):
+        text = f"'{text}"
+    return ('"' + text.replace('"', '""') + '"' if re.search('[,"\n]', text) else text).encode()

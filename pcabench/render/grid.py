@@ -1,6 +1,10 @@
 """A table that no format owns. Its text is printable, but not yet escaped for any markup."""
 
+from collections.abc import Iterator
 from dataclasses import dataclass, field
+from itertools import groupby
+
+from rich.cells import cell_len
 
 
 @dataclass(frozen=True)
@@ -40,6 +44,23 @@ class Grid:
     def mark_width(self, column: int) -> int:
         return max((len(row[column].mark) for row in self.rows), default=0)
 
+    def width(self, column: int) -> int:
+        """The characters that a column's heading and cells need."""
+        cells = max((cell_len(row[column].text) for row in self.rows), default=0)
+        return max(cells + self.mark_width(column), cell_len(self.columns[column].heading))
+
+    def panels(self, needs: list[int], room: int) -> Iterator[list[int]]:
+        """The columns of each part of a table that is too wide. All parts have the first."""
+        panel, used = [0], needs[0]
+        for _, grouped in groupby(range(1, len(needs)), lambda at: self.columns[at].group or at):
+            group = list(grouped)
+            needed = sum(needs[at] + 1 for at in group) + bool(self.columns[group[0]].group)
+            if len(panel) > 1 and used + needed > room:
+                yield panel
+                panel, used = [0], needs[0]
+            panel, used = panel + group, used + needed
+        yield panel
+
 
 @dataclass(frozen=True)
 class Picture:
@@ -52,3 +73,7 @@ class Picture:
 
 def plain_row(*texts: object) -> list[Cell]:
     return [Cell(str(text)) for text in texts]
+
+
+def text_columns(*headings: str) -> list[Column]:
+    return [Column(heading, is_text=True) for heading in headings]

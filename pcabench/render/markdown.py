@@ -1,5 +1,6 @@
 """The result as Markdown, for a pull request or a CI summary."""
 
+import html
 import re
 
 from pcabench.messages import printable
@@ -10,18 +11,20 @@ from pcabench.render.words import what_was_read
 from pcabench.settings.study import Output
 from pcabench.study.record import Record
 
-_ENTITIES = {"<": "&lt;", ">": "&gt;", "&": "&amp;"}
-
 
 def escape(text: str) -> str:
     text = re.sub(r"[\\`*_\[\]|$~@]|:(?=//)|(?<=www)\.", r"\\\g<0>", printable(text))
-    return re.sub("[<>&]", lambda found: _ENTITIES[found[0]], text)
+    return html.escape(text, quote=False)
+
+
+def bullets(lines: list[str]) -> str:
+    return "\n".join(f"- {escape(line)}" for line in lines)
 
 
 def result_markdown(record: Record, view: Output) -> str:
     blocks = [
         "## Verdict",
-        "\n".join(f"- {escape(line)}" for line in verdict_lines(record)),
+        bullets(verdict_lines(record)),
         escape(what_was_read(record)),
         "\n".join(f"- **{note.level.title()}:** {escape(note.message)}" for note in record.notes),
     ]
@@ -32,7 +35,7 @@ def result_markdown(record: Record, view: Output) -> str:
     elif sample:
         blocks.append(grid_markdown(sample))
     if more := verdict_lines(record, details=True):
-        blocks += [f"### {MORE}", "\n".join(f"- {escape(line)}" for line in more)]
+        blocks += [f"### {MORE}", bullets(more)]
     blocks += map(grid_markdown, result_tables(record, view))
     return "\n\n".join(filter(None, blocks)) + "\n"
 

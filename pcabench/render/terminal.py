@@ -2,7 +2,7 @@
 
 import textwrap
 from collections.abc import Iterator
-from itertools import chain, groupby
+from itertools import chain
 
 from rich import box
 from rich.cells import cell_len
@@ -21,13 +21,15 @@ from pcabench.study.record import Record
 
 _PLAIN_BOX = box.Box("    \n    \n -- \n" + "    \n" * 5, ascii=True)
 _SHORTEST_BAR, _LONGEST_BAR = 5, 16
-_NARROWEST_TEXT = 14
+_NARROWEST = 14
 
 
 def print_result(console: Console, record: Record, view: Output) -> None:
-    _print_sentences(console, verdict_lines(record))
+    print_sentences(console, verdict_lines(record))
     if view.details and (more := verdict_lines(record, details=True)):
-        _print_sentences(console, [MORE, *more])
+        console.print()
+        print_sentences(console, [MORE, *more])
+    console.print()
     print_context(console, record, details=view.details)
     sample = view.show_sample and sample_view(record, console.width, unicode=is_fancy(console))
     if isinstance(sample, Picture):
@@ -37,18 +39,16 @@ def print_result(console: Console, record: Record, view: Output) -> None:
         print_paragraph(console, sample.caption)
     tables = result_tables(record, view, details=view.details)
     for grid in [sample, *tables] if isinstance(sample, Grid) else tables:
-        console.print()
         print_grid(console, grid)
 
 
-def _print_sentences(console: Console, lines: list[str]) -> None:
+def print_sentences(console: Console, lines: list[str]) -> None:
     for number, line in enumerate(lines):
         if console.is_terminal:
             print_paragraph(console, line, "bold" if number == 0 else "", indent="  ")
         else:
             # A pipe gets one sentence per line.
             console.print(Text(line), soft_wrap=True)
-    console.print()
 
 
 def print_context(console: Console, record: Record, *, details: bool = True) -> None:
@@ -67,13 +67,17 @@ def print_paragraph(console: Console, text: str, style: str = "", indent: str = 
 
 
 def print_grid(console: Console, grid: Grid) -> None:
+    console.print()
     print_paragraph(console, grid.title, "bold")
-    widths = [_width(grid, at) for at in range(len(grid.columns))]
+    places = range(len(grid.columns))
+    widths = [max(grid.width(at), cell_len(_group_heading(grid, at))) for at in places]
+    # Words wrap, and numbers never do.
+    needs = [min(w, _NARROWEST) if grid.columns[at].is_text else w for at, w in enumerate(widths)]
     has_bars = False
-    for number, panel in enumerate(_panels(grid, widths, console.width)):
+    for number, panel in enumerate(grid.panels(needs, console.width)):
         if number:
             console.print()
-        table = _table(grid, panel, widths, console)
+        table = _table(grid, panel, widths, needs, console)
         has_bars |= len(table.columns) > len(panel)
         for segments in console.render_lines(table, pad=False):
             line = Text.assemble(*((each.text, each.style or "") for each in segments))
@@ -87,41 +91,18 @@ def is_fancy(console: Console) -> bool:
     return console.is_terminal and console.encoding.startswith("utf")
 
 
-def _width(grid: Grid, at: int) -> int:
-    column = grid.columns[at]
-    cells = max((cell_len(row[at].text) for row in grid.rows), default=0) + grid.mark_width(at)
-    return max(cells, cell_len(column.heading), cell_len(_group_heading(grid, at)))
-
-
-def _least_width(grid: Grid, at: int, width: int) -> int:
-    """Words wrap, and numbers never do."""
-    return min(width, _NARROWEST_TEXT) if grid.columns[at].is_text else width
-
-
 def _group_heading(grid: Grid, at: int) -> str:
     group = grid.columns[at].group
     return group if at == 0 or grid.columns[at - 1].group != group else ""
 
 
-def _panels(grid: Grid, widths: list[int], room: int) -> Iterator[list[int]]:
-    """Split a table that is too wide into several, each with the first column."""
-    needs = [_least_width(grid, at, width) for at, width in enumerate(widths)]
-    panel, used = [0], needs[0]
-    for _, grouped in groupby(range(1, len(widths)), lambda at: grid.columns[at].group or at):
-        group = list(grouped)
-        needed = sum(needs[at] + 1 for at in group) + bool(grid.columns[group[0]].group)
-        if len(panel) > 1 and used + needed > room:
-            yield panel
-            panel, used = [0], needs[0]
-        panel, used = panel + group, used + needed
-    yield panel
-
-
-def _table(grid: Grid, panel: list[int], widths: list[int], console: Console) -> Table:
+def _table(
+    grid: Grid, panel: list[int], widths: list[int], needs: list[int], console: Console
+) -> Table:
     fancy = is_fancy(console)
     groups = [at for at in panel if _group_heading(grid, at)]
     spare = console.width - sum(widths[at] + 1 for at in panel) + 1 - len(groups)
-    wrappable = sum(widths[at] - _least_width(grid, at, widths[at]) for at in panel)
+    wrappable = sum(widths[at] - needs[at] for at in panel)
     space = int(spare + wrappable // 2 >= len(panel))
     barred = [at for at in panel if fancy and any(row[at].bar is not None for row in grid.rows)]
     bar = min(_LONGEST_BAR, (spare - space * len(panel)) // max(len(barred), 1) - 1 - space)

@@ -1,12 +1,12 @@
 """The findings in plain words, a line each."""
 
-from collections.abc import Callable, Mapping
+from collections.abc import Callable
+from contextlib import suppress
 
 from pcabench.explain.associations import Association
-from pcabench.messages import counted, listed, printable, quoted, shortened
+from pcabench.messages import counted, listed, quoted
 from pcabench.predict.validation import calibration
-from pcabench.render import words
-from pcabench.render.sentences import RULES, SENTENCES
+from pcabench.render import wordings, words
 from pcabench.render.words import components, model_name, plain_model, scaling_phrase
 from pcabench.search.inference import Comparison
 from pcabench.search.results import Candidate
@@ -16,6 +16,7 @@ from pcabench.study.record import Record
 
 WIDTH = 80
 MORE = "More findings"
+_TEXT = wordings("verdict")
 
 Phrases = dict[str, str | None]
 """None rules out every wording that needs the phrase."""
@@ -34,16 +35,12 @@ def _sentence(finding: Finding, record: Record) -> str:
         phrases |= _of_the_score(record, selection) | _of_the_facts(finding, record, selection)
         phrases |= _of_a_test(finding, finding.test, record, selection) if finding.test else {}
     known = {name: each for name, each in {**phrases, **finding.facts}.items() if each is not None}
-    sentences = list(filter(None, (_filled(each, known) for each in SENTENCES[finding.claim])))
+    sentences = []
+    for wording in _TEXT["claims"][finding.claim]:
+        with suppress(KeyError):
+            sentences.append(wording.format_map(known))
     fitting = next((each for each in sentences if len(each) <= WIDTH), sentences[-1])
     return words.sentence_case(fitting)
-
-
-def _filled(wording: str, phrases: Mapping[str, object]) -> str | None:
-    try:
-        return wording.format_map(phrases)
-    except KeyError:
-        return None
 
 
 def _of_the_components(record: Record) -> Phrases:
@@ -51,7 +48,7 @@ def _of_the_components(record: Record) -> Phrases:
     own, used = record.own_components, data.rows + (data.test_rows or 0)
     filtered = data.filters.rows if data.filters else 0
     neighbours = record.settings.neighbors[0] if record.pca.recall else 0
-    rule = RULES.get(choice.criterion, "").format(percent=100 * cut)
+    rule = _TEXT["rules"].get(choice.criterion, "").format(percent=100 * cut)
     return {
         "rule": rule,
         "count": counted(choice.k, f"{own.method} component" if own else "component"),
@@ -77,7 +74,7 @@ def _of_the_tracked(record: Record, pairs: list[tuple[int, Association]]) -> Phr
     """With fewer and fewer of them, for the wordings to choose from."""
     parts = [
         f"{words.component_name(record, at)}{'' if number else ' tracks'} "
-        f"{shortened(printable(each.variable), 30)} ({'' if number else 'R2 '}{each.r2[at]:.2f})"
+        f"{words.short_name(each.variable)} ({'' if number else 'R2 '}{each.r2[at]:.2f})"
         for number, (at, each) in enumerate(pairs)
     ]
     return {f"tracks{most}": listed(parts[:most]) for most in (1, 2, 3, 5)}
@@ -130,11 +127,8 @@ def _of_the_score(record: Record, selection: Selection) -> Phrases:
 def _of_the_facts(finding: Finding, record: Record, selection: Selection) -> Phrases:
     facts, more, phrases = finding.facts, list[str](), Phrases()
     for each in facts.get("candidates", ()):
-        count = (
-            f"all {each.k}"
-            if each.k == record.pca.rank and not record.pca.remaining_variance
-            else each.k
-        )
+        is_all = each.k == record.pca.rank and not record.pca.remaining_variance
+        count = f"all {each.k}" if is_all else each.k
         would = "would score" if selection.metric.higher_is_better else "would give"
         more += [f"{count if more else components(each.k)} {would} {_shown(selection, each.score)}"]
     if classes := facts.get("classes"):
@@ -178,7 +172,7 @@ def _of_a_test(finding: Finding, test: Comparison, record: Record, selection: Se
     luck = f"though that {'gain' if is_ahead else 'loss'} may be luck"
     change = [model_name(selection, other.model)] if other.model != chosen.model else []
     change += [scaling_phrase(other.scaling)] if other.scaling != chosen.scaling else []
-    wider = record.settings.preset.wider
+    is_advised = (wider := record.settings.preset.wider) and finding.advice == wider
     verb = "score" if metric.higher_is_better else "give"
     return {
         "score": score,
@@ -191,9 +185,7 @@ def _of_a_test(finding: Finding, test: Comparison, record: Record, selection: Se
         "other_count": components(other.k),
         "change": f" with {listed(change)}" if change else "",
         "rival": _rival(other, selection),
-        "auto": f"{wider} tries such models, and chooses"
-        if wider and finding.advice == wider
-        else None,
+        "auto": f"{wider} tries such models, and chooses" if is_advised else None,
     }
 
 

@@ -6,19 +6,23 @@ from collections.abc import Callable, Iterable
 
 from pcabench.messages import counted, listed, printable, quoted, shortened
 from pcabench.models import models_for
+from pcabench.render import CAPTIONS
 from pcabench.search.results import Candidate
 from pcabench.search.selection import Selection
 from pcabench.settings.study import LEAVE_ONE_OUT, OWN_SPLITS
 from pcabench.study.record import Record
 
 ROW_AXIS = "Data row (a header is not counted)"
-_AXIS_TITLES = {
-    "nm": "Wavelength (nm)",
-    "cm-1": "Wavenumber (cm⁻¹)",
-    "ppm": "Chemical shift (ppm)",
-    "Hz": "Frequency (Hz)",
-    "m/z": "Mass-to-charge ratio (m/z)",
-}
+
+
+def caption(table: str, **fields: object) -> str:
+    """What captions.toml says under this table."""
+    return str(CAPTIONS["tables"][table].format(**fields))
+
+
+def short_name(name: str, width: int = 30) -> str:
+    """A name of the user's, fit for a cell or a sentence."""
+    return shortened(printable(name), width)
 
 
 def percent(share: float | None, decimals: int = 2) -> str:
@@ -84,10 +88,10 @@ def component_title(record: Record, at: int) -> str:
 def axis_title(record: Record) -> str:
     """Of the axis that the features' names form. It has a unit only if most names spell it."""
     names = record.data.feature_names
-    for unit, title in _AXIS_TITLES.items():
+    for unit, title in CAPTIONS["axes"].items():
         spells_it = re.compile(rf"\d ?{unit}$|^{unit} ?\d").search
         if 2 * sum(bool(spells_it(name)) for name in names) > len(names):
-            return title
+            return str(title)
     return "Measurement position"
 
 
@@ -123,21 +127,13 @@ def sentence_case(text: str) -> str:
 
 
 def target_name(record: Record) -> str:
-    return shortened(printable(record.data.target or "the target"), 30)
-
-
-def unused_columns(record: Record) -> list[str]:
-    """Those that are no features, and do not name or colour the rows either."""
-    data = record.data
-    return [name for name in data.left_out_columns if name not in (data.id_name, data.color_name)]
+    return short_name(record.data.target or "the target")
 
 
 def what_was_read(record: Record) -> str:
     data = record.data
     found = [counted(data.rows, "row"), counted(data.features, "feature")]
-    ends = [
-        quoted(shortened(name, 24)) for name in data.feature_names[:: max(data.features - 1, 1)]
-    ]
+    ends = [quoted(shortened(x, 24)) for x in data.feature_names[:: max(data.features - 1, 1)]]
     found[-1] += f" ({' to '.join(ends)})"
     if data.classes is not None:
         found.append(counted(data.classes, "class"))
@@ -145,7 +141,7 @@ def what_was_read(record: Record) -> str:
     if data.target is not None:
         first += f" ({'label' if data.class_names else 'target'}: {target_name(record)})"
     left_out = [counted(data.left_out_rows, "row")] if data.left_out_rows else []
-    if unused := unused_columns(record):
+    if unused := [x for x in data.left_out_columns if x not in (data.id_name, data.color_name)]:
         names = listed(map(quoted, unused), most=3)
         left_out.append(f"{counted(len(unused), 'column')} ({names})")
     first += f". Left out {listed(left_out)}." if left_out else "."

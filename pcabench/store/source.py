@@ -22,10 +22,15 @@ class SourceWriter:
         self._names: dict[str, set[str]] = {}
 
     @property
-    def imports(self) -> str:
+    def imports(self) -> list[str]:
         names = sorted(self._names.items())
         named = (f"from {module} import {', '.join(sorted(each))}" for module, each in names)
-        return "\n".join([*sorted(self.modules), *named])
+        return [*sorted(self.modules), *named]
+
+    def module(self, name: str, alias: str) -> str:
+        """The alias of a module, which is then imported."""
+        self.modules.add(f"import {name} as {alias}")
+        return alias
 
     def spelled(self, value: object) -> str:
         if isinstance(value, SklearnSpec):
@@ -89,10 +94,11 @@ def literal(value: object) -> str:
     return json.dumps(value) if isinstance(value, str) and value.isascii() else ascii(value)
 
 
-def long_list(values: Iterable[object]) -> str:
+def packed(values: Iterable[object]) -> list[str]:
+    """The lines of a long list's items."""
     lines = ["   "]
     for each in map(literal, values):
         if lines[-1].strip() and len(lines[-1]) + len(each) > _LINE_WIDTH:
             lines.append("   ")
         lines[-1] += f" {each},"
-    return "\n".join(["[", *lines, "]"])
+    return lines

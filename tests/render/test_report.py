@@ -3,19 +3,20 @@
 import base64
 import hashlib
 import json
+import re
 import tomllib
 from dataclasses import replace
 
 import numpy as np
 import pytest
 from bs4 import BeautifulSoup
-from support import IRIS, QUICK, X
+from support import IRIS, QUICK, ROOT, X
 
 from pcabench.checks.options import check_settings
 from pcabench.messages import Observer
 from pcabench.render import FIGURES
 from pcabench.render.figures import Drawing
-from pcabench.render.html import LAYOUT, notebook_html, report_html
+from pcabench.render.html import notebook_html, report_html
 from pcabench.render.points import Amounts, Levels, Points
 from pcabench.render.tables import result_tables
 from pcabench.settings.data import Supplied
@@ -164,7 +165,9 @@ def test_only_many_numbers_get_a_colour_scale(record, cells, expected):
 def test_every_figure_and_table_has_its_place(options):
     record = record_of(IRIS, **options)
     grids = result_tables(record, Output(loadings=True, confusion=True))
-    assert {*FIGURES, *(each.topic for each in grids)} <= set().union(*LAYOUT.values())
+    template = (ROOT / "pcabench/render/html/report.html").read_text()
+    placed = set(re.findall(r'{{ topic\("(\w+)"', template))
+    assert {*FIGURES, *(each.topic for each in grids)} <= placed
     assert len(parsed(report_html(record, [], ""))(class_="table")) == len(grids)
 
 

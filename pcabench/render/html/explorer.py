@@ -7,7 +7,7 @@ from typing import Any
 import numpy as np
 
 from pcabench.arrays import Bools, Floats
-from pcabench.explain.outliers import RowDiagnostics, list_items
+from pcabench.explain.outliers import RowDiagnostics, exclude_names, list_items
 from pcabench.explain.profiles import Profiles, first_predictions, held_out_predictions
 from pcabench.messages import printable
 from pcabench.render.points import MOST_LEGEND_LEVELS, Amounts, Levels, Points, by_content, palette
@@ -17,20 +17,6 @@ from pcabench.study.record import Record
 Json = dict[str, Any]
 _WRONG_CLASS = "Wrong predictions", "wrong"
 _WRONG_NUMBER = "Misses of over twice the RMSE", "large miss"
-
-
-def explorer_caption(record: Record) -> str:
-    points, sentences = Points.of(record), []
-    if points.is_sample:
-        shown = f"{len(points.rows.rows):,} of the {points.total:,} rows"
-        sentences.append(
-            f"This shows a sample: {shown}, drawn at random but for the worst outliers and some "
-            "wrong predictions. scores.csv has every row."
-        )
-    if (offered := points.rows.coordinates.shape[1]) < record.choice.k:
-        sentences.append(f"The menus hold the first {offered} of the {record.choice.k} components.")
-    sentences.append("Point at a row for its name, and click to pick it. Drag a box to zoom.")
-    return " ".join(sentences)
 
 
 def explorer_data(record: Record) -> Json:
@@ -60,15 +46,12 @@ def explorer_data(record: Record) -> Json:
         "testOutliers": len(limits.test_rows) if limits else 0,
         "singledOut": profiles.singled_out if profiles else [],
         "excluded": list(map(printable, list_items(record.settings.exclude))),
-        "excludeNames": profiles.exclude_names if profiles else _by_number(rows),
+        "excludeNames": profiles.exclude_names
+        if profiles
+        else exclude_names(rows, range(len(flagged))),
         "profiles": profiles and _profiles(record, profiles),
         "plain": palette(1)[0],
     }
-
-
-def _by_number(rows: RowDiagnostics) -> list[str | None]:
-    pairs = zip(rows.rows, rows.in_test_file, strict=True)
-    return [None if is_test else f"#{number}" for number, is_test in pairs]
 
 
 def _mark(name: str, words: tuple[str, str], among: Bools, total: int) -> Json:

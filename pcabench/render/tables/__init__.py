@@ -1,22 +1,22 @@
 """Which tables a result shows, and those about features and rows."""
 
+from dataclasses import astuple
 from itertools import groupby
 
 import numpy as np
 
 from pcabench.explain.examples import Sample
 from pcabench.explain.outliers import Outliers
-from pcabench.messages import counted, listed, printable, shortened
-from pcabench.render.grid import Column, Grid, Picture, plain_row
+from pcabench.messages import counted, listed
+from pcabench.render.grid import Column, Grid, Picture, plain_row, text_columns
 from pcabench.render.tables import candidates
 from pcabench.render.tables.components import associations_table, spectrum_table, sweep_tables
 from pcabench.render.tables.loadings import loadings_tables
-from pcabench.render.words import number_format, percent
+from pcabench.render.words import caption, number_format, percent, short_name
 from pcabench.schema.dataset import Overview
 from pcabench.settings.study import Output
 from pcabench.study.record import Record
 
-_NAME_WIDTH = 30
 _MOST_FEATURES = 70
 _MOST_CLASSES = 30
 _MOST_COLUMNS, _ENDS = 200, 5
@@ -45,8 +45,7 @@ def result_tables(
         tables.append(associations_table(record))
     tables.append(candidates.rules_table(record, details=details))
     if selection and details:
-        tables.append(candidates.comparisons_table(selection))
-        tables += [candidates.baselines_table(selection)] if selection.rivals else []
+        tables += [candidates.comparisons_table(selection), candidates.baselines_table(selection)]
     if details and record.data.columns:
         tables.append(_columns_table(record.data.columns))
     if details and record.outliers and record.outliers.worst:
@@ -57,27 +56,16 @@ def result_tables(
     return [table for table in tables if table]
 
 
-def _name(text: str, width: int = _NAME_WIDTH) -> str:
-    return shortened(printable(text), width)
-
-
 def _columns_table(columns: Overview) -> Grid:
-    every = zip(
-        columns.names, columns.roles, columns.lows, columns.highs, columns.gaps, strict=True
-    )
+    every = zip(*astuple(columns), strict=True)
     runs, rows = (list(run) for _, run in groupby(every, key=lambda each: each[1])), []
     for run in runs:
         cut = len(columns.names) > _MOST_COLUMNS and len(run) > 2 * _ENDS + 1
         for each in [*run[:_ENDS], None, *run[-_ENDS:]] if cut else run:
             name, role, *ends, missing = each or (f"({len(run) - 2 * _ENDS:,} more)", run[0][1], "")
             span = " to ".join(f"{end:.5g}" for end in ends if end is not None)
-            rows.append(plain_row(_name(name), role, span, missing))
-    headings = [
-        Column("column", is_text=True),
-        Column("role", is_text=True),
-        Column("range"),
-        Column("missing"),
-    ]
+            rows.append(plain_row(short_name(name), role, span, missing))
+    headings = [*text_columns("column", "role"), Column("range"), Column("missing")]
     cut_short = ["--format json has every column."] if len(rows) < len(columns.names) else []
     return Grid("What was read", headings, rows, cut_short, topic="columns")
 
@@ -88,22 +76,18 @@ def _outliers_table(outliers: Outliers) -> Grid:
     has_names = any(each.name not in (None, str(each.row)) for each in outliers.worst)
     rows = []
     for each in outliers.worst:
-        name = [_name(each.name or "")] if has_names else []
-        behind = ", ".join(map(_name, each.columns))
+        name = [short_name(each.name or "")] if has_names else []
+        behind = ", ".join(map(short_name, each.columns))
         rows.append(plain_row(f"{each.row:,}", *name, t2(each.t2), q(each.q), behind))
-    columns = [Column("row"), *([Column("name", is_text=True)] if has_names else [])]
-    columns += [Column("T2"), Column("Q"), Column("mostly from", is_text=True)]
-    caption = (
-        f"The worst {len(rows)} of {len(outliers.rows):,}. T2 is the distance along the components "
-        f"(limit {t2(outliers.t2_limit)}), and Q away from them (limit {q(outliers.q_limit)}). "
-        "Rows count from the first one of data, and not from the header."
-    )
-    return Grid("Outliers", columns, rows, [caption], topic="outliers")
+    columns = [Column("row"), *text_columns("name")[:has_names], Column("T2"), Column("Q")]
+    limits = {"t2": t2(outliers.t2_limit), "q": q(outliers.q_limit)}
+    key = caption("outliers", shown=len(rows), count=len(outliers.rows), **limits)
+    return Grid("Outliers", columns + text_columns("mostly from"), rows, [key], topic="outliers")
 
 
 def _confusion_table(record: Record) -> Grid:
     counts, repeats = record.confusion_counts()
-    names = [_name(name) for name in record.data.class_names]
+    names = [short_name(name) for name in record.data.class_names]
     title = f"Confusion matrix at k = {record.choice.k}"
     captions = []
     if repeats > 1:
@@ -115,7 +99,7 @@ def _confusion_table(record: Record) -> Grid:
         worst = np.argsort(-mistakes, axis=None, kind="stable")[:20]
         pairs = [divmod(at, len(names)) for at in worst if mistakes.flat[at]]
         rows = [plain_row(names[true], names[said], counts[true, said]) for true, said in pairs]
-        columns = [Column("true", is_text=True), Column("predicted", is_text=True), Column("rows")]
+        columns = [*text_columns("true", "predicted"), Column("rows")]
         cut = f"The commonest mistakes among {len(names)} classes; --format json has all."
         return Grid(title, columns, rows, [*captions, cut], topic="confusion")
     headings = names
@@ -130,18 +114,14 @@ def _confusion_table(record: Record) -> Grid:
         rates = (found, size), (total - size - (said - found), total - size)
         shown = (percent(right / among if among else None, 1) for right, among in rates)
         rows.append(plain_row(name, *counts[at], *shown))
-    captions += [
-        "Sensitivity: the share of a class's rows that are found. Specificity: the share of the "
-        "other rows that are not taken for it."
-    ]
-    return Grid(title, columns, rows, captions, topic="confusion")
+    return Grid(title, columns, rows, [*captions, caption("confusion")], topic="confusion")
 
 
 def sample_view(record: Record, width: int, *, unicode: bool) -> Grid | Picture | None:
     """The row of --show-sample under each scaling: an image as a picture, any other as a table."""
     if (sample := record.sample) is None:
         return None
-    label = "" if sample.label is None else f" (class {_name(sample.label)})"
+    label = "" if sample.label is None else f" (class {short_name(sample.label)})"
     title, features = f"Row {sample.row:,}{label} under each scaling", record.data.features
     if shape := record.settings.image_shape:
         shades = _BLOCK_SHADES if unicode else _ASCII_SHADES
@@ -149,7 +129,7 @@ def sample_view(record: Record, width: int, *, unicode: bool) -> Grid | Picture 
     names = record.data.feature_names[:_MOST_FEATURES]
     shown = [each[:_MOST_FEATURES] for each in (sample.values, *sample.scaled.values())]
     cells = [list(map(number_format(values), values)) for values in shown]
-    rows = [plain_row(_name(name), *row) for name, *row in zip(names, *cells, strict=True)]
+    rows = [plain_row(short_name(name), *row) for name, *row in zip(names, *cells, strict=True)]
     columns = [Column("feature", is_text=True), Column("as read"), *map(Column, sample.scaled)]
     cut = [f"Showing {len(names)} of {features:,} features."] if len(names) < features else []
     return Grid(title, columns, rows, cut)

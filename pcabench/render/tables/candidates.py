@@ -5,8 +5,8 @@ from collections.abc import Callable, Iterable
 from pcabench.messages import listed, printable
 from pcabench.models import models_for
 from pcabench.predict.validation import Validation, calibration
-from pcabench.render import words
-from pcabench.render.grid import Cell, Column, Grid, plain_row
+from pcabench.render import CAPTIONS, words
+from pcabench.render.grid import Cell, Column, Grid, plain_row, text_columns
 from pcabench.render.words import p_value, score_format, varied_params
 from pcabench.search.inference import Comparison
 from pcabench.search.results import Candidate
@@ -14,21 +14,7 @@ from pcabench.search.selection import Selection
 from pcabench.settings.study import DEFAULT_THRESHOLDS
 from pcabench.study.record import Record
 
-_MEANINGS = {
-    "accuracy": "the fewest that come near the best",
-    "one-se": "within its standard error",
-    "kaiser": "above the average eigenvalue",
-    "parallel": "above shuffled data",
-    "broken-stick": "above a random share",
-    "map": "least correlation left over",
-    "mle": "the likeliest number",
-    "gavish-donoho": "above the noise",
-    "held-out": "the fewest that predict hidden cells as well as any",
-}
-_OPTIONS = {
-    "C": "C is the cost of a training error: the larger it is, the closer the fit.",
-    "gamma": "The larger gamma is, the more local the fit.",
-}
+_MEANINGS, _OPTIONS = CAPTIONS["rules"], CAPTIONS["options"]
 
 
 def rules_table(record: Record, *, details: bool) -> Grid:
@@ -44,16 +30,14 @@ def rules_table(record: Record, *, details: bool) -> Grid:
         else:
             agreeing.setdefault((rule["scaling"], rule["k"], rule["score"]), []).append(label)
 
-    columns = [Column("rules", is_text=True), Column("scaling", is_text=True), Column("k")]
-    columns += [Column("variance")] + ([Column(selection.metric.heading)] if selection else [])
+    columns = [*text_columns("rules", "scaling"), Column("k"), Column("variance")]
+    columns += [Column(selection.metric.heading)] if selection else []
     spell, rows = selection and score_format(selection, (score for _, _, score in agreeing)), []
     for (name, k, score), labels in agreeing.items():
         kept = words.variance_share(record.scalings[name].variance_kept(k))
         rows.append(plain_row(", ".join(labels), name, k, kept, *([spell(score)] if spell else [])))
     named = [rule["criterion"] for rule in record.rules if rule["k"] is not None]
-    captions = [
-        "; ".join(f"{name}: {_MEANINGS[name]}" for name in named if name in _MEANINGS) + "."
-    ]
+    captions = ["; ".join(f"{x}: {_MEANINGS[x]}" for x in named if x in _MEANINGS) + "."]
     if selection and any(score is None for _, _, score in agreeing):
         captions.append("No score: that k is beyond a fold's rank, or see the notes.")
     scored_ks = [(name, k) for name, k, score in agreeing if k and score]
@@ -91,10 +75,8 @@ def models_table(selection: Selection) -> Grid:
 
     rows, heading = [], selection.metric.heading
     for name in selection.models:
-        best, plain = (
-            selection.with_pca(model=name).best(),
-            selection.plain.where(k=None, model=name),
-        )
+        best = selection.with_pca(model=name).best()
+        plain = selection.plain.where(k=None, model=name)
         row = plain_row(*cells(best), best.k if best else "-", *cells(plain.best()))
         mark = "*" if name == selection.chosen.model else ""
         rows.append([Cell(words.model_name(selection, name), mark), *row])
@@ -113,12 +95,8 @@ def calibration_table(found: Validation, selection: Selection) -> Grid:
     figures = {name: metric.show(error, like=score) for name, error in errors.items()}
     columns = [Column(name, metric.words) for name in errors]
     columns += [Column(name, "in validation") for name in calibration(found, metric)]
-    caption = (
-        "Bias: the mean of predicted minus measured. SEP: the standard deviation of that. Slope: "
-        "of predicted against measured. RPD: the target's standard deviation over SEP."
-    )
     row = plain_row(*figures.values(), *calibration(found, metric).values())
-    return Grid("Calibration", columns, [row], [caption], topic="validation")
+    return Grid("Calibration", columns, [row], [words.caption("calibration")], topic="validation")
 
 
 def parameter_table(record: Record, selection: Selection, option: str) -> Grid | None:
@@ -153,11 +131,8 @@ def _test_cells(test: Comparison, spell: Callable[[float], str]) -> list[Cell]:
 def _test_caption(selection: Selection) -> str:
     own = selection.metric.words if selection.metric.is_share else "the target's unit"
     unit, factor = ("percentage points", 100) if selection.metric.in_percent else (own, 1)
-    return (
-        f"Differences are in {unit}. p is from the {selection.cv.scoring.test} test, and allows "
-        "for making several comparisons (Holm). Equivalent: the plain 95% interval lies within "
-        f"+/-{factor * selection.negligible:.3g}."
-    )
+    test, negligible = selection.cv.scoring.test, factor * selection.negligible
+    return words.caption("tests", unit=unit, test=test, negligible=negligible)
 
 
 def _count(candidate: Candidate) -> str:
@@ -177,14 +152,15 @@ def comparisons_table(selection: Selection) -> Grid | None:
         plain_row(described(c.a), described(c.b), spell(c.difference)) + _test_cells(c, spell)
         for c in shown
     ]
-    columns = [Column("a", is_text=True), Column("b", is_text=True), Column("a - b")]
-    columns += [Column("interval"), Column("adj. p"), Column("a is", is_text=True)]
+    columns = [*text_columns("a", "b"), *map(Column, ("a - b", "interval", "adj. p"))]
     allows = "are widened as their p is" if shown[0].adjusted_interval else "are plain 95% ones"
-    caption = f"{_test_caption(selection)} The other intervals {allows}."
-    return Grid("Is the difference real?", columns, rows, [caption], topic="tests")
+    key = f"{_test_caption(selection)} The other intervals {allows}."
+    return Grid(
+        "Is the difference real?", columns + text_columns("a is"), rows, [key], topic="tests"
+    )
 
 
-def baselines_table(selection: Selection) -> Grid:
+def baselines_table(selection: Selection) -> Grid | None:
     converged, rows = [test for test in selection.rivals if test.a.converged], []
     spell = score_format(selection, (test.a.score for test in converged))
     signed = _difference_format(selection, (test.difference for test in converged))
@@ -200,4 +176,4 @@ def baselines_table(selection: Selection) -> Grid:
     columns += [Column("minus the choice"), Column("adj. p"), Column("it is", is_text=True)]
     captions = ["! did not converge."] if len(converged) < len(rows) else []
     captions += [_OPTIONS["C"], _test_caption(selection)]
-    return Grid("The second opinion", columns, rows, captions, topic="models")
+    return Grid("The second opinion", columns, rows, captions, topic="models") if rows else None

@@ -1,23 +1,12 @@
 """The tables of what k components keep: the spectrum, the sweep, and evidence without a target."""
 
-from collections.abc import Iterator
+from dataclasses import replace
 from itertools import accumulate, product
 
-from pcabench.messages import printable, shortened
+from pcabench.render import words
 from pcabench.render.grid import Cell, Column, Grid, plain_row
 from pcabench.render.tables.loadings import MOST_COMPONENTS
-from pcabench.render.words import (
-    component_name,
-    model_phrase,
-    number_format,
-    p_value,
-    percent,
-    plain_model,
-    scaling_phrase,
-    score_format,
-    sentence_case,
-    target_name,
-)
+from pcabench.render.words import caption, component_name, number_format, percent
 from pcabench.search.results import Candidate
 from pcabench.search.selection import Selection
 from pcabench.settings.study import HIDDEN_CELLS
@@ -70,7 +59,7 @@ def spectrum_table(record: Record, most_rows: int, *, details: bool) -> Grid:
     return Grid("Eigenvalues and variance", columns, rows, captions, topic="scree")
 
 
-def sweep_tables(record: Record, most_rows: int, *, details: bool) -> Iterator[Grid]:
+def sweep_tables(record: Record, most_rows: int, *, details: bool) -> list[Grid]:
     selection, pca = record.selection, record.pca
     every_k = sorted({at.k for each in record.scalings.values() for at in each.reconstruction})
     kept = {*every_k[:: -(-len(every_k) // most_rows)], every_k[-1], record.choice.k}
@@ -78,24 +67,22 @@ def sweep_tables(record: Record, most_rows: int, *, details: bool) -> Iterator[G
         kept |= {best.k or 0 for best in selection.with_pca().best_by("scaling").values()}
     shown, grids = sorted(kept), []
     if pca.recall:
-        grids.append(recall_table(record, shown))
+        grids.append(_recall_grid(record, shown))
     if pca.held_out and (details or not pca.recall):
         enough = (each.criteria[HIDDEN_CELLS] for each in record.scalings.values())
-        grids.append(hidden_cells_table(record, sorted(kept.union(filter(None, enough)))))
+        grids.append(_hidden_cells_grid(record, sorted(kept.union(filter(None, enough)))))
     if selection or details or not grids:
-        grid = (
-            _score_grid(record, selection, shown, details)
-            if selection
-            else _mse_grid(record, shown)
-        )
-        grid.captions.append("MSE: the error of rebuilding a cell, in its scaling's unit.")
-        grids.append(grid)
-    for grid in grids:
-        if len(shown) < len(every_k):
-            grid.captions.append(
-                f"Showing {len(shown)} of {len(every_k)} values of k; {_ELSEWHERE}"
-            )
-        yield grid
+        grid = selection and _score_grid(record, selection, shown, details)
+        grids.append(grid or _mse_grid(record, shown))
+        grids[-1].captions.append("MSE: the error of rebuilding a cell, in its scaling's unit.")
+    for grid in grids if len(shown) < len(every_k) else ():
+        grid.captions.append(f"Showing {len(shown)} of {len(every_k)} values of k; {_ELSEWHERE}")
+    return grids
+
+
+def _by_k(title: str, cells: dict[Column, list[Cell]], key: str, topic: str) -> Grid:
+    rows = [list(row) for row in zip(*cells.values(), strict=True)]
+    return Grid(title, list(cells), rows, [key], topic=topic)
 
 
 def _error_cells(record: Record, name: str, shown: list[int], field: str) -> list[Cell]:
@@ -106,15 +93,12 @@ def _error_cells(record: Record, name: str, shown: list[int], field: str) -> lis
 
 def _mse_grid(record: Record, shown: list[int]) -> Grid:
     fields = {"MSE": "mse"} | ({"test MSE": "test_mse"} if record.data.test_rows else {})
-    columns = [Column("k")] + [Column(each, name) for name in record.scalings for each in fields]
-    pairs = product(record.scalings, fields.values())
-    cells = [_error_cells(record, name, shown, field) for name, field in pairs]
-    chosen = cells[len(fields) * list(record.scalings).index(record.choice.scaling)]
-    at = shown.index(record.choice.k)
+    cells = {Column("k"): plain_row(*shown)}
+    for name, heading in product(record.scalings, fields):
+        cells[Column(heading, name)] = _error_cells(record, name, shown, fields[heading])
+    chosen, at = cells[Column("MSE", record.choice.scaling)], shown.index(record.choice.k)
     chosen[at] = Cell(chosen[at].text, "*")
-    rows = [list(row) for row in zip(plain_row(*shown), *cells, strict=True)]
-    title = "Reconstruction error by number of components"
-    return Grid(title, columns, rows, ["* chosen."], topic="mse")
+    return _by_k("Reconstruction error by number of components", cells, "* chosen.", "mse")
 
 
 def _score_grid(record: Record, selection: Selection, shown: list[int], details: bool) -> Grid:
@@ -124,7 +108,7 @@ def _score_grid(record: Record, selection: Selection, shown: list[int], details:
     # Bars start just below the lowest score, so that the curve's shape fills them.
     floor = max(0.0, min(scores) - (max(scores) - min(scores)) / 8 - 0.01) if is_share else 0.0
     top = max(*scores, floor + 0.01 if is_share else 0.0) or 1.0
-    spell = score_format(selection, scores)
+    spell = words.score_format(selection, scores)
 
     def cell(each: Candidate | None) -> Cell:
         if each is None:
@@ -134,56 +118,47 @@ def _score_grid(record: Record, selection: Selection, shown: list[int], details:
         mark += "" if each.converged else "!"
         return Cell(spell(each.score), mark, (each.score - floor) / (top - floor))
 
-    columns, cells = [Column("k")], [plain_row(*shown, "no PCA")]
+    cells = {Column("k"): plain_row(*shown, "no PCA")}
     for name, curve in curves.items():
-        columns.append(Column(metric.heading, name))
-        cells.append(list(map(cell, [*map(curve.get, shown), selection.without_pca(scaling=name)])))
+        tops = [*map(curve.get, shown), selection.without_pca(scaling=name)]
+        cells[Column(metric.heading, name)] = list(map(cell, tops))
         if name in _in_full(record, details):
-            columns.append(Column("MSE" if is_share else "PCA MSE", name))
-            cells.append([*_error_cells(record, name, shown, "mse"), Cell("")])
+            errors = _error_cells(record, name, shown, "mse")
+            cells[Column("MSE" if is_share else "PCA MSE", name)] = [*errors, Cell("")]
 
-    has_failed = any("!" in each.mark for row in cells for each in row)
+    has_failed = any("!" in each.mark for own in cells.values() for each in own)
     key = "* chosen, + best, ! did not converge." if has_failed else "* chosen, + best."
     if len(selection.models) > 1:
         key += " Each row has its best model."
     else:
         is_tuned = len(selection.with_pca()) > sum(map(len, curves.values()))
-        model = plain_model(selection, selection.chosen.model, named=True)
+        model = words.plain_model(selection, selection.chosen.model, named=True)
         key += f" The model is {model}{', at its best in each row' if is_tuned else ''}."
     rival = selection.strongest("without-pca")
     if rival and rival.a not in selection.swept:
-        about = f"{model_phrase(selection, rival.a)}, {scaling_phrase(rival.a.scaling)}"
+        about = f"{words.model_phrase(selection, rival.a)}, {words.scaling_phrase(rival.a.scaling)}"
         key += f" The best other model without PCA has {spell(rival.a.score)} ({about})."
-    title = f"{sentence_case(metric.words)} and reconstruction error by number of components"
+    title = f"{words.sentence_case(metric.words)} and reconstruction error by number of components"
     if not is_share:
         title = "Prediction error and reconstruction error by number of components"
-        key += f" {metric.words}: the error of predicting {target_name(record)}, in its unit. PCA"
-    rows = [list(row) for row in zip(*cells, strict=True)][: -1 if record.data.is_sparse else None]
+        target = words.target_name(record)
+        key += f" {metric.words}: the error of predicting {target}, in its unit. PCA"
+    grid = _by_k(title, cells, key, "accuracy" if is_share else "error")
     bars = f"Bars run from {metric.show(floor)} to {metric.show(top)}."
-    return Grid(title, columns, rows, [key], bars, "accuracy" if is_share else "error")
+    return replace(grid, rows=grid.rows[: -1 if record.data.is_sparse else None], bar_caption=bars)
 
 
-def hidden_cells_table(record: Record, shown: list[int]) -> Grid:
-    columns, cells = [Column("k")], [plain_row(*shown)]
+def _hidden_cells_grid(record: Record, shown: list[int]) -> Grid:
+    cells = {Column("k"): plain_row(*shown)}
     for name, pca in record.scalings.items():
         explained = {each.k: each.explained for each in pca.held_out or ()}
         marks = {pca.criteria.get("held-out"): "+"}
         if name == record.choice.scaling:
             marks[record.choice.k] = "*" + marks.get(record.choice.k, "")
-        columns.append(Column("explained", name))
-        cells.append([_share(explained.get(k), marks.get(k, "")) for k in shown])
-    caption = (
-        "* chosen, + the fewest that do as well as any. Each cell of a held-out row is hidden, and "
-        "predicted from the rest of that row; 0% is as good as its column's mean."
-    )
-    captions = (
-        [caption, "Never compare scalings by it."]
-        if record.scalings.keys() - {record.choice.scaling}
-        else [caption]
-    )
-    rows = [list(row) for row in zip(*cells, strict=True)]
-    title = "How much of a hidden cell the components explain"
-    return Grid(title, columns, rows, captions, topic="hidden_cells")
+        shares = [_share(explained.get(k), marks.get(k, "")) for k in shown]
+        cells[Column("explained", name)] = shares
+    key = caption("hidden_cells") + " Never compare scalings by it." * (len(record.scalings) > 1)
+    return _by_k("How much of a hidden cell the components explain", cells, key, "hidden_cells")
 
 
 def _share(share: float | None, mark: str) -> Cell:
@@ -192,28 +167,17 @@ def _share(share: float | None, mark: str) -> Cell:
     return Cell("<-100%" if share < -1 else f"{share:z.2%}", mark, max(share, 0))
 
 
-def recall_table(record: Record, shown: list[int]) -> Grid:
-    columns = [Column("k"), Column("size")]
-    cells = [plain_row(*shown), plain_row(*(percent(k / record.data.features, 1) for k in shown))]
+def _recall_grid(record: Record, shown: list[int]) -> Grid:
+    sizes = (percent(k / record.data.features, 1) for k in shown)
+    cells = {Column("k"): plain_row(*shown), Column("size"): plain_row(*sizes)}
     for name, pca in record.scalings.items():
-        found = {each.k: each for each in pca.recall or ()}
-        chosen = record.choice.k if name == record.choice.scaling else None
-        columns += [Column("recall", name), Column("95% sure", name)]
-        points = list(map(found.get, shown))
-        cells.append(
-            [
-                _share(at.recall if at else None, "*" if at and at.k == chosen else "")
-                for at in points
-            ]
-        )
-        ends = (at.interval if at else () for at in points)
-        cells.append(plain_row(*(" to ".join(percent(end, 1) for end in pair) for pair in ends)))
-    caption = (
-        f"* chosen. Recall: the share of a held-out row's {record.settings.neighbors[0]} nearest "
-        "rows that are still its nearest in k components. Size: k against the columns."
-    )
-    rows = [list(row) for row in zip(*cells, strict=True)]
-    return Grid("How many neighbours the components keep", columns, rows, [caption], topic="recall")
+        recalls = {each.k: each.recall for each in pca.recall or ()}
+        ends = {at.k: " to ".join(percent(x, 1) for x in at.interval) for at in pca.recall or ()}
+        marks = {record.choice.k: "*"} if name == record.choice.scaling else {}
+        cells[Column("recall", name)] = [_share(recalls.get(k), marks.get(k, "")) for k in shown]
+        cells[Column("95% sure", name)] = [Cell(ends.get(k, "")) for k in shown]
+    key = caption("recall", neighbours=record.settings.neighbors[0])
+    return _by_k("How many neighbours the components keep", cells, key, "recall")
 
 
 def associations_table(record: Record) -> Grid:
@@ -223,14 +187,11 @@ def associations_table(record: Record) -> Grid:
     columns += [Column(f"all {record.choice.k}"), Column("adj. p")]
     rows = [
         plain_row(
-            shortened(printable(each.variable), 24),
+            words.short_name(each.variable, 24),
             *(f"{share:.2f}" for share in (*each.r2[:count], each.share)),
-            "0.001" if each.p_adjusted <= 0.001 else p_value(each.p_adjusted),
+            "0.001" if each.p_adjusted <= 0.001 else words.p_value(each.p_adjusted),
         )
         for each in record.associations
     ]
-    caption = (
-        "The share of a component's variance that the variable explains (R2). p is for all of them "
-        "together, from 999 shuffles."
-    )
-    return Grid("What each component tracks", columns, rows, [caption], topic="associations")
+    key = caption("associations")
+    return Grid("What each component tracks", columns, rows, [key], topic="associations")

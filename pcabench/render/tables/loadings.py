@@ -4,12 +4,11 @@ import numpy as np
 
 from pcabench.arrays import Floats, Ints
 from pcabench.explain.loadings import Loadings
-from pcabench.messages import counted, printable, shortened
+from pcabench.messages import counted
 from pcabench.render.grid import Column, Grid, plain_row
-from pcabench.render.words import component_name, rotation_of, scaling_phrase
+from pcabench.render.words import caption, component_name, rotation_of, scaling_phrase, short_name
 from pcabench.study.record import Record
 
-_NAME_WIDTH = 30
 _MOST_FEATURES, _FEATURES_OF_MANY, _TOP_FEATURES = 100, 30, 5
 _LEAST_COMPONENTS = 4
 MOST_COMPONENTS = 12
@@ -53,7 +52,7 @@ def chosen_phrase(record: Record, shown: int) -> str:
 
 
 def _name(record: Record, feature: int) -> str:
-    return shortened(printable(record.data.feature_names[feature]), _NAME_WIDTH)
+    return short_name(record.data.feature_names[feature])
 
 
 def _headings(record: Record, count: int) -> list[Column]:
@@ -81,17 +80,13 @@ def _contributions_table(record: Record) -> Grid:
             f"{_name(record, each)} ({'-' if unit[each] < 0 else '+'}) {shares[each]:.{decimals}%}"
             for each in top
         )
-        rows.append(
-            plain_row(component_name(record, at), f"{record.axes.shares[at]:.1%}", ", ".join(parts))
-        )
+        share = f"{record.axes.shares[at]:.1%}"
+        rows.append(plain_row(component_name(record, at), share, ", ".join(parts)))
     columns = [Column(""), Column("variance"), Column("top features", is_text=True)]
     squared = "rotated loading" if rotation_of(record) else "weight"
-    caption = (
-        f"A feature's share goes by its squared {squared}; an equal one is {100 * equal:.3g}%. "
-        "(+) rises with the component, and (-) falls."
-    )
+    key = caption("contributions", squared=squared, equal=100 * equal)
     cut = [f"Showing {chosen_phrase(record, len(rows))}."] if len(rows) < record.choice.k else []
-    return Grid("What each component is made of", columns, rows, [caption, *cut], topic="loadings")
+    return Grid("What each component is made of", columns, rows, [key, *cut], topic="loadings")
 
 
 def _correlations_table(record: Record, found: Loadings) -> Grid:
@@ -119,16 +114,8 @@ def _correlations_table(record: Record, found: Loadings) -> Grid:
 
 
 def _captions(record: Record, found: Loadings, shown: int, used: int) -> list[str]:
-    meaning = "A loading is the correlation of a feature with a component."
-    if found.rotation == "promax":
-        meaning = (
-            "A loading is a component's weight in a feature (the pattern matrix). The components "
-            "correlate, so their shares of the variance overlap."
-        )
-    captions = [
-        f"{meaning} Those below {_SMALL} are blank, unless they lead a weak component.",
-        "Communality: the share of the feature's variance that the chosen components keep.",
-    ]
+    meaning = caption("pattern" if found.rotation == "promax" else "correlation")
+    captions = [caption("loadings", meaning=meaning, small=_SMALL)]
     if record.adequacy.kmo_by_feature:
         captions.append("A KMO below 0.5 marks a feature that shares little with the others.")
     elif record.adequacy.undefined:
@@ -161,11 +148,10 @@ def _vectors_table(record: Record) -> Grid:
     shown = np.sort(heaviest if len(used) <= _MOST_FEATURES else heaviest[:_FEATURES_OF_MANY])
     rows = [plain_row(_name(record, at), *(f"{v:z.4f}" for v in vectors[:, at])) for at in shown]
     columns = [Column("feature", is_text=True), *_headings(record, len(vectors))]
-    captions = []
-    if len(vectors) < record.pca.rank or len(shown) < record.data.features:
-        which = f"the {len(shown)} heaviest of {record.data.features:,} features on "
-        which = which if len(shown) < record.data.features else ""
-        captions.append(f"Showing {which}the first {len(vectors)} components; see loadings.csv.")
+    some = f"the {len(shown)} heaviest of {record.data.features:,} features on "
+    which = some if len(shown) < record.data.features else ""
+    cut = f"Showing {which}the first {len(vectors)} components; see loadings.csv."
+    captions = [cut] if which or len(vectors) < record.pca.rank else []
     kind = f"{record.axes.method} directions" if record.own_components else "Eigenvectors"
     title = f"{kind} under {scaling_phrase(record.choice.scaling)}"
     return Grid(title, columns, rows, captions, topic="circle")
