@@ -1,5 +1,6 @@
 """The methods paragraph says what was done, and nothing that was not."""
 
+from support import ROOT, one_line
 import gzip
 import re
 from dataclasses import replace
@@ -199,6 +200,7 @@ def test_everything_has_a_wording_and_every_citation_a_reference():
     assert set(table["criteria"]) == {*SCORE_CRITERIA, *RULES, *HELD_OUT_CRITERIA, "components"}
     assert set(table["quirks"]) == set(DESCRIPTIONS)
     wordings = " ".join(" ".join(table[part].values()) for part in table if part != "references")
+    wordings += " " + one_line((ROOT / "pcabench/render/methods.txt.jinja").read_text())
     assert set(re.findall(r"(?:\(|; )([A-Z][\w .]+ \d{4})\)", wordings)) == set(table["references"])
 
 
