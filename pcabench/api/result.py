@@ -39,37 +39,29 @@ if TYPE_CHECKING:
 
 @dataclass(frozen=True)
 class Setting:
-    """The JSON key `best`, as attributes."""
-
-    scaling: str
-    k: int | None
-    C: float | None
-    accuracy: float | None
-    model: str
-    params: dict[str, str | int | float] = field(hash=False)
-    score: float
-    whiten: bool | None = None
-
-
-@dataclass(frozen=True)
-class Chosen:
-    """The JSON key `choice`, as attributes."""
+    """The JSON key `best`, as attributes. Without a target, a choice has only the first two."""
 
     scaling: str
     k: int
-    criterion: str
-    cumulative_variance: float
     C: float | None
     accuracy: float | None
+    model: str | None
+    params: dict[str, str | int | float] | None = field(hash=False)
+    score: float | None
+    whiten: bool | None
+
+
+@dataclass(frozen=True)
+class Chosen(Setting):
+    """The JSON key `choice`, as attributes."""
+
+    criterion: str
+    cumulative_variance: float
     corrected_accuracy: float | None
     interval: tuple[float, float] | None
     stability: Stability | None
-    model: str | None
-    params: dict[str, str | int | float] | None
-    score: float | None
     corrected_score: float | None
     r2: float | None
-    whiten: bool | None = None
 
 
 class FittedModel:
@@ -98,7 +90,7 @@ class FittedModel:
         request = Request(self._fitted, reading, **asked)
         with open_executor(reading, Observer()) as executor:
             output = OutputTable(request, data, executor.mapper, is_local=True)
-            table = pd.concat(list(output), ignore_index=True)
+            table = pd.concat(output.blocks(Observer()), ignore_index=True)
         table.attrs["notes"] = [note.message for note in output.notes]
         return table
 

@@ -1,7 +1,7 @@
 """What the commands do. Each imports what only it needs, to keep the others' start-up short."""
 
 import sys
-from collections.abc import Iterable, Iterator, Mapping, Sized
+from collections.abc import Iterator, Mapping
 from contextlib import contextmanager, nullcontext
 from dataclasses import replace
 from pathlib import Path
@@ -81,31 +81,24 @@ def apply_and_write(
     from pcabench.predict.new_rows import OutputTable, Request
     from pcabench.store.folder import check_output, output_file
     from pcabench.store.model_npz import model_file, read_model
-    from pcabench.store.predictions import check_format, write_output
+    from pcabench.store.predictions import write_output
 
     model_path, suffix = model_file(Path(model)), Path(output or "").suffix.lower()
     if file := None if output is None or output == "-" else Path(output):
         check_output(file, model_path, table)
-    check_format(suffix, request := Request(read_model(model_path), settings, **asked))
+    request = Request(read_model(model_path), settings, **asked)
     # A bar and a table would garble each other on one terminal.
     view = settings if file or not sys.stdout.isatty() else replace(settings, quiet=True)
     with _observing(view) as observer, open_executor(settings, Observer()) as executor:
         rows = OutputTable(request, table, executor.mapper, is_local=not settings.scheduler)
         observer.stage("Writing")
         with output_file(file) if file else nullcontext(sys.stdout.buffer) as stream:
-            write_output(stream, suffix, rows, _counted(rows, rows.rows, observer))
+            write_output(stream, suffix, rows, observer)
             stream.flush()
     for note in rows.notes:
         # The CSV has no room for a warning, so it is never silenced.
         if note.level == "warning" or not settings.quiet:
             tell(f"{'Score' if note.code == 'score' else note.level.title()}: {note.message}")
-
-
-def _counted(tables: Iterable[Sized], rows: int, observer: Observer) -> Iterator[Sized]:
-    done = 0
-    for table in tables:
-        yield table
-        observer.progress(done := done + len(table), rows, "rows")
 
 
 def _save(record: Record, view: Output, origin: Study | Path) -> None:

@@ -4,13 +4,14 @@ import os
 from collections.abc import Iterator
 from dataclasses import dataclass, field, replace
 from functools import partial
+from itertools import chain
 from typing import Any
 
 import numpy as np
 import pandas as pd
 
 from pcabench.arrays import Bools, Cells, Floats, Ints, Matrix, State, dense
-from pcabench.messages import InputError, Note, counted, listed, printable, quoted
+from pcabench.messages import InputError, Note, Observer, counted, listed, printable, quoted
 from pcabench.predict.model import FittedEstimator, FittedPipeline
 from pcabench.predict.validation import Validation, all_held_out, calibrated, calibration
 from pcabench.schema.new_rows import NewRows, read_new_rows
@@ -64,16 +65,15 @@ class Summary:
     def add(self, more: "Summary") -> None:
         self.source, self.scored = more.source, self.scored + more.scored
         self.notes |= {key: note for key, note in more.notes.items() if key not in self.notes}
-        self.row_lists = {
-            n: self.row_lists.get(n, RowList()) + own for n, own in more.row_lists.items()
-        }
+        for kind, rows in more.row_lists.items():
+            self.row_lists[kind] = self.row_lists.get(kind, RowList()) + rows
 
 
 class OutputTable:
     """The table of a Request, in blocks. Once they are read, `notes` has the rest."""
 
     def __init__(self, request: Request, data: Any, mapper: Mapper, *, is_local: bool) -> None:
-        """Local threads get blocks that are read here. Other workers read their own parts."""
+        """With `is_local`, blocks are read here. Other workers read their own parts."""
         schema, reading = request.fitted.schema, request.reading
         if request.predict and request.fitted.estimator is None:
             raise InputError(
@@ -92,11 +92,12 @@ class OutputTable:
             whole = _apply(request, data)
             self.rows, self._parts = len(whole[0]), iter([[whole]])
 
-    def __iter__(self) -> Iterator[pd.DataFrame]:
-        for part in self._parts:
-            for table, summary in part:
-                self._summary.add(summary)
-                yield table
+    def blocks(self, observer: Observer) -> Iterator[pd.DataFrame]:
+        done = 0
+        for table, summary in chain.from_iterable(self._parts):
+            self._summary.add(summary)
+            yield table
+            observer.progress(done := done + len(table), self.rows, "rows")
 
     @property
     def notes(self) -> list[Note]:
@@ -123,9 +124,8 @@ def _apply(request: Request, data: Any) -> tuple[pd.DataFrame, Summary]:
         missing = np.isnan(new.features @ np.ones(new.features.shape[1])) & ~new.unreadable
     usable = np.isfinite(t2) & np.isfinite(q) & ~new.unreadable & (schema.impute | ~missing)
     outliers = fitted.are_outliers(t2, q) & usable
-    summary = Summary(
-        source or new.source, row_lists=_row_lists(fitted, new, numbers, usable, missing, outliers)
-    )
+    row_lists = _row_lists(fitted, new, numbers, usable, missing, outliers)
+    summary = Summary(source or new.source, row_lists=row_lists)
     # Of a file in blocks, each kind of note is given for the first block that has it.
     summary.notes = {each.code if is_block else each.message: each for each in new.notes}
     coordinates[~usable] = t2[~usable] = q[~usable] = np.nan
@@ -135,9 +135,8 @@ def _apply(request: Request, data: Any) -> tuple[pd.DataFrame, Summary]:
         table = pd.DataFrame({"prediction": _spread(predicted, usable, fitted)})
         if estimator.metric.response == "margins" and new.labels is not None:
             predicted = fitted.predicted(coordinates[usable], "margins")
-        if (
-            truth := new.values if new.labels is None else np.array(new.labels, object)
-        ) is not None:
+        truth = new.values if new.labels is None else np.array(new.labels, object)
+        if truth is not None:
             is_known = truth != "" if new.values is None else np.isfinite(truth)
             counts = (is_known & (numbers % request.stride == 0))[usable]
             summary.scored.append((truth[usable][counts], predicted[counts]))
@@ -189,21 +188,16 @@ def _spread(predicted: Cells, usable: Bools, fitted: FittedPipeline) -> Cells:
 
 
 def _row_lists(
-    fitted: FittedPipeline,
-    new: NewRows,
-    numbers: Ints,
-    usable: Bools,
-    incomplete: Bools,
-    odd: Bools,
+    fitted: FittedPipeline, new: NewRows, numbers: Ints, usable: Bools, holed: Bools, odd: Bools
 ) -> dict[str, RowList]:
-    missing = incomplete & (not fitted.schema.impute)
+    missing = holed & (not fitted.schema.impute)
     refused, causes = ~usable & ~new.unreadable & ~missing, {}
     if missing.any():
         column = np.isnan(dense(new.features[[missing.argmax()]])).argmax()
         causes["missing"] = quoted(fitted.schema.feature_names[column])
     if refused.any():
         causes["refused"] = _refusal(fitted, new.features[[refused.argmax()]])
-    kinds = {"filled": incomplete & usable, "unreadable": new.unreadable, "outliers": odd}
+    kinds = {"filled": holed & usable, "unreadable": new.unreadable, "outliers": odd}
     return {
         kind: RowList(int(rows.sum()), tuple(numbers[rows][:_NAMED_ROWS]), causes.get(kind, ""))
         for kind, rows in (kinds | {"missing": missing, "refused": refused}).items()

@@ -7,21 +7,12 @@ from dataclasses import dataclass
 
 from pcabench.explain.outliers import RowDiagnostics
 from pcabench.study.record import Record
+from pcabench.tables.cells import plain_number
 
 # Okabe and Ito's colours, and Paul Tol's muted set: both safe for colour-blind readers.
 FEW_COLOURS = ("#0072B2", "#E69F00", "#009E73", "#CC79A7", "#D55E00", "#56B4E9", "#000000")
-MANY_COLOURS = (
-    "#332288",
-    "#DDCC77",
-    "#117733",
-    "#CC6677",
-    "#88CCEE",
-    "#882255",
-    "#44AA99",
-    "#999933",
-    "#AA4499",
-    "#555555",
-)
+MANY_COLOURS: tuple[str, ...] = ("#332288", "#DDCC77", "#117733", "#CC6677", "#88CCEE")
+MANY_COLOURS += ("#882255", "#44AA99", "#999933", "#AA4499", "#555555")
 MOST_LEGEND_LEVELS = 30
 _EMPTY = "(empty)"
 
@@ -74,9 +65,8 @@ class Points:
         elif rows.values and any(each is not None for each in rows.values):
             colourings.append(Amounts(named(data.target, "Target"), rows.values))
         if rows.groups:
-            colourings.append(
-                _levels(named(data.group_name or record.settings.group, "Group"), rows.groups)
-            )
+            title = named(data.group_name or record.settings.group, "Group")
+            colourings.append(_levels(title, rows.groups))
         # The --color column may be the target or the group.
         distinct = {each.title: each for each in colourings}
         return cls(rows, data.rows + (data.test_rows or 0), list(distinct.values()))
@@ -100,7 +90,7 @@ def row_words(number: int, *, in_test_file: bool) -> str:
 
 
 def named(column: str | None, otherwise: str) -> str:
-    """A column known only by its position has no name to show."""
+    """The column's name, or `otherwise` if it is known only by its position."""
     return column if column and not re.fullmatch(r"(column )?\d+", column) else otherwise
 
 
@@ -111,7 +101,7 @@ def _levels(title: str, cells: list[str]) -> Levels:
 
 
 def by_content(title: str, cells: list[str]) -> Levels | Amounts:
-    """Numbers get a colour scale, unless they are as few as codes would be."""
+    """The cells as amounts if they are numbers, and more than codes would be; else as levels."""
     numbers = {cell: _number(cell) for cell in set(cells)}
     words = sum(number is None for number in numbers.values())
     # One word among the numbers stands for the missing cells.
@@ -121,8 +111,4 @@ def by_content(title: str, cells: list[str]) -> Levels | Amounts:
 
 
 def _number(cell: str) -> float | None:
-    try:
-        number = float(cell)
-    except ValueError:
-        return None
-    return number if math.isfinite(number) else None
+    return number if math.isfinite(number := plain_number(cell, ".")) else None

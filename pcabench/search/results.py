@@ -146,10 +146,6 @@ class CVResults:
         converged = self.column("converged")
         return self.pick(self.chooser(converged | ~converged.any()))
 
-    def ranked(self) -> list[Candidate]:
-        top = self.top() if self else None
-        return [top, *self.among([c for c in self if c is not top]).ranked()] if top else []
-
     def best(self) -> Candidate | None:
         """The top one, if it converged."""
         return self.top() if any(each.converged for each in self) else None

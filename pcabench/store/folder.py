@@ -20,20 +20,10 @@ from pcabench.settings.data import Inputs
 INPUT_COPIES = ("input.npz", "input-test.npz")
 METHODS = "methods.md"
 """A paper's folder may hold one of its own, so this file gives way where others stop the run."""
+_TABLES = "spectrum", "sweep", "loadings", "correlations", "scores", "predictions", "coefficients"
 _OUTPUTS = (
-    METHODS,
-    "result.json",
-    "experiment.toml",
-    "report.html",
-    "spectrum.csv",
-    "sweep.csv",
-    "loadings.csv",
-    "correlations.csv",
-    "scores.csv",
-    "predictions.csv",
-    "coefficients.csv",
-    "model.npz",
-    "pipeline.py",
+    *(METHODS, "result.json", "experiment.toml", "report.html", "model.npz", "pipeline.py"),
+    *(f"{name}.csv" for name in _TABLES),
     *(f"figures/{name}.{kind}" for name in FIGURES for kind in ("png", "svg")),
 )
 # Lists the files that pcabench wrote, with the hashes that each may have.
@@ -78,11 +68,8 @@ def foreign_files(folder: Path, names: Iterable[str]) -> list[str]:
 
 def inputs_within(folder: Path, inputs: Inputs) -> list[str]:
     """The copies in `folder` that this run reads. Refuses an input that it would replace."""
-    read = {
-        os.path.realpath(each)
-        for each in (inputs.data, inputs.test, inputs.validate, inputs.labels)
-        if each
-    }
+    paths = inputs.data, inputs.test, inputs.validate, inputs.labels
+    read = set(map(os.path.realpath, filter(None, paths)))
     if replaced := listed(name for name in _OUTPUTS if os.path.realpath(folder / name) in read):
         problem = f"--out would replace {replaced}, which is the input"
         raise InputError(f"{problem}. Choose another folder.")
@@ -90,7 +77,7 @@ def inputs_within(folder: Path, inputs: Inputs) -> list[str]:
 
 
 def check_output(output: Path, model: Path, table: str) -> None:
-    """For the file of `predict` and `transform`."""
+    """Refuse an --output that cannot be written, or would replace the input or the model."""
     if output.is_dir():
         raise InputError(f"--output: {output} is a folder. Name a file.")
     if not output.parent.is_dir():
@@ -117,7 +104,10 @@ def write_folder(
     check_folder(folder, copies_input=any(name in files for name in INPUT_COPIES), leave=leave)
     with _write_errors(f"--out: cannot write to {folder}", "folder"):
         (folder / "figures").mkdir(parents=True, exist_ok=True)
-        _remove_abandoned_staging(folder)
+        for path in folder.glob(f"{_STAGING}*"):
+            with suppress(OSError):
+                if time.time() - path.stat().st_mtime > _ABANDONED_SECONDS:
+                    shutil.rmtree(path)
         with _staging(folder) as staging:
             (staging / "figures").mkdir()
             for name, content in files.items():
@@ -197,13 +187,6 @@ def _read_manifest(folder: Path) -> dict[str, list[str]]:
 def _write_manifest(staging: Path, folder: Path, entries: Mapping[str, list[str]]) -> None:
     (staging / _MANIFEST).write_text(json.dumps(entries, indent=1, sort_keys=True))
     (staging / _MANIFEST).replace(folder / _MANIFEST)
-
-
-def _remove_abandoned_staging(folder: Path) -> None:
-    for path in folder.glob(f"{_STAGING}*"):
-        with suppress(OSError):
-            if time.time() - path.stat().st_mtime > _ABANDONED_SECONDS:
-                shutil.rmtree(path)
 
 
 @contextmanager

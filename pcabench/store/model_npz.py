@@ -139,7 +139,7 @@ def read_model(path: Path) -> FittedPipeline:
 
 
 def _unpacked(path: Path) -> State:
-    """Raises OSError if the file cannot be opened, and ValueError if it is not such an archive."""
+    """The file's arrays. Raises OSError if it cannot be opened, and ValueError if it is bad."""
     with path.open("rb") as file:
         try:
             with zipfile.ZipFile(file) as archive:
@@ -172,7 +172,7 @@ def _array(content: bytes) -> Cells:
 
 @np.errstate(all="ignore")
 def _assembled(description: _Description, arrays: State) -> FittedPipeline:
-    """The parts are checked by trying them, so this knows no step or model by name."""
+    """The model. Its parts are checked by trying them, so this knows no step or model by name."""
     if description.format < 1 or str(arrays.pop("checksum", "")) != checksum(arrays):
         raise ValueError("it has been changed since it was saved")
 
@@ -181,7 +181,7 @@ def _assembled(description: _Description, arrays: State) -> FittedPipeline:
         require({name: all(np.isfinite(a).all() for a in own.values() if a.dtype.kind == "f")})
         return own
 
-    schema, model, estimator = description.schema, description.model, None
+    schema, model = description.schema, description.model
     recipe = parse_recipe(description.scaling, impute=description.impute).along(schema.segments)
     states = tuple(group(f"step{at}") for at in range(len(recipe.steps)))
     fitted = FittedRecipe(recipe, states, width := len(schema.feature_names))
@@ -202,12 +202,10 @@ def _assembled(description: _Description, arrays: State) -> FittedPipeline:
         "limits": all(limit >= 0 for limit in description.limits or ()),
     }
     require(checks)
-    if model:
-        estimator = _estimator(model, group("model"), schema, k)
+    estimator = _estimator(model, group("model"), schema, k) if model else None
     # New rows need neither the number of training rows nor which columns varied, so none is saved.
-    basis = Basis(
-        fitted, Decomposition(rows=0, varying=np.ones(width, bool), remainder=None, **pca)
-    )
+    axes = Decomposition(rows=0, varying=np.ones(width, bool), remainder=None, **pca)
+    basis = Basis(fitted, axes)
     scoring = rotation.get("score_matrix")
     return FittedPipeline(schema, basis, description.limits, estimator, description.study, scoring)
 

@@ -19,7 +19,7 @@ _SMALL = 1e-10
 
 
 def chosen_model(record: Record) -> Model | None:
-    """None without a target, and for a user's own estimator."""
+    """The built-in model of the choice. None without a target, or for a user's own."""
     found = record.selection
     return models_for(found.metric.task).get(found.chosen.model) if found else None
 
@@ -33,7 +33,8 @@ def named_specs(record: Record) -> dict[str, SklearnSpec]:
     """The steps in order. A user's own estimator is not among them."""
     # Without a model, the pipeline gives the coordinates of scores.csv, which are not whitened.
     whiten, k = record.selection is not None and record.selection.chosen.whiten, record.choice.k
-    steps, codes = record.recipe(record.choice.scaling).steps, missing_codes(record)
+    recipe = record.recipe(record.choice.scaling)
+    steps, codes = recipe.steps, missing_codes(record)
     is_chain = sum(not isinstance(step, Impute) for step in steps) > 1
     specs = [("gaps", function_spec(f"{ESTIMATORS}.as_gaps", codes=codes))] if codes else []
     if levels := record.data.levels:
@@ -42,9 +43,7 @@ def named_specs(record: Record) -> dict[str, SklearnSpec]:
         specs.insert(0, ("encode", encoder))
     magnifier = _magnifier(record.data.smallest_spread or 0)
     dense = [("dense", function_spec(f"{ESTIMATORS}.made_dense"))]
-    sparse_steps = (
-        record.recipe(record.choice.scaling).sparse_steps if record.data.is_sparse else -1
-    )
+    sparse_steps = recipe.sparse_steps if record.data.is_sparse else -1
     specs = dense + specs if record.data.came_sparse and not record.data.is_sparse else specs
     for at, step in enumerate(steps, start=1):
         specs += dense if at == sparse_steps + 1 else []
@@ -87,7 +86,7 @@ def _ignores_size(step: Step, width: int) -> bool:
 
 
 def build_pipeline(record: Record, models: dict[str, Model]) -> Any:
-    """`models` holds the user's own estimators, if they are at hand."""
+    """An unfitted Pipeline. `models` holds the user's own estimators, if they are at hand."""
     from sklearn.pipeline import Pipeline  # Slow to import, and --out has no need of it.
 
     steps = [(name, spec.build()) for name, spec in named_specs(record).items()]

@@ -2,23 +2,24 @@
 
 from collections.abc import Iterable
 from contextlib import ExitStack
-from typing import IO, Any
+from typing import IO
 
 import numpy as np
 import pandas as pd
 import pyarrow.parquet
 
 from pcabench.arrays import Cells
-from pcabench.messages import InputError
+from pcabench.messages import InputError, Observer
 from pcabench.predict.new_rows import OutputTable, Request
 from pcabench.render.csv import csv_blocks
 from pcabench.tables.cells import any_number
 
 
-def write_output(
-    stream: IO[bytes], suffix: str, output: OutputTable, tables: Iterable[Any]
-) -> None:
-    """Write the blocks of `output`, which come as `tables`, in the format that the suffix names."""
+def write_output(stream: IO[bytes], suffix: str, output: OutputTable, observer: Observer) -> None:
+    """Write the blocks of `output` as they come, in the format that the suffix names."""
+    tables = output.blocks(observer)
+    if suffix == ".npy" and output.request.probabilities:
+        raise InputError("A .npy file holds only the predictions. Name a .csv or a .parquet file.")
     if suffix == ".parquet":
         return _write_parquet(stream, tables)
     for at, table in enumerate(tables):
@@ -34,11 +35,6 @@ def write_output(
     return None
 
 
-def check_format(suffix: str, request: Request) -> None:
-    if suffix == ".npy" and request.probabilities:
-        raise InputError("A .npy file holds only the predictions. Name a .csv or a .parquet file.")
-
-
 def _bare(table: pd.DataFrame, request: Request) -> Cells:
     """The scores, or the predictions. A row without any is NaN, or empty text."""
     if not request.predict:
@@ -46,9 +42,7 @@ def _bare(table: pd.DataFrame, request: Request) -> Cells:
     if not (classes := request.fitted.schema.class_names):
         return table["prediction"].to_numpy()
     numbers = list(map(any_number, classes))
-    are_numbers = all(
-        x is not None and f"{x:.15g}" == name for x, name in zip(numbers, classes, strict=True)
-    )
+    are_numbers = [x is not None and f"{x:.15g}" for x in numbers] == classes
     values = np.array([*numbers, np.nan] if are_numbers else [*classes, ""])
     return np.asarray(values[pd.Index(classes).get_indexer(pd.Index(table["prediction"]))])
 

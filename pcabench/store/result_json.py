@@ -135,10 +135,8 @@ def _record(stored: View) -> Record:
         "sample": all(len(values) == features for values in drawn)
         and (sample is None or sample.scaled.keys() >= swept.keys()),
         "curves": curves is None
-        or (
-            curves.before.shape == curves.after.shape == (len(curves.rows), features)
-            and len(curves.axis) == features
-        ),
+        or curves.before.shape == curves.after.shape == (len(curves.rows), len(curves.axis)),
+        "curves.axis": curves is None or len(curves.axis) == features,
         "profiles": record.profiles is None or record.profiles.is_whole(rows, features),
         "coefficients": record.coefficients is None or len(record.coefficients) == features,
         "loadings": record.loadings is None or record.loadings.is_whole(features, k, is_cut),
@@ -183,9 +181,7 @@ def _selection(stored: View, record: Record, ks: Mapping[str, list[int]]) -> Sel
     chosen = replace(found(stored["choice"]), predictions=predictions)
     swept[swept.index(chosen)], best = chosen, found(stored["best"])
     rivals = _convert(stored["baselines"], list[Candidate])
-    tests = [
-        each | {"a": found(each["a"]), "b": found(each["b"])} for each in stored["comparisons"]
-    ]
+    tests = [test | {side: found(test[side]) for side in "ab"} for test in stored["comparisons"]]
     # Of the second opinion's tests, only the adjusted p and interval are stored.
     tests += [
         each | {"a": rival, "b": chosen, "p": math.nan, "adjusted_interval": each["interval"]}
@@ -207,10 +203,7 @@ def _selection(stored: View, record: Record, ks: Mapping[str, list[int]]) -> Sel
         "evaluation": metric.task == evaluation["task"],
         "candidates": {(each.scaling, each.k, each.model) for each in selection.swept} == wanted
         and all(isinstance(each.params.get("C", 1), int | float) for each in cv),
-        "rules": all(
-            (each.k or 0) <= len(record.scalings[each.scaling].eigenvalues)
-            for each in picks.values()
-        ),
+        "rules": all((x.k or 0) <= record.scalings[x.scaling].rank for x in picks.values()),
         "best": best.k is not None and best.converged and chosen.converged,
         "confusion": list(map(len, selection.confusion or ())) == [classes] * classes,
     }
@@ -219,7 +212,7 @@ def _selection(stored: View, record: Record, ks: Mapping[str, list[int]]) -> Sel
 
 
 def _held_out(stored: View | None, metric: str, classes: int) -> tuple[HeldOut, Floats]:
-    """Also returns the choice's predictions."""
+    """The held-out rows, and the choice's predictions for them."""
     kind: Any = int if classes else float
 
     def array(key: str, kind: Any = int) -> Any:

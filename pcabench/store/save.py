@@ -22,15 +22,9 @@ from pcabench.settings.data import Inputs, Reading
 from pcabench.settings.experiment import names_in
 from pcabench.settings.files import experiment_toml
 from pcabench.settings.study import OWN_SPLITS
+from pcabench.store import folder as folders
 from pcabench.store import frames
-from pcabench.store.folder import (
-    INPUT_COPIES,
-    METHODS,
-    check_folder,
-    foreign_files,
-    inputs_within,
-    write_folder,
-)
+from pcabench.store.folder import INPUT_COPIES, METHODS
 from pcabench.store.model_npz import FILE_NAME, model_beside, model_bytes
 from pcabench.store.pipeline import chosen_model
 from pcabench.store.result_json import to_json
@@ -48,13 +42,13 @@ _APPLIED_ALREADY = ("target", "ignore", "id", "color", "labels", "test", "show_s
 
 def save_results(record: Record, folder: Path, observer: Observer, origin: Study | Path) -> None:
     """Write the files of --out. `origin` is the study that ran, or the result.json to redraw."""
-    leave = inputs_within(folder, record.settings)
+    leave = folders.inputs_within(folder, record.settings)
     in_place = os.path.realpath(folder / "result.json")
     if isinstance(origin, Path) and os.path.realpath(origin) == in_place:
         kept = (*_ORIGINALS, *INPUT_COPIES, *(_OF_ALL_COMPONENTS if record.cut_short else ()))
         leave = [each for each in kept if (folder / each).exists()]
-    check_folder(folder, leave=leave)
-    if foreign_files(folder, [METHODS]):
+    folders.check_folder(folder, leave=leave)
+    if folders.foreign_files(folder, [METHODS]):
         leave.append(METHODS)
         observer.status(f"Left your own {METHODS} as it is. The report has the paragraph.")
 
@@ -86,7 +80,7 @@ def save_results(record: Record, folder: Path, observer: Observer, origin: Study
     for name in [name for name in texts if name not in leave]:
         files[name] = texts[name].encode(errors="backslashreplace")
 
-    for name in write_folder(folder, files, leave):
+    for name in folders.write_folder(folder, files, leave):
         observer.status(f"Kept your edited file as {folder / name}.")
     if (copy := INPUT_COPIES[0]) in files:
         held = "its sample" if record.data.all_rows else "a copy"
@@ -149,11 +143,9 @@ def _rerun_file(record: Record, settings: dict[str, Any], folder: Path) -> str:
 
 
 def _is_rereadable(inputs: Inputs, dataset: Dataset) -> bool:
-    """False for arrays, DataFrames, standard input and other pipes."""
-    locations = (
-        [inputs.data, inputs.test or inputs.validate] if dataset.test_rows else [inputs.data]
-    )
-    locations += [inputs.labels] if inputs.labels else []
+    """Whether every input is a file: no array, DataFrame, standard input or other pipe."""
+    second = [inputs.test or inputs.validate] if dataset.test_rows else []
+    locations = [inputs.data, *second, *filter(None, [inputs.labels])]
     paths = [locate(each) if each and each != "-" else None for each in locations]
     are_files = all(each and (each.is_file() or each.is_dir()) for each in paths)
     return are_files and (dataset.groups is None or inputs.group is not None)
@@ -181,15 +173,14 @@ def _input_copies(data: Prepared) -> dict[str, bytes]:
 
 
 def _settings_for_copies(data: Prepared, names: list[str], validates: bool) -> dict[str, Any]:
-    """Those that read the copies. They are clean, so no cleaning must apply again."""
+    """The settings that read the copies. Those are clean, so no cleaning applies again."""
     dataset = data.dataset
     group, taken = "groups", set(map(str.casefold, dataset.feature_names))
     while group in taken:
         group += "_"
     words = dict.fromkeys([*dataset.class_names, *data.annotations.labels.get("groups", ())])
-    return dict.fromkeys(
-        [*names_in(Reading), *_APPLIED_ALREADY, "where", "exclude", "levels", "pivot"]
-    ) | {
+    unset = [*names_in(Reading), *_APPLIED_ALREADY, "where", "exclude", "levels", "pivot"]
+    return dict.fromkeys(unset) | {
         **dict(zip(("data", "validate" if validates else "test"), names, strict=False)),
         "task": dataset.task,
         "features": dataset.feature_names,

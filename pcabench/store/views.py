@@ -13,9 +13,7 @@ from pcabench.study.record import Record
 SCHEMA = 1
 SETTING = ("scaling", "k", "model", "params", "whiten")
 CANDIDATE = (*SETTING, "score", "standard_error", "converged")
-_WITH_A_TARGET = (
-    "best evaluation comparisons baselines second_opinion candidates confusion held_out"
-)
+_OF_A_TARGET = "best evaluation comparisons baselines second_opinion candidates confusion held_out"
 _LAST = ("model", "params", "score", "whiten")
 View = dict[str, Any]
 _MOST_CELLS, _MOST_ROWS, _MOST_PREDICTIONS = 150_000, 10_000, 100_000
@@ -31,7 +29,7 @@ def json_view(record: Record) -> View:
     return {
         "schema": SCHEMA,
         "choice": choice_view(record),
-        **(_selection_view(found) if found else dict.fromkeys(_WITH_A_TARGET.split())),
+        **(_selection_view(found) if found else dict.fromkeys(_OF_A_TARGET.split())),
         **({"held_out": None} if "held_out" in record.cut_short else {}),
         **own,
         "adequacy": record.adequacy,
@@ -46,7 +44,7 @@ def json_view(record: Record) -> View:
 
 
 def accuracy_of(selection: Selection | None, score: float | None) -> float | None:
-    """The keys `accuracy` and `C` are older than other tasks and models, and repeat newer keys."""
+    """The key `accuracy`, which repeats the score if that is one."""
     return score if selection and selection.metric.in_percent else None
 
 
@@ -131,11 +129,11 @@ def _scaling_view(record: Record, name: str) -> View:
 
 
 def abridged(record: Record) -> Record:
-    """Keeps a very large table's result.json under 20 MB. The files beside it are made first."""
+    """The record, cut so that a very large table's result.json stays under 20 MB."""
     data, cut = record.data, list[str]()
 
     def first(matrix: Floats, key: str, least: int = 2, sharing: int = 1) -> Floats:
-        """Of components x features."""
+        """The first rows of components x features."""
         if len(matrix) <= (count := max(_MOST_CELLS // sharing // data.features, least)):
             return matrix
         cut.append(key)
@@ -144,9 +142,8 @@ def abridged(record: Record) -> Record:
     scalings = {}
     for name, pca in record.scalings.items():
         room = (2, 1) if name == record.choice.scaling else (1, len(record.scalings))
-        scalings[name] = replace(
-            pca, components=first(pca.components, "scalings.components", *room)
-        )
+        components = first(pca.components, "scalings.components", *room)
+        scalings[name] = replace(pca, components=components)
     changes: dict[str, Any] = {"scalings": scalings}
     if own := record.own_components:
         changes["own_components"] = replace(own, components=first(own.components, "own_components"))

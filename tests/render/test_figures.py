@@ -155,10 +155,12 @@ def test_a_numeric_axis_gives_curves(spectra_figures):
 
 
 def test_a_curve_follows_the_axis_and_breaks_where_it_does():
-    values = np.arange(6.0)[None]
-    axis, rows = along_axis(Curves([52, 51, 50, 3, 2, 1], [1], values, values), values)
-    np.testing.assert_array_equal(axis, [1, 2, 3, np.nan, 50, 51, 52])
-    np.testing.assert_array_equal(rows, [[5, 4, 3, np.nan, 2, 1, 0]])
+    points = [*range(60, 50, -1), *range(10, 0, -1)]
+    table = pd.DataFrame(np.random.default_rng(0).random((12, 20)), columns=points)
+    record = record_of(table, classify=False, components=2)
+    axis, [row] = along_axis(record, record.curves, np.array([points], float))
+    np.testing.assert_array_equal(axis, [*points[:10], np.nan, *points[10:]])
+    np.testing.assert_array_equal(row, axis)
 
 
 def test_a_stored_result_draws_the_same_bytes(spectra, spectra_figures, saved):

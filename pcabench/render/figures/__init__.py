@@ -2,12 +2,10 @@
 
 import io
 import warnings
-from collections.abc import Callable, Collection, Iterator
-from contextlib import contextmanager
+from collections.abc import Callable, Collection
 from dataclasses import dataclass
 from pathlib import Path
 
-import matplotlib
 import matplotlib.style
 from matplotlib.figure import Figure
 from matplotlib.text import Text
@@ -20,6 +18,7 @@ from pcabench.render.figures.style import settle
 from pcabench.render.points import Points
 from pcabench.study.record import Record
 
+_STYLE = Path(__file__).with_name("figures.mplstyle")
 # A figure's function bears its name, and returns None where it does not apply.
 _DRAW: dict[str, Callable[[Record, Names], Figure | None]] = {
     name: draw
@@ -47,12 +46,15 @@ def draw_figures(
     families, undrawable = find_fonts(users_text(record, points))
     names, numbered = Names(record, points, set()), Names(record, points, undrawable)
     drawings, has_numbered = [], False
-    with _styled(families):
+    fonts = {"font.family": [*families, "sans-serif"]}
+    with matplotlib.style.context([_STYLE, fonts], after_reset=True), warnings.catch_warnings():
+        # In an SVG the viewer's fonts draw the text, so a glyph that we lack does no harm.
+        warnings.filterwarnings("ignore", "Glyph .* missing|Matplotlib currently does not support")
         for name, caption in FIGURES.items():
             if name not in wanted or (figure := _DRAW[name](record, names)) is None:
                 continue
             svg = _saved(figure, "svg")
-            if undrawable and _shows_any(figure, undrawable):
+            if undrawable and undrawable & {c for x in figure.findobj(Text) for c in x.get_text()}:
                 figure, has_numbered = _DRAW[name](record, numbered) or figure, True
             drawings.append(Drawing(name, caption, _saved(figure, "png"), svg))
     if has_numbered:
@@ -61,21 +63,6 @@ def draw_figures(
             "names instead. The SVG figures and the report keep them."
         )
     return drawings
-
-
-def _shows_any(figure: Figure, characters: set[str]) -> bool:
-    return any(not characters.isdisjoint(text.get_text()) for text in figure.findobj(Text))
-
-
-@contextmanager
-def _styled(families: list[str]) -> Iterator[None]:
-    with matplotlib.rc_context(), warnings.catch_warnings():
-        # In an SVG the viewer's fonts draw the text, so a glyph that we lack does no harm.
-        warnings.filterwarnings("ignore", "Glyph .* missing|Matplotlib currently does not support")
-        matplotlib.rcdefaults()
-        fonts = {"font.family": [*families, "sans-serif"]}
-        matplotlib.style.use([Path(__file__).with_name("figures.mplstyle"), fonts])
-        yield
 
 
 def _saved(figure: Figure, kind: str) -> bytes:

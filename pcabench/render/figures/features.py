@@ -22,8 +22,6 @@ _MOST_HEAT_MAP_FEATURES = 40
 _MOST_WIDE_PANELS = 6
 _TOP_LOADINGS = 10
 _TOP_COEFFICIENTS = 20
-_BREAK_IN_STEPS = 5
-_MOST_BREAKS = 10
 # So many vertices would make the SVG larger than a picture of it.
 _MOST_VERTICES = 2000
 
@@ -34,7 +32,7 @@ def loadings(record: Record, names: Names) -> Figure:
     if record.curves:
         panels = style.new_panels(count, 1 + extra_column, 1.2)
         for at, (axes, vector) in enumerate(zip(panels, vectors, strict=True)):
-            _curve(axes, record.curves, vector)
+            _curve(axes, record, record.curves, vector)
             axes.set_title(words.component_title(record, at), fontsize=8, pad=2)
             axes.locator_params(axis="y", nbins=3)
         axes.figure.supxlabel(words.axis_title(record), fontsize=9)
@@ -59,7 +57,7 @@ def coefficients(record: Record, names: Names) -> Figure | None:
     title = f"Regression coefficients for {names.target}, at k = {record.choice.k}"
     if record.curves:
         axes = style.new_axes(3.2)
-        _curve(axes, record.curves, values)
+        _curve(axes, record, record.curves, values)
         axes.set(xlabel=words.axis_title(record), ylabel="Coefficient")
     else:
         axes = style.new_axes(0.22 * min(len(values), _TOP_COEFFICIENTS) + 1.3, width=6.0)
@@ -70,16 +68,16 @@ def coefficients(record: Record, names: Names) -> Figure | None:
     return style.titled(axes, f"{title} ({words.scaling_phrase(record.choice.scaling)})")
 
 
-def _curve(axes: Axes, curves: Curves, values: Floats) -> None:
+def _curve(axes: Axes, record: Record, curves: Curves, values: Floats) -> None:
     axes.axhline(0, color=GREY, linewidth=0.6)
-    axis, (line,) = along_axis(curves, values[None])
+    axis, (line,) = along_axis(record, curves, values[None])
     axes.plot(axis, line, color=BLUE, linewidth=1, rasterized=len(axis) > _MOST_VERTICES)
     # In the table's direction, since wavenumbers are read downward.
     axes.set_xlim(curves.axis[0], curves.axis[-1])
 
 
 def _bars(axes: Axes, values: Floats, most: int, names: Names) -> Floats:
-    """Returns the values that it drew: the largest, first."""
+    """Draw the largest values as bars, and return them."""
     top = np.argsort(-np.abs(values), kind="stable")[:most]
     shown = values[top]
     axes.barh(range(len(top)), shown, color=[RED if each > 0 else BLUE for each in shown])
@@ -112,16 +110,10 @@ def _heat_map(record: Record, vectors: Floats, names: Names) -> Axes:
     return axes
 
 
-def along_axis(curves: Curves, rows: Floats) -> tuple[Floats, Floats]:
-    """The axis and the rows in its order, broken where a segment of the axis is left out."""
-    order = np.argsort(curves.axis, kind="stable")
-    axis, rows = np.array(curves.axis, float)[order], rows[:, order]
-    steps = np.diff(axis)
-    breaks = np.flatnonzero(steps > _BREAK_IN_STEPS * np.median(steps)) + 1
-    # On an uneven axis, breaks would leave lone points that no line shows.
-    if len(breaks) > _MOST_BREAKS or np.diff([0, *breaks, len(axis)]).min() < 2:
-        return axis, rows
-    return np.insert(axis, breaks, np.nan), np.insert(rows, breaks, np.nan, axis=1)
+def along_axis(record: Record, curves: Curves, rows: Floats) -> tuple[Floats, Floats]:
+    """The axis and the rows, with NaN between the axis's segments so that no line joins them."""
+    breaks = [start for start, _ in record.data.stretches[1:]]
+    return np.insert(curves.axis, breaks, np.nan), np.insert(rows, breaks, np.nan, axis=1)
 
 
 def spectra(record: Record, names: Names) -> Figure | None:
@@ -130,16 +122,14 @@ def spectra(record: Record, names: Names) -> Figure | None:
     pictures = {"As measured": curves.before}
     if not np.array_equal(curves.before, curves.after):
         pictures[f"After the recipe: {record.recipe(record.choice.scaling).words}"] = curves.after
-    panels, positions = (
-        style.new_panels(len(pictures), 1, 2.2),
-        names.points.positions(in_test_file=False),
-    )
+    panels = style.new_panels(len(pictures), 1, 2.2)
+    positions = names.points.positions(in_test_file=False)
     # A sample of the points may lack these rows, and many levels cannot be told apart as lines.
     looks = looks_of(names, panels) if positions.keys() >= set(curves.rows) else None
     looks = looks if looks and len(looks.key) <= len(MANY_COLOURS) else None
     colours = looks.colours[[positions[row] for row in curves.rows]] if looks else BLUE
     for axes, (title, rows) in zip(panels, pictures.items(), strict=True):
-        axis, lines = along_axis(curves, rows)
+        axis, lines = along_axis(record, curves, rows)
         segments = [np.column_stack([axis, line]) for line in lines]
         drawn = LineCollection(segments, colors=colours, linewidths=0.6, alpha=0.8)
         drawn.set_rasterized(len(axis) > _MOST_VERTICES)

@@ -1,13 +1,15 @@
 """Arrows from the origin, and names beside dots and arrows."""
 
 from collections.abc import Sequence
+from typing import cast
 
 import numpy as np
 import textalloc
 from matplotlib.axes import Axes
+from matplotlib.figure import Figure
 
 from pcabench.arrays import Floats
-from pcabench.render.figures.style import GREY, INK, LABEL_BOX, figure_of, settle
+from pcabench.render.figures.style import GREY, INK, LABEL_BOX, settle
 
 
 def draw_arrows(axes: Axes, tips: Floats, colour: str) -> Floats:
@@ -23,7 +25,7 @@ def place_names(axes: Axes, xy: Floats, names: Sequence[str], dots: Floats, bold
 
     Call it last, since it fixes the layout.
     """
-    settle(figure_of(axes))
+    settle(cast("Figure", axes.figure))
     # Limits and the aspect are found lazily, and the places depend on them.
     axes.autoscale_view()
     axes.apply_aspect()

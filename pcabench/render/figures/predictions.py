@@ -40,21 +40,17 @@ def confusion(record: Record, names: Names) -> Figure | None:
     return style.titled(axes, f"Confusion at k = {record.choice.k}, {counting}")
 
 
-def _held_out(selection: Selection) -> _Predictions:
-    """Each held-out row once. Classes get none."""
-    held_out = selection.cv.held_out
-    once = held_out.first_repeat if selection.metric.task == "regress" else slice(0)
-    in_test_file = selection.cv.scoring.method == "test-file"
-    return (
-        held_out.rows[once],
-        held_out.truth[once],
-        selection.chosen.predictions[once],
-        in_test_file,
-    )
+def _held_out(selection: Selection | None) -> _Predictions | None:
+    """Each held-out row once, if numbers were predicted and are stored."""
+    if not (selection and selection.metric.task == "regress" and len(selection.chosen.predictions)):
+        return None
+    held_out, is_test = selection.cv.held_out, selection.cv.scoring.method == "test-file"
+    once = held_out.first_repeat
+    return held_out.rows[once], held_out.truth[once], selection.chosen.predictions[once], is_test
 
 
 def _dots(axes: Axes, found: _Predictions, xy: Floats, title: str, names: Names) -> Figure:
-    """With names on the largest misses. This fixes the layout."""
+    """The finished figure, with a dot for each row and names on the largest misses."""
     rows, measured, predicted, in_other_file = found
     worst = np.argsort(-np.abs(measured - predicted), kind="stable")[:_NAMED_MISSES]
     shown = np.union1d(np.random.default_rng(0).permutation(len(xy))[:_MOST_DOTS], worst)
@@ -68,12 +64,10 @@ def _dots(axes: Axes, found: _Predictions, xy: Floats, title: str, names: Names)
 
 
 def predicted(record: Record, names: Names) -> Figure | None:
-    if not (selection := record.selection) or not len((found := _held_out(selection))[0]):
+    if not ((own := record.selection) and (found := _held_out(own))):
         return None
     title = f"Held-out rows at k = {record.choice.k}"
-    return _against_measured(
-        found, title, selection.metric, selection.chosen.score, selection.r2, names
-    )
+    return _against_measured(found, title, own.metric, own.chosen.score, own.r2, names)
 
 
 def validation(record: Record, names: Names) -> Figure | None:
@@ -98,9 +92,10 @@ def _against_measured(
 
 
 def residuals(record: Record, names: Names) -> Figure | None:
-    if not (selection := record.selection) or not len((found := _held_out(selection))[0]):
+    if not (found := _held_out(record.selection)):
         return None
-    figure, fitted, misses = style.new_figure(3.4), found[2], found[1] - found[2]
+    figure = Figure((style.WIDTH, 3.4), style.DPI, layout="constrained")
+    fitted, misses = found[2], found[1] - found[2]
     axes, side = figure.subplots(1, 2, sharey=True, width_ratios=(5, 1))
     reach = float(np.abs(misses).max()) or 1
     bins = int(np.clip(len(misses) ** 0.5, 5, 20)) * 2 + 1

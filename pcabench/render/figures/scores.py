@@ -12,7 +12,7 @@ from pcabench.render.figures import style
 from pcabench.render.figures.names import Names
 from pcabench.render.figures.style import BLUE, GREY, INK, ORANGE
 from pcabench.render.words import scaling_phrase, sentence_case, varied_params
-from pcabench.search.results import Candidate, CVResults
+from pcabench.search.results import Candidate
 from pcabench.search.selection import Selection
 from pcabench.study.record import Record
 
@@ -39,11 +39,8 @@ def _sweep(record: Record, selection: Selection, names: Names) -> Figure:
     points = [each for curve in curves.values() for each in curve.values() if each.converged]
     largest = max(max(curve) for curve in curves.values())
     in_full = list(curves) if len(curves) <= _MOST_BANDS else [chosen.scaling]
-    plain = [
-        each
-        for each in (selection.without_pca(scaling=n) for n in in_full)
-        if each and each.converged
-    ]
+    plain = [each for name in in_full if (each := selection.without_pca(scaling=name))]
+    plain = [each for each in plain if each.converged]
     windows = _windows(selection, points, plain, may_zoom=largest > 5)
 
     panels, styles = style.new_panels(len(windows), len(windows), 2.8), style.recipe_styles(record)
@@ -97,7 +94,7 @@ def _windows(
         margin = 0.05 * (high - low) or 0.01 * abs(best) or 0.01
         return max(low - margin, -margin / 5), high + margin
 
-    lead = max([1.3 * error, *(-behind(each) for each in _without_pca(selection))])
+    lead = max([1.3 * error, *(-behind(each) for each in selection.plain.where(converged=True))])
     lags = [behind(each) + (each.standard_error or 0) for each in points]
     if metric.higher_is_better:
         lag = max([*lags, *map(behind, plain)])
@@ -146,7 +143,7 @@ def _finds_components(selection: Selection, model: str) -> bool:
 
 
 def _unreduced(plain: Candidate, selection: Selection, names: Names) -> str:
-    """PLS never uses PCA, so for it the point is that nothing is left out."""
+    """The label of a model on all columns. PLS never uses PCA, so it is worded otherwise."""
     how = "with all its components" if _finds_components(selection, plain.model) else "without PCA"
     return f"{names.model(plain.model)} {how}"
 
@@ -154,9 +151,9 @@ def _unreduced(plain: Candidate, selection: Selection, names: Names) -> str:
 def _rivals(
     axes: Axes, selection: Selection, drawn: list[Candidate], names: Names
 ) -> dict[str, Artist]:
-    """Models that count components of their own, and the best model without any."""
+    """Draw the rivals with components of their own, and the best without. Returns their key."""
     factor, key = _factor(selection), dict[str, Artist]()
-    rivals = _without_pca(selection)
+    rivals = selection.plain.where(converged=True)
     for model, counted in rivals.where(has_k=True).split_by("model").items():
         ks, scores = counted.column("k"), factor * counted.column("score")
         [line] = axes.plot(ks, scores, "x-", color=INK, linewidth=0.9, markersize=4, zorder=4)
@@ -180,7 +177,9 @@ def models(record: Record, names: Names) -> Figure | None:
     if any(_finds_components(selection, model) for model in selection.models):
         sides_are = ["With k components", "With all features"]
     key = {side: style.swatch(*look) for side, look in zip(sides_are, _SIDES.values(), strict=True)}
-    edge = _edge(selection, shown)
+    # An error has no ceiling, and a wild one would squeeze the rest, so the axis ends before it.
+    wild = 2 * max(selection.cv.scoring.guessing_score, chosen.score)
+    edge = 1 if selection.metric.is_share else 1.25 * max(x.score for x in shown if x.score <= wild)
     for row, sides in enumerate(tops.values()):
         if row % 2 == 0:
             axes.axhspan(row - 0.5, row + 0.5, color="#F5F7F8", zorder=0)
@@ -209,22 +208,14 @@ def models(record: Record, names: Names) -> Figure | None:
 
 
 def _tops(selection: Selection) -> dict[str, dict[str, Candidate]]:
-    """By model and then by side, the best model first."""
+    """The best candidate by model and then by side, the best model first."""
     tops: dict[str, dict[str, Candidate]] = {}
     with_pca = selection.with_pca() + selection.cv.where(role="on-components")
-    for side, cv in zip(_SIDES, (with_pca, _without_pca(selection)), strict=True):
+    for side, cv in zip(_SIDES, (with_pca, selection.plain.where(converged=True)), strict=True):
         for model, best in cv.best_by("model").items():
             tops.setdefault(model, {})[side] = best
-    leaders = [selection.cv.among(list(sides.values())).top() for sides in tops.values()]
-    return {each.model: tops[each.model] for each in selection.cv.among(leaders).ranked()}
-
-
-def _edge(selection: Selection, shown: list[Candidate]) -> float:
-    """Where the axis ends. An error has no ceiling, and a wild one would squeeze the rest."""
-    if selection.metric.higher_is_better:
-        return selection.metric.bounds[1]
-    wild = 2 * max(selection.cv.scoring.guessing_score, selection.chosen.score)
-    return 1.25 * max(each.score for each in shown if each.score <= wild)
+    sign = selection.metric.sign
+    return dict(sorted(tops.items(), key=lambda top: min(-sign * x.score for x in top[1].values())))
 
 
 def _description(selection: Selection, each: Candidate) -> str:
@@ -241,7 +232,3 @@ def _label(selection: Selection, names: Names) -> str:
     words, is_share = selection.metric.words, selection.metric.is_share
     unit = " (%)" if selection.metric.in_percent else ""
     return sentence_case(words) + unit if is_share else f"{words} of {names.target}"
-
-
-def _without_pca(selection: Selection) -> CVResults:
-    return selection.plain.where(converged=True)

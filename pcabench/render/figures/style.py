@@ -1,13 +1,13 @@
 """The look, the layout and the axes that all figures share."""
 
-import re
+import textwrap
 from collections.abc import Mapping, Sequence
+from functools import partial
 from typing import cast
 
 import numpy as np
 from matplotlib.artist import Artist
 from matplotlib.axes import Axes
-from matplotlib.backends.backend_agg import FigureCanvasAgg
 from matplotlib.figure import Figure
 from matplotlib.lines import Line2D
 from matplotlib.ticker import FuncFormatter, LogLocator, MaxNLocator, NullLocator
@@ -17,7 +17,7 @@ from pcabench.render.points import FEW_COLOURS, palette
 from pcabench.study.record import Record
 
 WIDTH = 7.2
-_DPI = 300
+DPI = 300
 INK, GREY, PALE, ALARM = "#222222", "#777777", "#CCCCCC", "#B00020"
 BLUE, ORANGE, RED = FEW_COLOURS[0], FEW_COLOURS[1], FEW_COLOURS[4]
 # Eleven markers against ten colours, so that no pair repeats.
@@ -27,25 +27,15 @@ _MOST_MARKERS = 40
 _MOST_TICKS = 40
 
 
-def new_figure(height: float, width: float = WIDTH) -> Figure:
-    figure = Figure(figsize=(width, height), dpi=_DPI, layout="constrained")
-    FigureCanvasAgg(figure)
-    return figure
-
-
 def new_axes(height: float, width: float = WIDTH) -> Axes:
-    return new_figure(height, width).subplots()
+    return Figure((width, height), DPI, layout="constrained").subplots()
 
 
 def new_panels(count: int, columns: int, height: float, width: float = WIDTH) -> list[Axes]:
     """Row by row, on a new figure. `height` is that of one row."""
     rows = -(-count // columns)
-    figure = new_figure(rows * height + 0.6, width)
+    figure = Figure((width, rows * height + 0.6), DPI, layout="constrained")
     return [figure.add_subplot(rows, columns, at + 1) for at in range(count)]
-
-
-def figure_of(axes: Axes) -> Figure:
-    return cast("Figure", axes.figure)
 
 
 def settle(figure: Figure) -> None:
@@ -64,24 +54,28 @@ def recipe_styles(record: Record) -> dict[str, tuple[str, str]]:
 
 def wrapped(text: str, width: int) -> str:
     """Break at spaces, and between the steps of a recipe."""
-    lines = [""]
-    for piece in re.split(r"(?<=[ +])", text):
-        if lines[-1] and len(lines[-1] + piece.rstrip()) > width:
-            lines.append("")
-        lines[-1] += piece
-    return "\n".join(line.rstrip() for line in lines)
+    wrapper = textwrap.TextWrapper(width, break_long_words=False, break_on_hyphens=False)
+    return wrapper.fill(text.replace("+", "+ ")).replace("+ ", "+")
 
 
 def titled(
     axes: Axes, title: str, key: Mapping[str, Artist] | None = None, key_title: str | None = None
 ) -> Figure:
     """The figure of these axes, grown to hold a title over it and any key below it."""
-    figure = figure_of(axes)
+    figure = cast("Figure", axes.figure)
     title = wrapped(title, int(12 * figure.get_figwidth()))
     figure.set_figheight(figure.get_figheight() + 0.17 * title.count("\n"))
     figure.suptitle(title, x=0.01, ha="left")
     if key:
-        _legend_below(figure, key, key_title)
+        # In as many columns as fit.
+        labels = [wrapped(label, 46) for label in key]
+        widths = sorted(0.6 + 0.064 * max(map(len, label.split("\n"))) for label in labels)
+        most = max(1, int(np.sum(np.cumsum(widths[::-1]) <= figure.get_figwidth())))
+        columns = -(-len(labels) // (rows := -(-len(labels) // most)))
+        lines = rows + sum(label.count("\n") for label in labels) / columns + bool(key_title)
+        figure.set_figheight(figure.get_figheight() + 0.17 * lines)
+        marks = key.values()
+        figure.legend(marks, labels, loc="outside lower center", ncols=columns, title=key_title)
     return figure
 
 
@@ -90,29 +84,11 @@ def swatch(colour: str, marker: str) -> Line2D:
     return Line2D([], [], color=colour, marker=marker, markersize=5, linestyle="")
 
 
-def _legend_below(figure: Figure, key: Mapping[str, Artist], title: str | None) -> None:
-    """In as many columns as fit."""
-    labels = [wrapped(label, 46) for label in key]
-    widths = [0.6 + 0.064 * max(map(len, label.split("\n"))) for label in labels]
-    for rows in range(1, len(labels) + 1):
-        columns = -(-len(labels) // rows)
-        if sum(sorted(widths)[-columns:]) <= figure.get_figwidth():
-            break
-    lines = rows + sum(label.count("\n") for label in labels) / columns + bool(title)
-    figure.set_figheight(figure.get_figheight() + 0.17 * lines)
-    figure.legend(key.values(), labels, loc="outside lower center", ncols=columns, title=title)
-
-
-def _scientific(value: float) -> str:
-    if not value:
-        return "0"
-    return np.format_float_scientific(value, precision=4, trim="-", exp_digits=1).replace(".e", "e")
-
-
 def one_notation(smallest: float, largest: float) -> FuncFormatter:
-    if smallest >= 1e-4 and largest < 1e6:
-        return FuncFormatter(lambda value, _: f"{value:g}")
-    return FuncFormatter(lambda value, _: _scientific(value))
+    """Spells all the ticks of such a range plainly, or all with an exponent."""
+    with_exponent = partial(np.format_float_scientific, precision=4, trim="-", exp_digits=1)
+    spell = "{:g}".format if smallest >= 1e-4 and largest < 1e6 else with_exponent
+    return FuncFormatter(lambda value, _: spell(value).replace(".e", "e") if value else "0")
 
 
 def k_axis(axes: Axes, largest: int, label: str = "Number of components, k") -> None:
@@ -146,7 +122,7 @@ def value_axis(axes: Axes, descending: Sequence[float], *, logarithmic: bool) ->
 
 
 def whole_tick_labels(axes: Axes) -> None:
-    """Up the y axis, once its limits are set. A shared exponent would stand in the title."""
+    """Spell out the y axis's ticks, once it has limits: a shared exponent would hit the title."""
     bottom, top = axes.get_ylim()
     largest = max(abs(bottom), abs(top))
     smallest = bottom if axes.get_yscale() == "log" else largest / 10
@@ -172,17 +148,17 @@ def _name_ticks(axes: Axes, axis: str, names: list[str]) -> None:
 def heat_map(
     axes: Axes, values: Floats, across: list[str], down: list[str], label: str, top: float | None
 ) -> None:
-    """Shaded from 0 to `top`, or without one by sign. `label` is that of the colour bar."""
+    """Draw the values, shaded from 0 to `top` or else by sign. `label` is the colour bar's."""
     reach = top or float(np.abs(values).max())
     colours, bottom = ("Blues", 0) if top else ("RdBu_r", -reach)
     image = axes.imshow(values, colours, vmin=bottom, vmax=reach, aspect="auto")
     _name_ticks(axes, "x", across)
     _name_ticks(axes, "y", down)
-    axes.figure.colorbar(image, label=label, aspect=min(30, 6 * axes.figure.bbox.height / _DPI))
+    axes.figure.colorbar(image, label=label, aspect=min(30, 6 * axes.figure.bbox.height / DPI))
 
 
 def label_cells(axes: Axes, texts: Cells, size: float = 8) -> None:
-    """Of a heat map."""
+    """Write each cell's text onto the heat map, in white where that is dark."""
     [image] = axes.images
     is_dark = np.abs(np.asarray(image.get_array())) > 0.58 * image.get_clim()[1]
     for row, column in np.argwhere(texts != ""):

@@ -45,7 +45,7 @@ def scree(record: Record, _: Names) -> Figure:
 
 
 def _count(pca: FittedPCA, rule: str) -> str:
-    """A rule has no answer where it would keep all that a sparse table got."""
+    """The rule's k, in words. It has none where it would keep all that a sparse table got."""
     return f"{pca.rank} or more" if pca.criteria[rule] is None else str(pca.criteria[rule])
 
 
@@ -95,9 +95,8 @@ def hidden_cells(record: Record, _: Names) -> Figure | None:
     axes, key = _curve(record, curve, "Share of a hidden cell explained (%)")
     enough = record.pca.criteria["held-out"] or 0
     axes.axhline(0, color=GREY, linewidth=0.6)
-    [key[f"As good as any: k = {enough}"]] = axes.plot(
-        enough, curve[enough], "*", color=INK, markersize=9, zorder=6
-    )
+    [star] = axes.plot(enough, curve[enough], "*", color=INK, markersize=9, zorder=6)
+    key[f"As good as any: k = {enough}"] = star
     top = max(*curve.values(), 5)
     axes.set_ylim(max(min(curve.values()), -top) - top / 20, 1.08 * top)
     title = f"Hidden cells of held-out rows, {scaling_phrase(record.choice.scaling)}"
