@@ -12,16 +12,8 @@ if TYPE_CHECKING:
     from pcabench.api import FittedModel, Result, load, load_model, run
     from pcabench.api.transformer import PCACV
 
-__all__ = [
-    "PCACV",
-    "FittedModel",
-    "InputError",
-    "Result",
-    "__version__",
-    "load",
-    "load_model",
-    "run",
-]
+__all__ = ["PCACV", "FittedModel", "InputError", "Result", "__version__"]
+__all__ += ["load", "load_model", "run"]
 
 if not TYPE_CHECKING:
 

@@ -53,7 +53,7 @@ def sparse_moments(rows: Matrix) -> tuple[Floats, Floats]:
 
 
 def buffers(rows: Matrix) -> list[Cells]:
-    """What a hash of it must cover."""
+    """The arrays that a hash of the matrix must cover."""
     parts = (rows.data, rows.indices, rows.indptr) if is_sparse(rows) else (rows,)
     return list(map(np.ascontiguousarray, parts))
 

@@ -46,7 +46,7 @@ def printable(text: str) -> str:
 
 
 def shortened(text: str, width: int) -> str:
-    """Cut from the middle, since long names often differ only at one end."""
+    """The text, cut in its middle, since long names often differ only at one end."""
     if len(text) <= width:
         return text
     tail = (width - 3) // 3

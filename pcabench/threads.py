@@ -31,7 +31,7 @@ def thread_pool(
 def ordered_map(
     pool: Pool, function: Callable[[Any], Any], items: Iterable[Any], ahead: int
 ) -> Iterator[Any]:
-    """Unlike `pool.map`, this takes an item only when it is at most `ahead` of the reader."""
+    """As `pool.map`, but it takes an item only when that is at most `ahead` of the reader."""
     pending: deque[Future[Any]] = deque()
     for item in items:
         pending.append(pool.submit(function, item))
@@ -43,7 +43,7 @@ def ordered_map(
 
 @contextmanager
 def numeric_pool(jobs: int) -> Iterator[Pool]:
-    """One BLAS thread each keeps the rounding, and so the output, the same for any --jobs."""
+    """A pool with one BLAS thread each, which keeps the rounding the same for any --jobs."""
     # Under MKL and OpenMP the limit holds only in the thread that sets it.
     limit = partial(_libraries(len(sys.modules)).limit, limits=1)
     with limit(), thread_pool(jobs, limit) as pool:
@@ -52,7 +52,7 @@ def numeric_pool(jobs: int) -> Iterator[Pool]:
 
 @lru_cache(maxsize=1)
 def _libraries(_imported_modules: int) -> ThreadpoolController:
-    """Finding them takes as long as a small study, and only an import can add one."""
+    """The loaded BLAS libraries. Finding them is slow, and only an import can add one."""
     return ThreadpoolController()
 
 

@@ -35,18 +35,13 @@ def run(
     """
     given = plain_values(options)
     groups = None if isinstance(given.get("group"), str | int) else given.pop("group", None)
-    tables = {
-        name: given[name]
-        for name in ("test", "validate")
-        if not isinstance(given.get(name), str | os.PathLike | None)
-    }
+    seconds = {name: given.get(name) for name in ("test", "validate")}
+    tables = {name: x for name, x in seconds.items() if not isinstance(x, str | os.PathLike | None)}
     # Stand-ins, so that these tables clear or clash with other options as files would.
     given |= dict.fromkeys(tables, "data in memory")
 
-    if isinstance(data, str | os.PathLike):
-        base, table = open_experiment(os.fspath(data)), None
-    else:
-        base, table = Experiment(), data
+    table = None if isinstance(data, str | os.PathLike) else data
+    base = open_experiment(os.fspath(data)) if isinstance(data, str | os.PathLike) else Experiment()
     experiment, estimators, cv = settled(base, given, cv)
     in_no_file: dict[str, Any] = dict.fromkeys(tables)
     experiment = replace(experiment, **in_no_file)

@@ -140,10 +140,8 @@ class Options(ReadingOptions, total=False):
 
 
 def plain_values(options: Mapping[str, object]) -> dict[str, Any]:
-    return {
-        name: value.item() if isinstance(value, np.generic) else value
-        for name, value in options.items()
-    }
+    """The options, with Python's numbers in place of numpy's."""
+    return {name: x.item() if isinstance(x, np.generic) else x for name, x in options.items()}
 
 
 def settled(
@@ -155,9 +153,7 @@ def settled(
     if given.get("model") is not None:
         given["model"], estimators = named_models(given["model"])
     if cv is not None:
-        if clash := [
-            name for name in ("test", "time", "folds", "repeats") if given.get(name) is not None
-        ]:
+        if clash := [x for x in ("test", "time", "folds", "repeats") if given.get(x) is not None]:
             raise InputError(f"cv and {clash[0]} both say which rows to hold out. Give only one.")
         given["folds"] = OWN_SPLITS
         cv = list(cv) if isinstance(cv, Iterable) and not hasattr(cv, "split") else cv

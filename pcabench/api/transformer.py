@@ -67,14 +67,12 @@ class PCACV(ClassNamePrefixFeaturesOutMixin, TransformerMixin, BaseEstimator):  
     random_state: int | np.random.RandomState | None = 0
 
     def fit(self, X: Any, y: ArrayLike | None = None, groups: ArrayLike | None = None) -> Self:
-        """Every column of X is a feature. Without y, the study has no target."""
+        """Run the study, with every column of X as a feature. Without y it has no target."""
         given = plain_values(self.get_params(deep=False))
         cv, seed = given.pop("cv"), given.pop("random_state")
         seed = seed if isinstance(seed, Integral) else check_random_state(seed).randint(2**31 - 1)
         if y is None and self.criterion in SCORE_CRITERIA:
-            raise InputError(
-                f"The criterion {self.criterion} needs y. Give it, or another criterion."
-            )
+            raise InputError(f"The criterion {self.criterion} needs y. Give it, or another one.")
         given |= {"task": None} if y is None else {}
         given |= {"seed": seed, "classify": y is not None}
         experiment, estimators, cv = settled(Experiment(), given, cv)
@@ -82,9 +80,8 @@ class PCACV(ClassNamePrefixFeaturesOutMixin, TransformerMixin, BaseEstimator):  
             raise InputError('PCACV drops no rows. Give missing="error" or missing="impute".')
         features = self._validated(X, ensure_min_samples=2)
         check_consistent_length(features, y, groups)
-        table = table_from_array(
-            "X", features, experiment, getattr(self, "feature_names_in_", None)
-        )
+        names = getattr(self, "feature_names_in_", None)
+        table = table_from_array("X", features, experiment, names)
         table.has_only_features = True
         if y is not None:
             y = column_or_1d(check_array(y, ensure_2d=False, dtype=None, input_name="y"))
@@ -94,9 +91,8 @@ class PCACV(ClassNamePrefixFeaturesOutMixin, TransformerMixin, BaseEstimator):  
             experiment = replace(experiment, task=task)
         # No row is left out, so a label such as NA is one like any other.
         words = {str(x) for each in (y, groups) if each is not None for x in np.ravel(each)}
-        experiment = replace(
-            experiment, keep_labels=tuple(sorted(x for x in words if x.lower() in MISSING))
-        )
+        kept = tuple(sorted(word for word in words if word.lower() in MISSING))
+        experiment = replace(experiment, keep_labels=kept)
 
         supplied = Supplied(table, y, groups=groups, cv=cv, estimators=estimators)
         study = run_study(experiment, Observer(), supplied)

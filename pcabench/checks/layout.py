@@ -20,9 +20,8 @@ def layout_notes(table: Table, *, has_target: bool) -> list[Note]:
     notes = []
     if sign := _sign_of_sideways(table, has_target):
         advice = "If the samples are in columns, give --transpose."
-        notes.append(
-            Note("sideways", f"{table.source} looks sideways: {sign}. {advice}", "warning")
-        )
+        message = f"{table.source} looks sideways: {sign}. {advice}"
+        notes.append(Note("sideways", message, "warning"))
     if advice := _pivot_advice(table):
         notes.append(Note("long-table", advice, "warning"))
     return notes
@@ -71,7 +70,7 @@ def _is_like_a_count_table(table: Table) -> bool:
 
 
 def _pivot_advice(table: Table) -> str:
-    """For one column of measurements, beside a full grid of samples and names."""
+    """Advice to pivot, if one column of measurements stands by a grid of samples and names."""
     numbers = [at for at in range(table.width) if not table.parsed(at).is_text]
     if table.width > _WIDEST_LONG_TABLE or not 0 < len(numbers) < 4:
         return ""
@@ -94,12 +93,8 @@ def refuse_square_matrix(table: Table, roles: Roles) -> None:
     written = table.values[:, roles.features]
     whole, diagonal = np.fmax(written, written.T), np.diag(written)
     is_symmetric = np.allclose(whole, np.fmin(written, written.T), rtol=1e-3)
-    if (
-        is_symmetric
-        and (whole**2 <= 1.001 * np.outer(diagonal, diagonal)).all()
-        and diagonal.min() > 0
-        and np.triu(whole, 1).any()
-    ):
+    is_bounded = (whole**2 <= 1.001 * np.outer(diagonal, diagonal)).all() and diagonal.min() > 0
+    if is_symmetric and is_bounded and np.triu(whole, 1).any():
         kind = "correlation" if np.allclose(diagonal, 1) else "covariance"
         top = listed(f"{each:.5g}" for each in np.linalg.eigvalsh(whole)[:-4:-1])
         raise InputError(

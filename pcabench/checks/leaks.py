@@ -63,17 +63,12 @@ def find_leaks(
 def identifier_codes(table: Table, roles: Roles, data: Prepared) -> dict[str, Ints]:
     """For each column that could name a group: each training row's code, or -1 if it has none."""
     dataset, ids, cut = data.dataset, data.annotations.ids, data.dataset.train_rows
-    found, kept, columns = (
-        {},
-        np.isin(table.row_numbers, dataset.row_numbers[:cut]),
-        roles.identifiers,
-    )
+    found, columns = {}, roles.identifiers
+    kept = np.isin(table.row_numbers, dataset.row_numbers[:cut])
     if dataset.test_rows:
         # A test file leaks only by rows that bear the names of training rows.
         known = set(ids[:cut]) - {""}
-        is_shared = sum(each in known for each in ids[cut:]) >= _LEAST_REPEATED_SHARE * len(
-            ids[cut:]
-        )
+        is_shared = np.mean([each in known for each in ids[cut:]] or 0) >= _LEAST_REPEATED_SHARE
         columns = [at for at in columns if at == roles.id and is_shared and dataset.groups is None]
     for at in columns:
         cells = names_in(table, at) if at in table.written else table.values[:, at]
@@ -119,10 +114,8 @@ def _repeated_identifier(
     dataset: Dataset, identifiers: Mapping[str, Ints], own_splits: list[Split]
 ) -> tuple[list[Note], Ints | None]:
     assert dataset.targets is not None
-    least_values, targets = (
-        max(5, 2 * len(dataset.class_names)),
-        dataset.targets[: dataset.train_rows],
-    )
+    targets = dataset.targets[: dataset.train_rows]
+    least_values = max(5, 2 * len(dataset.class_names))
     for name, codes in identifiers.items():
         sizes = np.bincount(codes + 1)
         rows = np.flatnonzero((codes >= 0) & (sizes[codes + 1] > 1))
@@ -196,11 +189,13 @@ def _target_among_features(
     # A few rows clear nearly every column, which matters on large tables.
     for rows in (order[:: max(1, len(order) // _FIRST_LOOK)], order):
         suspects = suspects[follows(training[np.ix_(rows, suspects)], targets[rows])]
-    names = []
+    names, luck = [], np.log(1000 * max(training.shape[1], 1))
     for at in suspects:
         # Missing cells contradict nothing, so a column that is mostly empty has passed so far.
         rows = order[~np.isnan(training[order, at])]
-        is_telling = _log_arrangements(training[:, at]) > np.log(1000 * training.shape[1])
+        # Where the values can be put in few orders, one may match the target by luck.
+        counts = np.unique_counts(training[rows, at]).counts
+        is_telling = lgamma(len(rows) + 1) - sum(map(lgamma, counts + 1)) > luck
         if is_telling and follows(training[rows, at, None], targets[rows])[0]:
             names.append(quoted(features[at]))
     if dataset.task == "classify":
@@ -216,7 +211,7 @@ def _target_among_features(
 
 
 def _tells_class(codes: Ints, labels: Ints) -> bool:
-    """Each level has one class, but for a typo in a hundred rows, and not by luck."""
+    """Whether each level has one class, but for a typo in a hundred rows, and not by luck."""
     levels, codes = np.unique(codes[: len(labels)], return_inverse=True)
     counts = np.zeros((len(levels), labels.max() + 1))
     np.add.at(counts, (codes, labels), 1)
@@ -226,7 +221,7 @@ def _tells_class(codes: Ints, labels: Ints) -> bool:
 
 
 def _follows_classes(columns: Floats, labels: Ints) -> Bools:
-    """Constant within each class. A code of all the classes may have a typo in a hundred rows."""
+    """Which columns are constant within each class, or code them all but for 1% of typos."""
     parts = np.split(columns, np.flatnonzero(np.diff(labels)) + 1)
     usual = np.array([np.sort(part, axis=0)[(len(part) - 1) // 2] for part in parts])
     pairs = zip(parts, usual, strict=True)
@@ -236,7 +231,7 @@ def _follows_classes(columns: Floats, labels: Ints) -> Bools:
 
 
 def _follows_numbers(columns: Floats, targets: Floats) -> Bools:
-    """In the target's own order, or the target in another unit and rounded."""
+    """Which columns are in the target's own order, or are the target in another unit."""
     steps, ties = np.diff(columns, axis=0), np.diff(targets) == 0
     in_order = ~(steps[~ties] <= 0).any(axis=0) | ~(steps[~ties] >= 0).any(axis=0)
     in_order &= ~(np.abs(steps[ties]) > 0).any(axis=0)
@@ -245,12 +240,6 @@ def _follows_numbers(columns: Floats, targets: Floats) -> Bools:
     proportional = np.abs(wanted @ centred) > _COPY_CORRELATION * sizes
     # Many such columns are a good calibration, and no copy.
     return np.asarray(in_order | (proportional & (proportional.sum() <= _MOST_COPIES)))
-
-
-def _log_arrangements(column: Floats) -> float:
-    """The log of the number of orders of its values. Of few, one may match the target by luck."""
-    counts: Ints = np.unique_counts(column[~np.isnan(column)]).counts
-    return lgamma(counts.sum() + 1) - sum(map(lgamma, counts + 1))
 
 
 def _duplicates(dataset: Dataset) -> list[Note]:
@@ -279,14 +268,10 @@ def _duplicates(dataset: Dataset) -> list[Note]:
 
 
 def _copies_by_chance(dataset: Dataset) -> float:
-    """Their share once each column is shuffled within each class. Discrete data has many."""
+    """The share of copies once each column is shuffled within each class."""
     classes, random = _classes(dataset), np.random.default_rng(0)
-    distinct = {
-        hash((row + 0.0).tobytes())
-        for label in np.unique(classes)
-        for row in random.permuted(dataset.features[classes == label], axis=0)
-    }
-    return 1 - len(distinct) / len(classes)
+    parts = (random.permuted(dataset.features[classes == c], axis=0) for c in np.unique(classes))
+    return 1 - len({hash((x + 0.0).tobytes()) for part in parts for x in part}) / len(classes)
 
 
 def _shared_groups(dataset: Dataset) -> list[Note]:
@@ -355,7 +340,7 @@ def _nearest_of_own_class(dataset: Dataset, queries: Ints) -> Floats:
 
 
 def drift_ratio(dataset: Dataset) -> float:
-    """Von Neumann's: how much consecutive rows of a class differ, against any two of it.
+    """Von Neumann's ratio: how much consecutive rows of a class differ, against any two.
 
     It is the lower quartile over the columns, since a few that drift are enough to flatter.
     """

@@ -1,6 +1,6 @@
 """The options: checked against each other and the table, and filled in from their preset."""
 
-from collections.abc import Container, Iterator, Mapping, Sequence
+from collections.abc import Callable, Container, Iterable, Iterator, Mapping, Sequence
 from dataclasses import replace
 from typing import Any
 
@@ -10,38 +10,29 @@ from pcabench.models.base import Model
 from pcabench.pca.rules import RULES
 from pcabench.schema.dataset import Dataset
 from pcabench.search.metrics import METRICS, metrics_for
-from pcabench.settings import values
+from pcabench.settings import study, values
 from pcabench.settings.data import CLASSES_IF_POSSIBLE
 from pcabench.settings.experiment import SPECS, Experiment
 from pcabench.settings.spec import flag
-from pcabench.settings.study import (
-    DEFAULT_NEIGHBORS,
-    DEFAULT_THRESHOLDS,
-    HELD_OUT_CRITERIA,
-    NEIGHBORS_TO_RECALL,
-    NEIGHBOURS,
-    SCORE_CRITERIA,
-)
+from pcabench.settings.study import NEIGHBOURS, SCORE_CRITERIA
 from pcabench.steps.recipe import NO_STEPS, parse_recipes, spellings
 
 _TARGETS = {"classify": "classes", "regress": "numbers"}
-_CRITERIA = SCORE_CRITERIA + RULES + HELD_OUT_CRITERIA
+_CRITERIA = SCORE_CRITERIA + RULES + study.HELD_OUT_CRITERIA
 
 
 def help_words() -> dict[str, str]:
     """The registered steps, criteria, models and metrics, as the help lists them."""
 
-    def by_task(names: Mapping[str, list[str]]) -> str:
-        return ". ".join(
-            f"For {_TARGETS[task]}: {', '.join([f'{first} (default)', *others])}"
-            for task, (first, *others) in names.items()
-        )
+    def by_task(names: Callable[[str], Iterable[str]]) -> str:
+        lists = {task: ", ".join(names(task)).replace(",", " (default),", 1) for task in _TARGETS}
+        return ". ".join(f"For {_TARGETS[task]}: {lists[task]}" for task in lists)
 
     return {
         "steps": ", ".join(spellings()),
         "criteria": ", ".join(_CRITERIA),
-        "models": by_task({task: list(models_for(task)) for task in _TARGETS}),
-        "metrics": by_task({task: metrics_for(task) for task in _TARGETS}),
+        "models": by_task(models_for),
+        "metrics": by_task(metrics_for),
     }
 
 
@@ -66,7 +57,7 @@ def check_settings(experiment: Experiment, own_models: Container[str] = ()) -> E
 
 
 def for_reading(given: Experiment, estimators: Mapping[str, Any]) -> Experiment:
-    """With what the preset and the other options say of how to take the table."""
+    """The experiment, with what its preset and its options say of how to take the table."""
     wants_classes = given.classify and not given.task and _needs_classes(given, estimators)
     return replace(
         given,
@@ -101,7 +92,7 @@ def _needs_classes(given: Experiment, estimators: Mapping[str, Any]) -> bool:
 
 
 def decided(given: Experiment, dataset: Dataset) -> Experiment:
-    """With every option that was left open filled in, from the preset and the table."""
+    """The experiment with every open option filled in, from the preset and the table."""
     task, preset, schema = dataset.task, given.preset, dataset.schema
     if task is None and given.classify:
         _refuse_what_needs_a_target(given)
@@ -124,6 +115,7 @@ def decided(given: Experiment, dataset: Dataset) -> Experiment:
     )
     recalls, has_curves = criterion == NEIGHBOURS, dataset.has_curves and not dataset.is_sparse
     scalings = (NO_STEPS,) if recalls else preset.scaling + preset.curve_scaling * has_curves
+    neighbours = study.NEIGHBORS_TO_RECALL if recalls else study.DEFAULT_NEIGHBORS
     whiten = preset.whiten if given.whiten is None else given.whiten
     return replace(
         given,
@@ -133,13 +125,13 @@ def decided(given: Experiment, dataset: Dataset) -> Experiment:
         missing="impute" if schema.impute else "error" if given.missing == "error" else "drop",
         scaling=tuple(parse_recipes(given.scaling or scalings)),
         criterion=criterion,
-        threshold=given.threshold or DEFAULT_THRESHOLDS.get(criterion or ""),
+        threshold=given.threshold or study.DEFAULT_THRESHOLDS.get(criterion or ""),
         tolerance=metric.default_tolerance if given.tolerance is None else given.tolerance,
         whiten=whiten,
         model=given.model or preset.model,
         C=tuple(sorted(given.C or preset.C)),
         gamma=given.gamma or ("auto" if whiten else "scale",),
-        neighbors=given.neighbors or (NEIGHBORS_TO_RECALL if recalls else DEFAULT_NEIGHBORS,),
+        neighbors=given.neighbors or (neighbours,),
         metric=metric.name,
     )
 
@@ -191,7 +183,7 @@ def unused_options(settings: Experiment, models: Mapping[str, Model]) -> Iterato
     taken = {option for model in models.values() for option in model.options}
     taken |= {"class_weight", "neighbors"} if settings.criterion == NEIGHBOURS else {"class_weight"}
     # What C, neighbors and gamma become when they are not given.
-    usual = settings.preset.C, (DEFAULT_NEIGHBORS,), ("auto",), ("scale",)
+    usual = settings.preset.C, (study.DEFAULT_NEIGHBORS,), ("auto",), ("scale",)
     idle = listed(
         flag(option)
         for option in dict.fromkeys(option for model in MODELS for option in model.options)

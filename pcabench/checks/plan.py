@@ -95,10 +95,8 @@ def checked_rows(tables: Tables) -> tuple[Prepared, Roles]:
     is_sure = settings.target or train.declared or not settings.classify
     has_target = roles.target is not None and (is_sure or train.parsed(roles.target).is_text)
     notes = layout_notes(train, has_target=bool(has_target)) + data.notes
-    if not train.sparse:
-        notes += doubtful_columns(
-            data.dataset.schema, train, roles, data.dataset.training, settings
-        )
+    schema, training = data.dataset.schema, data.dataset.training
+    notes += [] if train.sparse else doubtful_columns(schema, train, roles, training, settings)
     return replace(data, notes=notes), roles
 
 

@@ -38,9 +38,7 @@ def with_quirks(data: Prepared, space: SearchSpace) -> tuple[Prepared, SearchSpa
         space = replace(space, recipes=dict(recipes))
     if "edited-first-image" in quirks:
         if (shape := space.settings.image_shape) is None:
-            raise InputError(
-                'The quirk edited-first-image needs the key image, as in image = "8x8".'
-            )
+            raise InputError('The quirk edited-first-image needs a key such as image = "8x8".')
         data = data.among(np.r_[0, : data.dataset.rows])
         data.dataset.features[:2, -shape[1] :] = data.dataset.features[:2, : shape[1]]
     notes = [Note("quirk", DESCRIPTIONS[quirk], "warning", cleans=True) for quirk in quirks]

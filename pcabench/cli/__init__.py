@@ -59,7 +59,7 @@ def _exit_now(code: int) -> None:
 
 
 class _Pipe(io.FileIO):
-    """When a reader such as `head` leaves, the files are still written and the gate still holds."""
+    """A pipe that outlives a reader such as `head`, so that the files are still written."""
 
     def write(self, content: Any) -> int:
         try:

@@ -16,21 +16,22 @@ from pcabench.settings.study import Execution, Output
 from pcabench.version import __version__
 
 Flags = dict[str, object]
-ModelPath = Annotated[
-    str, typer.Argument(metavar="MODEL", help="A folder of --out, or the model.npz in it.")
-]
-TablePath = Annotated[
-    str, typer.Argument(metavar="TABLE", help="The new rows, or - for standard input.")
-]
-OutputFile = Annotated[
-    str | None,
-    typer.Option(
-        "--output", "-o", metavar="FILE", help="Write here: .npy or .parquet by the name, else CSV."
-    ),
-]
-Probabilities = Annotated[
-    bool, typer.Option("--probabilities", help="Add each class's probability, or else a margin.")
-]
+_MODEL = typer.Argument(metavar="MODEL", help="A folder of --out, or the model.npz in it.")
+_TABLE = typer.Argument(metavar="TABLE", help="The new rows, or - for standard input.")
+_OUTPUT = typer.Option(
+    "--output", "-o", metavar="FILE", help="Write here: .npy or .parquet by the name, else CSV."
+)
+_CHANCES = typer.Option("--probabilities", help="Add each class's probability, or else a margin.")
+_TRAIN = typer.Option(metavar="FILE", help="Your own copy of optdigits.tra.")
+_PATH = typer.Argument(
+    metavar="PATH",
+    help="A table, - for standard input, an experiment file (.toml), or one of the bundled "
+    f"experiments: {', '.join(bundled.experiments())}.",
+)
+ModelPath = Annotated[str, _MODEL]
+TablePath = Annotated[str, _TABLE]
+OutputFile = Annotated[str | None, _OUTPUT]
+Chances = Annotated[bool, _CHANCES]
 
 
 def _examples(*commands: str) -> str:
@@ -84,12 +85,7 @@ def iris(flags: Flags) -> bool:
 
 @app.command(epilog=_examples("digits --scaling row --sweep 1-32", "digits --show-sample 1"))
 @with_flags(STUDY_FLAGS)
-def digits(
-    flags: Flags,
-    train: Annotated[
-        str | None, typer.Option(metavar="FILE", help="Your own copy of optdigits.tra.")
-    ] = None,
-) -> bool:
+def digits(flags: Flags, train: Annotated[str | None, _TRAIN] = None) -> bool:
     """Study the bundled handwritten digits: three scalings, k = 1-32, UCI's split."""
     return _study(bundled_experiment("digits"), flags | {"data": train})
 
@@ -103,17 +99,7 @@ def digits(
     )
 )
 @with_flags(TABLE_FLAGS + STUDY_FLAGS)
-def run(
-    flags: Flags,
-    path: Annotated[
-        str,
-        typer.Argument(
-            metavar="PATH",
-            help="A table, - for standard input, an experiment file (.toml), or one of the "
-            f"bundled experiments: {', '.join(bundled.experiments())}.",
-        ),
-    ],
-) -> bool:
+def run(flags: Flags, path: Annotated[str, _PATH]) -> bool:
     """Study your own table, or run an experiment file."""
     return _study(open_experiment(path), flags)
 
@@ -140,11 +126,7 @@ def report(
 @app.command(epilog=_examples("predict results new.csv", "predict model.npz - --output scored.csv"))
 @with_flags([*names_in(Reading), "quiet", "jobs", "scheduler"])
 def predict(
-    flags: Flags,
-    model: ModelPath,
-    table: TablePath,
-    output: OutputFile = None,
-    p: Probabilities = False,
+    flags: Flags, model: ModelPath, table: TablePath, output: OutputFile = None, p: Chances = False
 ) -> None:
     """Predict each row of a new table with a saved model, and flag its outliers."""
     settings = Experiment().with_settings(flags)

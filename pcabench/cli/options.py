@@ -5,7 +5,7 @@ import warnings
 from collections.abc import Callable, Collection, Iterator
 from contextlib import contextmanager
 from functools import cache, wraps
-from typing import Annotated, Any, NoReturn
+from typing import Annotated, Any
 
 import typer
 
@@ -94,12 +94,8 @@ def _parameter(name: str, panel: str) -> inspect.Parameter:
         show_default=False,
     )
     # The default None tells a flag that was not typed, which leaves the experiment file in charge.
-    return inspect.Parameter(
-        name.lower(),
-        inspect.Parameter.KEYWORD_ONLY,
-        default=None,
-        annotation=Annotated[kind, option],
-    )
+    keyword, annotation = inspect.Parameter.KEYWORD_ONLY, Annotated[kind, option]
+    return inspect.Parameter(name.lower(), keyword, default=None, annotation=annotation)
 
 
 @contextmanager
@@ -113,14 +109,12 @@ def _plain_failures() -> Iterator[None]:
         with warnings.catch_warnings():
             warnings.showwarning = show_warning
             yield
+            return
     except InputError as error:
-        _refuse(str(error))
+        message = str(error)
     except OSError as error:
-        _refuse(f"{shortened(str(error), 300)}. Check the path, the disk and its permissions.")
+        message = f"{shortened(str(error), 300)}. Check the path, the disk and its permissions."
     except MemoryError:
-        _refuse("Out of memory. Use fewer rows or columns, or lower --jobs and --kernel-memory.")
-
-
-def _refuse(message: str) -> NoReturn:
+        message = "Out of memory. Use fewer rows or columns, or lower --jobs and --kernel-memory."
     tell(f"Error: {message}")
-    raise typer.Exit(BAD_INPUT) from None
+    raise typer.Exit(BAD_INPUT)

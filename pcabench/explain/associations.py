@@ -37,7 +37,7 @@ def associations(
     unsupervised: Floats | None,
     seed: int,
 ) -> list[Association]:
-    """One for each variable. A target that chose k is tested on `unsupervised` coordinates."""
+    """Each variable's association. A target that chose k is tested on `unsupervised` points."""
     cut, found = dataset.train_rows, []
     for name, cells in {**_target(dataset), **variables}.items():
         rows, values = _known(cells[:cut])

@@ -10,15 +10,12 @@ from pcabench.pca.fitted import FittedPCA
 from pcabench.schema.dataset import Dataset
 from pcabench.search.metrics import fairer_metric
 from pcabench.search.selection import Selection
-from pcabench.settings.study import (
-    HIDDEN_CELLS,
-)
+from pcabench.settings.study import HIDDEN_CELLS
 from pcabench.steps.recipe import NO_STEPS
 
 _DOMINANT_SHARE = 0.9
-_LEAST_GROUPS = 5
 _SWAYED_LESS = "; if they are right, --metric mae is swayed less"
-_LEAST_ROWS_FOR_ONE_TO_STAND_OUT = 20
+_LEAST_GROUPS, _LEAST_ROWS = 5, 20
 
 
 def singular_cells(pca: FittedPCA, basis: Basis, criterion: str) -> Iterator[Note]:
@@ -89,17 +86,13 @@ def _missed_classes(
 def _dominant_row(selection: Selection, dataset: Dataset, ids: list[str]) -> Iterator[Note]:
     cv = selection.cv
     totals = np.bincount(cv.held_out.rows, cv.losses(selection.chosen))
-    worst, has_rows = (
-        int(totals.argmax()),
-        cv.scoring.held_out_rows >= _LEAST_ROWS_FOR_ONE_TO_STAND_OUT,
-    )
-    if has_rows and totals[worst] > totals.sum() / 2:
+    worst = int(totals.argmax())
+    if cv.scoring.held_out_rows >= _LEAST_ROWS and totals[worst] > totals.sum() / 2:
         # A test file's rows come last, and so replace the training rows of the same number.
         named = dict(zip(dataset.row_numbers.tolist(), ids, strict=False)).get(worst)
         name = f" {quoted(named)}" if named else ""
         message = (
-            f"Row {worst:,}{name}"
-            f"{' of the test file' if dataset.test_rows else ''} alone makes "
+            f"Row {worst:,}{name}{' of the test file' if dataset.test_rows else ''} alone makes "
             f"{totals[worst] / totals.sum():.0%} of the loss. Check its target and its features "
             f"for a typo{'' if cv.metric.name == 'mae' else _SWAYED_LESS}."
         )

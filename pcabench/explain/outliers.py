@@ -65,10 +65,8 @@ class RowDiagnostics:
             for each in fields(self)
             if isinstance(values := getattr(self, each.name), list)
         }
-        lists["variables"] = {
-            name: [own[at] for at in kept] for name, own in self.variables.items()
-        }
-        return replace(self, complete=False, coordinates=coordinates, **lists)
+        variables = {name: [own[at] for at in kept] for name, own in self.variables.items()}
+        return replace(self, complete=False, coordinates=coordinates, variables=variables, **lists)
 
 
 @dataclass(frozen=True)
@@ -243,19 +241,10 @@ def list_items(typed: Sequence[str]) -> list[str]:
     return ['"' + x.replace('"', '""') + '"' if re.search('[,"]', x) else x for x in typed]
 
 
-def _exclude_flag(rows: RowDiagnostics, numbers: list[int], already: Sequence[str]) -> str:
-    places = map(rows.rows.index, dict.fromkeys(numbers))
-    items = [*list_items(already), *filter(None, exclude_names(rows, places))]
-    return f"--exclude {shlex.quote(printable(','.join(items)))}"
-
-
 def outlier_notes(
-    outliers: Outliers | None,
-    rows: RowDiagnostics,
-    selection: Selection | None,
-    already: Sequence[str],
+    outliers: Outliers | None, rows: RowDiagnostics, selection: Selection | None, out: Sequence[str]
 ) -> Iterator[Note]:
-    """A note on the outliers and the far targets, with a flag that keeps those `already` out."""
+    """A note on outliers and far targets. Its --exclude repeats the rows already `out`."""
 
     def described(each: Outlier) -> str:
         name = "" if each.name in (None, str(each.row)) else f", named {quoted(each.name)},"
@@ -269,14 +258,12 @@ def outlier_notes(
     if count := len(outliers.rows):
         worst = outliers.worst[0]
         excess = max(worst.t2 / (outliers.t2_limit or np.inf), worst.q / outliers.q_limit)
-        is_many = (
-            count > 4 * _TAIL * total and scipy.special.bdtrc(count - 1, total, 2 * _TAIL) < 1e-3
-        )
+        chance = float(scipy.special.bdtrc(count - 1, total, 2 * _TAIL))
         parts.append(
             f"{counted(count, 'outlier')} in {total:,} rows, kept (about 1% is usual). Worst: "
             f"{'; '.join(map(described, outliers.worst[:_NAMED]))}."
         )
-        routine = not is_many and excess < _FAR_BEYOND
+        routine = (count <= 4 * _TAIL * total or chance >= 1e-3) and excess < _FAR_BEYOND
         named = [] if far and routine else [each.row for each in outliers.worst[:_NAMED]]
     if far:
         where = "the test file's row" if has_test_file else "row"
@@ -284,6 +271,8 @@ def outlier_notes(
         parts.append(f"The target is far from its held-out prediction in {where} {which}.")
         named += [] if has_test_file else list(far)[: _NAMED + (len(far) == _NAMED + 1)]
     if named:
-        parts.append(f"If they are faulty, give {_exclude_flag(rows, named, already)}")
+        places = map(rows.rows.index, dict.fromkeys(named))
+        items = ",".join([*list_items(out), *filter(None, exclude_names(rows, places))])
+        parts.append(f"If they are faulty, give --exclude {shlex.quote(printable(items))}")
     if parts:
         yield Note("outliers", " ".join(parts), routine=routine and not far)

@@ -101,6 +101,7 @@ def describe_profiles(
     odd_columns: Callable[[Ints], Ints],
     is_image: bool,
 ) -> Profiles:
+    """The rows for the plots, with as many of their cells as a report has room for."""
     dataset, basis = chosen.dataset, chosen.whole
     drawn, notable = rows_to_show(rows, held_out_predictions(selection, rows)[1])
     shown, width = np.union1d(drawn, notable), len(dataset.feature_names)
@@ -131,7 +132,7 @@ def describe_profiles(
 
 
 def _telling_columns(chosen: ChosenBasis, count: int) -> Ints:
-    """Of a curve, evenly spaced ones. Otherwise those that weigh most in the components."""
+    """The columns to show: of a curve evenly spaced, else the heaviest in the components."""
     basis = chosen.whole
     if chosen.dataset.axis is not None:
         return np.linspace(0, basis.recipe.width - 1, count).round().astype(np.int64)

@@ -57,9 +57,8 @@ def explain(
     count = max(pca.criteria["parallel"] or 0, 1)
     unsupervised = chosen.pca.project(dataset.training, count) if selection else None
     in_units, points = replace(dataset, groups=splits.groups), rows.coordinates[:, :k]
-    tracked = associations(
-        in_units, annotations.variables, points, loadings.score_matrix, unsupervised, settings.seed
-    )
+    variables, rotation = annotations.variables, loadings.score_matrix
+    tracked = associations(in_units, variables, points, rotation, unsupervised, settings.seed)
     adequacy, notes = suitability.result()
     notes += caveats.dominant_column(search.bases.get(NO_STEPS), dataset, scaling)
     notes += outlier_notes(outliers, rows, selection, settings.exclude)

@@ -43,7 +43,7 @@ class Fit:
 
 
 class LinearTerms(NamedTuple):
-    """Each column of `weights`, with its intercept, gives one value for a point."""
+    """A linear model's terms: each column of `weights`, with its intercept, gives a value."""
 
     weights: Floats
     intercepts: Floats
@@ -72,7 +72,7 @@ class Resources:
 
 @contextmanager
 def known_warnings_silenced() -> Iterator[None]:
-    """The result says these in its own words. Filters are global, so threads must not do this."""
+    """Hide the warnings that a result words itself. Filters are global, so not in a thread."""
     with warnings.catch_warnings():
         warnings.filterwarnings(
             "ignore", "Solver terminated early|The least populated|The number of unique classes"
@@ -165,7 +165,7 @@ class Model(ABC):
 
 
 def responded(evidence: Floats, classes: Ints, response: Response) -> Cells:
-    """From a column for each class. For probabilities, they must be log odds."""
+    """The response, from a column for each class. For probabilities, those must be log odds."""
     if response == "labels":
         return np.asarray(classes[evidence.argmax(axis=1)])
     if response == "margins":
@@ -176,7 +176,7 @@ def responded(evidence: Floats, classes: Ints, response: Response) -> Cells:
 
 
 class LinearRule(Model):
-    """Its state is a `centre`, `weights` and `intercepts`, and for classes their codes."""
+    """A model whose state is a `centre`, `weights`, `intercepts` and any `classes`."""
 
     is_slow = False
 
@@ -200,7 +200,7 @@ class LinearRule(Model):
 
 
 def telling_params(params: Params, swept: Grid) -> Params:
-    """Those that differ among the model's swept ones, or if it has none, from the defaults."""
+    """The parameters that differ among the swept ones, or with none, from the defaults."""
     swept = swept or [{"C": DEFAULT_C}]
     return {
         name: value

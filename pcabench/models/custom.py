@@ -17,7 +17,7 @@ from pcabench.steps.base import SklearnSpec
 
 
 class Custom(Model):
-    """It is cloned for each fit, and never saved."""
+    """A user's estimator, which is cloned for each fit and never saved."""
 
     def __init__(self, name: str, estimator: Any, seed: int, class_names: Sequence[str]) -> None:
         self.name = self.words = name

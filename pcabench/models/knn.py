@@ -11,7 +11,7 @@ from pcabench.steps.base import SklearnSpec
 
 
 class Knn(Model):
-    """The neighbours vote for a class, or their numbers are averaged."""
+    """Nearest neighbours, which vote for a class or average their numbers."""
 
     name = "knn"
     words = "kNN"

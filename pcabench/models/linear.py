@@ -14,7 +14,7 @@ _TOLERANCE, _LDA_TOLERANCE = 1e-6, 1e-4
 
 
 def least_squares(points: Floats, wanted: Floats) -> State:
-    """`wanted` is one target, or has a column for each."""
+    """The state of a linear rule for `wanted`: one target, or a column for each."""
     centre, average = points.mean(axis=0), wanted.mean(axis=0)
     centred = points - centre
     values, axes = singular_axes(centred)
@@ -39,7 +39,7 @@ class Linear(LinearRule):
     def predict_path(
         self, trial: Trial, ks: Sequence[int], grid: Grid, resources: Resources
     ) -> list[list[Fit]]:
-        """The training coordinates are centred and uncorrelated, so each k adds one term."""
+        # The training coordinates are centred and uncorrelated, so each k adds one term.
         train, targets, test = trial
         columns = np.ascontiguousarray(train.T)
         squares = np.vecdot(columns, columns)

@@ -38,7 +38,7 @@ class Pls(LinearRule):
     def predict_path(
         self, trial: Trial, ks: Sequence[int], grid: Grid, resources: Resources
     ) -> list[list[Fit]]:
-        """The scores are uncorrelated, so each k adds one term."""
+        # The scores are uncorrelated, so each k adds one term.
         centre, wanted = trial.train.mean(axis=0), self.wanted(trial.targets)
         centred, average = trial.train - centre, wanted.mean(axis=0)
         running = [np.tile(average, (len(trial.test), 1))]
@@ -96,7 +96,7 @@ def pls_vectors(centred: Floats, wanted: Floats, k: int) -> tuple[Floats, Floats
 
 
 def pls_decomposition(scaled: Floats, wanted: Floats, k: int) -> Decomposition:
-    """Its eigenvalues are the variances of the scores, which are uncorrelated as PCA's are."""
+    """PLS's first k components. The eigenvalues are the variances of their scores."""
     mean = scaled.mean(axis=0)
     centred = scaled - mean
     directions, loadings = pls_vectors(centred, wanted, k)

@@ -44,15 +44,14 @@ class Basis:
         return coordinates, np.square(coordinates) @ (1 / pca.eigenvalues), q
 
     def place_new(self, features: Matrix) -> tuple[Floats, Floats, Floats]:
-        """The same for any number of rows. They are not finite if a step cannot take the row."""
+        """As `place`, for any number of rows. Not finite where a step cannot take the row."""
         count = features.shape[0]
         coordinates, t2, q = np.empty((count, self.pca.rank)), np.empty(count), np.empty(count)
         size = max(_LEAST_ROWS_PER_BLOCK, _CELLS_PER_BLOCK // self.recipe.width)
         with np.errstate(all="ignore"):
-            stays_sparse = is_sparse(self.recipe.transform(features[:1], checked=False))
-            for rows, block in row_blocks(
-                features, _SPARSE_ROWS_PER_BLOCK if stays_sparse else size
-            ):
+            if is_sparse(self.recipe.transform(features[:1], checked=False)):
+                size = _SPARSE_ROWS_PER_BLOCK
+            for rows, block in row_blocks(features, size):
                 coordinates[rows], t2[rows], q[rows] = self.place(block, checked=False)
         return coordinates, t2, q
 

@@ -5,17 +5,8 @@ from itertools import pairwise
 
 import numpy as np
 
-from pcabench.arrays import (
-    EPSILON,
-    Bools,
-    Floats,
-    Matrix,
-    extremes,
-    is_sparse,
-    row_blocks,
-    sparse_moments,
-    varies,
-)
+from pcabench import arrays
+from pcabench.arrays import EPSILON, Bools, Floats, Matrix, is_sparse, row_blocks, varies
 from pcabench.pca.lanczos import leading_axes
 
 # A scatter matrix squares the condition number; above this floor an eigenvalue keeps ten digits.
@@ -46,7 +37,7 @@ class Decomposition:
 
     @property
     def loadings(self) -> Floats:
-        """Coordinates times these rebuild the centred rows."""
+        """The vectors that rebuild the centred rows from their coordinates."""
         return self.components if self.patterns is None else self.patterns
 
     def first(self, k: int) -> "Decomposition":
@@ -72,7 +63,7 @@ class Decomposition:
         return left * (self.rows - 1) / (self.rows * len(self.mean))
 
     def standardised(self) -> "Decomposition | None":
-        """That of the same rows, standardised. None if this one's rounding would blur it."""
+        """The PCA of the same rows, standardised. None if this one's rounding would blur it."""
         is_full = 0 < self.rank == self.varying_columns
         if not is_full or self.eigenvalues[-1] <= _TRUSTED**2 * self.eigenvalues[0]:
             return None
@@ -141,9 +132,9 @@ def decompose(scaled: Floats, removed_offsets: Floats | float = 0.0) -> Decompos
 
 
 def decompose_sparse(scaled: Matrix, count: int, *, rough: bool = False) -> Decomposition:
-    """Only the first `count` components."""
-    (rows, columns), (mean, variances) = scaled.shape, sparse_moments(scaled)
-    if not (varying := varies(extremes(scaled))).any():
+    """The PCA of a sparse matrix, with only its first `count` components."""
+    (rows, columns), (mean, variances) = scaled.shape, arrays.sparse_moments(scaled)
+    if not (varying := varies(arrays.extremes(scaled))).any():
         return Decomposition(rows, mean, varying, np.empty(0), np.empty((0, columns)))
     squares, axes = leading_axes(scaled, mean, min(count, rows - 1), rough=rough)
     values, axes = squares / (rows - 1), with_fixed_signs(np.where(varying, axes, 0.0))

@@ -20,11 +20,8 @@ class RotatedPCA(TransformerMixin, BaseEstimator):
         self.rotation = rotation
 
     def fit(self, X: Any, y: Any = None) -> Self:
-        pca = PCA(
-            self.n_components,
-            svd_solver="arpack" if hasattr(X, "toarray") else "full",
-            random_state=0,
-        )
+        solver = "arpack" if hasattr(X, "toarray") else "full"
+        pca = PCA(self.n_components, svd_solver=solver, random_state=0)
         scores = pca.set_output(transform="default").fit_transform(X)
         if hasattr(X, "toarray"):
             lengths = np.sqrt(X.shape[0] * mean_variance_axis(X.astype(float), axis=0)[1])

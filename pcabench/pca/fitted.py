@@ -101,7 +101,7 @@ class FittedPCA:
         return float(running[k - 1] / (running[-1] + (self.remaining_variance or 0))) if k else 0.0
 
     def swept(self, basis: Basis, test_mse: Mapping[int, float | None]) -> "FittedPCA":
-        """With the errors at the swept ks, which are the keys of `test_mse`."""
+        """A copy with the errors at the swept ks, which are the keys of `test_mse`."""
         pca, top = basis.pca, max(test_mse)
         mse, kept = pca.training_errors().tolist(), pca.cumulative_variance().tolist()
         errors = tuple(Reconstruction(k, mse[k - 1], test_mse[k], kept[k - 1]) for k in test_mse)
@@ -143,7 +143,7 @@ def _whole_basis(dataset: Dataset, count: int, recipe: Recipe) -> Basis:
 
 
 def flat_scalings(flat: list[str], others: Mapping[str, object], where: str) -> list[Note]:
-    """A scaling under which nothing varies, such as `row` on a single column, is left out."""
+    """A warning of the scalings under which nothing varies, or an error if no other is left."""
     problem = f"Under the scaling {listed(flat)}, all rows of {where} are the same"
     if not others:
         raise InputError(f"{problem}. Try another --scaling, or add columns that vary.")

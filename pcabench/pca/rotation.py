@@ -32,7 +32,7 @@ def varimax(loadings: Floats) -> tuple[Floats, bool]:
 
 
 def rotation_matrix(loadings: Floats, method: str) -> tuple[Floats, bool]:
-    """Each rotated component's largest loading is positive, and they go by sum of squares."""
+    """The rotation, and whether it settled. Components go by size, largest loading positive."""
     matrix, settled = varimax(loadings)
     if method == "promax":
         simple = loadings @ matrix
@@ -48,7 +48,7 @@ def rotation_matrix(loadings: Floats, method: str) -> tuple[Floats, bool]:
 
 
 def score_matrix(matrix: Floats, variances: Floats, patterns: Floats) -> Floats:
-    """Coordinates times this are the rotated ones. Each has the variance that it explains alone."""
+    """The matrix that rotates coordinates. Each gets the variance that it explains alone."""
     weights, deviations = np.linalg.inv(matrix).T, np.sqrt(variances)
     spreads = np.linalg.norm(patterns.T * deviations @ weights, axis=0)
     return np.asarray(weights * spreads / deviations[:, None])

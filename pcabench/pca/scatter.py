@@ -22,14 +22,13 @@ class Scatter:
     products: Floats | float = 0.0
 
     def __add__(self, other: "Scatter") -> "Scatter":
-        return Scatter(
-            self.rows + other.rows, self.sums + other.sums, self.products + other.products
-        )
+        sums, products = self.sums + other.sums, self.products + other.products
+        return Scatter(self.rows + other.rows, sums, products)
 
 
 @dataclass(frozen=True)
 class Pass:
-    """A final scaling by deviations is found in the pass. Other steps keep their `rough` fit."""
+    """One pass over all rows, which refits a last scaling by deviations and no other step."""
 
     rough: FittedRecipe
     early: FittedRecipe

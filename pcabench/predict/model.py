@@ -7,14 +7,8 @@ from typing import Any
 import numpy as np
 
 from pcabench.arrays import Bools, Cells, Floats, State, row_blocks, rows_of
-from pcabench.models.base import (
-    Model,
-    Params,
-    Predictor,
-    Resources,
-    Response,
-    known_warnings_silenced,
-)
+from pcabench.models import base
+from pcabench.models.base import Model, Params, Predictor, Resources, Response
 from pcabench.models.svm.solvers import resolve_solver
 from pcabench.pca.basis import Basis
 from pcabench.schema.dataset import Dataset, Schema
@@ -84,6 +78,6 @@ def refit(
     points = basis.project(rows_of(dataset.features, rows), k := chosen.k or 0)
     points /= np.sqrt(basis.pca.eigenvalues[:k]) if chosen.whiten else 1.0
     resources = Resources(resolve_solver(settings.solver), settings.kernel_memory << 20)
-    with known_warnings_silenced():
+    with base.known_warnings_silenced():
         state = model.fit(points, dataset.targets[rows], chosen.params, resources)
     return FittedEstimator(model, chosen.params, chosen.whiten, state, selection.metric)

@@ -81,7 +81,7 @@ def unlike_training(outliers: int, dataset: Dataset) -> list[Note]:
 
 
 def calibrated(found: Validation, truth: Cells, predicted: Cells) -> Validation:
-    """With the figures of a calibration."""
+    """The validation, with the figures of a calibration."""
     residuals, centred = predicted - truth, truth - truth.mean()
     found = replace(found, bias=float(residuals.mean()))
     if not (total := centred @ centred):
@@ -96,6 +96,5 @@ def calibration(found: Validation, metric: Metric) -> dict[str, str]:
     in_units = {"bias": found.bias, "SEP": found.sep}
     ratios = {"slope": found.slope, "R2": found.r2, "RPD": found.rpd}
     spelled = {n: metric.show(x, like=found.score) for n, x in in_units.items() if x is not None}
-    return spelled | {
-        n: f"{x:z.{1 if n == 'RPD' else 3}f}" for n, x in ratios.items() if x is not None
-    }
+    spelled |= {n: f"{x:z.{1 if n == 'RPD' else 3}f}" for n, x in ratios.items() if x is not None}
+    return spelled

@@ -60,7 +60,7 @@ def methods_paragraph(record: Record) -> str:
 
 
 def references(record: Record) -> list[str]:
-    """In full and in alphabetical order, for each citation in the paragraph."""
+    """The reference for each citation in the paragraph, in alphabetical order."""
     text = methods_paragraph(record)
     return [full for key, full in _TEXT["references"].items() if f"{key})" in text]
 
@@ -89,7 +89,7 @@ def _recipe(name: str) -> str:
 
 
 def _model(selection: Selection, name: str, tried: CVResults) -> str:
-    """With the values of its parameters among the `tried` candidates."""
+    """The model in words, with the values of its parameters among the `tried` candidates."""
     if (known := models_for(selection.metric.task).get(name)) is None:
         return f"the user-supplied estimator {quoted(name)}"
     parts = []

@@ -71,7 +71,7 @@ def _of_the_components(record: Record) -> Phrases:
 
 
 def _of_the_tracked(record: Record, pairs: list[tuple[int, Association]]) -> Phrases:
-    """With fewer and fewer of them, for the wordings to choose from."""
+    """The tracked variables in lists of several lengths, for the wordings to choose from."""
     parts = [
         f"{words.component_name(record, at)}{'' if number else ' tracks'} "
         f"{words.short_name(each.variable)} ({'' if number else 'R2 '}{each.r2[at]:.2f})"
@@ -162,7 +162,7 @@ def _of_a_ranking(ranking: Ranking, spell: Callable[[str], str], scores: dict[st
 
 
 def _of_a_test(finding: Finding, test: Comparison, record: Record, selection: Selection) -> Phrases:
-    """These are about the side that is not the choice."""
+    """The phrases about the side of the test that is not the choice."""
     chosen, metric = selection.chosen, selection.metric
     other = test.a if not test.a.is_of_sweep or test.a != chosen else test.b
     verdict, score = test.verdict_on(other), _shown(selection, other.score)

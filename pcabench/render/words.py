@@ -30,7 +30,7 @@ def percent(share: float | None, decimals: int = 2) -> str:
 
 
 def variance_share(share: float) -> str:
-    """Never rounds up to 100% while something is left out."""
+    """A percentage that never rounds up to 100% while something is left out."""
     return ">99.9%" if 0.9995 <= share < 1 else percent(share, 1)
 
 
@@ -77,7 +77,7 @@ def rotation_of(record: Record) -> str | None:
 
 
 def component_title(record: Record, at: int) -> str:
-    """Also beyond the chosen k, where no component is rotated."""
+    """The component's name and share. Beyond the chosen k, none is rotated."""
     is_rotated = rotation_of(record) and at < record.choice.k
     share = (record.axes if is_rotated else record.unrotated_axes).shares[at]
     size = f"{share:.1%}" if share >= 0.0005 else "under 0.1%"
@@ -86,7 +86,7 @@ def component_title(record: Record, at: int) -> str:
 
 
 def axis_title(record: Record) -> str:
-    """Of the axis that the features' names form. It has a unit only if most names spell it."""
+    """The title of the features' axis. It has a unit only if most of their names spell it."""
     names = record.data.feature_names
     for unit, title in CAPTIONS["axes"].items():
         spells_it = re.compile(rf"\d ?{unit}$|^{unit} ?\d").search
@@ -109,7 +109,7 @@ def model_name(selection: Selection, name: str) -> str:
 
 
 def plain_model(selection: Selection, name: str, *, named: bool = False) -> str:
-    """In words that need no glossary, and if `named` with the abbreviation that tables use."""
+    """The model in words that need no glossary, and if `named` with its abbreviation."""
     known = models_for(selection.metric.task).get(name)
     if known is None or not known.kind:
         return model_name(selection, name)
@@ -122,7 +122,7 @@ def model_phrase(selection: Selection, candidate: Candidate) -> str:
 
 
 def sentence_case(text: str) -> str:
-    """Leaves a name whose second letter is a capital as it is."""
+    """The text with a capital first, unless it starts with a name such as kNN."""
     return text if text[1:2].isupper() else text[:1].upper() + text[1:]
 
 

@@ -39,9 +39,8 @@ class Prepared:
     def among(self, rows: Cells) -> "Prepared":
         """Only the rows at these positions. Those for training must come first."""
         dataset = self.dataset.among(rows)
-        summary = replace(
-            self.summary, rows=dataset.train_rows, test_rows=dataset.test_rows or None
-        )
+        sizes: dict[str, Any] = {"rows": dataset.train_rows, "test_rows": dataset.test_rows or None}
+        summary = replace(self.summary, **sizes)
         return Prepared(dataset, self.annotations.among(rows), summary, self.population, self.notes)
 
 
@@ -107,9 +106,8 @@ def prepare(tables: Tables, roles: Roles) -> Prepared:
         labels["colors"] = joined(_colors(x.table, x.places.get(color), options) for x in parts)
     if group is not None:
         labels["groups"] = joined(part.groups for part in parts)
-        groups = labelling.encode(
-            labels["groups"], order := labelling.in_class_order(labels["groups"])
-        )
+        order = labelling.in_class_order(labels["groups"])
+        groups = labelling.encode(labels["groups"], order)
         said += labelling.similar_notes(order, "groups")
     described = {
         name: joined(variable_cells(x.table, x.places.get(name), are_words) for x in parts)
@@ -117,11 +115,8 @@ def prepare(tables: Tables, roles: Roles) -> Prepared:
     }
     for part in parts[1:]:
         said += scale_notes(schema, part.table.source, features[cut:])
-        said += (
-            unseen_levels(schema, part.table.with_rows(kept[1]), part.places)
-            if schema.encode
-            else []
-        )
+        if schema.encode:
+            said += unseen_levels(schema, part.table.with_rows(kept[1]), part.places)
 
     times, time_column = np.arange(cut) if options.time else None, None
     if roles.time is not None:
@@ -130,20 +125,16 @@ def prepare(tables: Tables, roles: Roles) -> Prepared:
         times, time_format = time_order(train, roles.time, kept[0])
         time_column = train.names[roles.time], time_format
     numbers, sources = joined(x.table.row_numbers for x in parts), [x.table.source for x in parts]
-    dataset = Dataset(
-        schema, features, targets, cut, numbers, sources, groups, times, bool(tables.whole)
-    )
+    whole = tables.whole
+    dataset = Dataset(schema, features, targets, cut, numbers, sources, groups, times, bool(whole))
+    incomplete = int(np.sum(~kept[0] & ~parts[0].is_complete))
     summary = replace(
         _summary(dataset, tables, roles, ends),
         color_name=color,
         group_name=group,
         time_column=time_column,
-        could_add={
-            "column": roles.unused_categories,
-            "row": int(np.sum(~kept[0] & ~parts[0].is_complete)),
-        },
+        could_add={"column": roles.unused_categories, "row": incomplete},
     )
-    whole = tables.whole
     population = Population(whole, schema, options, tables.filters) if whole else None
     notes = [*train.notes, *roles.notes, *encodings, *about_second, *said, *about_variables]
     return Prepared(dataset, Annotations(labels, described), summary, population, notes)

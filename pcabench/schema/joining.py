@@ -63,7 +63,7 @@ def join_labels(location: str, tables: list[Table], inputs: Inputs) -> tuple[lis
 
 
 def _holds_names(labels: Table, table: Table) -> bool:
-    """Words that the table has too, or a column with a new value in most rows."""
+    """Whether the labels share words with the table, or have a column of mostly new values."""
     own = {cell for at in table.text_columns for cell in table.text(at)}
     columns = range(labels.width if labels.width > 1 or labels.parsed(0).is_text else 0)
     sets = (set(labels.text(at)) - {""} for at in columns if not is_measurement(labels, at))
@@ -83,7 +83,7 @@ def _joined(
     columns: dict[str, Cells],
     source: str,
 ) -> Table:
-    """`own` is the table's column that holds `names`, if any does."""
+    """The table with these columns. `own` is its column that holds `names`, if any does."""
     rows, notes = np.array([first_rows.get(name, -1) for name in names]), []
     if len(lacking := names[rows < 0]):
         message = (

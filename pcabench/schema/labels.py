@@ -9,26 +9,20 @@ import numpy as np
 
 from pcabench.arrays import Cells, Ints
 from pcabench.messages import Note, counted, listed, quoted
-from pcabench.tables.cells import (
-    ALWAYS_MISSING,
-    MISSING,
-    USUALLY_MISSING,
-    distinct_cells,
-    parse_number,
-    spelled,
-)
+from pcabench.tables import cells as cell_kinds
+from pcabench.tables.cells import distinct_cells, parse_number, spelled
 from pcabench.tables.table import Table
 
 _WHOLE = re.compile(r"-?[0-9]{1,100}")
 _NUMERAL = re.compile(r"[-+0-9.,eE]+")
 # Among words, None and - are usually answers.
-MISSING_AMONG_WORDS = MISSING - {"none", "-"}
+MISSING_AMONG_WORDS = cell_kinds.MISSING - {"none", "-"}
 
 
 def labels_in(table: Table, column: int, keep: Collection[str] = ()) -> Cells:
     """Each row's label, with one spelling per number, and "" where it is surely missing."""
     codes, distinct = distinct_cells(table.cells(column))
-    missing = _missing_words(table, ALWAYS_MISSING, keep)
+    missing = _missing_words(table, cell_kinds.ALWAYS_MISSING, keep)
     labels = [one_spelling(cell, table.decimal) for cell in distinct]
     return np.array(["" if each.lower() in missing else each for each in labels], object)[codes]
 
@@ -43,7 +37,7 @@ def levels_in(table: Table, column: int, *, encode: bool = True) -> Cells:
 
 def names_in(table: Table, column: int, keep: Collection[str] = ()) -> Cells:
     """Each row's cell as written, so that 1.1 is not 1.10, and "" if missing."""
-    missing = _missing_words(table, MISSING, keep)
+    missing = _missing_words(table, cell_kinds.MISSING, keep)
     missing |= {f"{word}.0" for word in missing if _WHOLE.fullmatch(word)}
     codes, names = table.distinct_text(column)
     return np.array(["" if name.lower() in missing else name for name in names], object)[codes]
@@ -97,7 +91,7 @@ def filled_down(table: Table, column: int, cells: Cells) -> tuple[Cells, list[No
 def doubtful_labels(labels: Cells, keep: Collection[str]) -> tuple[set[str], list[Note]]:
     """The labels such as NA or None that mean missing, and a note on each either way."""
     counts = Counter(labels.tolist())
-    doubtful = [label for label in counts if label.lower() in USUALLY_MISSING]
+    doubtful = [label for label in counts if label.lower() in cell_kinds.USUALLY_MISSING]
     others = {label: size for label, size in counts.items() if label and label not in doubtful}
     among_words = not all(map(_is_number, others)) or not others
     missing, notes = set(), []
@@ -121,7 +115,7 @@ def _is_number(label: str) -> bool:
 
 
 def in_class_order(labels: Iterable[str]) -> list[str]:
-    """scikit-learn's order, which breaks ties between votes."""
+    """The distinct labels in scikit-learn's order, which breaks ties between votes."""
     distinct = sorted(set(labels))
     if all(map(_WHOLE.fullmatch, distinct)):
         distinct.sort(key=int)

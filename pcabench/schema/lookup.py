@@ -60,7 +60,7 @@ def _find_names(table: Table, typed: str, flag: str) -> Sequence[int]:
 
 
 def range_notes(table: Table, names: Sequence[str], flag: str) -> Iterator[Note]:
-    """Where a range was taken as positions, and would mean other columns on the axis."""
+    """Warnings of a range that was taken as positions, and would mean others on the axis."""
     for ends in filter(None, (_RANGE.fullmatch(name) for name in names if not table.matches(name))):
         taken, points = _find_range(table, ends, flag), _points(table.headings)
         low, high = sorted(map(float, ends.groups()))
@@ -104,7 +104,7 @@ def axis_of(names: list[str]) -> Floats | None:
 
 
 def segments_of(names: list[str]) -> Segments:
-    """Empty where the names are no axis, or are one unbroken axis."""
+    """The unbroken runs of an axis among the names. Empty if there is none, or it is whole."""
     if _point(names[len(names) // 3]) is None and _point(names[-len(names) // 3]) is None:
         return ()
     places = np.flatnonzero(~np.isnan(points := _points(names)))
@@ -114,9 +114,8 @@ def segments_of(names: list[str]) -> Segments:
     is_break = steps[1:-1] > _BREAK_IN_STEPS * np.minimum(steps[:-2], steps[2:])
     # An axis that is uneven throughout, as a list of peaks is, has no breaks to speak of.
     cuts = (np.diff(places) > 1) | (is_break & (is_break.sum() <= _MOST_BREAKS))
-    runs = tuple(
-        (int(run[0]), int(run[-1]) + 1) for run in np.split(places, np.flatnonzero(cuts) + 1)
-    )
+    parts = np.split(places, np.flatnonzero(cuts) + 1)
+    runs = tuple((int(run[0]), int(run[-1]) + 1) for run in parts)
     return () if runs == ((0, len(names)),) else runs
 
 

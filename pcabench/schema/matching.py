@@ -127,7 +127,7 @@ def _plain(unit: str) -> str:
 
 
 def scale_notes(schema: Schema, source: str, features: Matrix) -> list[Note]:
-    """A change of unit that is written nowhere still shows in the size of the numbers."""
+    """A warning if the size of the numbers shows a change of unit that is written nowhere."""
     if not schema.lows or is_sparse(features):
         return []
     sample = np.sort(np.abs(features[:: max(1, len(features) // _ROWS_TO_JUDGE)]), axis=0)

@@ -38,7 +38,7 @@ def reshaped(tables: list[Table], options: Columns) -> tuple[list[Table], dict[s
 
 
 def _words(table: Table, levels: Sequence[str]) -> dict[int, set[str]]:
-    """Those of each text column that has few."""
+    """The words of each text column that has few."""
     few = (at for at in table.text_columns if len({*table.written[at][:200]}) <= 3 * _MOST_WORDS)
     return {at: {*names_in(table, at, levels)} - {""} for at in few}
 
@@ -59,7 +59,7 @@ def with_levels(table: Table, levels: Sequence[str], columns: Sequence[str]) -> 
 
 
 def _scale_advice(table: Table, levels: Sequence[str]) -> str:
-    """Where several columns of text share one small set of words, or nearly have `levels`."""
+    """Advice, if several columns share one small set of words, or nearly have `levels`."""
     words, known = _words(table, levels), {*map(str.casefold, levels)}
     counts = Counter(word for own in words.values() for word in own)
     shared = {w for w in counts if counts[w] >= _LEAST_ITEMS or w.casefold() in known}
@@ -76,17 +76,11 @@ def _scale_advice(table: Table, levels: Sequence[str]) -> str:
 def _pivot_columns(table: Table, options: Columns) -> list[str]:
     """NAME and VALUE, then the columns that tell the samples apart."""
     name, value = (find(table, each, "--pivot") for each in options.pivot)
-    taken, names = (
-        {name, value, *find_all(table, options.ignore, "--ignore")},
-        count_distinct(table, name),
-    )
+    taken = {name, value, *find_all(table, options.ignore, "--ignore")}
     # A unit goes with the name and a counter with the line, so neither belongs to a sample.
-    keys = [
-        at
-        for at in range(table.width)
-        if at not in taken and count_distinct(table, at) < table.rows
-    ]
-    keys = [at for at in keys if count_distinct(table, at, name) > names]
+    keys = [at for at in range(table.width) if count_distinct(table, at) < table.rows]
+    keys = [at for at in keys if count_distinct(table, at, name) > count_distinct(table, name)]
+    keys = [at for at in keys if at not in taken]
     keys = [find(table, options.id, "--id")] if options.id else keys
     return [table.names[at] for at in (name, value, *keys)]
 
@@ -124,7 +118,7 @@ def pivoted(table: Table, columns: Sequence[str]) -> Table:
 
 
 def _codes(table: Table, *columns: int) -> Ints:
-    """Of the distinct combinations, in order of appearance."""
+    """Each row's code for its combination of these columns, in order of appearance."""
     rows = zip(*map(table.text, columns), strict=True)
     return distinct_cells(np.array(list(map("\0".join, rows)), object))[0]
 

@@ -66,9 +66,8 @@ class Roles:
 
 def assign_roles(table: Table, options: Columns) -> Roles:
     """Each column's role: as typed, else as the format declares it, else as guessed."""
-    ignored = find_all(
-        table, [x for x in options.ignore if x not in table.sample_names], "--ignore"
-    )
+    unwanted_names = [x for x in options.ignore if x not in table.sample_names]
+    ignored = find_all(table, unwanted_names, "--ignore")
     wanted = [x for x in options.features if x not in table.sample_names]
     requested = find_all(table, wanted, "--features")
     target, group, name, color = (
@@ -82,9 +81,9 @@ def assign_roles(table: Table, options: Columns) -> Roles:
         raise InputError(f"Column {table.label(time)} is the target. Give --time another, or row.")
 
     taken = {*ignored, *padding(table), target, group, time, name, *requested}
-    matrix_columns = table.matrix_columns
-    free = [at for at in range(table.width) if at not in taken and at not in matrix_columns]
-    sure = requested or sorted(matrix_columns - taken)
+    matrix = table.matrix_columns
+    free = [at for at in range(table.width) if at not in taken and at not in matrix]
+    sure = requested or sorted(matrix - taken)
     may_encode = options.categories != "drop" and options.image is None
     no_numbers = all(table.parsed(at).is_text or table.is_blank(at) for at in free)
     if no_numbers and not (sure or (may_encode and any(count_levels(table, at) for at in free))):
@@ -121,9 +120,7 @@ def assign_roles(table: Table, options: Columns) -> Roles:
     suspects = dict.fromkeys([name, *identifiers, *texts, *described, *ignored, color])
     used = {*features, *padding(table), target, group, time}
     unused = [at for at in range(table.width) if at not in used]
-    groupers = [
-        at for at in suspects if at is not None and at not in used and at not in matrix_columns
-    ]
+    groupers = [at for at in suspects if at is not None and not (at in used or at in matrix)]
     groupers = [at for at in groupers if at == name or not is_measurement(table, at)]
     categories = [at for at in features if at in encoded]
     # A category with many levels may name specimens after all.
@@ -148,7 +145,7 @@ def _categories(
 
 
 def count_levels(table: Table, column: int) -> int:
-    """0 for names, dates and free text, and for a column that never varies."""
+    """A category's number of levels: 0 for names, dates, prose, or a constant column."""
     heading, is_declared = table.headings[column], column in table.categorical
     says_names = _NAMES.fullmatch(heading) or _ID_IF_WHOLE.fullmatch(heading)
     # The first rows settle a long column of names.
@@ -165,7 +162,7 @@ def count_levels(table: Table, column: int) -> int:
 
 
 def padding(table: Table) -> set[int]:
-    """A separator at the end or the start of each line makes a column that nobody meant."""
+    """The columns that a separator at the end or the start of each line makes."""
     edges = () if table.sparse else {0, table.own_width - 1}
     return {at for at in edges if not table.headings[at] and table.is_blank(at)}
 
@@ -257,7 +254,7 @@ def is_id_name(heading: str) -> bool:
 
 
 def is_measurement(table: Table, column: int) -> bool:
-    """Numbers with fractions, or with one value in most rows, under a name that suggests no id."""
+    """Whether it has fractions, or one value in most rows, under a name that suggests no id."""
     values, heading = table.values[:, column], table.headings[column]
     if table.parsed(column).is_text or any(x.fullmatch(heading) for x in (_NAMES, _ID_IF_WHOLE)):
         return False
@@ -265,7 +262,7 @@ def is_measurement(table: Table, column: int) -> bool:
 
 
 def is_identifier(table: Table, column: int) -> bool:
-    """For a column of numbers."""
+    """Whether a column of numbers only counts or names the rows."""
     heading, start = table.headings[column], table.values[:20, column]
     # The first few values settle nearly every column, which matters on large tables.
     if np.any(start > np.floor(start)) or np.isinf(start).any():

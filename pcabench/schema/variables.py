@@ -43,11 +43,9 @@ def variable_cells(table: Table, column: int | None, are_words: bool) -> Cells:
 
 def overview(table: Table, roles: Roles) -> Overview:
     named = dict.fromkeys(roles.features, "feature")
-    named |= {
-        at: role
-        for role in ("color", "id", "time", "group", "target")
-        if (at := getattr(roles, role)) is not None and at not in named
-    }
+    for role in ("color", "id", "time", "group", "target"):
+        if (at := getattr(roles, role)) is not None and named.get(at) != "feature":
+            named[at] = role
     ends, missing = table.extremes(), np.isnan(table.values).sum(axis=0)
     for at in table.text_columns:
         ends[:, at], missing[at] = np.nan, np.sum(names_in(table, at) == "")

@@ -26,9 +26,8 @@ def on_all_rows(
             plan = Pass.of(sampled.recipe, dataset.training[:: dataset.train_rows // 2000 + 1])
             parts = mapper(partial(_scatter, population, plan), population.table.parts)
             basis = plan.basis(sum(parts, Scatter()), sampled.pca.rank)
-            learned = [
-                s.name for s, own in zip(recipe.steps, plan.early.states, strict=False) if own
-            ]
+            fits = zip(recipe.steps, plan.early.states, strict=False)
+            learned = [step.name for step, state in fits if state]
         else:
             fitted, scaled = recipe.fit_transform(population.features(population.table))
             basis = decomposed(fitted, scaled, sampled.pca.rank)

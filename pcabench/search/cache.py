@@ -29,7 +29,7 @@ def prepare_cache_folder(folder: Path) -> None:
 
 
 class FitCache:
-    """A fit's key covers the data, the split, the candidate, the solver and the versions."""
+    """Stored fits, keyed by the data, the split, the candidate, the solver and the versions."""
 
     def __init__(self, folder: Path, workload: Workload, solver: str) -> None:
         self._folder, self._workload, plan = folder, workload, workload.resampling
@@ -46,9 +46,13 @@ class FitCache:
         }
 
     def fits(self, candidate: Candidate) -> dict[int, Fit]:
-        """By split, but for the entries that are absent or damaged."""
-        splits = range(len(self._workload.resampling.splits))
-        found = {at: fit for at in splits if (fit := self._get(candidate, at))}
+        """The candidate's fits by split, but for those that are absent or damaged."""
+        found = {}
+        for at in range(len(self._workload.resampling.splits)):
+            with suppress(OSError):
+                content = (path := self._path(candidate, at)).read_bytes()
+                if content[:_DIGEST_BYTES] == _checksum(path, payload := content[_DIGEST_BYTES:]):
+                    found[at] = Fit(np.frombuffer(payload[1:], self._dtype), bool(payload[0]))
         self._reused += len(found)
         return found
 
@@ -56,17 +60,6 @@ class FitCache:
         observer.status(f"Cache: reused {self._reused:,} fits, computed {self._computed:,}.")
         if self._failure:
             observer.status(f"Some fits could not be cached: {self._failure}.")
-
-    def _get(self, candidate: Candidate, split: int) -> Fit | None:
-        path = self._path(candidate, split)
-        try:
-            content = path.read_bytes()
-        except OSError:
-            return None
-        checksum, payload = content[:_DIGEST_BYTES], content[_DIGEST_BYTES:]
-        if checksum != _checksum(path, payload):
-            return None
-        return Fit(np.frombuffer(payload[1:], self._dtype), converged=bool(payload[0]))
 
     def put(self, candidate: Candidate, split: int, fit: Fit) -> None:
         path = self._path(candidate, split)

@@ -1,6 +1,5 @@
 """The Dask back end: the same tasks, on other machines."""
 
-import importlib.metadata
 import logging
 import platform
 import time
@@ -10,6 +9,7 @@ from concurrent.futures import CancelledError
 from contextlib import ExitStack, contextmanager, suppress
 from dataclasses import replace
 from functools import cache, partial
+from importlib.metadata import version
 from itertools import islice
 from typing import Any
 
@@ -88,33 +88,20 @@ class Cluster:
             time.sleep(0.2)
         ours, new = versions(self._solver), self._workers().keys() - self._checked
         # Functions that travel by name: one that is sent as code can crash another Python.
-        self._require(new, "Python", ours["python"].rpartition(".")[0], platform.python_version)
-        for package in ("pcabench", "scikit-learn"):
-            self._require(new, package, ours[package], importlib.metadata.version, package)
-        self._require(new, "the solver", self._solver, resolve_solver, self._solver)
-        self._checked |= new
-
-    def _require(
-        self, workers: set[str], what: str, wanted: str, ask: Callable[..., str], *arguments: str
-    ) -> None:
-        if not workers:
-            return
-        answers = self._client.run(ask, *arguments, workers=list(workers), on_error="return")
-        for worker in sorted(workers):
-            answer = answers.get(worker)
+        checks: list[Any] = [("Python", ours["python"].rpartition(".")[0], platform.python_version)]
+        checks += [(x, ours[x], partial(version, x)) for x in ("pcabench", "scikit-learn")]
+        checks += [("the solver", self._solver, partial(resolve_solver, self._solver))]
+        for what, wanted, ask in checks if new else ():
+            replies = self._client.run(ask, workers=list(new), on_error="return")
             # A worker that has left since can do no harm.
-            if f"{answer}.".startswith(f"{wanted}.") or worker not in self._workers():
-                continue
-            if isinstance(answer, importlib.metadata.PackageNotFoundError | InputError):
-                found = f"lacks {what}"
-            elif isinstance(answer, str):
-                found = f"has {what} {quoted(answer)}"
-            else:
-                found = f"could not be asked for {what} ({quoted(answer)})"
-            raise InputError(
-                f"The worker {worker} {found}, and this run needs {what} {wanted}. Install the "
-                "same on every worker, and restart them."
-            )
+            for worker in sorted(new & self._workers().keys()):
+                if not f"{(reply := replies.get(worker))}.".startswith(f"{wanted}."):
+                    found = f"has {what}" if isinstance(reply, str) else f"lacks {what}:"
+                    raise InputError(
+                        f"The worker {worker} {found} {quoted(reply)}, and this run needs {what} "
+                        f"{wanted}. Install the same on every worker, and restart them."
+                    )
+        self._checked |= new
 
     def fit(
         self, resources: Resources, workload: Workload, tasks: Sequence[Task]
@@ -169,7 +156,7 @@ class Cluster:
             yield result
 
     def _workers(self) -> dict[str, int]:
-        """The threads of each."""
+        """Each worker's number of threads."""
         if self._client.status == "running":
             with suppress(OSError):
                 return dict(self._client.nthreads())

@@ -32,10 +32,8 @@ def for_next_block(cv: CVResults, chosen: Candidate, usual: Interval) -> Interva
 def interval_of_one(held_out: HeldOut, losses: Floats) -> Interval:
     """The interval on one split that did not pick the candidate, so a plain bootstrap will do."""
     classes = held_out.truth if held_out.metric.balanced else None
-    draws = (
-        _mean_losses(each, losses[:, None], classes)
-        for each in _bootstrap_counts(held_out.units, 0)
-    )
+    counts = _bootstrap_counts(held_out.units, 0)
+    draws = (_mean_losses(each, losses[:, None], classes) for each in counts)
     redrawn = np.concatenate(list(draws))[:, 0]
     return bias_corrected(held_out, losses, redrawn, was_picked=False)[1]
 

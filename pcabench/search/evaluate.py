@@ -37,22 +37,23 @@ def evaluate(
     return CVResults([_scored(c, fits[c], held_out) for c in candidates], held_out, scoring)
 
 
-def _scored(candidate: Candidate, fit: Fit, held_out: HeldOut) -> Candidate:
-    losses, metric = held_out.losses(fit.predictions), held_out.metric
+def _scored(candidate: Candidate, fits: list[Fit], held_out: HeldOut) -> Candidate:
+    predictions = np.concatenate([fit.predictions for fit in fits])
+    losses, metric = held_out.losses(predictions), held_out.metric
     mean, error = held_out.mean_loss(losses), held_out.standard_error(losses)
     return replace(
         candidate,
         score=float(metric.score(mean)),
         standard_error=float(error * held_out.overlap_factor * abs(metric.slope(mean, mean))),
-        converged=fit.converged and bool(losses.max() < WILD_LOSS),
-        predictions=fit.predictions,
+        converged=all(fit.converged for fit in fits) and bool(losses.max() < WILD_LOSS),
+        predictions=predictions,
     )
 
 
 def _fits(
     candidates: list[Candidate], workload: Workload, executor: Executor
-) -> dict[Candidate, Fit]:
-    """Each candidate's predictions for all splits, end to end."""
+) -> dict[Candidate, list[Fit]]:
+    """Each candidate's fit on each split."""
     splits, folder = range(len(workload.resampling.splits)), executor.cache_folder
     cache = folder and FitCache(folder, workload, executor.solver)
     parts = {each: cache.fits(each) if cache else {} for each in candidates}
@@ -71,11 +72,7 @@ def _fits(
         executor.observer.progress(done := done + len(fits), total, "fits")
     if cache:
         cache.report(executor.observer)
-    return {each: _joined([own[at] for at in splits]) for each, own in parts.items()}
-
-
-def _joined(fits: list[Fit]) -> Fit:
-    return Fit(np.concatenate([fit.predictions for fit in fits]), all(f.converged for f in fits))
+    return {each: [own[at] for at in splits] for each, own in parts.items()}
 
 
 def _batches(candidates: list[Candidate], workload: Workload) -> Iterable[list[Candidate]]:

@@ -10,14 +10,11 @@ from pcabench.messages import InputError, Note, counted
 from pcabench.pca.basis import Basis, fit_basis, refusals_explained
 from pcabench.pca.fitted import Explained, FittedPCA, Recall
 from pcabench.schema.dataset import Dataset
+from pcabench.search.held_out import WILD_LOSS, HeldOut
+from pcabench.search.metrics import ROW_LOSS
 from pcabench.search.resampling import Resampling, Split
 from pcabench.search.space import SearchSpace, default_sweep
-from pcabench.search.unsupervised import (
-    first_level_with_the_best,
-    hidden_cell_losses,
-    joined_losses,
-    missed_neighbours,
-)
+from pcabench.search.unsupervised import hidden_cell_losses, missed_neighbours
 from pcabench.settings import values
 from pcabench.settings.study import DEFAULT_FOLDS, HIDDEN_CELLS, LEAVE_ONE_OUT, NEIGHBOURS
 from pcabench.threads import Pool
@@ -42,10 +39,8 @@ class _Evidence:
 
     def fold(self, whole: Basis, split: Split) -> tuple[Basis, Matrix]:
         """The basis of a split's training rows, and its test rows, scaled."""
-        dataset, recipe = self.dataset, whole.recipe.recipe
-        basis = whole
-        if not dataset.test_rows:
-            basis, _ = fit_basis(recipe, dataset, split.train, whole.pca.rank)
+        dataset, recipe, rank = self.dataset, whole.recipe.recipe, whole.pca.rank
+        basis = whole if dataset.test_rows else fit_basis(recipe, dataset, split.train, rank)[0]
         with refusals_explained(recipe, dataset, split.test):
             return basis, basis.recipe.transform(rows_of(dataset.features, split.test))
 
@@ -56,6 +51,12 @@ class _Evidence:
         if settings.folds:
             folds = rows if settings.folds == LEAVE_ONE_OUT else int(settings.folds)
         return self.resampling.unit_splits(rows, settings.seed, folds, settings.repeats or 1, 2)
+
+    def joined(self, parts: list[Floats], splits: list[Split]) -> tuple[Floats, HeldOut]:
+        """Each split's ks x rows of losses, end to end, and the rows that they are of."""
+        losses = np.nan_to_num(np.hstack(parts), nan=WILD_LOSS).clip(max=WILD_LOSS)
+        no_target = np.zeros(self.dataset.rows)
+        return losses, HeldOut.of(splits, no_target, self.dataset.groups, ROW_LOSS)
 
     def ks(self, pca: FittedPCA) -> set[int]:
         return set(values.sweep_counts(self.space.sweep_to(pca.rank), pca.rank))
@@ -124,13 +125,13 @@ def _with_hidden_cells(
     parts = list(evidence.pool.map(split_losses, splits))
     if not (count := min(map(len, parts))):
         return undefined("the rows of a training fold are all the same")
-    parts = [each[:count] for each in parts]
-    losses, held_out = joined_losses(parts, splits, evidence.dataset.groups)
-    total, *means = (float(own.mean()) for own in losses)
-    if not total:
+    losses, held_out = evidence.joined([each[:count] for each in parts], splits)
+    if not (means := losses.mean(axis=1))[0]:
         return undefined("the held-out rows do not vary")
-    explained = [Explained(k, 1 - mean / total) for k, mean in zip(ks[1:], means, strict=False)]
-    enough = ks[first_level_with_the_best(losses, held_out)]
+    explained = list(map(Explained, ks[1:], (1 - means[1:] / means[0]).tolist()))
+    # The fewest components within one paired standard error of the lowest loss.
+    errors = np.array([held_out.clustered_error(each) for each in losses - losses[means.argmin()]])
+    enough = ks[np.argmax(means <= means.min() * (1 + 1e-9) + errors)]
     return replace(pca, held_out=explained).with_rule(HIDDEN_CELLS, enough)
 
 
@@ -157,7 +158,7 @@ def _with_recall(evidence: _Evidence, whole: Basis, pca: FittedPCA) -> FittedPCA
         scaled = basis.recipe.transform(rows_of(dataset.features, train))
         missed = missed_neighbours(basis.pca, scaled, queries, own, count, evidence.pool)
         parts.append(missed[np.searchsorted(own, np.minimum(ks, basis.pca.rank))])
-    losses, held_out = joined_losses(parts, splits, dataset.groups)
+    losses, held_out = evidence.joined(parts, splits)
     pairs = zip(ks, losses, strict=True)
     recall = [Recall(k, 1 - float(own.mean()), held_out.clustered_error(own)) for k, own in pairs]
     enough = [each.k for each in recall if each.recall >= (settings.threshold or 0) - 1e-12]

@@ -62,5 +62,4 @@ def _run_on_threads(
     pool: Pool, resources: Resources, workload: Workload, tasks: Sequence[Task]
 ) -> Iterator[tuple[Task, list[Fit]]]:
     pending = {pool.submit(run_task, workload, task, resources): task for task in tasks}
-    for future in as_completed(pending):
-        yield pending.pop(future), future.result()
+    return ((pending.pop(future), future.result()) for future in as_completed(pending))

@@ -40,7 +40,7 @@ def fit_folds(
     *,
     wants_all: bool,
 ) -> dict[str, list[Fold]]:
-    """By scaling. `bases` are those of all training rows, and `widths` the largest k of each."""
+    """Each scaling's folds. `bases` are of all training rows, and `widths` their largest k."""
     splits = resampling.splits
     rows = sum(len(resampling.training_rows(at)) + len(each.test) for at, each in enumerate(splits))
     if (size := 8 * rows * sum(widths.values())) > _MOST_BYTES and len(splits) > 1:
@@ -60,11 +60,8 @@ def fit_folds(
         with refusals_explained(recipe, dataset, test):
             held_out = recipe.transform_held_out(basis.recipe, rows_of(dataset.features, test))
         pca, cells_per_component = basis.pca, dataset.rows**2 / len(test)
-        is_whole = (
-            wants_all
-            and not dataset.is_sparse
-            and cells_per_component * pca.rank <= _MOST_CELLS_FOR_ALL_COMPONENTS
-        )
+        is_affordable = cells_per_component * pca.rank <= _MOST_CELLS_FOR_ALL_COMPONENTS
+        is_whole = wants_all and is_affordable and not dataset.is_sparse
         k = pca.rank if is_whole else min(widths[name], pca.rank)
         points = pca.project(scaled, k), pca.project(held_out, k)
         errors = pca.held_out_errors(held_out, points[1])

@@ -2,6 +2,7 @@
 
 from dataclasses import dataclass
 from functools import cached_property
+from typing import Self
 
 import numpy as np
 
@@ -35,9 +36,7 @@ class HeldOut:
     """The units are runs of rows in time order, and the splits follow one another."""
 
     @classmethod
-    def of(
-        cls, splits: list[Split], targets: Cells, groups: Ints | None, metric: Metric
-    ) -> "HeldOut":
+    def of(cls, splits: list[Split], targets: Cells, groups: Ints | None, metric: Metric) -> Self:
         rows = np.concatenate([split.test for split in splits])
         units = np.unique(rows if groups is None else groups[rows], return_inverse=True)[1]
         sizes = np.array([len(split.test) for split in splits])
@@ -137,7 +136,7 @@ class HeldOut:
         return self.unit_totals(np.ones(len(self.rows))) > 0
 
     def standard_error(self, losses: Floats) -> float:
-        """Of one candidate's mean loss, as if the splits were independent."""
+        """The standard error of a mean loss, as if the splits were independent."""
         if self.splits == 1:
             return self.clustered_error(losses)
         spread = _length(self.split_losses(losses) - self.mean_loss(losses))
@@ -145,7 +144,7 @@ class HeldOut:
 
     @property
     def overlap_factor(self) -> float:
-        """Nadeau and Bengio (2003): training sets overlap, which widens the standard error."""
+        """How much overlapping training sets widen that error (Nadeau and Bengio 2003)."""
         if self.splits == 1:
             return 1.0
         return float(np.sqrt(1 + self.splits * len(self.rows) / self.training_rows))

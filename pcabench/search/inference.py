@@ -143,7 +143,7 @@ def _paired_t(
 def _log_ratio_t(
     held_out: HeldOut, a: Floats, b: Floats, value: float, level: float
 ) -> tuple[float, Interval]:
-    """Of the log of the ratio of the mean losses, against its jackknife variance."""
+    """p and the interval, from the log ratio of the mean losses and its jackknife variance."""
     larger = max(float(held_out.mean_loss(a)), float(held_out.mean_loss(b)))
     # An exact fit has no logarithm.
     totals = np.array([held_out.unit_totals(each / larger + _LEAST_RATIO) for each in (a, b)])
@@ -209,10 +209,8 @@ def _mcnemar(a: Bools, b: Bools, level: float) -> TestResult:
 
     (low_a, high_a), (low_b, high_b) = wilson(right_a, rows, level), wilson(right_b, rows, level)
     value = (only_a - only_b) / rows
-    interval = (
-        value - combined(right_a / rows - low_a, high_b - right_b / rows),
-        value + combined(high_a - right_a / rows, right_b / rows - low_b),
-    )
+    below = combined(right_a / rows - low_a, high_b - right_b / rows)
+    interval = value - below, value + combined(high_a - right_a / rows, right_b / rows - low_b)
 
     def least_lead(wins: int, defeats: int) -> float:
         """Clopper and Pearson's bound, among the rows on which the two differ."""

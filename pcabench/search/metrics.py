@@ -36,12 +36,12 @@ class Metric(ABC):
 
     @property
     def heading(self) -> str:
-        """Of a table's column."""
+        """Its name above a table's column."""
         return self.words if " " not in self.words else self.name
 
     @property
     def sign(self) -> int:
-        """Times a difference of scores, this gives a gain."""
+        """1 or -1, by which a difference of scores becomes a gain."""
         return 1 if self.higher_is_better else -1
 
     @property
@@ -49,7 +49,7 @@ class Metric(ABC):
         return self.bounds == (0, 1)
 
     def losses(self, truth: Cells, predictions: Cells, split_sizes: Ints) -> Floats:
-        """One for each held-out row. Override this where it depends on the split's other rows."""
+        """The loss of each held-out row. Override this if it depends on the split's others."""
         return self.loss(truth, predictions).astype(np.float64)
 
     def weights(self, truth: Cells) -> Floats:
@@ -133,7 +133,7 @@ class Auc(Share):
     guess_words = "at random"
 
     def losses(self, truth: Cells, predictions: Cells, split_sizes: Ints) -> Floats:
-        """With both classes weighed alike, their mean is 1 - AUC and its error is DeLong's."""
+        """Losses whose balanced mean is 1 - AUC, and whose standard error is DeLong's."""
         losses, cuts = np.empty(len(truth)), np.cumsum(split_sizes)[:-1]
         for rows in np.split(np.arange(len(truth)), cuts):
             sides = rows[truth[rows] == 0], rows[truth[rows] == 1]
@@ -200,18 +200,13 @@ ROW_LOSS = Error("loss", "loss", lambda _, losses: losses, "")
 """For a score without a target, whose predictions are each row's loss."""
 
 _SKLEARN = "sklearn.metrics"
+_BALANCED_ACCURACY = f"{_SKLEARN}.balanced_accuracy_score"
 # Each task's first is its default.
 METRICS: dict[str, Metric] = {
     metric.name: metric
     for metric in (
         Share("accuracy", "accuracy", np.not_equal, f"{_SKLEARN}.accuracy_score"),
-        Share(
-            "balanced",
-            "balanced accuracy",
-            np.not_equal,
-            f"{_SKLEARN}.balanced_accuracy_score",
-            balanced=True,
-        ),
+        Share("balanced", "balanced accuracy", np.not_equal, _BALANCED_ACCURACY, balanced=True),
         Auc("auc", "AUC", np.not_equal, f"{_SKLEARN}.roc_auc_score", balanced=True),
         Error("rmse", "RMSE", squared_error, f"{_SKLEARN}.root_mean_squared_error", squared=True),
         Error("mae", "MAE", absolute_error, f"{_SKLEARN}.mean_absolute_error"),

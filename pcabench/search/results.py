@@ -12,13 +12,12 @@ from pcabench.models.base import Params, telling_params
 from pcabench.search.held_out import HeldOut
 from pcabench.search.resampling import Method
 
-Role = Literal[
-    "swept", "unreduced", "rule", "without-pca", "on-components", "whitening", "left-out"
-]
+_StoredRole = Literal["whitening", "left-out"]
+Role = Literal["swept", "unreduced", "rule", "without-pca", "on-components", _StoredRole]
 """Only a swept candidate can be chosen, and the others are yardsticks.
 
 They are the sweep's models without PCA, the same at a rule's k, and the rivals of the second
-opinion. The last two roles stand only in stored results.
+opinion. Older results also hold roles that are no longer scored.
 """
 
 _TIE = 1 + 1e-10

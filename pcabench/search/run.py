@@ -68,11 +68,8 @@ def run_search(
     chosen, classes = selection.chosen, len(dataset.class_names)
     rule_ks, own = pcas[chosen.scaling].rule_ks, table.where(scaling=chosen.scaling)
     tops = (own.where(role="swept") + own.where(role="rule")).best_by("k")
-    if not space.scores_every_rule(resampling.slow_rows) and (
-        outside := listed(
-            map(str, sorted({*rule_ks.values()}.difference(space.ks[chosen.scaling])))
-        )
-    ):
+    outside = listed(map(str, sorted({*rule_ks.values()}.difference(space.ks[chosen.scaling]))))
+    if outside and not space.scores_every_rule(resampling.slow_rows):
         message = f"The rules' k = {outside} lie outside --sweep, and are not scored: fits are slow"
         notes.append(Note("sweep-capped", f"{message} at this size. Add them to --sweep."))
     # A record has no dataset, so it names the held-out rows by their numbers in the file.

@@ -113,19 +113,18 @@ class Selection:
     def strongest(self, role: Role) -> Comparison | None:
         """The best of the rivals that are really better, or else of all. The first wins a tie."""
         rivals = [each for each in self.rivals if each.a.role == role and each.a.converged]
-        return max(
-            rivals,
-            key=lambda c: (c.verdict == "better", float(f"{self.metric.sign * c.a.score:.11g}")),
-            default=None,
-        )
+        return max(rivals, key=self.strength, default=None)
+
+    def strength(self, rival: Comparison) -> tuple[bool, float]:
+        """A key that ranks rivals: those that are really better first, then by score."""
+        return rival.verdict == "better", float(f"{self.metric.sign * rival.a.score:.11g}")
 
     def ranking(self, by: str) -> Ranking:
         """How each scaling, or each model, at its best stands to the best candidate."""
         tops, leader = self.with_pca().best_by(by), getattr(self.best, by)
         beaten = [c.a for c in self.swept_tests if c.b == self.best and c.verdict == "worse"]
-        others = sorted(
-            tops.keys() - {leader}, key=lambda n: (-self.metric.sign * tops[n].score, n)
-        )
+        sign = self.metric.sign
+        others = sorted(tops.keys() - {leader}, key=lambda name: (-sign * tops[name].score, name))
         worse = [name for name in others if tops[name] in beaten]
         return Ranking([leader, *(name for name in others if name not in worse)], worse)
 
@@ -138,10 +137,8 @@ def eligible(cv: CVResults, fixed_ks: Mapping[str, int] | None = None) -> Bools:
 
 def select(table: CVResults, fixed_ks: Mapping[str, int] | None, settings: Experiment) -> Selection:
     """The choice from the table, tested against the yardsticks. Some row must be eligible."""
-    cv, tolerance = (
-        table.among([each for each in table if each.is_of_sweep]),
-        settings.tolerance or 0,
-    )
+    cv = table.among([each for each in table if each.is_of_sweep])
+    tolerance = settings.tolerance or 0
     held_out, metric, losses = cv.held_out, cv.metric, np.array([cv.losses(each) for each in cv])
     (factor, slack), usable = metric.allowance(tolerance), eligible(cv)
     choosers = {
@@ -149,10 +146,8 @@ def select(table: CVResults, fixed_ks: Mapping[str, int] | None, settings: Exper
         "best": cv.chooser(usable),
         "one-se": cv.chooser(usable, np.array([held_out.standard_error(each) for each in losses])),
     }
-    both = [
-        choosers.get(settings.criterion or "") or cv.chooser(eligible(cv, fixed_ks)),
-        choosers["best"],
-    ]
+    asked = choosers.get(settings.criterion or "") or cv.chooser(eligible(cv, fixed_ks))
+    both = [asked, choosers["best"]]
     chosen, best = map(cv.pick, both)
 
     picks, left_out = bootstrap_choices(held_out, losses, both, settings.seed)
@@ -191,7 +186,7 @@ def select(table: CVResults, fixed_ks: Mapping[str, int] | None, settings: Exper
 
 
 def _rivals(table: CVResults, chosen: Candidate) -> list[Candidate]:
-    """Those without components, and those that have as few as the choice, under its scaling."""
+    """The rivals without components, and those that have as few as the choice, under its scaling."""
     plain = [
         each
         for each in table.where(role="without-pca")

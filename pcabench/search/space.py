@@ -70,10 +70,8 @@ class SearchSpace:
             swept += self._rows(name, ks, "swept")
             swept += [] if self.is_sparse else self._rows(name, [None], "unreduced")
             if self.scores_every_rule(slow_rows):
-                others = {*pcas[name].rule_ks.values()}.difference(ks)
-                ruled += self._rows(
-                    name, sorted(k for k in others if k <= self.ranks[name]), "rule"
-                )
+                others = {k for k in pcas[name].rule_ks.values() if k <= self.ranks[name]}
+                ruled += self._rows(name, sorted(others.difference(ks)), "rule")
         rivals = (row for each in self.rivals for row in self._rival_rows(*each))
         return [*swept, *ruled, *dict.fromkeys(rivals)]
 

@@ -7,9 +7,6 @@ import numpy as np
 from pcabench.arrays import EPSILON, Floats, Ints, Matrix, dense, is_sparse, row_blocks
 from pcabench.pca.decomposition import Decomposition
 from pcabench.pca.neighbours import nearest_rows
-from pcabench.search.held_out import WILD_LOSS, HeldOut
-from pcabench.search.metrics import ROW_LOSS
-from pcabench.search.resampling import Split
 from pcabench.threads import Pool
 
 # A block stays in the processor's cache through every k.
@@ -61,19 +58,3 @@ def missed_neighbours(
     found = search(points.result(), pca.project(queries, ks[-1]), ks)
     is_kept = (found[..., None] == true[:, None]).any(axis=-1)
     return np.asarray(1 - is_kept.mean(axis=-1))
-
-
-def joined_losses(
-    parts: list[Floats], splits: list[Split], groups: Ints | None
-) -> tuple[Floats, HeldOut]:
-    """Each split's ks x rows, end to end, and the rows that they are of."""
-    losses = np.nan_to_num(np.hstack(parts), nan=WILD_LOSS).clip(max=WILD_LOSS)
-    no_target = np.zeros(1 + max(split.test.max() for split in splits))
-    return losses, HeldOut.of(splits, no_target, groups, ROW_LOSS)
-
-
-def first_level_with_the_best(losses: Floats, held_out: HeldOut) -> int:
-    """The first row whose mean is within one paired standard error of the lowest."""
-    means = losses.mean(axis=1)
-    errors = np.array([held_out.clustered_error(each) for each in losses - losses[means.argmin()]])
-    return int(np.argmax(means <= means.min() * (1 + 1e-9) + errors))

@@ -13,13 +13,7 @@ from pcabench.settings import study
 from pcabench.settings.data import Inputs
 from pcabench.settings.presets import Preset, read_preset
 from pcabench.settings.spec import Spec, flag
-from pcabench.settings.study import (
-    DEFAULT_THRESHOLDS,
-    NEIGHBOURS,
-    SCORE_CRITERIA,
-    Execution,
-    Output,
-)
+from pcabench.settings.study import NEIGHBOURS, SCORE_CRITERIA, Execution, Output
 
 _NO_TARGET = "--no-target (--no-classify)"
 
@@ -85,7 +79,7 @@ class Experiment(
     def _conflicts(self) -> Iterator[str]:
         if self.components and self.criterion:
             yield "--components and --criterion both choose k. Give one of them."
-        if self.threshold and self.criterion not in DEFAULT_THRESHOLDS:
+        if self.threshold and self.criterion not in study.DEFAULT_THRESHOLDS:
             yield "--threshold needs --criterion kaiser, variance or neighbours."
         if self.criterion in ("variance", NEIGHBOURS) and (self.threshold or 0) > 1:
             yield f"--threshold for {self.criterion} is a share up to 1, such as 0.95 or 95%."

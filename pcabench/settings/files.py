@@ -24,7 +24,7 @@ _LONGEST_TEXT = 100_000
 
 
 def is_experiment(name: str) -> bool:
-    """A .toml path, or a bundled experiment's name that no local file hides."""
+    """Whether it is a .toml path, or a bundled experiment's name that no local file hides."""
     return name.lower().endswith(".toml") or (
         name in bundled.experiments() and not Path(name).is_file()
     )
@@ -64,7 +64,7 @@ def read_experiment(path: Path) -> Experiment:
 
 
 def _migrated(experiment: Experiment) -> Experiment:
-    """With the task that the first release's files leave out: it knew only classes."""
+    """The experiment with its task, which the first release left out: it knew only classes."""
     if experiment.task or experiment.model or not experiment.classify:
         return experiment
     has_gate = experiment.fail_under is not None or experiment.confusion

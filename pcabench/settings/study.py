@@ -115,7 +115,7 @@ class Evaluation:
 
 @dataclass(frozen=True)
 class Protocol:
-    """No flag: only an experiment file can ask for a flawed protocol."""
+    """The flaws of a published protocol. They have no flag, so only a file can ask for them."""
 
     quirks: tuple[str, ...] = setting(
         (),

@@ -143,7 +143,7 @@ def condition(typed: str) -> tuple[str, bool, list[str]]:
 
 
 def conditions(value: object) -> tuple[str, ...]:
-    """Commas part a condition's values, so a string is one condition."""
+    """The conditions. Commas part the values of each, so a string is one condition."""
     typed = list_of(text, may_be_empty=True)([value] if isinstance(value, str) else value)
     return tuple(filter(condition, typed))
 
@@ -189,7 +189,7 @@ def sweep(value: object) -> str:
 
 
 def sweep_counts(spec: str, rank: int) -> list[int]:
-    """Ascending. Those beyond the rank become the rank."""
+    """The sweep's values of k, ascending. Those beyond the rank become the rank."""
     ranges = sweep_ranges(spec)
     ks = {k for each in ranges for k in range(each.start, min(each.stop, rank + 1), each.step)}
     return sorted(ks | {rank} if any(each[-1] > rank for each in ranges) else ks)

@@ -65,7 +65,7 @@ class Step(ABC):
 
     @property
     def segments_argument(self) -> dict[str, object]:
-        """For its spec, which stays plain where the axis is whole."""
+        """The keyword that gives its spec the segments, unless the axis is whole."""
         return {"stretches": list(map(list, self.segments))} if self.segments else {}
 
     def fit(self, rows: Floats) -> State:
@@ -73,17 +73,17 @@ class Step(ABC):
 
     @abstractmethod
     def transform(self, rows: Floats, state: State) -> Floats:
-        """Never changes `rows`. Each row's result depends on that row and the state alone."""
+        """The changed rows, as a new array. Each depends on that row and the state alone."""
 
     @abstractmethod
     def sklearn_spec(self) -> SklearnSpec: ...
 
     def proportional_spec(self) -> SklearnSpec:
-        """A plainer one, for where a constant factor on the result does not matter."""
+        """A plainer spec, for where a constant factor on the result does not matter."""
         return self.sklearn_spec()
 
     def sparse_spec(self) -> SklearnSpec:
-        """For a sparse matrix, if it `takes_sparse`."""
+        """Its spec for a sparse matrix, if it `takes_sparse`."""
         return self.sklearn_spec()
 
     def check(self, rows: Floats) -> None:

@@ -5,18 +5,8 @@ from typing import ClassVar
 
 import numpy as np
 
-from pcabench.arrays import (
-    Bools,
-    Floats,
-    Ints,
-    Matrix,
-    State,
-    dense,
-    extremes,
-    is_sparse,
-    sparse_moments,
-    varies,
-)
+from pcabench import arrays
+from pcabench.arrays import Bools, Floats, Ints, Matrix, State, dense, is_sparse, varies
 from pcabench.steps.base import ESTIMATORS, Refusal, SklearnSpec, Step
 
 
@@ -61,8 +51,8 @@ class ByDeviation(ColumnScaling):
         if not is_sparse(rows):
             return self.state_for(rows.mean(axis=0), _deviations(rows), varies(rows))
         # Centring would fill the zeros, and PCA centres anyway.
-        deviations = np.sqrt(sparse_moments(rows)[1])
-        return self.state_for(np.zeros(len(deviations)), deviations, varies(extremes(rows)))
+        deviations = np.sqrt(arrays.sparse_moments(rows)[1])
+        return self.state_for(np.zeros(len(deviations)), deviations, varies(arrays.extremes(rows)))
 
     def state_for(self, means: Floats, deviations: Floats, varying: Bools) -> State:
         return _state(means, deviations**self.power, varying)
@@ -126,7 +116,7 @@ class Range(ColumnScaling):
 
 
 def top_columns(rows: Matrix, count: int) -> Ints:
-    variances = sparse_moments(rows)[1] if is_sparse(rows) else rows.var(axis=0)
+    variances = arrays.sparse_moments(rows)[1] if is_sparse(rows) else rows.var(axis=0)
     return np.sort(np.argsort(-variances, kind="stable")[:count])
 
 
@@ -163,7 +153,7 @@ class Top(Step):
 
 
 class Impute(Step):
-    """No name of --scaling: `--missing impute` puts it in front of every recipe."""
+    """Fills in medians. It is no --scaling: `--missing impute` puts it before every recipe."""
 
     name = "impute"
     meaning = "missing cells filled with the median"

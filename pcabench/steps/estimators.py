@@ -164,5 +164,5 @@ def level_key(cell: Any) -> Any:
 
 
 def magnified(X: Any, power: int) -> Any:
-    """scikit-learn takes values below about 1e-15 for zero. The next step undoes this."""
+    """X times a power of two, as scikit-learn takes values below about 1e-15 for zero."""
     return np.ldexp(np.asarray(X, dtype=float), power)

@@ -35,7 +35,7 @@ class Recipe:
         return all(isinstance(step, ColumnScaling | Impute) for step in self.steps)
 
     def along(self, segments: Segments) -> "Recipe":
-        """With its spectral steps held to these columns, until a step drops some."""
+        """A copy with its spectral steps held to these columns, until one is dropped."""
         steps = []
         for step in self.steps:
             segments = () if isinstance(step, Top) else segments
@@ -65,7 +65,7 @@ class Recipe:
         return FittedRecipe(self, tuple(states), width), rows
 
     def transform_held_out(self, fitted: "FittedRecipe", rows: Matrix) -> Matrix:
-        """By the fit on the training rows. Only a published quirk does otherwise."""
+        """The rows under the training rows' fit. Only a published quirk does otherwise."""
         return fitted.transform(rows)
 
 
@@ -79,7 +79,7 @@ class FittedRecipe:
     """The number of columns that it takes."""
 
     def transform(self, rows: Matrix, *, checked: bool = True) -> Matrix:
-        """Unchecked, a row that a step cannot take comes out as not finite."""
+        """The scaled rows. Unchecked, one that a step cannot take comes out as not finite."""
         for done, (step, state) in enumerate(self._fitted_steps()):
             rows = _made_dense(rows, step) if done == self.recipe.sparse_steps else rows
             if checked:
@@ -118,7 +118,7 @@ class FittedRecipe:
         return offsets
 
     def undo(self, rows: Floats) -> Floats:
-        """Back to the input's units, where the recipe can be undone."""
+        """The rows in the input's units, where the recipe can be undone."""
         for step, state in reversed(self._fitted_steps()):
             if self.recipe.can_undo and isinstance(step, ColumnScaling):
                 rows = step.undo(rows, state)
@@ -153,7 +153,7 @@ def spellings() -> list[str]:
 
 
 def parse_recipes(texts: Iterable[str], *, impute: bool = False) -> dict[str, Recipe]:
-    """By name. Two spellings of one chain count once."""
+    """The recipes by name. Two spellings of one chain count once."""
     recipes: dict[tuple[Step, ...], Recipe] = {}
     for text in texts:
         for each in SHORTHANDS.get(text, [text]):

@@ -11,7 +11,7 @@ from pcabench.steps.base import ESTIMATORS, Refusal, SklearnSpec, Step, function
 
 
 def divided(rows: Matrix, sizes: Floats) -> Matrix:
-    """A row of size 0 becomes zeros."""
+    """Each row over its size. One of size 0 becomes zeros."""
     sizes = np.where(sizes == 0, np.inf, sizes)[:, None]
     return rows.multiply(1 / sizes).tocsr() if is_sparse(rows) else rows / sizes
 
@@ -101,7 +101,7 @@ class Snv(Step):
 
 
 class Log(Step):
-    """For concentrations and other positive amounts."""
+    """Logarithms, for concentrations and other positive amounts."""
 
     name = "log"
     meaning = "natural logarithms"
@@ -125,7 +125,7 @@ class Log(Step):
 
 
 class Log1p(Log):
-    """For counts, which may be 0."""
+    """Logarithms for counts, which may be 0."""
 
     name = "log1p"
     meaning = "logarithms of 1 + x"

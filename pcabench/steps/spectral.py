@@ -12,6 +12,8 @@ from pcabench.arrays import Floats, Segments, State, varies
 from pcabench.steps.base import ESTIMATORS, Refusal, SklearnSpec, Step, function_spec
 from pcabench.steps.rows import axis_columns, centred, divided, on_axis
 
+_Filter = Callable[[Floats, int], Floats]
+
 
 def scatter_corrected(rows: Floats, reference: Floats) -> Floats:
     """Regress each row on the reference, and remove the intercept and the slope."""
@@ -21,22 +23,17 @@ def scatter_corrected(rows: Floats, reference: Floats) -> Floats:
 
 
 def in_segments(
-    filtered: Callable[[Floats, int], Floats],
-    rows: Floats,
-    segments: Segments,
-    window: int,
-    derivative: int,
+    smooth: _Filter, rows: Floats, segments: Segments, window: int, order: int
 ) -> Floats:
     """Filters each segment alone. A short one gets a shorter window, and a tiny one no slope."""
     if not segments:
-        return filtered(rows, window)
+        return smooth(rows, window)
     changed = rows.copy()
     for start, stop in segments:
         if (width := stop - start) > 2:
-            changed[:, start:stop] = filtered(
-                rows[:, start:stop], min(window, width - 1 + width % 2)
-            )
-        elif derivative:
+            length = min(window, width - 1 + width % 2)
+            changed[:, start:stop] = smooth(rows[:, start:stop], length)
+        elif order:
             changed[:, start:stop] = 0
     return changed
 
@@ -63,7 +60,7 @@ class Msc(Step):
 
 @dataclass(frozen=True)
 class Smooth(Step):
-    """Savitzky and Golay (1964). scipy.signal takes longer to import than a sweep takes to run."""
+    """Savitzky and Golay's (1964) filter. scipy.signal's import takes longer than a sweep."""
 
     name = "smooth"
     is_spectral = True

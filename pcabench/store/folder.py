@@ -117,7 +117,7 @@ def write_folder(
 
 @contextmanager
 def output_file(path: Path) -> Iterator[IO[bytes]]:
-    """A file appears whole or not at all. A device or a pipe is written as it comes."""
+    """A stream to a file that appears whole or not at all, or straight to a device or pipe."""
     with _write_errors(f"--output: cannot write {path}", "file"):
         if path.exists() and not path.is_file():
             with path.open("wb") as stream:

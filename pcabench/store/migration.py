@@ -17,7 +17,7 @@ def migrated(stored: View) -> View:
 
 
 def _with_effect(note: View) -> View:
-    """Up to 0.3.0, a note's effect went by its code."""
+    """The note with its effect, which up to 0.3.0 went by its code."""
     if "cleans" in note:
         return note
     effects = tomllib.loads(Path(__file__).with_name("released_notes.toml").read_text("utf-8"))
@@ -27,7 +27,7 @@ def _with_effect(note: View) -> View:
 
 
 def _with_candidates(stored: View) -> View:
-    """The first release had one model and one task, and kept its scores in each scaling."""
+    """The first release's result, whose one model kept its scores in each scaling."""
     settings, evaluation, choice = stored["experiment"], stored["evaluation"], stored["choice"]
     stored = stored | {"experiment": {"neighbors": [DEFAULT_NEIGHBORS]} | settings}
     stored = stored | {"rules": [each | {"score": each["accuracy"]} for each in stored["rules"]]}

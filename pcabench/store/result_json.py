@@ -83,7 +83,7 @@ def _finite(spelled: str) -> float:
 
 
 def _matrix(wanted: type, rows: Any) -> Floats | CVResults:
-    """For the types that msgspec does not know. The table of results comes ready made.
+    """A value of a type that msgspec does not know. The table of results comes ready made.
 
     Only a matrix of Cells may have missing cells.
     """
@@ -99,7 +99,7 @@ _convert = partial(msgspec.convert, dec_hook=_matrix, str_keys=True)
 
 
 def require(checks: Mapping[str, object]) -> None:
-    """Each key names a part of a stored file, and its value says if that part is sound."""
+    """Raise ValueError for the first part of a stored file, by name, that is not sound."""
     for part, holds in checks.items():
         if not holds:
             raise ValueError(f"its `{part}` does not fit the rest")

@@ -93,7 +93,7 @@ def _caveats(record: Record) -> Iterator[str]:
 
 
 def _has_fractional_classes(record: Record) -> bool:
-    """scikit-learn takes labels such as 0.5 for measurements."""
+    """Whether a label is such as 0.5, which scikit-learn takes for a measurement."""
     numbers = list(map(any_number, record.data.class_names))
     return None not in numbers and any((number or 0) % 1 for number in numbers)
 

@@ -14,7 +14,7 @@ _LIBRARIES = ("numpy", "scipy", "sklearn")
 
 
 class SourceWriter:
-    """The source may import only the libraries, so whatever else it names is copied into it."""
+    """Spells values as source. That imports only the libraries, so all else is copied in."""
 
     def __init__(self) -> None:
         self.modules: set[str] = set()
@@ -87,7 +87,7 @@ def _untyped(definition: ast.AST) -> ast.AST:
 
 
 def literal(value: object) -> str:
-    """The only way in which users' text enters the source."""
+    """The value as Python spells it. Users' text enters the source in no other way."""
     if isinstance(value, float) and not math.isfinite(value):
         return f'float("{value}")'
     # JSON spells ASCII as Python does, and in the usual double quotes.

@@ -95,9 +95,8 @@ def changes_between(old: Record, new: Record) -> Changes:
     if before.metric != after.metric:
         return replace(changes, reason="metric")
 
-    metric, tolerance = after.metric, new.settings.tolerance
-    tolerance = metric.default_tolerance if tolerance is None else tolerance
-    negligible = metric.negligible(tolerance, before.chosen.score)
+    metric = after.metric
+    negligible = metric.negligible(new.settings.tolerance or 0, before.chosen.score)
     was, now = before.cv.held_out, after.cv.held_out
     if not (len(was.rows) and len(now.rows)):
         return _from_intervals(replace(changes, reason="not-stored"), before, after, negligible)
@@ -131,15 +130,14 @@ def changes_between(old: Record, new: Record) -> Changes:
 
 
 def _from_intervals(changes: Changes, old: Selection, new: Selection, negligible: float) -> Changes:
-    """How the two errors are related is unknown, so only intervals that do not overlap count."""
+    """With a verdict that counts only intervals which do not overlap, for want of a paired test."""
     low, high = new.interval[0] - old.interval[1], new.interval[1] - old.interval[0]
     difference = new.chosen.score - old.chosen.score
     verdict: Verdict = "equivalent" if -negligible <= low and high <= negligible else "unclear"
     if (low > 0 and difference > 0) or (high < 0 and difference < 0):
         verdict = "better" if (difference > 0) == new.metric.higher_is_better else "worse"
-    return replace(
-        changes, verdict=verdict, method="intervals", difference=difference, interval=(low, high)
-    )
+    changes = replace(changes, verdict=verdict, method="intervals")
+    return replace(changes, difference=difference, interval=(low, high))
 
 
 def _estimate(found: Selection | None) -> Estimate | None:

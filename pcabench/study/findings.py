@@ -105,7 +105,7 @@ def _tracked(record: Record, among: list[Association], rank: float) -> Iterator[
 
 
 def _classes_differ(record: Record, selection: Selection) -> Iterator[Finding]:
-    """A score can miss what a test of the means finds, as accuracy does with a rare class."""
+    """A finding if a test of the means sees what the score misses, as with a rare class."""
     own = (each for each in record.associations if each.variable == record.data.target)
     # The scores chose the scaling, so p allows for all of them.
     p = min((each.p for each in own), default=1) * len(record.scalings)
@@ -208,11 +208,10 @@ def _against_best(selection: Selection, criterion: str) -> Finding:
 
 def _leads(record: Record, selection: Selection) -> list[Finding]:
     """The rivals that are worth a try. One is enough, and the others are details."""
-    found, sign = [], selection.metric.sign
+    found = []
     tests = [t for role in _RIVALS if (t := selection.strongest(role))]
     tests = [each for each in tests if _is_worth_a_try(each, selection)]
-    tests.sort(key=lambda each: (each.verdict != "better", float(f"{-sign * each.a.score:.11g}")))
-    for at, test in enumerate(tests):
+    for at, test in enumerate(sorted(tests, key=selection.strength, reverse=True)):
         rank, advice = (DETAIL, "") if at else (0.7, _advice(test, record, selection))
         is_far = test.verdict == "better" or abs(test.difference) > 2 * (test.b.standard_error or 0)
         overrules = is_far and not selection.is_negligible(test)
@@ -290,7 +289,7 @@ def _for_rare_class(record: Record, selection: Selection) -> str:
 
 
 def _rare_class(record: Record, selection: Selection) -> Iterator[Finding]:
-    """Accuracy can hide a rare class, and a good ranking may still seldom predict it."""
+    """A finding if accuracy hides a rare class, or a good ranking still seldom predicts it."""
     counts, repeats = record.confusion_counts()
     sizes, found = counts.sum(axis=1) // repeats, counts.diagonal() // repeats
     if len(rare := np.flatnonzero((sizes > 0) & (3 * sizes < sizes.max()))):

@@ -87,9 +87,7 @@ class Record(Explanation):
     def rules(self) -> list[dict[str, Any]]:
         """What each criterion would give. Label-free rules apply to the chosen scaling."""
         picks = self.selection.picks if self.selection else {}
-        found = {
-            rule: (picks[rule].scaling, picks[rule].k) for rule in picks if rule in SCORE_CRITERIA
-        }
+        found = {rule: (x.scaling, x.k) for rule, x in picks.items() if rule in SCORE_CRITERIA}
         found |= {rule: (self.choice.scaling, k) for rule, k in self.pca.criteria.items()}
         return [
             {"criterion": rule, "scaling": name, "k": k}

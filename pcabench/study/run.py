@@ -12,6 +12,7 @@ from pcabench.explain.components import ChosenBasis
 from pcabench.explain.run import Explanation, explain
 from pcabench.messages import Note, Observer
 from pcabench.models.base import known_warnings_silenced
+from pcabench.models.svm.solvers import resolve_solver
 from pcabench.pca.basis import Basis
 from pcabench.predict.model import FittedPipeline, refit
 from pcabench.predict.validation import validate
@@ -37,21 +38,15 @@ class Study:
     @cached_property
     def model(self) -> FittedPipeline:
         """The choice, fitted on the training rows."""
-        record, dataset, space, estimator = (
-            self.record,
-            self.plan.data.dataset,
-            self.plan.space,
-            None,
-        )
+        record, dataset, space = self.record, self.plan.data.dataset, self.plan.space
+        estimator, schema = None, dataset.schema
         if selection := record.selection:
             model = space.models[selection.chosen.model]
             estimator = refit(dataset, self.basis, model, selection, space.settings)
         basis, outliers = self.basis.first(record.choice.k), record.outliers
         limits = (outliers.t2_limit, outliers.q_limit) if outliers else None
         rotation = record.loadings.score_matrix if record.loadings else None
-        return FittedPipeline(
-            dataset.schema, basis, limits, estimator, record.fingerprint, rotation
-        )
+        return FittedPipeline(schema, basis, limits, estimator, record.fingerprint, rotation)
 
 
 def run_study(experiment: Experiment, observer: Observer, given: Supplied | None = None) -> Study:
@@ -74,18 +69,13 @@ def run_study(experiment: Experiment, observer: Observer, given: Supplied | None
         chosen = ChosenBasis(dataset, basis, search.k, model)
 
         explanation, notes = explain(chosen, search, data.annotations, plan.resampling, pool)
-        record = _record(plan, search, chosen, explanation, notes, executor.solver)
+        record = _record(plan, search, chosen, explanation, notes)
         study = Study(record, plan, chosen.whole)
     return _validated(study) if plan.whole.dataset.test_rows > dataset.test_rows else study
 
 
 def _record(
-    plan: Plan,
-    search: Search,
-    chosen: ChosenBasis,
-    found: Explanation,
-    more: list[Note],
-    solver: str,
+    plan: Plan, search: Search, chosen: ChosenBasis, found: Explanation, more: list[Note]
 ) -> Record:
     data, axes, k, notes = plan.data, found.own_components, search.k, plan.notes + search.notes
     if search.selection:
@@ -96,7 +86,7 @@ def _record(
         selection=search.selection,
         data=replace(data.summary, all_rows=chosen.pca.pca.rows if data.population else None),
         experiment=_recorded_settings(plan, search),
-        versions=dict(versions(solver)),
+        versions=dict(versions(resolve_solver(search.space.settings.solver))),
         notes=list(dict.fromkeys(notes + more)),
         scalings=search.pcas,
         **vars(found),

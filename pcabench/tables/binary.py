@@ -64,16 +64,15 @@ def table_from_named_arrays(source: str, arrays: Mapping[str, Any], reading: Rea
 
 
 def _sparse(parts: Mapping[str, Cells]) -> Any:
-    """scipy.sparse.load_npz would trust the file's indices, and write wherever they point."""
+    """The checked matrix. scipy.sparse.load_npz would write wherever its indices point."""
     kind, shape, data = str(parts["format"]), tuple(parts["shape"].tolist()), parts["data"]
     if kind == "coo":
         places = parts["coords"] if "coords" in parts else (parts["row"], parts["col"])
         return scipy.sparse.coo_array((data, tuple(places)), shape=shape)
     if kind == "dia":
         return scipy.sparse.dia_array((data, parts["offsets"]), shape=shape)
-    matrix = getattr(scipy.sparse, f"{kind}_array")(
-        (data, parts["indices"], parts["indptr"]), shape
-    )
+    arrays = data, parts["indices"], parts["indptr"]
+    matrix = getattr(scipy.sparse, f"{kind}_array")(arrays, shape)
     matrix.check_format(full_check=True)
     return matrix
 
@@ -134,7 +133,7 @@ def _mat_arrays(source: str, content: bytes) -> dict[str, Any]:
 
 
 def _vector(array: Any) -> Any:
-    """MATLAB has only matrices, and keeps each text of a cell array in an array of its own."""
+    """A flat array, from one of MATLAB's matrices or cell arrays of text."""
     array = array.toarray() if hasattr(array, "toarray") else array
     if array.dtype == object:
         return np.array([cell.item() if cell.size else "" for cell in array.ravel()], object)

@@ -36,7 +36,7 @@ class Block:
         return len(self.cells)
 
     def blocks(self) -> Iterator["Block"]:
-        """So that it can stand for a Part."""
+        """Itself, so that it can stand for a Part."""
         yield self
 
     def table(self, reading: Reading) -> Table:
@@ -78,7 +78,7 @@ class Part:
                 start += len(cells)
 
     def _mapped(self) -> Iterator[Any]:
-        """Mapped anew each time, since the pages of a map count as memory while it lasts."""
+        """The blocks, each mapped anew, since a map's pages count as memory while it lasts."""
         for at in range(self.start, end := self.start + self.rows, self.block_rows):
             yield np.asarray(np.load(self.path, "r")[at : min(at + self.block_rows, end)])
 
@@ -110,7 +110,7 @@ class BlockFile:
         return self.rows * self.width <= limits.MAX_CELLS and self.size <= limits.MAX_BYTES
 
     def sample(self, rows: Ints, reading: Reading, mapper: Mapper) -> Table:
-        """These rows, ascending and from 0. Its hash is theirs: the file's would take a pass."""
+        """The table of these ascending rows. Its hash is theirs: the file's would take a pass."""
         what, fix = f"The sample of {self.source}", "Lower --max-rows."
         limits.check(what, len(rows) * self.width, "cells", limits.MAX_CELLS, fix)
         limits.check(what, self.size * len(rows) // self.rows, "bytes", limits.MAX_BYTES, fix)
@@ -122,7 +122,7 @@ class BlockFile:
         return table
 
     def _joined(self, pieces: list[Any]) -> Any:
-        """Empties the list, so that the sample is not in memory three times."""
+        """The pieces as one. This empties the list, so that they are not in memory thrice."""
         if self.parts[0].group is None:
             joined = np.concatenate(pieces)
         else:
@@ -142,7 +142,7 @@ def _taken(rows: Ints, part: Part) -> list[Any]:
 
 
 def open_blocks(location: str) -> BlockFile | None:
-    """None for any other kind of input, which `read_table` takes or refuses."""
+    """A .npy or Parquet input, unread. None for any other, which `read_table` takes."""
     path = Path(location).absolute()
     source, start = printable(path.name), b""
     if location != "-" and path.is_file():
@@ -150,9 +150,7 @@ def open_blocks(location: str) -> BlockFile | None:
             start = stream.read(6)
     if start == b"\x93NUMPY":
         parts, size = _npy_parts(source, path), path.stat().st_size
-    elif start.startswith(b"PAR1\x15") or (
-        path.is_dir() and any([*path.glob("*.parquet"), *path.glob("*=*/")])
-    ):
+    elif start.startswith(b"PAR1\x15") or any([*path.glob("*.parquet"), *path.glob("*=*/")]):
         with damage_reported(source, "Parquet"):
             parts, size = _parquet_parts(source, path)
     else:
@@ -178,7 +176,7 @@ def _npy_parts(source: str, path: Path) -> list[Part]:
 
 
 def _parquet_parts(source: str, path: Path) -> tuple[list[Part], int]:
-    """A folder's files go by the order of their paths."""
+    """The row groups, in the order of their files' paths, and their size in bytes."""
     import pyarrow.dataset
 
     parts, rows, size = [], 0, 0
@@ -186,9 +184,8 @@ def _parquet_parts(source: str, path: Path) -> tuple[list[Part], int]:
     for fragment in sorted(fragments, key=lambda each: each.path):
         file, keys = Path(fragment.path), fragment.partition_expression
         whole = partial(Part, source, file, file.stat().st_size)
+        partition = pyarrow.dataset.get_partition_keys(keys)
         for group in (each for each in fragment.row_groups if each.num_rows):
-            parts.append(
-                whole(rows, group.num_rows, group.id, pyarrow.dataset.get_partition_keys(keys))
-            )
+            parts.append(whole(rows, group.num_rows, group.id, partition))
             rows, size = rows + group.num_rows, size + group.total_byte_size
     return parts, size

@@ -142,7 +142,7 @@ def shared_unit(cells: list[str]) -> str:
 
 
 def count_numbers(cells: list[str]) -> int:
-    """Among the first cells of a row, which are enough to judge it by."""
+    """How many of a row's first cells, which are enough to judge it by, are numbers."""
     return sum(kind_of(cell) is Kind.NUMBER or bool(unit_of(cell)) for cell in cells[:200])
 
 
@@ -200,11 +200,10 @@ def plain_number(cell: str | float, decimal: str) -> float:
     """The number in a cell that needs no thought, and otherwise NaN."""
     if not isinstance(cell, str):
         return cell
+    text = cell.translate(_SWAPPED) if decimal == "," else cell
     try:
         # Python would take the name 1_2 for twelve.
-        return (
-            np.nan if "_" in cell else float(cell.translate(_SWAPPED) if decimal == "," else cell)
-        )
+        return np.nan if "_" in cell else float(text)
     except ValueError:
         return np.nan
 

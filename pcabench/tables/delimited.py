@@ -33,7 +33,7 @@ Parts = tuple[Floats, dict[int, Cells]]
 def table_from_records(
     records: Records, reading: Reading, hints: Hints, decimal: str | None = None
 ) -> Table:
-    """`decimal` is the mark that the records are known to be written with."""
+    """The table among the records. `decimal` is their mark, if that is known."""
     profile, notes, sample_names = Profile(records.sample(), reading), list[Note](), set[str]()
     top_rows = map(records.cells, range(len(records))[:50])
     if reading.transpose or hints.is_transposed(top_rows, len(records)):
@@ -76,7 +76,7 @@ def table_from_records(
 
 
 def columns_named(headings: Sequence[str], typed: Iterable[str | None]) -> set[int]:
-    """By name, or else by position."""
+    """The columns that these names, or else positions, stand for."""
     wanted = {name.strip().casefold() for name in typed if name}
     found = {at for at, name in enumerate(headings if wanted else ()) if name.casefold() in wanted}
     others = wanted - {headings[at].casefold() for at in found}
@@ -132,7 +132,7 @@ def _headings(records: Records, profile: Profile, layout: Layout) -> tuple[list[
 
 
 def _refuse_stray_cells(table: Table) -> None:
-    """Among rows that end in a separator, a row with one cell too many has the usual width."""
+    """Refuse a cell too many, which has the usual width among rows that end in a separator."""
     last = table.width - 1
     if table.headings[last] or last == 0 or np.isnan(table.values[:, last]).mean() < 0.95:
         return
@@ -183,7 +183,7 @@ def parse_body(
 def _parse_lines(
     lines: list[str], sep: str, width: int, decimal: str, as_text: Collection[int]
 ) -> Parts:
-    """Raises ValueError unless each line is one row of `width` cells."""
+    """The parsed lines. Raises ValueError unless each is one row of `width` cells."""
     content = pyarrow.py_buffer("\n".join([*lines, ""]).encode(errors="replace"))
     names = list(map(str, range(width)))
     reading = csv.ReadOptions(use_threads=False, block_size=content.size + 1, column_names=names)

@@ -148,7 +148,7 @@ def refuse_foreign_format(source: str, content: bytes) -> None:
 
 @contextmanager
 def damage_reported(source: str, kind: str) -> Iterator[None]:
-    """The libraries behind these formats raise nearly any type of error on a damaged file."""
+    """Report any error as damage, since the formats' libraries raise nearly every type."""
     try:
         yield
     except (InputError, MemoryError, KeyboardInterrupt, SystemExit, GeneratorExit):

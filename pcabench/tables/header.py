@@ -26,7 +26,7 @@ class Header:
 
     @property
     def is_axis(self) -> bool:
-        """So many numbers in order, as wavelengths are, leave no doubt."""
+        """Whether it holds so many numbers in order, as wavelengths are, that no doubt is left."""
         values = _values(self.cells[:200])
         return bool(np.isfinite(values).sum() >= _LEAST_POINTS_OF_AN_AXIS and _direction(values))
 
@@ -34,7 +34,7 @@ class Header:
 def find_header(
     records: Records, profile: Profile, first_data: int, hints: Hints, *, required: bool
 ) -> Header | None:
-    """`first_data` is the first row of numbers."""
+    """The header above or at `first_data`, which is the first row of numbers."""
     wanted = hints.typed
     worded = _worded_header(records, profile, first_data, wanted)
     if hints.every_row and not hints.known and not required:
@@ -74,7 +74,7 @@ def _is_comment(cells: list[str]) -> bool:
 
 
 def _uncommented(cells: list[str], profile: Profile) -> list[str]:
-    """numpy.savetxt writes its header behind a comment mark."""
+    """The cells without the comment mark that numpy.savetxt puts before a header."""
     if cells[0] in COMMENT_MARKS:
         return cells if profile.fits(cells) else cells[1:]
     return [cells[0].lstrip("# "), *cells[1:]] if cells[0].startswith("#") else cells
@@ -193,7 +193,7 @@ def _could_number_samples(values: Floats, body: Floats, odd_name: bool) -> bool:
 
 
 def _has_odd_name(profile: Profile, cells: list[str], others: list[list[str]]) -> bool:
-    """A plain word, where every other row has a name with a digit in it."""
+    """Whether it has a plain word, where every other row has a name with a digit in it."""
     plain = (at for at in profile.recurring if at < len(cells) and not has_digit(cells[at]))
     return any(all(has_digit(row[at]) for row in others) for at in plain)
 
@@ -227,7 +227,7 @@ def _whole_among_fractions(values: Floats, body: Floats) -> Bools:
 
 
 def _refuse_misfit_header(records: Records, profile: Profile, first_data: int) -> None:
-    """A header of another width hints at a wrong separator, so it is not skipped as a title."""
+    """Refuse a header of another width, which hints at a wrong separator and is no title."""
     if first_data == 0 or records.origin != "delimited":
         return
     cells = records.cells(first_data - 1)

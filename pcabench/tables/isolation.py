@@ -9,7 +9,7 @@ from typing import Any
 
 
 def isolated(function: Callable[..., Any], *arguments: Any) -> Any:
-    """multiprocessing would run the caller's script again, or fork a process that has threads."""
+    """What the function returns. multiprocessing would rerun the script, or fork threads."""
     command, task = [sys.executable, "-P", "-m", __name__], pickle.dumps((function, arguments))
     environment = os.environ | {"PYTHONPATH": os.pathsep.join(sys.path)}
     child = subprocess.run(command, input=task, capture_output=True, env=environment)

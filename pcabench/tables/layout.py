@@ -100,7 +100,7 @@ def _all_but_prose(
 def _find_top(
     records: Records, profile: Profile, has_header: bool | None, hints: Hints, header: Header | None
 ) -> tuple[Header | None, int]:
-    """`header` is given where it is known already."""
+    """The header, unless it is given, and the first row of data."""
     top = range(min(len(records), _LONGEST_PREAMBLE))
     solid = (at for at in top if profile.is_solid(records.cells(at)))
     first = next(chain(solid, (at for at in top if profile.is_data(records.cells(at)))), 0)

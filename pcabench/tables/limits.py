@@ -30,7 +30,7 @@ def check_bytes(source: str, size: int) -> None:
 
 
 def check_shape(source: str, rows: int, columns: int, stored: int | None = None) -> None:
-    """A sparse table is judged by the values that it has `stored`."""
+    """Refuse a table past the limits. A sparse one is judged by its `stored` values."""
     fewer_columns = "Keep fewer columns, or check that each row is one sample."
     if stored is None:
         check(source, columns, "columns", MAX_COLUMNS, fewer_columns)
@@ -48,7 +48,7 @@ def check(source: str, count: int, what: str, limit: int, fix: str) -> None:
 
 
 def checked_chunks(source: str, read: Callable[[int], bytes]) -> Iterator[bytes]:
-    """Stops as soon as the bytes, or the separators among them, pass their limit."""
+    """What `read` gives, until the bytes or the separators among them pass their limit."""
     size, line_ends, separators = 0, np.zeros(2, np.int64), np.zeros(5, np.int64)
     while chunk := read(_CHUNK):
         size += len(chunk)

@@ -47,9 +47,8 @@ def table_from_array(
     else:
         values, worded = np.empty(matrix.shape), np.arange(width)
     written = {at: cells_of(source, matrix[:, at]) for at in worded.tolist()}
-    return typed_table(
-        source, [""] * width if names is None else list(names), values, written, reading
-    )
+    headings = [""] * width if names is None else list(names)
+    return typed_table(source, headings, values, written, reading)
 
 
 def too_long(values: Floats, is_whole: Bools) -> Bools:
@@ -65,7 +64,7 @@ def typed_table(
 
 
 def with_column(table: Table, name: str, values: Any, role: str | None = None) -> Table:
-    """With labels or groups that came apart from the features, as its last column."""
+    """The table with a last column of labels or groups, which came apart from it."""
     array = values if hasattr(values, "isna") and values.ndim == 1 else np.asarray(values)
     if array.shape not in ((table.rows,), (table.rows, 1)):
         raise InputError(

@@ -114,7 +114,7 @@ class Profile:
         return tally.numbers > tally.texts or (tally.numbers > 0 and tally.familiar)
 
     def could_be_row(self, cells: list[str]) -> bool:
-        """Data, even if most cells are bad. It must be refused, never skipped as prose."""
+        """Whether it is data, even if most cells are bad. That is never skipped as prose."""
         if not self.fits(cells) or self.is_comment(cells):
             return False
         tally = self.tally(cells)
@@ -125,11 +125,11 @@ class Profile:
         return self.is_data(cells) or tally.familiar or (full and measured)
 
     def is_solid(self, cells: list[str]) -> bool:
-        """Data beyond doubt, unlike a padded preamble line such as "Samples,150,,,"."""
+        """Whether it is surely data, unlike a preamble line such as "Samples,150,,,"."""
         return self.is_data(cells) and self.tally(cells).numbers > len(self.numeric) / 2
 
     def is_broken_data(self, cells: list[str]) -> bool:
-        """A data row of the wrong length. It must be refused, never skipped as prose."""
+        """Whether it is a data row of the wrong length. That is never skipped as prose."""
         if self.fits(cells) or self.is_comment(cells):
             return False
         kinds = [kind_of(cell) for cell in cells[: 2 * _EDGE_COLUMNS]]

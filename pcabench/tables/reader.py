@@ -13,15 +13,9 @@ from typing import Any
 
 from pcabench.messages import InputError, Note, counted, listed, quoted
 from pcabench.settings.data import Reading
-from pcabench.tables import limits, toolkits
+from pcabench.tables import files, limits, toolkits
 from pcabench.tables.delimited import table_from_records
-from pcabench.tables.files import (
-    TEN_X_MATRIX,
-    Source,
-    damage_reported,
-    open_source,
-    refuse_foreign_format,
-)
+from pcabench.tables.files import TEN_X_MATRIX, Source, damage_reported, open_source
 from pcabench.tables.records import split_records
 from pcabench.tables.sideways import transposed_table
 from pcabench.tables.table import Hints, Table
@@ -59,10 +53,8 @@ def read_table(location: str, reading: Reading, hints: Hints, *, hashed: bool = 
 
 
 def read_memory(source: str, data: Any, reading: Reading, hints: Hints) -> Table:
-    is_table = isinstance(data, Table)
-    return finished(
-        data if is_table else _lazily("frames.table_from_data")(source, data, reading), hints
-    )
+    from_data = _lazily("frames.table_from_data")
+    return finished(data if isinstance(data, Table) else from_data(source, data, reading), hints)
 
 
 def _read_content(source: Source, reading: Reading, hints: Hints, *, zipped: bool = False) -> Table:
@@ -93,7 +85,7 @@ def _read_content(source: Source, reading: Reading, hints: Hints, *, zipped: boo
         lines, _ = source.take_lines(reading.encoding or "utf-8")
         with damage_reported(source.name, "JSON lines"):
             return _lazily("frames.read_json_lines")(source.name, lines, reading)
-    refuse_foreign_format(source.name, source.content)
+    files.refuse_foreign_format(source.name, source.content)
     return _read_text(source, reading, hints)
 
 
@@ -103,7 +95,7 @@ def _lazily(name: str) -> Callable[..., Table]:
 
 
 def _is_npz(members: list[str]) -> bool:
-    """A lone array with no role in its name is read as any zipped table is."""
+    """Whether these are named arrays. A lone one with no role is read as any zipped table."""
     tables = [name.lower() for name in members if not _NO_TABLE.fullmatch(name)]
     has_roles = len(tables) > 1 or tables == ["x.npy"]
     return has_roles and any(name.endswith(".npy") for name in members)

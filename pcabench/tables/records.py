@@ -41,7 +41,7 @@ class Records:
         return len(self.lines)
 
     def cells(self, index: int) -> list[str]:
-        """Without outer spaces."""
+        """The row's cells, without outer spaces."""
         return list(map(str.strip, split_cells(self.lines[index], self.sep)))
 
     def rewrite(self, index: int, cells: list[str]) -> None:
@@ -91,14 +91,14 @@ class Records:
 def records_of(
     source: str, lines: list[str], numbers: Sequence[int], width: int, origin: Origin
 ) -> Records:
-    """From rows of one width that `join_cells` wrote."""
+    """The records of rows of one width that `join_cells` wrote."""
     return Records(source, lines, np.array(numbers), np.full(len(lines), width), "\t", origin)
 
 
 def gather_records(
     source: str, lines: list[str], sep: str, origin: Origin, *, keep_empty: bool
 ) -> Records:
-    """`keep_empty` keeps the rows that hold only separators."""
+    """The rows that are not blank. `keep_empty` keeps those that hold only separators."""
     widths = np.array([line.count(sep) for line in lines]) + 1
     for at, line in enumerate(lines):
         # The count stands unless a quote hides a separator or a line end.

@@ -26,7 +26,7 @@ Choice = tuple[list[int], set[str], list[Note]]
 def transposed_records(
     records: Records, profile: Profile, hints: Hints
 ) -> tuple[Records, set[str], list[Note]]:
-    """Also returns the typed names that chose the samples, and notes on what was left out."""
+    """The records with a sample in each, the typed names that chose those, and notes."""
     width = profile.filled_width
     sep = records.sep
     is_row = records.widths == profile.width
@@ -71,21 +71,19 @@ def transposed_records(
 def _kept_lines(
     lines: list[str], filled: list[int], sep: str, profile: Profile, hints: Hints
 ) -> Choice:
-    """Each line is a column of the file: any counter, the features' names, then the samples."""
+    """Of the file's columns, which `lines` hold: any counter, the names, then the samples."""
     # The features' names come first, or after a counter.
     first = 1 + int(filled[0] in profile.numeric and not set(filled[1:2]) & set(profile.numeric))
     # Judged by the rows of numbers, since rows of labels put words in every column.
-    words = (
-        (at, r[at]) for r in filter(profile.is_solid, profile.rows) for at in profile.recurring
-    )
+    solid = filter(profile.is_solid, profile.rows)
+    words = ((at, row[at]) for row in solid for at in profile.recurring)
     texts = {at for at, cell in words if cell[:1] != "<" and profile.kind(cell) is Kind.TEXT}
     texts.add(filled[first - 1])
     columns = {at: split_cells(lines[at], sep) for at in filled[first - 1 :] if at in texts}
     # Of several columns of names, such as genes' IDs and symbols, the one that is asked for.
     asked = hints.typed | {name.casefold() for name in hints.known}
-    naming = max(
-        columns, key=lambda at: len(asked & {x.strip().casefold() for x in columns[at][1:]})
-    )
+    known = {at: asked & {x.strip().casefold() for x in columns[at][1:]} for at in columns}
+    naming = max(known, key=lambda at: len(known[at]))
     others = (at for at in filled[first - 1 :] if at != naming)
     names = {at: split_cells(lines[at], sep)[0].strip() for at in others}
     samples, sample_names, notes = _choose(names, texts, columns[naming], hints)
@@ -93,7 +91,7 @@ def _kept_lines(
 
 
 def _choose(names: dict[int, str], texts: set[int], features: list[str], hints: Hints) -> Choice:
-    """Among the file's columns. A feature's name, or a position, keeps its usual meaning."""
+    """The samples among the file's columns. A feature's name or a position chooses none."""
     own = {name.casefold() for name in names.values() if name.strip("0123456789-")}
     own -= {name.strip().casefold() for name in features}
     ignored, chosen = (own & set(map(str.casefold, x)) for x in (hints.ignored, hints.features))
@@ -106,7 +104,7 @@ def _choose(names: dict[int, str], texts: set[int], features: list[str], hints: 
 
 
 def transposed_table(table: Table, hints: Hints) -> Table:
-    """For typed data."""
+    """A table of typed data, with its columns as rows."""
     if table.declared:
         raise InputError(f"{table.source} has a label for each row. Leave out --transpose.")
     limits.check_shape(table.source, table.width, table.rows, 0 if table.sparse else None)

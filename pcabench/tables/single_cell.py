@@ -54,7 +54,7 @@ def _beside(matrix: Path | None, kind: str) -> list[list[str]]:
 
 
 def read_h5ad(source: Source, reading: Reading) -> Table:
-    """X gives the features, and obs the names and the sample variables."""
+    """The table of X's features, with the names and the sample variables of obs."""
     matrix, genes, cells, variables = isolated(_h5ad_parts, source.name, source.content)
     table = table_from_array(source.name, matrix, reading, list(map(str, genes)))
     table = table.with_columns({name: cells_of(source.name, x) for name, x in variables.items()})
@@ -66,14 +66,11 @@ def read_h5ad(source: Source, reading: Reading) -> Table:
 
 
 def _h5ad_parts(source: str, content: bytes) -> Any:
-    """By anndata's specification of the format. That library would hold pandas back a release."""
+    """X and its names, by anndata's specification. That library would hold pandas back."""
     import h5py
 
     file = h5py.File(io.BytesIO(content))
-    if (
-        not all(isinstance(file.get(name), h5py.Group) for name in ("obs", "var"))
-        or "X" not in file
-    ):
+    if "X" not in file or not all(isinstance(file.get(x), h5py.Group) for x in ("obs", "var")):
         raise InputError(
             f"{source} is an HDF5 file of {listed(map(repr, file))}, and no .h5ad with a matrix X. "
             "Write it with write_h5ad of anndata 0.8 or later, or give its Matrix Market folder."
@@ -90,9 +87,8 @@ def _h5ad_parts(source: str, content: bytes) -> Any:
 
     def column(group: Any, name: str) -> "pd.Series[Any]":
         if "codes" in (found := group[name] if isinstance(group[name], h5py.Group) else {}):
-            return pd.Series(
-                pd.Categorical.from_codes(found["codes"], pd.Index(column(found, "categories")))
-            )
+            levels = pd.Index(column(found, "categories"))
+            return pd.Series(pd.Categorical.from_codes(found["codes"], levels))
         if found:
             return column(found, "values").astype(object).mask(found["mask"][:])
         limits.check_shape(source, group[name].size, 1)

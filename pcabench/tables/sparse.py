@@ -35,10 +35,8 @@ class SparseValues:
         return SparseValues(self.matrix[rows], {at: own[rows] for at, own in self.columns.items()})
 
     def widened(self, count: int) -> "SparseValues":
-        parts, (rows, width) = (
-            (self.matrix.data, self.matrix.indices, self.matrix.indptr),
-            self.shape,
-        )
+        rows, width = self.shape
+        parts = self.matrix.data, self.matrix.indices, self.matrix.indptr
         return SparseValues(scipy.sparse.csr_array(parts, (rows, width + count)), {**self.columns})
 
     def take(self, columns: Ints) -> Matrix:

@@ -12,15 +12,8 @@ import numpy as np
 from pcabench.arrays import Bools, Cells, Floats, Ints, extremes
 from pcabench.messages import InputError, Note, quoted
 from pcabench.settings.data import Reading
-from pcabench.tables import limits
-from pcabench.tables.cells import (
-    Parsed,
-    any_number,
-    distinct_cells,
-    name_key,
-    parse_columns,
-    spelled,
-)
+from pcabench.tables import cells, limits
+from pcabench.tables.cells import Parsed, any_number, distinct_cells, name_key, parse_columns
 from pcabench.tables.sparse import SparseValues
 
 _PLAIN = Parsed(np.empty(0, np.int64))
@@ -126,7 +119,7 @@ class Table:
         self.rename(self.headings)
 
     def _read_numbers(self, first: int) -> None:
-        columns = {at: cells for at, cells in self.written.items() if at >= first}
+        columns = {at: own for at, own in self.written.items() if at >= first}
         self._parsed = {at: parsed for at, parsed in self._parsed.items() if at < first}
         for at, values, parsed in parse_columns(columns, self.decimal, self.reading):
             self.values[:, at], self._parsed[at] = values, parsed
@@ -141,7 +134,7 @@ class Table:
 
     @property
     def matrix_columns(self) -> set[int]:
-        """Those that are features without being judged, as a sparse matrix's are too many to be."""
+        """The columns that are features unjudged, as a sparse matrix has too many to judge."""
         if self.sparse:
             return set(range(self.width)) - self.sparse.columns.keys()
         return set(range(self.own_width if self.has_only_features else 0))
@@ -150,8 +143,8 @@ class Table:
         if not self.sparse:
             return extremes(self.values)
         ends = extremes(self.sparse.matrix)
-        for at, cells in self.sparse.columns.items():
-            ends[:, at] = extremes(cells)
+        for at, column in self.sparse.columns.items():
+            ends[:, at] = extremes(column)
         return ends
 
     def make_dense(self) -> None:
@@ -177,7 +170,7 @@ class Table:
         self._positions: dict[str, int] = {}
 
     def with_columns(self, columns: dict[str, Cells]) -> "Table":
-        """With columns of text at the end that came apart from the table."""
+        """A copy with these columns of text at the end, which came apart from the table."""
         wider = copy(self)
         if self.sparse:
             wider.values = cast(Floats, self.sparse.widened(len(columns)))
@@ -189,13 +182,11 @@ class Table:
         return wider
 
     def with_rows(self, kept: Bools) -> "Table":
-        fewer = copy(self)
-        fewer.values = (
-            cast(Floats, self.sparse.with_rows(kept)) if self.sparse else self.values[kept]
-        )
+        fewer, sparse = copy(self), self.sparse
+        fewer.values = cast(Floats, sparse.with_rows(kept)) if sparse else self.values[kept]
         fewer.line_numbers, fewer.row_numbers = self.line_numbers[kept], self.row_numbers[kept]
         fewer.row_names = None if self.row_names is None else self.row_names[kept]
-        fewer.written = {at: cells[kept] for at, cells in self.written.items()}
+        fewer.written = {at: column[kept] for at, column in self.written.items()}
         fewer._read_numbers(0)
         return fewer
 
@@ -223,7 +214,7 @@ class Table:
         return is_clean and bool(np.isnan(self.values[:, column]).all())
 
     def cells(self, column: int) -> Cells:
-        """Text where there was text, and otherwise floats."""
+        """The column's cells: text where there was text, and otherwise floats."""
         return self.written.get(column, self.values[:, column])
 
     def text(self, column: int) -> Cells:
@@ -232,9 +223,9 @@ class Table:
         return np.array(words, object)[codes]
 
     def distinct_text(self, column: int) -> tuple[Ints, list[str]]:
-        """The same, as each row's index into a list."""
+        """Each row's index into the column's distinct cells, and those as written."""
         codes, distinct = distinct_cells(self.cells(column))
-        return codes, [c.strip() if isinstance(c, str) else spelled(c) for c in distinct]
+        return codes, [c.strip() if isinstance(c, str) else cells.spelled(c) for c in distinct]
 
     def place(self, row: int, column: int) -> str:
         line, across = ("column", "row") if self.sideways else (self.line_word, "column")

@@ -81,7 +81,7 @@ def read_arff(source: str, lines: list[str], reading: Reading) -> Table:
 
 
 def _cells(place: str, line: str, width: int) -> dict[int, str]:
-    """Those that the row writes out, by position."""
+    """The cells that the row writes out, by position."""
     if not line.startswith("{"):
         cells = _split(line.rstrip(",")) if "," in line else re.findall(rf"{_QUOTED}|\S+", line)
         if len(cells) != width:
@@ -109,7 +109,7 @@ def _in_full(cells: dict[int, str], absent: list[str]) -> list[str]:
 def _sparse_body(
     source: str, rows: list[dict[int, str]], absent: list[str], as_text: list[int]
 ) -> tuple[Any, dict[int, Cells]]:
-    """Only the columns that hold words or missing cells are written out."""
+    """The matrix, and in full only the columns that hold words or missing cells."""
     lines = np.repeat(np.arange(len(rows)), list(map(len, rows)))
     columns = np.array([at for row in rows for at in row], np.int64)
     words = np.array([cell for row in rows for cell in row.values()], object)
@@ -186,7 +186,7 @@ def _has_type_row(records: Records) -> bool:
 
 
 def _roles(records: Records) -> list[str]:
-    """Each column's initials. A row of no roles is blank, and so is gone already."""
+    """The initials of each column's roles. A row of no roles is blank, and so is gone already."""
     cells = [cell.replace("\\ ", "_") for cell in records.cells(2)]
     words = map(str.split, cells) if all(map(_ROLE.fullmatch, cells)) else ()
     return ["".join(word[0] for word in cell if "=" not in word) for cell in words]

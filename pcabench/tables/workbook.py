@@ -83,7 +83,7 @@ def _spelled(cell: object, decimal: str) -> str:
 def _fill_merged(
     grid: list[list[Any]], sheet: calamine.CalamineSheet, *, across: bool
 ) -> list[Note]:
-    """Only along the samples: a title that is merged across the columns is no row of names."""
+    """Repeat merged cells along the samples only: a merged title is no row of names."""
     (top, left), filled = sheet.start or (0, 0), 0
     for (first_row, first_column), (last_row, last_column) in sheet.merged_cell_ranges or []:
         row, column = first_row - top, first_column - left
@@ -111,7 +111,7 @@ def _refuse_unsaved(source: str, unsaved: list[Address], table: Table | None, hi
 
 
 def _position(letters: str) -> int:
-    """Of a column such as AB, from 0."""
+    """The position of a column such as AB, from 0."""
     return reduce(lambda total, letter: 26 * total + ord(letter) - 64, letters, 0) - 1
 
 
@@ -139,9 +139,7 @@ def _choose_sheet(
     # A cover or summary sheet has a few numbers too, but far fewer than the data.
     tables = [each for each, count in zip(loaded, counts, strict=True) if count >= max(counts) / 3]
     message = f"Read sheet {quoted(tables[0].name)} of {titles}; --sheet chooses another."
-    return tables[0], [
-        Note("sheet", message, "warning" if len(tables) > 1 else "note", cleans=True)
-    ]
+    return tables[0], [Note("sheet", message, "warning" if tables[1:] else "note", cleans=True)]
 
 
 def _count_numbers(sheet: calamine.CalamineSheet) -> int:

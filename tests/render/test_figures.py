@@ -14,7 +14,6 @@ from PIL import Image
 from support import IRIS, QUICK, ROOT
 
 from pcabench.checks.options import check_settings
-from pcabench.explain.examples import Curves
 from pcabench.messages import Observer
 from pcabench.render import FIGURES, figures
 from pcabench.render.figures.features import along_axis

@@ -1,6 +1,5 @@
 """The methods paragraph says what was done, and nothing that was not."""
 
-from support import ROOT, one_line
 import gzip
 import re
 from dataclasses import replace
@@ -8,7 +7,7 @@ from dataclasses import replace
 import numpy as np
 import pytest
 from sklearn.naive_bayes import GaussianNB
-from support import IRIS, ROOT
+from support import IRIS, ROOT, one_line
 
 from pcabench.checks.quirks import DESCRIPTIONS
 from pcabench.messages import Observer

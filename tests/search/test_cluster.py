@@ -111,7 +111,7 @@ def test_workers_are_checked_and_give_the_same_results_even_if_one_is_killed(clu
         assert re.search(message, cli("iris", "--scheduler", cluster.address).stderr)
     monkeypatch.undo()
     monkeypatch.setattr(cluster_module, "resolve_solver", math.sqrt)
-    assert "could not be asked for the solver" in cli("iris", "--scheduler", cluster.address).stderr
+    assert "lacks the solver" in cli("iris", "--scheduler", cluster.address).stderr
 
 
 def test_a_run_survives_the_loss_of_all_the_data_but_not_of_the_scheduler(cluster):

@@ -34,7 +34,7 @@ def most_iterations(rows: int) -> int:
 
 
 class Kernel(NamedTuple):
-    """It is taken between points less ``centre``. Poly has degree 3 and no constant, as in SVC."""
+    """A kernel between points less ``centre``. Poly has degree 3 and no constant, as in SVC."""
 
     name: str
     gamma: float

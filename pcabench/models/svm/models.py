@@ -35,7 +35,7 @@ class Svc(Model):
         return SklearnSpec("sklearn.svm.SVC", params)
 
     def predict_grid(self, trial: Trial, grid: Grid, resources: Resources) -> list[Fit]:
-        """One kernel serves every value of C."""
+        # One kernel serves every value of C.
         by_kernel: dict[tuple[str, str | float], list[int]] = {}
         for at, params in enumerate(grid):
             by_kernel.setdefault((params["kernel"], params["gamma"]), []).append(at)

@@ -88,7 +88,7 @@ def fit_and_predict(
     resources: Resources,
     class_weight: str | None = None,
 ) -> list[Fit]:
-    """For each value of C. With the solver `sklearn`, SVC itself predicts."""
+    """A fit for each value of C. With the solver `sklearn`, SVC itself predicts."""
     points, labels, test = trial
     if resolve_solver(resources.solver) == "sklearn":
         setting = {"kernel": kernel, "gamma": gamma, "class_weight": class_weight}
@@ -100,7 +100,7 @@ def fit_and_predict(
 
 
 def _fit_libsvm(points: Floats, labels: Ints, params: Params, resources: Resources) -> Any:
-    """None for a single class, which SVC refuses, and where the kernel's values overflow."""
+    """A fitted SVC. None for a single class, which it refuses, or if the kernel overflows."""
     resources.check_stop()
     if not np.ptp(labels):
         return None

@@ -47,7 +47,7 @@ def find_fonts(names: Iterable[str]) -> tuple[list[str], set[str]]:
 
 
 class Names:
-    """A name with an `undrawable` character gives way to its number."""
+    """The user's names, fit to draw. One with an `undrawable` character becomes its number."""
 
     def __init__(self, record: Record, points: Points, undrawable: set[str]) -> None:
         self._record, self._undrawable = record, undrawable
@@ -87,7 +87,7 @@ class Names:
         return name if ids.count(ids[at]) == 1 else f"{name}, {place}"
 
     def numbered_rows(self, numbers: list[int], *, in_test_file: bool) -> list[str]:
-        """By name if the points hold them all, and otherwise by number."""
+        """These rows' names if the points hold them all, and otherwise their numbers."""
         positions = self.points.positions(in_test_file=in_test_file)
         if positions.keys() >= set(numbers):
             return [self.row(positions[number]) for number in numbers]

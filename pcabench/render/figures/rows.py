@@ -43,7 +43,7 @@ class Looks(NamedTuple):
 
 
 def looks_of(names: Names, panels: list[Axes]) -> Looks:
-    """By the points' first colouring. Numbers get a colour bar beside the `panels`."""
+    """The looks by the points' first colouring. Numbers get a colour bar by the `panels`."""
     colouring, count = next(iter(names.points.colourings), None), len(names.points.rows.rows)
     if colouring is None:
         return Looks(to_rgba_array([BLUE] * count), np.full(count, "o"), {})
@@ -112,7 +112,7 @@ def scatter(record: Record, names: Names) -> Figure:
 
 
 def _label_centres(axes: Axes, xy: Floats, colouring: Levels, names: Names) -> None:
-    """Many colours are hard to match to a legend, so short names also stand on their clouds."""
+    """Put short names on their clouds too, since many colours are hard to match to a key."""
     codes, levels = colouring.commonest(), names.levels(colouring)
     if len(codes) > len(FEW_COLOURS) and max(map(len, levels)) <= 3:
         for code in codes:
@@ -189,7 +189,7 @@ def outliers(record: Record, names: Names) -> Figure | None:
 
 
 def _distance_axis(axes: Axes, which: str, distances: Floats, limit: float, label: str) -> Artist:
-    """Returns the line of the limit."""
+    """Set up the axis of a distance, and return the line of its limit."""
     axis, line = (axes.xaxis, axes.axvline) if which == "x" else (axes.yaxis, axes.axhline)
     top = max(float(distances.max()), limit)
     if top > _FARTHEST_ON_A_PLAIN_AXIS * limit > 0:

@@ -32,7 +32,7 @@ def new_axes(height: float, width: float = WIDTH) -> Axes:
 
 
 def new_panels(count: int, columns: int, height: float, width: float = WIDTH) -> list[Axes]:
-    """Row by row, on a new figure. `height` is that of one row."""
+    """The axes of a new figure, row by row. `height` is that of one row."""
     rows = -(-count // columns)
     figure = Figure((width, rows * height + 0.6), DPI, layout="constrained")
     return [figure.add_subplot(rows, columns, at + 1) for at in range(count)]

@@ -20,7 +20,7 @@ _WRONG_NUMBER = "Misses of over twice the RMSE", "large miss"
 
 
 def explorer_data(record: Record) -> Json:
-    """Every list that runs over the rows is in the order of `numbers`."""
+    """What the scripts draw from. Every list over the rows is in the order of `numbers`."""
     points, profiles, selection = Points.of(record), record.profiles, record.selection
     rows, limits = points.rows, record.outliers
     predicted, is_wrong = held_out_predictions(selection, rows)
@@ -55,7 +55,7 @@ def explorer_data(record: Record) -> Json:
 
 
 def _mark(name: str, words: tuple[str, str], among: Bools, total: int) -> Json:
-    """`total` counts the rows that are not shown too."""
+    """A kind of row to mark. `total` counts those that are not shown too."""
     rows = np.flatnonzero(among).tolist()
     return {"name": name, "title": words[0], "flag": words[1], "rows": rows, "total": total}
 

@@ -27,7 +27,7 @@ _BLOCK_SHADES = " \u2591\u2592\u2593\u2588"
 def result_tables(
     record: Record, view: Output, *, details: bool = True, roomy: bool = False
 ) -> list[Grid]:
-    """`roomy` is for a page, where a long table costs less than in a terminal."""
+    """The tables to show, in order. `roomy` is for a page, where a long one costs less."""
     selection, settings, preset = record.selection, record.settings, record.settings.preset
     tables: list[Grid | None] = [
         spectrum_table(record, 20 if roomy else 10, details=details),
@@ -157,7 +157,7 @@ def _panel(
 
 
 def _value_sentence(sample: Sample) -> str:
-    """Column scaling sends equal pixels to different values; a row scaling does not."""
+    """A sentence on how many values each scaling makes of the commonest pixel value."""
     outcomes = (
         f"{count} different values under {name}" if count > 1 else f"1 value under {name}"
         for name, count in sample.becomes.items()

@@ -100,7 +100,7 @@ def calibration_table(found: Validation, selection: Selection) -> Grid:
 
 
 def parameter_table(record: Record, selection: Selection, option: str) -> Grid | None:
-    """For an option such as C, if several values of it were swept."""
+    """The best score at each value of an option such as C, if several were swept."""
     tried = selection.cv.among([each for each in selection.with_pca() if option in each.params])
     if len(parts := tried.split_by(option)) < 2:
         return None

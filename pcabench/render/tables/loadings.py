@@ -17,7 +17,7 @@ _SMALL = 0.3
 
 
 def loadings_tables(record: Record, *, asked: bool, details: bool) -> list[Grid]:
-    """A rotation shows its loadings unasked."""
+    """The tables of --loadings, if `asked`. A rotation shows its loadings unasked."""
     found, tables = record.loadings, [_contributions_table(record)] if asked else []
     if found and (asked or record.settings.rotate):
         tables.append(_correlations_table(record, found))
@@ -34,19 +34,19 @@ def basis_phrase(record: Record) -> str:
 
 
 def used_features(record: Record) -> Ints:
-    """Those that vary, and that no step dropped."""
+    """The features that vary, and that no step dropped."""
     if record.loadings is None:
         return np.flatnonzero(record.axes.components.any(axis=0))
     return np.flatnonzero([each is not None for each in record.loadings.communalities])
 
 
 def first_vectors(record: Record) -> Floats:
-    """Those that tables and figures show: the chosen ones, or a few more."""
+    """The components that tables and figures show: the chosen ones, or a few more."""
     return record.axes.components[: min(max(record.choice.k, _LEAST_COMPONENTS), MOST_COMPONENTS)]
 
 
 def chosen_phrase(record: Record, shown: int) -> str:
-    """Says so if the `shown` components are not all of the chosen ones."""
+    """A phrase for the chosen k, which says so if fewer are `shown`."""
     k = record.choice.k
     return f"the first {shown} of the {k:,} chosen components" if shown < k else f"chosen: k = {k}"
 
