@@ -1,5 +1,7 @@
 """The commands and their help. `actions` does their work."""
 
+from collections.abc import Callable
+from functools import partial
 from typing import Annotated
 
 import typer
@@ -7,7 +9,7 @@ import typer
 from pcabench import bundled
 from pcabench.checks.options import check_settings
 from pcabench.cli import actions
-from pcabench.cli.options import STUDY_FLAGS, TABLE_FLAGS, with_flags
+from pcabench.cli.options import STUDY_FLAGS, TABLE_FLAGS, Command, Program, Subcommand, with_flags
 from pcabench.models.svm.solvers import solver_description
 from pcabench.settings.data import Reading
 from pcabench.settings.experiment import Experiment, names_in
@@ -21,7 +23,6 @@ _TABLE = typer.Argument(metavar="TABLE", help="The new rows, or - for standard i
 _OUTPUT = typer.Option(
     "--output", "-o", metavar="FILE", help="Write here: .npy or .parquet by the name, else CSV."
 )
-_CHANCES = typer.Option("--probabilities", help="Add each class's probability, or else a margin.")
 _TRAIN = typer.Option(metavar="FILE", help="Your own copy of optdigits.tra.")
 _PATH = typer.Argument(
     metavar="PATH",
@@ -31,14 +32,23 @@ _PATH = typer.Argument(
 ModelPath = Annotated[str, _MODEL]
 TablePath = Annotated[str, _TABLE]
 OutputFile = Annotated[str | None, _OUTPUT]
-Chances = Annotated[bool, _CHANCES]
 
 
 def _examples(*commands: str) -> str:
     return "Examples:\n\n" + "\n\n".join(f"pcabench {command}" for command in commands)
 
 
+def _usual_name(typed: str) -> str:
+    """The name that the help shows. A third one would not fit its columns."""
+    return "no-target" if typed == "no-classify" else typed
+
+
+def _command(*examples: str) -> Callable[[Command], Command]:
+    return app.command(cls=Subcommand, epilog=_examples(*examples))
+
+
 app = typer.Typer(
+    cls=Program,
     help="Which scaling, how many components, and is the difference real?",
     epilog=_examples(
         "iris --criterion kaiser",
@@ -49,7 +59,7 @@ app = typer.Typer(
     no_args_is_help=True,
     add_completion=False,
     pretty_exceptions_enable=False,
-    context_settings={"help_option_names": ["--help", "-h"]},
+    context_settings={"help_option_names": ["--help", "-h"], "token_normalize_func": _usual_name},
 )
 
 
@@ -59,12 +69,15 @@ def _print_version(wanted: bool) -> None:
         raise typer.Exit
 
 
-_STRICT = typer.Option(
+_switch = partial(typer.Option, metavar="")
+_CHANCES = _switch("--probabilities", help="Add each class's probability, or else a margin.")
+_STRICT = _switch(
     "--strict", help="Also exit 1 on any fall beyond the tolerance, a new doubt, or no comparison."
 )
-_VERSION = typer.Option(
+_VERSION = _switch(
     "--version", callback=_print_version, is_eager=True, help="Show the version and the solver."
 )
+Chances = Annotated[bool, _CHANCES]
 
 
 @app.callback()
@@ -76,27 +89,25 @@ def _study(base: Experiment, flags: Flags) -> bool:
     return actions.run_and_show(check_settings(base.with_settings(flags)))
 
 
-@app.command(epilog=_examples("iris --criterion kaiser", "iris --components 2 --loadings"))
+@_command("iris --criterion kaiser", "iris --components 2 --loadings")
 @with_flags(STUDY_FLAGS)
 def iris(flags: Flags) -> bool:
     """Study the bundled Iris data: column scaling, k = 1-4, cross-validation."""
     return _study(bundled_experiment("iris"), flags)
 
 
-@app.command(epilog=_examples("digits --scaling row --sweep 1-32", "digits --show-sample 1"))
+@_command("digits --scaling row --sweep 1-32", "digits --show-sample 1")
 @with_flags(STUDY_FLAGS)
 def digits(flags: Flags, train: Annotated[str | None, _TRAIN] = None) -> bool:
     """Study the bundled handwritten digits: three scalings, k = 1-32, UCI's split."""
     return _study(bundled_experiment("digits"), flags | {"data": train})
 
 
-@app.command(
-    epilog=_examples(
-        "run measurements.csv --target species",
-        "run spectra.xlsx --scaling snv,column --group specimen",
-        "run gasoline.csv --target octane --scaling spectra",
-        "run smoke --format json --fail-under 0.9",
-    )
+@_command(
+    "run measurements.csv --target species",
+    "run spectra.xlsx --scaling snv,column --group specimen",
+    "run gasoline.csv --target octane --scaling spectra",
+    "run smoke --format json --fail-under 0.9",
 )
 @with_flags(TABLE_FLAGS + STUDY_FLAGS)
 def run(flags: Flags, path: Annotated[str, _PATH]) -> bool:
@@ -104,16 +115,14 @@ def run(flags: Flags, path: Annotated[str, _PATH]) -> bool:
     return _study(open_experiment(path), flags)
 
 
-@app.command(epilog=_examples("reproduce", "reproduce --format json"))
+@_command("reproduce", "reproduce --format json")
 @with_flags(["format", "quiet", *names_in(Execution)])
 def reproduce(flags: Flags) -> bool:
     """Recompute the published results, and exit 1 if any disagrees."""
     return actions.reproduce_and_show(Experiment().with_settings(flags), flags)
 
 
-@app.command(
-    epilog=_examples("report results/result.json --loadings", "report result.json --out figures")
-)
+@_command("report results/result.json --loadings", "report result.json --out figures")
 @with_flags(names_in(Output))
 def report(
     flags: Flags,
@@ -123,7 +132,7 @@ def report(
     return actions.load_and_show(path, Experiment().with_settings(flags))
 
 
-@app.command(epilog=_examples("predict results new.csv", "predict model.npz - --output scored.csv"))
+@_command("predict results new.csv", "predict model.npz - --output scored.csv")
 @with_flags([*names_in(Reading), "quiet", "jobs", "scheduler"])
 def predict(
     flags: Flags, model: ModelPath, table: TablePath, output: OutputFile = None, p: Chances = False
@@ -133,14 +142,14 @@ def predict(
     actions.apply_and_write(model, table, output, settings, predict=True, probabilities=p)
 
 
-@app.command(epilog=_examples("transform results new.csv --output scores.csv"))
+@_command("transform results new.csv --output scores.csv")
 @with_flags([*names_in(Reading), "quiet", "jobs", "scheduler"])
 def transform(flags: Flags, model: ModelPath, table: TablePath, output: OutputFile = None) -> None:
     """Place each row of a new table among a saved model's components."""
     actions.apply_and_write(model, table, output, Experiment().with_settings(flags), predict=False)
 
 
-@app.command(epilog=_examples("compare main-results results --format markdown"))
+@_command("compare main-results results --format markdown")
 @with_flags(["format"])
 def compare(
     flags: Flags,

@@ -8,6 +8,7 @@ from functools import cache, wraps
 from typing import Annotated, Any
 
 import typer
+from typer.core import TyperCommand, TyperGroup
 
 from pcabench.checks.options import help_words
 from pcabench.cli.actions import tell
@@ -34,9 +35,26 @@ STUDY_FLAGS = ["id", "color", "exclude", *(name for names in _PANELS.values() fo
 TABLE_FLAGS = [
     name for name in (*names_in(Columns), "labels", *names_in(Reading)) if name not in STUDY_FLAGS
 ]
-_ALIASES = {"classify": [" /--no-classify"], "quiet": ["-q"], "out": ["-o"]}
+_ALIASES = {"quiet": ["-q"], "out": ["-o"]}
 _OPPOSITES = {name: f"--no-{name}" for name in ("whiten", "header", "baselines")}
 _OPPOSITES["classify"] = "--no-target"
+
+
+class _PlainHelp:
+    """Keeps Typer from writing <bool> beside --help."""
+
+    def get_help_option(self, ctx: Any) -> Any:
+        option = super().get_help_option(ctx)  # type: ignore[misc]
+        option.metavar = ""
+        return option
+
+
+class Subcommand(_PlainHelp, TyperCommand):
+    """One of pcabench's commands."""
+
+
+class Program(_PlainHelp, TyperGroup):
+    """pcabench itself."""
 
 
 def with_flags(names: Collection[str]) -> Callable[[Command], Command]:
@@ -88,7 +106,7 @@ def _parameter(name: str, panel: str) -> inspect.Parameter:
     option = typer.Option(
         spelling,
         *_ALIASES.get(name, ()),
-        metavar=spec.metavar or None,
+        metavar=spec.metavar,
         help=spec.help.format_map(_help_words()),
         rich_help_panel=panel,
         show_default=False,

@@ -34,6 +34,7 @@ _TAIL = 0.005
 # A row that passes a limit this many times over is worth a look, however few there are.
 _FAR_BEYOND = 10
 _WILD_DEVIATIONS, _MOST_WILD_SHARE = 6, 0.02
+OddColumns = Callable[[Ints], Ints]
 
 
 @dataclass(frozen=True)
@@ -101,7 +102,7 @@ class Outliers:
 
 def diagnose_rows(
     chosen: ChosenBasis, annotations: Annotations, resampling: Resampling, seed: int, pool: Pool
-) -> tuple[RowDiagnostics, Outliers | None, Callable[[Ints], Ints]]:
+) -> tuple[RowDiagnostics, Outliers | None, OddColumns]:
     """Every row's place, the outliers, and a function for the columns in which a row is odd."""
     dataset, basis, k = chosen.dataset, chosen.whole, chosen.k
     features, (cut, columns), whole = dataset.features, dataset.training.shape, basis.first(k)

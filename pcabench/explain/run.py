@@ -8,10 +8,17 @@ from pcabench.arrays import Floats
 from pcabench.explain import caveats
 from pcabench.explain.associations import Association, associations
 from pcabench.explain.components import Axes, ChosenBasis
-from pcabench.explain.examples import Curves, Sample, describe_curves, describe_sample
 from pcabench.explain.loadings import Loadings, find_loadings
 from pcabench.explain.outliers import Outliers, RowDiagnostics, diagnose_rows, outlier_notes
-from pcabench.explain.profiles import Profiles, describe_profiles
+from pcabench.explain.profiles import (
+    Curves,
+    Profiles,
+    Sample,
+    describe_curves,
+    describe_profiles,
+    describe_sample,
+    held_out_predictions,
+)
 from pcabench.messages import Note
 from pcabench.models.base import LinearRule, Resources
 from pcabench.pca.adequacy import Adequacy, judge_adequacy
@@ -50,8 +57,8 @@ def explain(
     scaling, k, pca = search.scaling, search.k, search.pcas[search.scaling]
     suitability = pool.submit(judge_adequacy, dataset.training, search.bases)
     rows, outliers, odd_columns = diagnose_rows(chosen, annotations, splits, settings.seed, pool)
-    is_image = bool(settings.image)
-    profiles = pool.submit(describe_profiles, chosen, rows, selection, odd_columns, is_image)
+    is_image, wrong = bool(settings.image), held_out_predictions(selection, rows)[1]
+    profiles = pool.submit(describe_profiles, chosen, rows, wrong, odd_columns, is_image)
     loadings, about_rotation = find_loadings(chosen, rows, settings.rotate, pool)
     # The components of parallel analysis never saw the target.
     count = max(pca.criteria["parallel"] or 0, 1)

@@ -5,18 +5,8 @@ from pcabench.models.base import Model
 from pcabench.models.svm.models import Svc, Svr
 
 # Each task's first is its default.
-MODELS: list[Model] = [
-    Svc(),
-    linear.Lda(),
-    knn.Knn("classify"),
-    logistic.Logistic(),
-    linear.Linear(),
-    Svr(),
-    knn.Knn("regress"),
-    linear.Ridge(),
-    pls.Pls(),
-    pls.PlsDa(),
-]
+MODELS: list[Model] = [Svc(), linear.Lda(), knn.Knn("classify"), logistic.Logistic(), pls.PlsDa()]
+MODELS += [linear.Linear(), Svr(), knn.Knn("regress"), linear.Ridge(), pls.Pls()]
 
 
 def models_for(task: str) -> dict[str, Model]:

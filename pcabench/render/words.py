@@ -122,7 +122,7 @@ def model_phrase(selection: Selection, candidate: Candidate) -> str:
 
 
 def sentence_case(text: str) -> str:
-    """The text with a capital first, unless it starts with a name such as kNN."""
+    """The text with a capital first, unless its second letter is one."""
     return text if text[1:2].isupper() else text[:1].upper() + text[1:]
 
 

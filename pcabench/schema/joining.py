@@ -6,7 +6,7 @@ from dataclasses import replace
 import numpy as np
 import pandas as pd
 
-from pcabench.arrays import Cells
+from pcabench.arrays import Cells, Ints
 from pcabench.messages import InputError, Note, counted, listed, quoted
 from pcabench.schema.labels import groups_in
 from pcabench.schema.lookup import find
@@ -16,6 +16,7 @@ from pcabench.tables.reader import read_table
 from pcabench.tables.table import Hints, Table
 
 _COLUMNS_TO_TRY = 20
+_Columns = dict[str, Cells]
 
 
 def join_labels(location: str, tables: list[Table], inputs: Inputs) -> tuple[list[Table], Table]:
@@ -47,10 +48,11 @@ def join_labels(location: str, tables: list[Table], inputs: Inputs) -> tuple[lis
         )
     else:
         raise InputError(f"--labels: {labels.source} names no samples, nor has a row for each.")
-    joined = [
-        _joined(table, own, names, first_rows, columns, labels.source)
-        for table, (own, names, _) in zip(tables, pairs, strict=True)
-    ]
+    joined = []
+    for table, (own, names, _) in zip(tables, pairs, strict=True):
+        rows = np.array([first_rows.get(name, -1) for name in names])
+        joined.append(_joined(table, names, rows, columns, labels.source))
+        joined[-1].declared = ({} if own is None else {"id": own}) | table.declared
     joined[0].notes += labels.notes
     unused = set(first_rows).difference(*(names for _, names, _ in pairs))
     if unused and not any(table.rows_in_file for table in tables):
@@ -75,16 +77,9 @@ def _r_name(name: str) -> str:
     return re.sub(r"^(?=\d)", "X", re.sub(r"\W", ".", name))  # R turns 12-b into X12.b.
 
 
-def _joined(
-    table: Table,
-    own: int | None,
-    names: Cells,
-    first_rows: dict[str, int],
-    columns: dict[str, Cells],
-    source: str,
-) -> Table:
-    """The table with these columns. `own` is its column that holds `names`, if any does."""
-    rows, notes = np.array([first_rows.get(name, -1) for name in names]), []
+def _joined(table: Table, names: Cells, rows: Ints, columns: _Columns, source: str) -> Table:
+    """The table with these `rows` of the columns. Where that is -1, its own row is left out."""
+    notes = []
     if len(lacking := names[rows < 0]):
         message = (
             f"Left out {counted(len(lacking), 'sample')} of {table.source} that {source} lacks: "
@@ -93,7 +88,6 @@ def _joined(
         table, notes = table.with_rows(rows >= 0), [Note("labels-file", message, "warning")]
     joined = table.with_columns({name: cells[rows[rows >= 0]] for name, cells in columns.items()})
     joined.notes = table.notes + notes
-    joined.declared = ({} if own is None else {"id": own}) | table.declared
     joined.metadata = table.metadata.union(range(table.width, joined.width))
     return joined
 

@@ -13,15 +13,12 @@ from pcabench.tables.table import Table
 
 Places = dict[str, int]
 """Where each column of the training table stands, by its name there."""
+_Names = Sequence[str | None]
 _ROWS_TO_JUDGE = 1000
 
 
 def match_columns(
-    schema: Schema,
-    table: Table,
-    training: str,
-    required: Sequence[str | None] = (),
-    optional: Sequence[str | None] = (),
+    schema: Schema, table: Table, training: str, required: _Names = (), optional: _Names = ()
 ) -> tuple[Places, list[Note]]:
     """Where the schema's columns stand in the table. The features and `required` must be there."""
     needed = [name for name in (*schema.input_names, *required) if name is not None]

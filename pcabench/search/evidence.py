@@ -1,20 +1,21 @@
 """Held-out evidence for k that needs no target, and the k that each kind of it gives."""
 
-from collections.abc import Mapping
+from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, replace
 
 import numpy as np
 
-from pcabench.arrays import Floats, Matrix, rows_of
+from pcabench.arrays import EPSILON, Floats, Ints, Matrix, dense, is_sparse, row_blocks, rows_of
 from pcabench.messages import InputError, Note, counted
 from pcabench.pca.basis import Basis, fit_basis, refusals_explained
+from pcabench.pca.decomposition import Decomposition
 from pcabench.pca.fitted import Explained, FittedPCA, Recall
+from pcabench.pca.neighbours import nearest_rows
 from pcabench.schema.dataset import Dataset
 from pcabench.search.held_out import WILD_LOSS, HeldOut
 from pcabench.search.metrics import ROW_LOSS
 from pcabench.search.resampling import Resampling, Split
 from pcabench.search.space import SearchSpace, default_sweep
-from pcabench.search.unsupervised import hidden_cell_losses, missed_neighbours
 from pcabench.settings import values
 from pcabench.settings.study import DEFAULT_FOLDS, HIDDEN_CELLS, LEAVE_ONE_OUT, NEIGHBOURS
 from pcabench.threads import Pool
@@ -26,11 +27,14 @@ _LEAST_ROWS, _LEAST_ROWS_FOR_ONE_SPLIT = 5, 250
 # A cell costs one for each component, and about as much again as `_PASSES` for all values of k.
 _AFFORDABLE, _PASSES = 4e8, 1000
 _MOST_TRAINING_ROWS, _MOST_HELD_OUT_ROWS = 5000, 1000
+# A block stays in the processor's cache through every k.
+_CELLS_PER_BLOCK = 2**16
+_LEAST_NOISE = 1e-8
 
 
 @dataclass(frozen=True)
-class _Evidence:
-    """What both scores work with."""
+class Evidence:
+    """What both scores need: the rows, their splits, and what is asked."""
 
     dataset: Dataset
     resampling: Resampling
@@ -63,18 +67,13 @@ class _Evidence:
 
 
 def with_evidence(
-    dataset: Dataset,
-    resampling: Resampling,
-    space: SearchSpace,
-    bases: Mapping[str, Basis],
-    pcas: Mapping[str, FittedPCA],
-    pool: Pool,
+    evidence: Evidence, bases: Mapping[str, Basis], pcas: Mapping[str, FittedPCA]
 ) -> tuple[dict[str, FittedPCA], list[Note]]:
     """The PCAs with the recall of neighbours or the error on hidden cells, where it is wanted."""
-    evidence, found, notes = _Evidence(dataset, resampling, space, pool), dict(pcas), list[Note]()
+    space, found, notes = evidence.space, dict(pcas), list[Note]()
     for name, basis in bases.items() if space.criterion == NEIGHBOURS else ():
         found[name] = _with_recall(evidence, basis, found[name])
-    if space.metric is None and dataset.is_sparse and space.criterion != HIDDEN_CELLS:
+    if space.metric is None and space.is_sparse and space.criterion != HIDDEN_CELLS:
         reason = f"slow at this size; ask with --criterion {HIDDEN_CELLS}"
         found = {name: pca.with_rule(HIDDEN_CELLS, None, reason) for name, pca in found.items()}
     elif space.metric is None or space.criterion == HIDDEN_CELLS:
@@ -84,7 +83,7 @@ def with_evidence(
     return found, notes
 
 
-def _hidden_cell_splits(evidence: _Evidence) -> tuple[list[Split], list[Note]]:
+def _hidden_cell_splits(evidence: Evidence) -> tuple[list[Split], list[Note]]:
     dataset, settings, splits = evidence.dataset, evidence.space.settings, evidence.splits()
     rows, columns = dataset.training.shape
     is_asked = settings.criterion == HIDDEN_CELLS or settings.folds or settings.repeats
@@ -103,7 +102,7 @@ def _hidden_cell_splits(evidence: _Evidence) -> tuple[list[Split], list[Note]]:
 
 
 def _with_hidden_cells(
-    evidence: _Evidence, splits: list[Split], whole: Basis, pca: FittedPCA
+    evidence: Evidence, splits: list[Split], whole: Basis, pca: FittedPCA
 ) -> FittedPCA:
     def undefined(reason: str) -> FittedPCA:
         return pca.with_rule(HIDDEN_CELLS, None, reason)
@@ -135,7 +134,7 @@ def _with_hidden_cells(
     return replace(pca, held_out=explained).with_rule(HIDDEN_CELLS, enough)
 
 
-def _with_recall(evidence: _Evidence, whole: Basis, pca: FittedPCA) -> FittedPCA:
+def _with_recall(evidence: Evidence, whole: Basis, pca: FittedPCA) -> FittedPCA:
     dataset, settings, parts, splits = evidence.dataset, evidence.space.settings, [], list[Split]()
     [count], ks = settings.neighbors, sorted(evidence.ks(pca))
     for train, test in evidence.splits(max(DEFAULT_FOLDS, dataset.train_rows // _MOST_QUERIES)):
@@ -164,3 +163,49 @@ def _with_recall(evidence: _Evidence, whole: Basis, pca: FittedPCA) -> FittedPCA
     enough = [each.k for each in recall if each.recall >= (settings.threshold or 0) - 1e-12]
     reason = f"even {counted(ks[-1], 'component')} keep only {recall[-1].recall:.1%}"
     return replace(pca, recall=recall).with_rule(NEIGHBOURS, min(enough, default=None), reason)
+
+
+def hidden_cell_losses(pca: Decomposition, scaled: Matrix, ks: Sequence[int]) -> Floats:
+    """ks x rows: the mean squared error of predicting each cell from the rest of its row.
+
+    It is the conditional mean under probabilistic PCA (Tipping and Bishop 1999). `ks` ascend.
+    """
+    columns, values, remainder = pca.varying_columns, pca.eigenvalues, pca.remainder or 0
+    # p - 1 components and the noise describe the covariance in full, and the last adds nothing.
+    counts = np.minimum(ks, columns - 1)
+    vectors, kept = pca.components[: counts[-1]].compress(pca.varying, axis=1), values[: counts[-1]]
+    noises = np.array([(values[k:].sum() + remainder) / (columns - k) for k in counts])
+    # Where columns follow from others, a trace of noise keeps the prediction defined.
+    noises = np.maximum(noises, _LEAST_NOISE * values[-1])
+    weights = (1 - noises[:, None] / kept) * (np.arange(len(kept)) < counts[:, None])
+    gains = 1 / np.square(np.maximum(1 - weights @ np.square(vectors), EPSILON)) / columns
+    losses = np.empty((len(ks), scaled.shape[0]))
+    for rows, block in row_blocks(scaled, max(32, _CELLS_PER_BLOCK // columns)):
+        centred = (dense(block) - pca.mean).compress(pca.varying, axis=1)
+        coordinates, errors = centred @ vectors.T, np.empty_like(centred)
+        for at, k in enumerate(counts):
+            np.dot(coordinates[:, :k] * weights[at, :k], vectors[:k], out=errors)
+            errors -= centred
+            losses[at, rows] = np.square(errors, out=errors) @ gains[at]
+    return losses
+
+
+def missed_neighbours(
+    pca: Decomposition, train: Matrix, queries: Matrix, ks: Sequence[int], count: int, pool: Pool
+) -> Floats:
+    """ks x queries: the share of each one's nearest rows that the first k coordinates lose."""
+
+    def search(points: Floats, some: Floats, widths: Sequence[int]) -> Ints:
+        return np.hstack([each for _, each in nearest_rows(points, some, widths, count, pool.map)])
+
+    points = pool.submit(pca.project, train, ks[-1])
+    if is_sparse(train):
+        from sklearn.neighbors import NearestNeighbors
+
+        index = NearestNeighbors(n_neighbors=count).fit(train)
+        true = np.vstack([index.kneighbors(some)[1] for _, some in row_blocks(queries, 100)])
+    else:
+        [true] = search(train, queries, [train.shape[1]])
+    found = search(points.result(), pca.project(queries, ks[-1]), ks)
+    is_kept = (found[..., None] == true[:, None]).any(axis=-1)
+    return np.asarray(1 - is_kept.mean(axis=-1))

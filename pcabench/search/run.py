@@ -1,7 +1,6 @@
 """The search stage: every row of the space is scored on the same splits, and one is chosen."""
 
 import warnings
-from collections.abc import Mapping
 from dataclasses import dataclass, replace
 
 import numpy as np
@@ -12,14 +11,13 @@ from pcabench.pca.basis import Basis
 from pcabench.pca.fitted import FittedPCA, fit_bases
 from pcabench.schema.dataset import Dataset
 from pcabench.search.evaluate import evaluate
-from pcabench.search.evidence import with_evidence
+from pcabench.search.evidence import Evidence, with_evidence
 from pcabench.search.execution import Executor
-from pcabench.search.folds import Fold, fit_folds, folds_without_pca
 from pcabench.search.resampling import Resampling
-from pcabench.search.results import CVResults
+from pcabench.search.results import Candidate, CVResults
 from pcabench.search.selection import Selection, eligible, select
 from pcabench.search.space import SearchSpace
-from pcabench.search.tasks import Workload
+from pcabench.search.tasks import Fold, Workload, fit_folds, folds_without_pca
 from pcabench.steps.recipe import parse_recipe
 
 # About ten seconds of libsvm, in fits times training rows squared.
@@ -48,7 +46,7 @@ def run_search(
     settings, pool = space.settings, executor.pool
     executor.observer.stage("Decomposing")
     bases, pcas, notes = fit_bases(dataset, space.recipes, settings, space.most_components, pool)
-    pcas, about_evidence = with_evidence(dataset, resampling, space, bases, pcas, pool)
+    pcas, about_evidence = with_evidence(Evidence(dataset, resampling, space, pool), bases, pcas)
     widths = {name: space.widest(pca, resampling.slow_rows) for name, pca in pcas.items()}
     wants_all = any(model.is_least_squares for model in space.models.values())
     folds = fit_folds(dataset, resampling, bases, widths, pool, wants_all=wants_all)
@@ -62,14 +60,31 @@ def run_search(
         notes += [Note("scaling-assumed", message)] if len(ks) > 1 else []
         return Search(space, bases, pcas, None, name, ks[name], notes)
 
-    table, about_fits = _table_of_results(dataset, space, resampling, pcas, folds, executor)
+    assert dataset.targets is not None
+    candidates = space.candidates(pcas, resampling.slow_rows)
+    for name in {each.scaling for each in candidates} - space.ks.keys():
+        recipe = parse_recipe(name, impute=settings.missing == "impute")
+        folds[name] = folds_without_pca(dataset, resampling, recipe)
+    models = space.models | {model.name: model for _, model in space.rivals}
+    margins = space.metric.response == "margins"
+    workload = Workload(dataset.features, dataset.targets, resampling, folds, models, margins)
+    table, about_fits = _table_of_results(candidates, workload, space, executor)
     notes += [*about_fits, *_check_convergence(table, space)]
-    selection = select(table, space.fixed_ks, settings)
+    selection, more = _selected(table, space, pcas, dataset, resampling.slow_rows)
+    chosen = selection.chosen
+    return Search(space, bases, pcas, selection, chosen.scaling, chosen.k or 0, notes + more)
+
+
+def _selected(
+    table: CVResults, space: SearchSpace, pcas: dict[str, FittedPCA], dataset: Dataset, rows: int
+) -> tuple[Selection, list[Note]]:
+    """The choice, with the score at each rule's k. Slow models trained on so many `rows`."""
+    selection, notes = select(table, space.fixed_ks, space.settings), []
     chosen, classes = selection.chosen, len(dataset.class_names)
     rule_ks, own = pcas[chosen.scaling].rule_ks, table.where(scaling=chosen.scaling)
     tops = (own.where(role="swept") + own.where(role="rule")).best_by("k")
     outside = listed(map(str, sorted({*rule_ks.values()}.difference(space.ks[chosen.scaling]))))
-    if outside and not space.scores_every_rule(resampling.slow_rows):
+    if outside and not space.scores_every_rule(rows):
         message = f"The rules' k = {outside} lie outside --sweep, and are not scored: fits are slow"
         notes.append(Note("sweep-capped", f"{message} at this size. Add them to --sweep."))
     # A record has no dataset, so it names the held-out rows by their numbers in the file.
@@ -81,7 +96,7 @@ def run_search(
         confusion=held_out.confusion(chosen.predictions, classes).tolist() if classes else None,
         r2=None if classes else held_out.r2(chosen.predictions),
     )
-    return Search(space, bases, pcas, selection, chosen.scaling, chosen.k or 0, notes)
+    return selection, notes
 
 
 def _test_errors(folds: list[Fold], ks: list[int]) -> dict[int, float | None]:
@@ -91,32 +106,18 @@ def _test_errors(folds: list[Fold], ks: list[int]) -> dict[int, float | None]:
 
 
 def _table_of_results(
-    dataset: Dataset,
-    space: SearchSpace,
-    resampling: Resampling,
-    pcas: Mapping[str, FittedPCA],
-    folds: Mapping[str, list[Fold]],
-    executor: Executor,
+    candidates: list[Candidate], workload: Workload, space: SearchSpace, executor: Executor
 ) -> tuple[CVResults, list[Note]]:
     assert space.metric is not None
-    assert dataset.targets is not None
-    settings, slow_rows = space.settings, resampling.slow_rows
-    folds = {name: folds[name] for name in space.ks}
-    candidates, notes = space.candidates(pcas, slow_rows), []
-    for name in {each.scaling for each in candidates} - folds.keys():
-        recipe = parse_recipe(name, impute=settings.missing == "impute")
-        folds[name] = folds_without_pca(dataset, resampling, recipe)
-    models = space.models | {model.name: model for _, model in space.rivals}
+    resampling, slow_rows, notes = workload.resampling, workload.resampling.slow_rows, []
     executor.observer.stage("Fitting")
     work = len(resampling.splits) * len(candidates) * max(slow_rows, 500) ** 2
-    lacks_native = (settings.solver, executor.solver) == ("auto", "sklearn")
+    lacks_native = (space.settings.solver, executor.solver) == ("auto", "sklearn")
     if lacks_native and "svc" in space.models and work > _LONG_RUN:
         executor.observer.status(
             "This run uses scikit-learn's SVC. For a much faster solver, install a C++ compiler, "
             "and then pcabench again."
         )
-    margins = space.metric.response == "margins"
-    workload = Workload(dataset.features, dataset.targets, resampling, folds, models, margins)
     # A user's own estimator would repeat its warning for each of hundreds of fits.
     with warnings.catch_warnings(record=True, action="always") as caught, known_warnings_silenced():
         table = evaluate(candidates, workload, space.metric, executor)
@@ -125,12 +126,13 @@ def _table_of_results(
         notes.append(Note("estimator-warning", f"A model warned: {text}", "warning"))
 
     rows = max(len(split.train) for split in resampling.splits)
-    slow = (each.words for each in models.values() if each.is_slow or resampling.is_sample_for_all)
+    models = workload.models.values()
+    slow = (each.words for each in models if each.is_slow or resampling.is_sample_for_all)
     if slow_rows < rows and (sampled := listed(slow)):
+        kind = "stratified sample" if space.metric.task == "classify" else "sample"
         message = (
-            f"Trained {sampled} on a {'stratified ' if dataset.class_names else ''}sample of "
-            f"{slow_rows:,} of the {rows:,} training rows; PCA used them all. "
-            "--max-train-rows 0 trains on every row."
+            f"Trained {sampled} on a {kind} of {slow_rows:,} of the {rows:,} training rows; "
+            "PCA used them all. --max-train-rows 0 trains on every row."
         )
         notes.append(Note("sampled", message))
     return table, notes

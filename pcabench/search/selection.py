@@ -186,7 +186,7 @@ def select(table: CVResults, fixed_ks: Mapping[str, int] | None, settings: Exper
 
 
 def _rivals(table: CVResults, chosen: Candidate) -> list[Candidate]:
-    """The rivals without components, and those that have as few as the choice, under its scaling."""
+    """The rivals without components, and under its scaling those with as few as the choice."""
     plain = [
         each
         for each in table.where(role="without-pca")

@@ -9,9 +9,9 @@ import numpy as np
 from pcabench.messages import InputError, Note, listed
 from pcabench.models.base import Model, Params
 from pcabench.pca.fitted import FittedPCA, flat_scalings
-from pcabench.search.folds import Fold
 from pcabench.search.metrics import Metric
 from pcabench.search.results import Candidate, Role
+from pcabench.search.tasks import Fold
 from pcabench.settings import values
 from pcabench.settings.experiment import Experiment
 from pcabench.settings.presets import Rival

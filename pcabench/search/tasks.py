@@ -1,4 +1,4 @@
-"""The unit of work: some candidates, fitted on one split."""
+"""The work of a search: each recipe's basis for each split, and the fits on those."""
 
 import platform
 from collections.abc import Mapping
@@ -8,12 +8,79 @@ from importlib.metadata import version
 
 import numpy as np
 
-from pcabench.arrays import Cells, Matrix
+from pcabench.arrays import Cells, Floats, Matrix, rows_of
+from pcabench.messages import InputError
 from pcabench.models.base import Fit, Model, Resources, Trial
-from pcabench.search.folds import Fold
+from pcabench.pca.basis import Basis, fit_basis, refusals_explained
+from pcabench.schema.dataset import Dataset
 from pcabench.search.resampling import Resampling
 from pcabench.search.results import Candidate
+from pcabench.steps.recipe import FittedRecipe, Recipe
+from pcabench.threads import Pool
 from pcabench.version import __version__
+
+_MOST_BYTES = 8 * 2**30
+_MOST_CELLS_FOR_ALL_COMPONENTS = 2e7
+
+
+@dataclass(frozen=True)
+class Fold:
+    """The coordinates of one split's rows under one recipe. Any k is a slice of them."""
+
+    recipe: FittedRecipe
+    train: Floats
+    test: Floats
+    eigenvalues: Floats
+    test_errors: Floats
+    """Of rebuilding the held-out rows, for each k."""
+    is_whole: bool = False
+    """Whether every component is there, so that some models need no fit on the columns."""
+
+
+def fit_folds(
+    dataset: Dataset,
+    resampling: Resampling,
+    bases: Mapping[str, Basis],
+    widths: Mapping[str, int],
+    pool: Pool,
+    *,
+    wants_all: bool,
+) -> dict[str, list[Fold]]:
+    """Each scaling's folds. `bases` are of all training rows, and `widths` their largest k."""
+    splits = resampling.splits
+    rows = sum(len(resampling.training_rows(at)) + len(each.test) for at, each in enumerate(splits))
+    if (size := 8 * rows * sum(widths.values())) > _MOST_BYTES and len(splits) > 1:
+        raise InputError(
+            f"The components of all splits would take {size / 2**30:,.0f} GiB, and the limit is "
+            f"{_MOST_BYTES // 2**30}. Give fewer --folds, --repeats or --scaling."
+        )
+
+    def fit(name: str, at: int) -> Fold:
+        basis, (train, test), seen = bases[name], splits[at], resampling.training_rows(at)
+        recipe = basis.recipe.recipe
+        if dataset.test_rows:
+            scaled = basis.recipe.transform(rows_of(dataset.features, seen))
+        else:
+            basis, scaled = fit_basis(recipe, dataset, train, basis.pca.rank)
+            scaled = scaled[np.searchsorted(train, seen)] if len(seen) < len(train) else scaled
+        with refusals_explained(recipe, dataset, test):
+            held_out = recipe.transform_held_out(basis.recipe, rows_of(dataset.features, test))
+        pca, cells_per_component = basis.pca, dataset.rows**2 / len(test)
+        is_affordable = cells_per_component * pca.rank <= _MOST_CELLS_FOR_ALL_COMPONENTS
+        is_whole = wants_all and is_affordable and not dataset.is_sparse
+        k = pca.rank if is_whole else min(widths[name], pca.rank)
+        points = pca.project(scaled, k), pca.project(held_out, k)
+        errors = pca.held_out_errors(held_out, points[1])
+        return Fold(basis.recipe, *points, pca.eigenvalues, errors, is_whole)
+
+    pending = {name: [pool.submit(fit, name, at) for at in range(len(splits))] for name in bases}
+    return {name: [future.result() for future in futures] for name, futures in pending.items()}
+
+
+def folds_without_pca(dataset: Dataset, resampling: Resampling, recipe: Recipe) -> list[Fold]:
+    tables = (rows_of(dataset.features, split.train) for split in resampling.splits)
+    fits, none = (recipe.fit_transform(table)[0] for table in tables), np.empty(0)
+    return [Fold(fitted, none, none, none, none) for fitted in fits]
 
 
 @dataclass(frozen=True)

@@ -44,7 +44,7 @@ class Columns:
     task: str | None = choice(
         None, "classify regress", "classify or regress (default: guessed from the target)."
     )
-    classify: bool = switch(True, "--no-target, or --no-classify, runs PCA alone.")
+    classify: bool = switch(True, "--no-target runs PCA alone. So does --no-classify.")
     group: str | None = text(
         "COL", "Keep rows that share this column's value on one side of each split."
     )

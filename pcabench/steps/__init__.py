@@ -3,24 +3,9 @@
 from pcabench.steps import columns, rows, spectral
 from pcabench.steps.base import Step
 
-STEPS: dict[str, type[Step]] = {
-    kind.name: kind
-    for kind in (
-        columns.Standardise,
-        rows.Sum,
-        rows.Length,
-        rows.Snv,
-        columns.Pareto,
-        columns.Robust,
-        columns.Range,
-        rows.Log,
-        rows.Log1p,
-        columns.Top,
-        spectral.Msc,
-        spectral.Smooth,
-        spectral.FirstDerivative,
-        spectral.SecondDerivative,
-    )
-}
+_USUAL = columns.Standardise, rows.Sum, rows.Length, rows.Snv
+_OTHERS = columns.Pareto, columns.Robust, columns.Range, rows.Log, rows.Log1p, columns.Top
+_SPECTRAL = spectral.Msc, spectral.Smooth, spectral.FirstDerivative, spectral.SecondDerivative
+STEPS: dict[str, type[Step]] = {kind.name: kind for kind in (*_USUAL, *_OTHERS, *_SPECTRAL)}
 ALIASES = {"standard": "column"}
 SHORTHANDS = {"spectra": ("none", "snv", "msc", "snv+deriv1", "deriv2")}

@@ -145,13 +145,9 @@ def _refuse_stray_cells(table: Table) -> None:
 
 
 def parse_body(
-    records: Records,
-    width: int,
-    body: Ints,
-    decimal: str,
-    as_text: Collection[int],
-    jobs: int | None = None,
+    records: Records, width: int, body: Ints, decimal: str, as_text: set[int], jobs: int | None
 ) -> Parts:
+    """The cells of the `body`'s rows. The columns `as_text` are also kept as written."""
     step = max(1, _CELLS_PER_CHUNK // width)
     values = np.empty((len(body), width))
 

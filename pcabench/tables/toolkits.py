@@ -71,7 +71,8 @@ def read_arff(source: str, lines: list[str], reading: Reading) -> Table:
         values, written = _sparse_body(source, found_cells, absent, as_text)
     else:
         records = records_of(source, found_cells, numbers, len(names), "delimited")
-        values, written = parse_body(records, len(names), np.arange(len(rows)), ".", as_text)
+        body = np.arange(len(rows))
+        values, written = parse_body(records, len(names), body, ".", set(as_text), None)
     table = Table(source, names, values, written, reading, np.array(numbers), "line")
     table.categorical, table.usual_target = set(nominal), len(names) - 1
     if len(weights) > 1:

@@ -6,6 +6,7 @@ from dataclasses import dataclass
 from typing import Any, NamedTuple, Self
 
 import numpy as np
+import scipy
 
 from pcabench.arrays import Cells, Floats, Ints, State, row_blocks
 
@@ -123,9 +124,10 @@ def winners(
     widest = max(len(points), classes**2, *(len(terms.members) for terms in machines))
     first, second = np.triu_indices(classes, 1)
     with np.errstate(all="ignore"):
-        columns = np.ascontiguousarray((points - kernel.centre).T)
+        centred = points - kernel.centre
         for rows, block in row_blocks(test, _BLOCK_CELLS // widest):
-            values = _kernel_values(kernel, block, columns, check)
+            check()
+            values = _kernel_values(kernel, block - kernel.centre, centred)
             for terms, out in zip(machines, result, strict=True):
                 if wants_margins:
                     out[rows] = -_margins(terms, values)[:, 0]
@@ -135,20 +137,12 @@ def winners(
     return result
 
 
-def _kernel_values(
-    kernel: Kernel, rows: Floats, columns: Floats, check: Callable[[], None]
-) -> Floats:
-    # Column by column: a matrix product would round a row differently in a different block.
-    sums = np.zeros((len(rows), columns.shape[1]))
-    part = np.empty_like(sums)
-    for own, others in zip((rows - kernel.centre).T, columns, strict=True):
-        check()
-        if kernel.name == "rbf":
-            sums += np.square(np.subtract(own[:, None], others, out=part), out=part)
-        else:
-            sums += np.multiply(own[:, None], others, out=part)
+def _kernel_values(kernel: Kernel, rows: Floats, points: Floats) -> Floats:
+    """Pair by pair: a matrix product would round a row differently in a different block."""
     if kernel.name == "rbf":
-        return np.exp(-kernel.gamma * sums)
+        squares = scipy.spatial.distance.cdist(rows, points, "sqeuclidean")
+        return np.asarray(np.exp(-kernel.gamma * squares))
+    sums = np.asarray(np.vecdot(rows[:, None], points))
     return (kernel.gamma * sums) ** 3 if kernel.name == "poly" else sums
 
 

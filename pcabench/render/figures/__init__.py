@@ -12,7 +12,7 @@ from matplotlib.text import Text
 
 from pcabench.messages import Observer
 from pcabench.render import FIGURES
-from pcabench.render.figures import features, images, predictions, rows, scores, variance
+from pcabench.render.figures import features, predictions, rows, scores, variance
 from pcabench.render.figures.names import Names, find_fonts, users_text
 from pcabench.render.figures.style import settle
 from pcabench.render.points import Points
@@ -22,7 +22,7 @@ _STYLE = Path(__file__).with_name("figures.mplstyle")
 # A figure's function bears its name, and returns None where it does not apply.
 _DRAW: dict[str, Callable[[Record, Names], Figure | None]] = {
     name: draw
-    for module in (features, images, predictions, rows, scores, variance)
+    for module in (features, predictions, rows, scores, variance)
     for name, draw in vars(module).items()
     if name in FIGURES
 }

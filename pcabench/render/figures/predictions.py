@@ -6,10 +6,9 @@ from matplotlib.figure import Figure
 
 from pcabench.arrays import Floats, Ints
 from pcabench.render.figures import style
-from pcabench.render.figures.labels import place_names
 from pcabench.render.figures.names import Names
 from pcabench.render.figures.rows import dot_area
-from pcabench.render.figures.style import BLUE, INK
+from pcabench.render.figures.style import BLUE, INK, place_names
 from pcabench.search.metrics import Metric
 from pcabench.search.selection import Selection
 from pcabench.study.record import Record

@@ -17,9 +17,18 @@ from matplotlib.ticker import NullLocator
 from pcabench.arrays import Cells, Floats
 from pcabench.messages import counted
 from pcabench.render.figures import style
-from pcabench.render.figures.labels import draw_arrows, place_names
 from pcabench.render.figures.names import Names
-from pcabench.render.figures.style import ALARM, BLUE, GREY, INK, LABEL_BOX, MARKERS, PALE
+from pcabench.render.figures.style import (
+    ALARM,
+    BLUE,
+    GREY,
+    INK,
+    LABEL_BOX,
+    MARKERS,
+    PALE,
+    draw_arrows,
+    place_names,
+)
 from pcabench.render.points import FEW_COLOURS, Amounts, Levels, palette
 from pcabench.render.tables.loadings import basis_phrase, used_features
 from pcabench.render.words import ROW_AXIS, component_title

@@ -5,8 +5,8 @@ from itertools import groupby
 
 import numpy as np
 
-from pcabench.explain.examples import Sample
 from pcabench.explain.outliers import Outliers
+from pcabench.explain.profiles import Sample
 from pcabench.messages import counted, listed
 from pcabench.render.grid import Column, Grid, Picture, plain_row, text_columns
 from pcabench.render.tables import candidates
