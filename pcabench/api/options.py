@@ -21,30 +21,6 @@ Data = StrPath | pd.DataFrame | ArrayLike | Sequence[Mapping[str, Any]]
 Column = str | int
 Columns = Column | Sequence[Column]
 
-# What scikit-learn and pandas call an option, where its spelling would suggest a wrong one or none.
-_INSTEAD = {
-    "random_state": "seed",
-    "n_components": "components",
-    "k": "components",
-    "n_jobs": "jobs",
-    "scoring": "metric",
-    "groups": "group",
-    "n_splits": "folds",
-    "n_repeats": "repeats",
-    "n_neighbors": "neighbors",
-    "estimator": "model",
-    "classifier": "model",
-    "scale": "scaling",
-    "scaler": "scaling",
-    "standardize": "scaling",
-    "label": "target",
-    "na_values": "na",
-    "delimiter": "sep",
-    "sheet_name": "sheet",
-    "index_col": "id",
-    "usecols": "features",
-}
-
 
 class Estimator(Protocol):
     """A scikit-learn classifier or regressor."""
@@ -167,8 +143,6 @@ def _refuse_foreign_keywords(given: Mapping[str, object]) -> None:
                 f"{name}={share} is no number of components. To keep that share of the variance, "
                 f'give criterion="variance", threshold={share}.'
             )
-    for name in filter(_INSTEAD.__contains__, given):
-        raise InputError(f"Unknown option {quoted(name)}. Did you mean {quoted(_INSTEAD[name])}?")
     if hasattr(given.get("folds"), "get_n_splits"):
         raise InputError("folds takes a number. Give a splitter as cv=.")
 

@@ -15,7 +15,7 @@ from pcabench.cli.actions import tell
 from pcabench.messages import InputError, shortened
 from pcabench.settings.data import Columns, Reading
 from pcabench.settings.experiment import SPECS, names_in
-from pcabench.settings.spec import flag
+from pcabench.settings.spec import WORDS, flag
 from pcabench.settings.study import Components, Evaluation, Execution, Models, Output
 from pcabench.settings.values import split_commas
 
@@ -106,8 +106,8 @@ def _parameter(name: str, panel: str) -> inspect.Parameter:
     option = typer.Option(
         spelling,
         *_ALIASES.get(name, ()),
-        metavar=spec.metavar,
-        help=spec.help.format_map(_help_words()),
+        metavar=WORDS[name].get("metavar", ""),
+        help=WORDS[name]["help"].format_map(_help_words()),
         rich_help_panel=panel,
         show_default=False,
     )

@@ -1,12 +1,13 @@
 """What predicts from the components. To add a model, write its class and list it here."""
 
-from pcabench.models import knn, linear, logistic, pls
+from pcabench.models import knn, linear
 from pcabench.models.base import Model
+from pcabench.models.logistic import Logistic
 from pcabench.models.svm.models import Svc, Svr
 
 # Each task's first is its default.
-MODELS: list[Model] = [Svc(), linear.Lda(), knn.Knn("classify"), logistic.Logistic(), pls.PlsDa()]
-MODELS += [linear.Linear(), Svr(), knn.Knn("regress"), linear.Ridge(), pls.Pls()]
+MODELS: list[Model] = [Svc(), linear.Lda(), knn.Knn("classify"), Logistic(), linear.PlsDa()]
+MODELS += [linear.Linear(), Svr(), knn.Knn("regress"), linear.Ridge(), linear.Pls()]
 
 
 def models_for(task: str) -> dict[str, Model]:

@@ -11,19 +11,21 @@ import scipy
 from pcabench.arrays import Bools, Cells, Floats, extremes, is_sparse, varies
 from pcabench.messages import InputError, Note, listed, quoted
 from pcabench.schema import labels as labelling
-from pcabench.schema.dataset import Annotations, Dataset, DataSummary
+from pcabench.schema.dataset import Annotations, Dataset, DataSummary, Overview
 from pcabench.schema.features import apply_schema, infer_schema, unseen_levels
+from pcabench.schema.labels import levels_in, names_in
 from pcabench.schema.loading import Tables
 from pcabench.schema.lookup import segments_of
 from pcabench.schema.matching import match_columns, scale_notes
-from pcabench.schema.roles import Roles
+from pcabench.schema.roles import Roles, count_levels, is_id_name, is_identifier
 from pcabench.schema.rows import Rows, mark_missing_labels, too_few_are_complete
 from pcabench.schema.sampling import Population
 from pcabench.schema.target import is_measured, why_not_classes
-from pcabench.schema.variables import find_variables, overview, variable_cells
 from pcabench.settings.data import Columns
 from pcabench.tables import limits
 from pcabench.tables.table import Table
+
+MOST_VARIABLES = 30
 
 
 @dataclass(frozen=True)
@@ -222,3 +224,45 @@ def _classes(
         message = f"Only {second} has the class {listed(map(quoted, unseen))}"
         notes.append(Note("unseen-classes", f"{message}, so those rows count as wrong.", "warning"))
     return classes + unseen, notes + labelling.spelling_notes(table, column, classes + unseen)
+
+
+def find_variables(table: Table, roles: Roles) -> tuple[dict[str, bool], list[Note]]:
+    """The columns that describe the rows, but for the target, and whether each holds words."""
+    unused = [at for at in roles.left_out if at != roles.id and not is_id_name(table.headings[at])]
+    numbers = {at for at in unused if not table.parsed(at).is_text}
+    # Very many numbers that were left out are measurements.
+    if len(numbers) > MOST_VARIABLES:
+        unused = [at for at in unused if at not in numbers or at in (*table.metadata, roles.color)]
+    found = [at for at in unused if (_is_amount if at in numbers else count_levels)(table, at)]
+    message = f"Only the first {MOST_VARIABLES} of {len(found):,} sample variables are tested."
+    notes = [Note("left-out-columns", message)] if len(found) > MOST_VARIABLES else []
+    numbers -= table.categorical
+    return {table.names[at]: at not in numbers for at in found[:MOST_VARIABLES]}, notes
+
+
+def _is_amount(table: Table, column: int) -> bool:
+    values = table.values[:, column]
+    values = values[np.isfinite(values)]
+    return len(values) > 2 and bool(np.ptp(values)) and not is_identifier(table, column)
+
+
+def variable_cells(table: Table, column: int | None, are_words: bool) -> Cells:
+    """Words with "" for a missing one, or numbers with NaN. A test file may lack the column."""
+    if column is None:
+        return np.full(table.rows, "", object) if are_words else np.full(table.rows, np.nan)
+    if are_words:
+        return levels_in(table, column)
+    return np.where(np.isfinite(table.values[:, column]), table.values[:, column], np.nan)
+
+
+def overview(table: Table, roles: Roles) -> Overview:
+    named = dict.fromkeys(roles.features, "feature")
+    for role in ("color", "id", "time", "group", "target"):
+        if (at := getattr(roles, role)) is not None and named.get(at) != "feature":
+            named[at] = role
+    ends, missing = table.extremes(), np.isnan(table.values).sum(axis=0)
+    for at in table.text_columns:
+        ends[:, at], missing[at] = np.nan, np.sum(names_in(table, at) == "")
+    lows, highs = ([x if abs(x) < np.inf else None for x in each] for each in ends.tolist())
+    parts = [named.get(at, "left out") for at in range(table.width)]
+    return Overview(table.names, parts, lows, highs, missing.tolist())

@@ -12,7 +12,7 @@ from pcabench.messages import InputError, quoted, suggestion
 from pcabench.settings import study
 from pcabench.settings.data import Inputs
 from pcabench.settings.presets import Preset, read_preset
-from pcabench.settings.spec import Spec, flag
+from pcabench.settings.spec import WORDS, Spec, flag
 from pcabench.settings.study import NEIGHBOURS, SCORE_CRITERIA, Execution, Output
 
 _NO_TARGET = "--no-target (--no-classify)"
@@ -131,5 +131,6 @@ def _field_name(key: str, source: str | None) -> str:
     name = "C" if key == "c" else key.replace("-", "_")
     if name not in SPECS:
         where = f"{source}: unknown key" if source else "Unknown option"
-        raise InputError(f"{where} {quoted(key)}.{suggestion(name, SPECS, cutoff=0)}")
+        meant = [own for own in WORDS if name in WORDS[own].get("known_as", ())]
+        raise InputError(f"{where} {quoted(key)}.{suggestion(name, meant or SPECS, cutoff=0)}")
     return name

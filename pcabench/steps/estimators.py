@@ -18,8 +18,13 @@ from sklearn.preprocessing import StandardScaler, normalize
 
 from pcabench.arrays import Floats
 from pcabench.steps.columns import top_columns
-from pcabench.steps.rows import axis_columns, on_axis, standardised_rows
-from pcabench.steps.spectral import in_segments, scatter_corrected
+from pcabench.steps.rows import (
+    axis_columns,
+    in_segments,
+    on_axis,
+    scatter_corrected,
+    standardised_rows,
+)
 
 
 class SampleScaler(StandardScaler):

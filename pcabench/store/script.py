@@ -11,7 +11,6 @@ from pcabench.search.resampling import sklearn_splitters
 from pcabench.settings.data import Reading
 from pcabench.settings.experiment import names_in
 from pcabench.settings.spec import flag
-from pcabench.settings.study import OWN_SPLITS
 from pcabench.store.pipeline import chosen_model, missing_codes, named_specs
 from pcabench.store.source import SourceWriter, literal, packed
 from pcabench.study.record import Record
@@ -23,15 +22,17 @@ _MADE_UP_NAME = re.compile(r"column \d+|r\d+c\d+")
 
 def pipeline_source(record: Record) -> str:
     """The text of pipeline.py."""
-    choice, model, settings = record.choice, chosen_model(record), record.settings
-    setting = [scaling_phrase(choice.scaling), counted(choice.k, "component")]
+    choice, settings = record.choice, record.settings
+    columns = [*(record.data.levels or record.data.feature_names), record.data.target or ""]
     groups = set(record.rows.groups or ()) if record.is_grouped else None
     return filled(
         __file__,
         "pipeline.py.jinja",
         record=record,
-        setting=setting + ([model.words] if model else []),
-        caveats=_caveats(record),
+        setting=f"{scaling_phrase(choice.scaling)}, {counted(choice.k, 'component')}",
+        model=chosen_model(record),
+        reading_flags=listed(_reading_flags(settings)),
+        has_made_up_names=any(map(_MADE_UP_NAME.fullmatch, columns)),
         steps=named_specs(record),
         splitters=sklearn_splitters(settings, groups, stratified=bool(record.data.classes)),
         missing_codes=missing_codes(record),
@@ -39,57 +40,24 @@ def pipeline_source(record: Record) -> str:
         has_fractional_classes=_has_fractional_classes(record),
         source=SourceWriter(),
         literal=literal,
+        printable=printable,
         packed=packed,
         docstring=_docstring_item,
         as_pandas_reads=_as_pandas_reads,
     )
 
 
+def _reading_flags(settings: Reading) -> Iterator[str]:
+    for name in names_in(Reading):
+        value = getattr(settings, name)
+        if value != getattr(Reading, name) and name not in ("na", "transpose"):
+            yield flag(f"no-{name}" if value is False else name)
+
+
 def _docstring_item(text: str) -> list[str]:
     """The lines of a list's item. It may quote the user's text, which must stay in the string."""
     lines = textwrap.wrap(f"- {text}", _WIDTH, subsequent_indent="  ")
     return [line.encode("unicode_escape").decode().replace('"', '\\"') for line in lines]
-
-
-def _caveats(record: Record) -> Iterator[str]:
-    """What pcabench did that the script does not."""
-    model, settings = chosen_model(record), record.settings
-    if record.selection and model is None:
-        yield "The choice is your own estimator. Append it to pipeline.steps first."
-    if settings.folds == OWN_SPLITS:
-        yield "The splits were your own. Give score their pairs of positions among the usable rows."
-    if model and record.trains_on_sample(model):
-        sample = f"a sample of at most {settings.max_train_rows:,} rows"
-        yield f"pcabench trains the {model.words} on {sample}; this trains on them all."
-    if record.selection and _has_fractional_classes(record):
-        yield "The classes are fractions, so fit on table[TARGET].astype(str)."
-    if any(["None"] in each and [""] in each for each in record.data.levels.values()):
-        yield "The word None is a level, and not missing. Read the table so that it stays a word."
-    if record.data.came_sparse:
-        yield "The pipeline takes the sparse matrix as it is. The functions need a DataFrame."
-    if record.data.all_rows:
-        yield "pcabench scored a sample of the rows (--max-rows), and this scores them all."
-    if settings.transpose:
-        yield "The samples are in columns; transpose the table first."
-    if settings.labels:
-        yield "pcabench joined the --labels table by sample name; do the same first."
-    if given := listed(
-        flag(f"no-{name}" if value is False else name)
-        for name in names_in(Reading)
-        if (value := getattr(settings, name)) != getattr(Reading, name)
-        and name not in ("na", "transpose")
-    ):
-        yield f"pcabench read the table with {given}; read it alike."
-    columns = [*(record.data.levels or record.data.feature_names), record.data.target or ""]
-    if any(map(_MADE_UP_NAME.fullmatch, columns)):
-        yield "pcabench named the columns that have no name; give them those names."
-    if record.is_grouped and (settings.group is None or settings.group.isdigit()):
-        yield "Set GROUP to the name of the column that holds the groups."
-    if settings.missing == "impute" or record.data.could_add.get("row"):
-        yield "Read the table so that every missing cell, such as ? or -, is NaN."
-    if record.selection and record.selection.swept.where(converged=False):
-        yield "pcabench caps a fit's iterations, and this does not."
-    yield from (f"pcabench noted: {printable(x.message)}" for x in record.notes if x.cleans)
 
 
 def _has_fractional_classes(record: Record) -> bool:

@@ -4,6 +4,7 @@ from support import cli, cli_json
 from pcabench import InputError, api, bundled
 from pcabench.settings.experiment import SPECS, Experiment
 from pcabench.settings.files import open_experiment, read_experiment
+from pcabench.settings.spec import WORDS
 
 
 def test_flags_override_the_file_which_overrides_the_defaults(saved, iris_csv):
@@ -104,3 +105,9 @@ def test_a_label_free_file_may_name_a_metric(saved, iris_csv):
 
 def test_the_api_has_every_option():
     assert set(api.Options.__annotations__) == {*SPECS, "no_target"} - {"data", "quirks"}
+
+
+def test_every_option_has_its_words_and_a_foreign_name_finds_its_option(saved):
+    assert WORDS.keys() == SPECS.keys()
+    with pytest.raises(InputError, match=r"'random_state'\. Did you mean 'seed'"):
+        read_experiment(saved("random_state = 1", "experiment.toml"))

@@ -69,7 +69,7 @@ def test_another_hdf5_file_and_a_missing_library_are_named(tmp_path, monkeypatch
         file.create_group("matrix")
     with pytest.raises(InputError, match=r"HDF5 file of 'matrix'.*Matrix Market folder"):
         read(path)
-    monkeypatch.setattr("pcabench.tables.single_cell.isolated", lambda read, *given: read(*given))
+    monkeypatch.setattr("pcabench.tables.binary.isolated", lambda read, *given: read(*given))
     monkeypatch.setitem(sys.modules, "h5py", None)
     with pytest.raises(InputError, match=r"pcabench\[h5ad\].*pip install h5py"):
         read(H5AD)
