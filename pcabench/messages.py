@@ -63,6 +63,7 @@ def counted(number: int, noun: str) -> str:
 
 
 def listed(items: Iterable[str], most: int = 6, joiner: str = "and") -> str:
+    """The items as "a, b and c". Beyond `most`, the rest are counted."""
     words = list(items)
     if len(words) > most:
         words = [*words[: most - 1], f"{len(words) - most + 1:,} more"]

@@ -2,7 +2,7 @@
 
 import io
 import zipfile
-from dataclasses import fields, replace
+from dataclasses import fields
 from pathlib import Path
 
 import numpy as np
@@ -54,7 +54,7 @@ def from_memory(data, y=None, test=None, groups=None, **options):
 
 def new_rows(dataset, data, **options):
     found = read_new_rows(dataset.schema, data, Reading(**_parsed(options)))
-    return replace(found, features=dense(found.features))
+    return found._replace(features=dense(found.features))
 
 
 def labels_of(dataset):

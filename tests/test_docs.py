@@ -14,7 +14,7 @@ from support import IRIS, QUICK, ROOT, cli, spectra, survey
 import pcabench
 from pcabench.cli.commands import app
 
-PAGES = {path.name: path for path in [ROOT / "README.md", *sorted((ROOT / "docs").glob("*.md"))]}
+PAGES = {path.name: path for path in [ROOT / "README.md", *sorted((ROOT / "docs").rglob("*.md"))]}
 # Their keys are the user's names, or settings.
 OPEN_MAPPINGS = {"experiment", "versions", "criteria", "undefined", "params"}
 OPEN_MAPPINGS |= {"scaled", "becomes", "rebuilt", "variables"}

@@ -1,13 +1,12 @@
 """The checking stage: roles, groups, metric, splits and candidates, settled before any fit."""
 
-from dataclasses import dataclass, replace
+from dataclasses import replace
+from typing import NamedTuple
 
 import numpy as np
 
-from pcabench.checks import options
+from pcabench.checks import misreads, options
 from pcabench.checks.classes import check_classes, with_metric
-from pcabench.checks.columns import constant_columns, doubtful_columns
-from pcabench.checks.layout import layout_notes, refuse_square_matrix
 from pcabench.checks.leaks import find_leaks, identifier_codes, shared_across_splits
 from pcabench.checks.quirks import with_quirks
 from pcabench.messages import InputError, Note, listed
@@ -26,8 +25,7 @@ from pcabench.steps.recipe import parse_recipes
 from pcabench.threads import Pool
 
 
-@dataclass(frozen=True)
-class Plan:
+class Plan(NamedTuple):
     """What to fit, on which rows, and what there is to say before that."""
 
     data: Prepared
@@ -58,7 +56,8 @@ def check(tables: Tables, experiment: Experiment, given: Supplied, pool: Pool) -
     data, space = with_quirks(data, space)
     dataset, settings = data.dataset, space.settings
     _check_shown_row(data, settings.show_sample)
-    notes += [*options.unused_options(settings, space.models), *constant_columns(dataset)]
+    notes += options.unused_options(settings, space.models)
+    notes += misreads.constant_columns(dataset)
     notes += _sparse_notes(space) if space.is_sparse else []
 
     resampling = plan_resampling(dataset, settings, space.models, splits)
@@ -84,19 +83,20 @@ def checked_rows(tables: Tables) -> tuple[Prepared, Roles]:
             raise InputError(f"{train.source} has only 1 row of numbers. PCA needs one per sample.")
         roles = assign_roles(train, settings)
         if not (settings.features or train.matrix_columns):
-            refuse_square_matrix(train, roles)
+            misreads.refuse_square_matrix(train, roles)
         data = prepare(tables, roles)
     except InputError as error:
         # Such a table fails in many ways, and its layout is the likeliest cause of each.
-        causes = [note.message for note in layout_notes(train, has_target=False)]
+        causes = [note.message for note in misreads.layout_notes(train, has_target=False)]
         causes += [f"--where and --exclude leave {train.rows:,} rows."] if tables.filters else []
         raise InputError(" ".join([str(error), *causes[:1]])) from None
     # A column of small counts can pass for classes, so a target guessed from one proves nothing.
     is_sure = settings.target or train.declared or not settings.classify
     has_target = roles.target is not None and (is_sure or train.parsed(roles.target).is_text)
-    notes = layout_notes(train, has_target=bool(has_target)) + data.notes
+    notes = misreads.layout_notes(train, has_target=bool(has_target)) + data.notes
     schema, training = data.dataset.schema, data.dataset.training
-    notes += [] if train.sparse else doubtful_columns(schema, train, roles, training, settings)
+    if not train.sparse:
+        notes += misreads.doubtful_columns(schema, train, roles, training, settings)
     return replace(data, notes=notes), roles
 
 

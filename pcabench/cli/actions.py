@@ -8,6 +8,7 @@ from pathlib import Path
 from typing import TYPE_CHECKING
 
 from rich.console import Console
+from rich.progress import BarColumn, Progress, TextColumn, TimeRemainingColumn
 
 from pcabench.messages import InputError, Observer, printable
 from pcabench.render.terminal import print_context, print_result
@@ -18,8 +19,6 @@ from pcabench.study.record import Record
 from pcabench.study.run import Study, run_study
 
 if TYPE_CHECKING:
-    from rich.progress import Progress
-
     from pcabench.render.brief import Brief
 
 
@@ -29,6 +28,7 @@ def tell(message: str) -> None:
 
 
 def run_and_show(experiment: Experiment) -> bool:
+    """Run a study, show it and save it. Returns whether it passes its gate."""
     if experiment.out:
         from pcabench.store.folder import check_destination
 
@@ -45,6 +45,7 @@ def run_and_show(experiment: Experiment) -> bool:
 
 
 def load_and_show(location: str, view: Output) -> bool:
+    """Show and save a stored result. Returns whether it passes its gate."""
     from pcabench.store.result_json import read_record, result_file
 
     record = read_record(path := result_file(Path(location)))
@@ -55,6 +56,7 @@ def load_and_show(location: str, view: Output) -> bool:
 
 
 def reproduce_and_show(view: Output, flags: Mapping[str, object]) -> bool:
+    """Show the published figures beside ours. Returns whether they all agree."""
     from pcabench.published.reproduce import reproduce
 
     with _observing(view) as observer:
@@ -64,6 +66,7 @@ def reproduce_and_show(view: Output, flags: Mapping[str, object]) -> bool:
 
 
 def compare_and_show(old: str, new: str, format: str, strict: bool) -> bool:
+    """Show what changed between two results. Returns whether the new one passes."""
     from pcabench.render.changes import changes_brief
     from pcabench.store.result_json import read_record, result_file
     from pcabench.study.changes import changes_between, judged_strictly
@@ -78,6 +81,7 @@ def compare_and_show(old: str, new: str, format: str, strict: bool) -> bool:
 def apply_and_write(
     model: str, table: str, output: str | None, settings: Experiment, **asked: bool
 ) -> None:
+    """Write a saved model's predictions or coordinates for the rows of a table."""
     from pcabench.predict.new_rows import OutputTable, Request
     from pcabench.store.folder import check_output, output_file
     from pcabench.store.model_npz import model_file, read_model
@@ -167,7 +171,7 @@ class _StatusLines(Observer):
 class _ProgressBar(_StatusLines):
     """Also shows the stage and its progress, which takes a terminal."""
 
-    def __init__(self, progress: "Progress") -> None:
+    def __init__(self, progress: Progress) -> None:
         self._progress = progress
         self._task = progress.add_task("Reading", total=None, count="")
 
@@ -186,8 +190,6 @@ def _observing(view: Output) -> Iterator[Observer]:
     if view.quiet or not sys.stderr.isatty():
         yield Observer() if view.quiet else _StatusLines()
         return
-    from rich.progress import BarColumn, Progress, TextColumn, TimeRemainingColumn
-
     with Progress(
         TextColumn("{task.description}"),
         BarColumn(bar_width=30),

@@ -90,9 +90,6 @@ def _joined(name: str, value: object) -> object:
         raise typer.BadParameter(str(error)) from None
 
 
-_help_words = cache(help_words)
-
-
 def _panel(name: str) -> str:
     return next((panel for panel in _PANELS if name in _PANELS[panel]), "Table")
 
@@ -107,7 +104,7 @@ def _parameter(name: str, panel: str) -> inspect.Parameter:
         spelling,
         *_ALIASES.get(name, ()),
         metavar=WORDS[name].get("metavar", ""),
-        help=WORDS[name]["help"].format_map(_help_words()),
+        help=WORDS[name]["help"].format_map(help_words()),
         rich_help_panel=panel,
         show_default=False,
     )

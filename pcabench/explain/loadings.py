@@ -45,6 +45,7 @@ class Loadings:
         return replace(rows, coordinates=rows.coordinates @ self.score_matrix)
 
     def is_whole(self, features: int, k: int, is_cut: bool) -> bool:
+        """Whether the shapes of stored loadings fit the result that holds them."""
         kept = (features, min(self.correlations.shape[1], k) if is_cut else k)
         squares = self.component_correlations, self.rotation_matrix, self.score_matrix
         shapes = [np.shape(each) for each in (self.rotated, self.shares, *squares)]  # type: ignore[arg-type]

@@ -77,6 +77,7 @@ def describe_sample(
 
 
 def describe_curves(dataset: Dataset, recipe: FittedRecipe) -> Curves | None:
+    """Some training rows before and after the recipe, if the features lie on an axis."""
     if dataset.axis is None:
         return None
     count = min(dataset.train_rows, _MOST_CURVES, max(3, _MOST_CURVE_CELLS // len(dataset.axis)))
@@ -124,6 +125,7 @@ class Profiles:
     odd_values: Cells
 
     def is_whole(self, rows: RowDiagnostics, features: int) -> bool:
+        """Whether stored profiles point only at rows and columns that the result has."""
         count, columns = len(self.shown), [*self.columns, *np.ravel(self.odd_columns)]
         places = self.shown if rows.complete else range(count)
         return (

@@ -5,20 +5,12 @@ from dataclasses import dataclass, field, replace
 import numpy as np
 
 from pcabench.arrays import Floats
-from pcabench.explain import caveats
+from pcabench.explain import caveats, profiles
 from pcabench.explain.associations import Association, associations
 from pcabench.explain.components import Axes, ChosenBasis
 from pcabench.explain.loadings import Loadings, find_loadings
 from pcabench.explain.outliers import Outliers, RowDiagnostics, diagnose_rows, outlier_notes
-from pcabench.explain.profiles import (
-    Curves,
-    Profiles,
-    Sample,
-    describe_curves,
-    describe_profiles,
-    describe_sample,
-    held_out_predictions,
-)
+from pcabench.explain.profiles import Curves, Profiles, Sample
 from pcabench.messages import Note
 from pcabench.models.base import LinearRule, Resources
 from pcabench.pca.adequacy import Adequacy, judge_adequacy
@@ -57,8 +49,8 @@ def explain(
     scaling, k, pca = search.scaling, search.k, search.pcas[search.scaling]
     suitability = pool.submit(judge_adequacy, dataset.training, search.bases)
     rows, outliers, odd_columns = diagnose_rows(chosen, annotations, splits, settings.seed, pool)
-    is_image, wrong = bool(settings.image), held_out_predictions(selection, rows)[1]
-    profiles = pool.submit(describe_profiles, chosen, rows, wrong, odd_columns, is_image)
+    is_image, wrong = bool(settings.image), profiles.held_out_predictions(selection, rows)[1]
+    described = pool.submit(profiles.describe_profiles, chosen, rows, wrong, odd_columns, is_image)
     loadings, about_rotation = find_loadings(chosen, rows, settings.rotate, pool)
     # The components of parallel analysis never saw the target.
     count = max(pca.criteria["parallel"] or 0, 1)
@@ -71,17 +63,18 @@ def explain(
     notes += outlier_notes(outliers, rows, selection, settings.exclude)
     notes += unlike_training(len(outliers.test_rows) if outliers else 0, dataset)
     notes += [*caveats.singular_cells(pca, chosen.pca, search.space.criterion), *about_rotation]
+    bases = search.bases | {scaling: chosen.pca}
     explanation = Explanation(
         adequacy=adequacy,
-        sample=describe_sample(dataset, settings, search.bases | {scaling: chosen.pca}, scaling, k),
+        sample=profiles.describe_sample(dataset, settings, bases, scaling, k),
         rows=loadings.rotated_rows(rows),
         outliers=outliers,
-        curves=describe_curves(dataset, chosen.pca.recipe),
+        curves=profiles.describe_curves(dataset, chosen.pca.recipe),
         coefficients=_coefficients(chosen, selection.chosen, points) if selection else None,
         own_components=chosen.own_axes(),
         associations=tracked,
         loadings=loadings,
-        profiles=profiles.result(),
+        profiles=described.result(),
     )
     return explanation, notes
 

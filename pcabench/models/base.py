@@ -34,8 +34,7 @@ class Trial(NamedTuple):
         return Trial(self.train[:, :k].copy(), self.targets, self.test[:, :k].copy())
 
 
-@dataclass(frozen=True)
-class Fit:
+class Fit(NamedTuple):
     """One fit's predictions for the test points."""
 
     predictions: Cells

@@ -37,6 +37,7 @@ class Adequacy:
 
 
 def judge_adequacy(training: Matrix, bases: Mapping[str, Basis]) -> tuple[Adequacy, list[Note]]:
+    """KMO and Bartlett's test of the training rows, or why they are undefined."""
     if is_sparse(training):
         return Adequacy(undefined="they need the whole spectrum"), []
     rows, columns = len(training), int(varies(extremes(training)).sum())

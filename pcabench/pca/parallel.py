@@ -1,18 +1,16 @@
 """Horn's parallel analysis: the eigenvalues that uncorrelated columns would give."""
 
 from collections.abc import Callable, Iterable, Iterator
-from dataclasses import dataclass
 from functools import partial
 from itertools import islice
-from typing import Literal
+from typing import Literal, NamedTuple
 
 import numpy as np
 from numpy.lib.stride_tricks import sliding_window_view
 from numpy.random import Generator, default_rng
 
 from pcabench.arrays import Floats, Ints, Matrix
-from pcabench.pca.decomposition import Decomposition
-from pcabench.pca.lanczos import leading_axes
+from pcabench.pca.decomposition import Decomposition, leading_axes
 from pcabench.threads import Mapper
 
 FULL_DRAWS = 100
@@ -26,8 +24,7 @@ _DRAWS_PER_SHUFFLE = 50
 _MOST_EIGENVALUES_WITH_GIL = 500
 
 
-@dataclass(frozen=True)
-class NullPlan:
+class NullPlan(NamedTuple):
     """How the eigenvalues of uncorrelated columns are drawn, and whether unasked."""
 
     method: Literal["shuffle", "wishart", "sparse"]

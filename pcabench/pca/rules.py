@@ -22,6 +22,7 @@ class Undefined(Exception):
 def apply_rule(
     name: str, pca: Decomposition, threshold: float, null: Floats | None, *, asked_for: bool
 ) -> int:
+    """The k that a label-free rule gives. Raises Undefined where it cannot apply."""
     if pca.remainder is not None and name not in _NEED_ONLY_THE_FIRST:
         raise Undefined("skipped: it needs the whole spectrum, which a sparse table does not get")
     k = _answer(name, pca, threshold, null, asked_for=asked_for)

@@ -7,8 +7,7 @@ import numpy as np
 
 from pcabench.arrays import EPSILON, Floats
 from pcabench.pca.basis import Basis
-from pcabench.pca.decomposition import Decomposition, with_fixed_signs
-from pcabench.pca.lanczos import NULL
+from pcabench.pca.decomposition import NULL, Decomposition, with_fixed_signs
 from pcabench.steps.columns import ByDeviation
 from pcabench.steps.recipe import FittedRecipe
 
@@ -38,6 +37,7 @@ class Pass:
 
     @classmethod
     def of(cls, rough: FittedRecipe, some_rows: Floats) -> "Pass":
+        """A pass that learns a last scaling by deviation anew, and keeps the earlier steps."""
         early, steps = rough, rough.recipe.steps
         if steps and isinstance(steps[-1], ByDeviation):
             early = replace(rough, states=rough.states[:-1])
@@ -55,6 +55,7 @@ class Pass:
         return total
 
     def basis(self, total: Scatter, least_rank: int = 0) -> Basis:
+        """The recipe and components of all rows, from their summed scatter."""
         offset, recipe = np.asarray(total.sums) / total.rows, self.rough
         covariance = (total.products - total.rows * np.outer(offset, offset)) / (total.rows - 1)
         mean, deviations = self.origin + offset, np.sqrt(covariance.diagonal().clip(0))

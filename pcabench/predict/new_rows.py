@@ -5,7 +5,7 @@ from collections.abc import Iterator
 from dataclasses import dataclass, field, replace
 from functools import partial
 from itertools import chain
-from typing import Any
+from typing import Any, NamedTuple
 
 import numpy as np
 import pandas as pd
@@ -23,8 +23,7 @@ from pcabench.threads import Mapper
 _MOST_SCORED_ROWS, _NAMED_ROWS = 2_000_000, 5
 
 
-@dataclass(frozen=True)
-class Request:
+class Request(NamedTuple):
     """What is wanted of a model: with `predict` each row's prediction, else its coordinates."""
 
     fitted: FittedPipeline
@@ -84,7 +83,7 @@ class OutputTable:
         file = open_blocks(os.fspath(data)) if is_path else None
         self.request, self._summary = request, Summary()
         if file and (file.rows * file.width > CELLS_PER_BLOCK or not is_local or file.is_folder):
-            request = replace(request, stride=-(-file.rows // _MOST_SCORED_ROWS))
+            request = request._replace(stride=-(-file.rows // _MOST_SCORED_ROWS))
             blocks = (block for part in file.parts for block in part.blocks())
             found = mapper(partial(_apply_to_part, request), blocks if is_local else file.parts)
             self.rows, self._parts = file.rows, found

@@ -3,12 +3,12 @@
 from collections.abc import Iterator
 from dataclasses import dataclass, field
 from itertools import groupby
+from typing import NamedTuple
 
 from rich.cells import cell_len
 
 
-@dataclass(frozen=True)
-class Cell:
+class Cell(NamedTuple):
     """One entry of a Grid."""
 
     text: str
@@ -18,8 +18,7 @@ class Cell:
     """From 0 to 1."""
 
 
-@dataclass(frozen=True)
-class Column:
+class Column(NamedTuple):
     """What stands above one column of a Grid."""
 
     heading: str
@@ -62,8 +61,7 @@ class Grid:
         yield panel
 
 
-@dataclass(frozen=True)
-class Picture:
+class Picture(NamedTuple):
     """Lines of characters that must not be wrapped."""
 
     title: str

@@ -4,6 +4,7 @@ import math
 import re
 from collections import Counter
 from dataclasses import dataclass
+from typing import NamedTuple
 
 from pcabench.explain.outliers import RowDiagnostics
 from pcabench.study.record import Record
@@ -22,8 +23,7 @@ def palette(count: int) -> list[str]:
     return [colours[at % len(colours)] for at in range(count)]
 
 
-@dataclass(frozen=True)
-class Levels:
+class Levels(NamedTuple):
     """A column of categories."""
 
     title: str
@@ -36,8 +36,7 @@ class Levels:
         return sorted(code for code, _ in Counter(self.codes).most_common(MOST_LEGEND_LEVELS))
 
 
-@dataclass(frozen=True)
-class Amounts:
+class Amounts(NamedTuple):
     """A column of numbers."""
 
     title: str

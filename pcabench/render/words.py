@@ -96,6 +96,7 @@ def axis_title(record: Record) -> str:
 
 
 def varied_params(selection: Selection, candidate: Candidate) -> list[str]:
+    """The candidate's values of the parameters that were swept, as in "C=10"."""
     params = selection.cv.varied_params(candidate)
     parts = [f"{name}={spelled(value)}" for name, value in params.items()]
     if candidate.k and len(selection.with_pca(model=candidate.model).split_by("whiten")) > 1:

@@ -63,6 +63,7 @@ def _missing_words(table: Table, usual: frozenset[str], keep: Collection[str]) -
 
 
 def one_spelling(cell: str | float, decimal: str) -> str:
+    """The cell as text, where 1, 01 and 1.0 are spelled alike."""
     if not isinstance(cell, str):
         return spelled(cell)
     if _WHOLE.fullmatch(cell := cell.strip()):

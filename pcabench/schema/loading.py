@@ -1,14 +1,14 @@
 """The reading stage: files or data in memory, to the tables of a study."""
 
-from dataclasses import dataclass, replace
-from typing import Any
+from dataclasses import replace
+from typing import Any, NamedTuple
 
 import numpy as np
 
 from pcabench.messages import InputError
 from pcabench.schema.dataset import Filters, Input
-from pcabench.schema.filters import filter_rows
 from pcabench.schema.reshaping import reshaped
+from pcabench.schema.rows import filter_rows
 from pcabench.schema.sampling import read_or_sample, sample_note, sample_of, settle_sparsity
 from pcabench.schema.target import is_label_name
 from pcabench.settings.data import Inputs, Supplied
@@ -18,8 +18,7 @@ from pcabench.tables.table import Hints, Table
 from pcabench.threads import Mapper
 
 
-@dataclass(frozen=True)
-class Tables:
+class Tables(NamedTuple):
     """What was read, reshaped, joined, filtered and sampled. Its columns have no roles yet."""
 
     parts: list[Table]

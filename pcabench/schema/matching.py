@@ -103,6 +103,7 @@ def units_in(table: Table) -> dict[int, str]:
 
 
 def check_units(schema: Schema, table: Table, places: dict[str, int]) -> None:
+    """Refuse new rows whose columns are in another unit than the training rows'."""
     units = units_in(table)
     for name, expected in schema.units.items():
         if (at := places.get(name)) is None:

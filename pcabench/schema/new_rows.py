@@ -1,8 +1,8 @@
 """Holds new rows to a fitted model's Schema. A bad cell costs its row, and never the table."""
 
 import os
-from dataclasses import dataclass, replace
-from typing import Any
+from dataclasses import replace
+from typing import Any, NamedTuple
 
 import numpy as np
 
@@ -20,8 +20,7 @@ from pcabench.tables.reader import finished, read_memory, read_table
 from pcabench.tables.table import Hints
 
 
-@dataclass(frozen=True)
-class NewRows:
+class NewRows(NamedTuple):
     """One entry for every data row of the input, in order."""
 
     source: str

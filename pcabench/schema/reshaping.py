@@ -52,6 +52,7 @@ def _scale_columns(table: Table, levels: Sequence[str]) -> list[str]:
 
 
 def with_levels(table: Table, levels: Sequence[str], columns: Sequence[str]) -> Table:
+    """The table with the words of --levels turned into their ranks, counted from 1."""
     ranks = {word.casefold(): str(rank) for rank, word in enumerate(levels, start=1)}
     for at in (at for name in columns for at in table.matches(name)):
         table.written[at] = np.array([ranks.get(c.casefold(), c) for c in table.text(at)], object)
@@ -86,6 +87,7 @@ def _pivot_columns(table: Table, options: Columns) -> list[str]:
 
 
 def pivoted(table: Table, columns: Sequence[str]) -> Table:
+    """A long table made wide. `columns` are the names, the values, and then the samples' keys."""
     name, value = (find(table, each, "--pivot") for each in columns[:2])
     if not (keys := [at for key in columns[2:] for at in table.matches(key)]):
         raise InputError(f"--pivot: no column of {table.source} names the samples. Add one.")

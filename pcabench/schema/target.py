@@ -50,6 +50,7 @@ def is_measured(table: Table, column: int | None, options: Columns) -> tuple[boo
 
 
 def why_not_classes(classes: int, rows: int) -> str | None:
+    """Why a column with so many values is no class label, or None if it can be one."""
     if classes > max(2, 0.7 * rows):
         return f"has {classes:,} different values in {rows:,} rows, so it is not a class label"
     if classes > limits.MAX_CLASSES:
@@ -58,6 +59,7 @@ def why_not_classes(classes: int, rows: int) -> str | None:
 
 
 def guess_target(table: Table, columns: list[int], options: Columns) -> int | None:
+    """The position of the column that its name or place marks as the target, if any."""
     named = [at for at in columns if is_label_name(table.headings[at])]
     numeric = [at for at in named if not table.parsed(at).is_text]
     usual = table.usual_target if table.usual_target in columns else None

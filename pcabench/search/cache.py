@@ -1,8 +1,7 @@
-"""Finished fits on disk: one small checksummed file each, written atomically."""
+"""Finished fits on disk: one small file each, with a checksum that gives a damaged one away."""
 
 import hashlib
 import tempfile
-import uuid
 from contextlib import suppress
 from pathlib import Path
 
@@ -65,17 +64,12 @@ class FitCache:
         path = self._path(candidate, split)
         self._computed += 1
         payload = bytes([fit.converged]) + fit.predictions.astype(self._dtype).tobytes()
-        # A unique name, then a rename: a killed run or a second one never leaves half an entry.
-        partial = path.with_suffix(f".{uuid.uuid4().hex}.tmp")
         try:
             path.parent.mkdir(parents=True, exist_ok=True)
-            partial.write_bytes(_checksum(path, payload) + payload)
-            partial.replace(path)
+            path.write_bytes(_checksum(path, payload) + payload)
         except OSError as error:
             # A full disk must not cost the run its results.
             self._failure = str(error.strerror)
-            with suppress(OSError):
-                partial.unlink()
 
     def _path(self, candidate: Candidate, split: int) -> Path:
         recipe = self._workload.folds[candidate.scaling][split].recipe.recipe

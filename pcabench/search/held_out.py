@@ -113,6 +113,7 @@ class HeldOut:
         return float(1 - squared_error(self.truth, predictions).mean() / spread) if spread else None
 
     def split_losses(self, losses: Floats) -> Floats:
+        """The mean loss of each split."""
         if not self.pooled:
             sums = np.add.reduceat(losses * self.weights, self.starts, axis=-1)
             return np.asarray(sums / np.add.reduceat(self.weights, self.starts))

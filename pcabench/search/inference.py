@@ -109,6 +109,7 @@ def name_of_test(held_out: HeldOut) -> str:
 
 
 def paired_test(held_out: HeldOut, a: Floats, b: Floats, level: float = ALPHA) -> TestResult:
+    """The test of two candidates' losses on the same held-out rows."""
     if name_of_test(held_out) == "exact McNemar":
         return _mcnemar(a == 0, b == 0, level)
     metric, means = held_out.metric, (float(held_out.mean_loss(a)), float(held_out.mean_loss(b)))
@@ -186,6 +187,7 @@ def mcnemar_p(only_a: int, only_b: int) -> float:
 
 
 def wilson(successes: int, trials: int, level: float = ALPHA) -> Interval:
+    """Wilson's score interval for a share."""
     z = -float(scipy.special.ndtri(level / 2))
     middle = (successes + z * z / 2) / (trials + z * z)
     reach = z * np.sqrt(successes * (trials - successes) / trials + z * z / 4) / (trials + z * z)

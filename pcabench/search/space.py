@@ -51,6 +51,7 @@ class SearchSpace:
         return self.sweep_to(max(self.ranks.values()))
 
     def sweep_to(self, rank: int) -> str:
+        """The sweep for a table of this rank: the user's own, or the default."""
         if self.settings.sweep:
             return self.settings.sweep
         # Recall creeps up, so its criterion needs small steps, and all the way.

@@ -2,9 +2,10 @@
 
 import platform
 from collections.abc import Mapping
-from dataclasses import dataclass, replace
+from dataclasses import replace
 from functools import cache, partial
 from importlib.metadata import version
+from typing import NamedTuple
 
 import numpy as np
 
@@ -23,8 +24,7 @@ _MOST_BYTES = 8 * 2**30
 _MOST_CELLS_FOR_ALL_COMPONENTS = 2e7
 
 
-@dataclass(frozen=True)
-class Fold:
+class Fold(NamedTuple):
     """The coordinates of one split's rows under one recipe. Any k is a slice of them."""
 
     recipe: FittedRecipe
@@ -83,8 +83,7 @@ def folds_without_pca(dataset: Dataset, resampling: Resampling, recipe: Recipe) 
     return [Fold(fitted, none, none, none, none) for fitted in fits]
 
 
-@dataclass(frozen=True)
-class Workload:
+class Workload(NamedTuple):
     """All that the tasks share. A cluster receives it once."""
 
     features: Matrix
@@ -95,8 +94,7 @@ class Workload:
     wants_margins: bool
 
 
-@dataclass(frozen=True)
-class Task:
+class Task(NamedTuple):
     """Candidates for one split that differ only in their parameters, and perhaps in k."""
 
     split: int

@@ -1,9 +1,9 @@
 """How a setting is declared: its default and its parser on a field, its words in options.toml."""
 
 import tomllib
-from dataclasses import dataclass, field
+from dataclasses import field
 from pathlib import Path
-from typing import Any, Literal, TypeVar
+from typing import Any, Literal, NamedTuple, TypeVar
 
 from pcabench.settings import values
 
@@ -12,8 +12,7 @@ Kind = Literal["value", "list", "repeated", "switch", "path"]
 WORDS = tomllib.loads(Path(__file__).with_name("options.toml").read_text("utf-8"))
 
 
-@dataclass(frozen=True)
-class Spec:
+class Spec(NamedTuple):
     """How one setting is parsed, and how the command line takes it."""
 
     parse: values.Parser[Any]

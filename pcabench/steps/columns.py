@@ -6,7 +6,7 @@ from typing import ClassVar
 import numpy as np
 
 from pcabench import arrays
-from pcabench.arrays import Bools, Floats, Ints, Matrix, State, dense, is_sparse, varies
+from pcabench.arrays import Floats, Ints, Matrix, State, dense, is_sparse, sparse_moments, varies
 from pcabench.steps.base import ESTIMATORS, Refusal, SklearnSpec, Step
 
 
@@ -36,7 +36,7 @@ class ColumnScaling(Step):
         return np.asarray((earlier + np.abs(state["centres"])) * state["factors"])
 
 
-def _state(centres: Floats, spreads: Floats, varying: Bools) -> State:
+def _state(centres: Floats, spreads: Floats, varying: arrays.Bools) -> State:
     factors = np.divide(1.0, spreads, out=np.zeros_like(spreads), where=varying)
     return {"centres": centres, "factors": factors}
 
@@ -51,10 +51,10 @@ class ByDeviation(ColumnScaling):
         if not is_sparse(rows):
             return self.state_for(rows.mean(axis=0), _deviations(rows), varies(rows))
         # Centring would fill the zeros, and PCA centres anyway.
-        deviations = np.sqrt(arrays.sparse_moments(rows)[1])
+        deviations = np.sqrt(sparse_moments(rows)[1])
         return self.state_for(np.zeros(len(deviations)), deviations, varies(arrays.extremes(rows)))
 
-    def state_for(self, means: Floats, deviations: Floats, varying: Bools) -> State:
+    def state_for(self, means: Floats, deviations: Floats, varying: arrays.Bools) -> State:
         return _state(means, deviations**self.power, varying)
 
     def sparse_spec(self) -> SklearnSpec:
@@ -116,7 +116,7 @@ class Range(ColumnScaling):
 
 
 def top_columns(rows: Matrix, count: int) -> Ints:
-    variances = arrays.sparse_moments(rows)[1] if is_sparse(rows) else rows.var(axis=0)
+    variances = sparse_moments(rows)[1] if is_sparse(rows) else rows.var(axis=0)
     return np.sort(np.argsort(-variances, kind="stable")[:count])
 
 

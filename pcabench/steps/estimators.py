@@ -1,7 +1,4 @@
-"""What scikit-learn lacks, in its terms. pipeline.py gets a copy of the source that it needs.
-
-Pickled pipelines name this module, its functions and their arguments. So those keep their names.
-"""
+"""What scikit-learn lacks, in its terms. pipeline.py gets a copy of the source that it needs."""
 # mypy: allow-subclassing-any
 
 import re
@@ -124,6 +121,8 @@ def snv(X: Any, stretches: Any = ()) -> Floats:
 
 
 def savgol_apart(X: Any, stretches: Any, window: int, derivative: int) -> Floats:
+    """The Savitzky-Golay filter, on each segment of the rows by itself."""
+
     def filtered(own: Floats, length: int) -> Any:
         return savgol_filter(own, length, 2, derivative)
 

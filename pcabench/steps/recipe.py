@@ -112,6 +112,7 @@ class FittedRecipe:
 
     @property
     def removed_offsets(self) -> Floats:
+        """The size of what the steps subtracted from each column, which bounds its rounding."""
         offsets = np.zeros(self.width)
         for step, state in self._fitted_steps():
             offsets = step.removed_offsets(offsets, state)

@@ -41,6 +41,7 @@ def check_destination(folder: Path, inputs: Inputs, *, in_memory: bool = False) 
 
 
 def check_folder(folder: Path, *, copies_input: bool = False, leave: Collection[str] = ()) -> None:
+    """Refuse a folder that cannot be written, or where a file of the user's is in the way."""
     with _write_errors(f"--out: cannot write to {folder}", "folder"):
         for each in (folder, folder / "figures"):
             with _staging(next(filter(os.path.lexists, (each, *each.absolute().parents)))):

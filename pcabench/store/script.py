@@ -1,8 +1,13 @@
 """pipeline.py: the choice as plain scikit-learn, with the means to check its score."""
 
+import ast
+import json
+import math
 import re
 import textwrap
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator, Mapping
+from importlib.util import find_spec
+from pathlib import Path
 
 from pcabench.messages import counted, listed, printable
 from pcabench.render.templates import filled
@@ -11,13 +16,15 @@ from pcabench.search.resampling import sklearn_splitters
 from pcabench.settings.data import Reading
 from pcabench.settings.experiment import names_in
 from pcabench.settings.spec import flag
+from pcabench.steps.base import SklearnSpec
 from pcabench.store.pipeline import chosen_model, missing_codes, named_specs
-from pcabench.store.source import SourceWriter, literal, packed
 from pcabench.study.record import Record
 from pcabench.tables.cells import MISSING, any_number
 
 _WIDTH = 99
 _MADE_UP_NAME = re.compile(r"column \d+|r\d+c\d+")
+_LINE_WIDTH = 96
+_LIBRARIES = ("numpy", "scipy", "sklearn")
 
 
 def pipeline_source(record: Record) -> str:
@@ -71,3 +78,94 @@ def _as_pandas_reads(written: list[str]) -> list[object]:
     known = {"true": True, "false": False} | dict.fromkeys(MISSING, float("nan"))
     read = (known.get(cell.lower(), any_number(cell)) for cell in written)
     return [*written, *(cell for cell in read if cell is not None)]
+
+
+class SourceWriter:
+    """Spells values as source. That imports only the libraries, so all else is copied in."""
+
+    def __init__(self) -> None:
+        self.modules: set[str] = set()
+        self.definitions: dict[str, str] = {}
+        self._names: dict[str, set[str]] = {}
+
+    @property
+    def imports(self) -> list[str]:
+        names = sorted(self._names.items())
+        named = (f"from {module} import {', '.join(sorted(each))}" for module, each in names)
+        return [*sorted(self.modules), *named]
+
+    def module(self, name: str, alias: str) -> str:
+        """The alias of a module, which is then imported."""
+        self.modules.add(f"import {name} as {alias}")
+        return alias
+
+    def spelled(self, value: object) -> str:
+        if isinstance(value, SklearnSpec):
+            if value.arguments is None:
+                return self.named(value.path)
+            arguments = (f"{key}={self.spelled(each)}" for key, each in value.arguments.items())
+            return f"{self.named(value.path)}({', '.join(arguments)})"
+        if isinstance(value, Mapping):
+            pairs = (f"{self.spelled(key)}: {self.spelled(each)}" for key, each in value.items())
+            return f"{{{', '.join(pairs)}}}"
+        if isinstance(value, list):
+            return f"[{', '.join(map(self.spelled, value))}]"
+        return literal(value)
+
+    def named(self, path: str) -> str:
+        """The name to use for a path such as sklearn.svm.SVC."""
+        module, _, name = path.rpartition(".")
+        if module.partition(".")[0] in _LIBRARIES:
+            self._names.setdefault(module, set()).add(name)
+        elif name not in self.definitions:
+            self._copy(module, name)
+        return name
+
+    def _copy(self, module: str, name: str) -> None:
+        """Whatever binds the name at the top of that module, after all that this uses."""
+        file = Path(getattr(find_spec(module), "origin", ""))
+        for node in ast.parse(file.read_bytes()).body:
+            match node:
+                case ast.ImportFrom(origin, names) if name in (each.name for each in names):
+                    self.named(f"{origin}.{name}")
+                case ast.Import([alias]) if name == (alias.asname or alias.name):
+                    self.modules.add(ast.unparse(node))
+                case ast.FunctionDef(own) | ast.ClassDef(own) | ast.Assign([ast.Name(own)]) if (
+                    own == name
+                ):
+                    used = {n.id for n in ast.walk(_untyped(node)) if isinstance(n, ast.Name)}
+                    for other in sorted(used - {name}):
+                        self.named(f"{module}.{other}")
+                    self.definitions[name] = ast.unparse(node)
+
+
+def _untyped(definition: ast.AST) -> ast.AST:
+    for node in ast.walk(definition):
+        if isinstance(node, ast.arg):
+            node.annotation = None
+        elif isinstance(node, ast.ClassDef):
+            node.body = [n for n in node.body if not isinstance(n, ast.AnnAssign) or n.value]
+        elif isinstance(node, ast.FunctionDef):
+            node.returns = None
+            for at, line in enumerate(node.body):
+                if isinstance(line, ast.AnnAssign) and line.value:
+                    node.body[at] = ast.Assign([line.target], line.value, lineno=line.lineno)
+    return definition
+
+
+def literal(value: object) -> str:
+    """The value as Python spells it. Users' text enters the source in no other way."""
+    if isinstance(value, float) and not math.isfinite(value):
+        return f'float("{value}")'
+    # JSON spells ASCII as Python does, and in the usual double quotes.
+    return json.dumps(value) if isinstance(value, str) and value.isascii() else ascii(value)
+
+
+def packed(values: Iterable[object]) -> list[str]:
+    """The lines of a long list's items."""
+    lines = ["   "]
+    for each in map(literal, values):
+        if lines[-1].strip() and len(lines[-1]) + len(each) > _LINE_WIDTH:
+            lines.append("   ")
+        lines[-1] += f" {each},"
+    return lines

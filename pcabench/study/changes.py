@@ -58,6 +58,7 @@ class Changes:
 
 
 def judged_strictly(changes: Changes, new: Record) -> Changes:
+    """The changes, with the reasons for which --strict fails."""
     fell = False
     if new.selection and changes.old and changes.difference is not None:
         metric, was = new.selection.metric, changes.old.score

@@ -17,9 +17,8 @@ from pcabench.pca.basis import Basis
 from pcabench.predict.model import FittedPipeline, refit
 from pcabench.predict.validation import validate
 from pcabench.schema.loading import read_tables
-from pcabench.search.all_rows import on_all_rows
 from pcabench.search.execution import open_executor
-from pcabench.search.run import Search, run_search
+from pcabench.search.run import Search, on_all_rows, run_search
 from pcabench.search.tasks import versions
 from pcabench.settings.data import Supplied
 from pcabench.settings.experiment import Experiment

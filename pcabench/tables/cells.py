@@ -211,6 +211,7 @@ def plain_number(cell: str | float, decimal: str) -> float:
 def parse_columns(
     columns: dict[int, Cells], decimal: str, reading: Reading
 ) -> Iterator[tuple[int, Floats, Parsed]]:
+    """For each column: its position, its numbers, and what else its cells hold."""
     rest = dict(columns)
     if len(columns) > _MANY_COLUMNS:
         # As one long column, which settles all those that hold no bad cell.

@@ -1,8 +1,8 @@
 """Separates a table's rows from the titles, units, totals and other tables around them."""
 
 from collections.abc import Collection
-from dataclasses import dataclass
 from itertools import chain
+from typing import NamedTuple
 
 import numpy as np
 
@@ -19,8 +19,7 @@ _PREAMBLE_ROWS_WITH_NUMBERS = 10
 _MOST_SUSPECTS = 20
 
 
-@dataclass(frozen=True)
-class Layout:
+class Layout(NamedTuple):
     """Which records are the header and the data, by index."""
 
     header: Header | None

@@ -12,8 +12,7 @@ from pcabench.messages import InputError
 from pcabench.settings.data import Reading
 from pcabench.tables import limits
 from pcabench.tables.cells import as_text
-from pcabench.tables.sparse import SparseValues
-from pcabench.tables.table import Table
+from pcabench.tables.table import SparseValues, Table
 
 
 def table_from_array(

@@ -2,7 +2,7 @@
 
 import re
 from collections import Counter
-from dataclasses import dataclass
+from typing import NamedTuple
 
 import numpy as np
 
@@ -36,8 +36,7 @@ _COLUMNS_TO_CHECK = 10
 _MOST_SUSPECTS = 1000
 
 
-@dataclass(frozen=True)
-class Tally:
+class Tally(NamedTuple):
     """One row's cells, counted over the numeric columns."""
 
     numbers: int
@@ -92,6 +91,7 @@ class Profile:
         return filled == self.filled_width - 1 > 1 and len(cells) in (filled, self.width - 1)
 
     def tally(self, cells: list[str]) -> Tally:
+        """How many of a row's cells in the numeric columns are numbers, text or missing."""
         kinds = [self.kind(cells[at]) for at in self.numeric if at < len(cells) and cells[at]]
         familiar = any(at < len(cells) and cells[at] in seen for at, seen in self.recurring.items())
         numbers, texts, missing = map(kinds.count, (Kind.NUMBER, Kind.TEXT, Kind.MISSING))

@@ -130,6 +130,7 @@ def _read_text(source: Source, reading: Reading, hints: Hints) -> Table:
 
 
 def finished(table: Table, hints: Hints) -> Table:
+    """The table after --transpose and --names."""
     names = table.reading.names
     as_in_training = hints.is_transposed([table.headings], table.rows)
     if not table.sideways and (table.reading.transpose or as_in_training):

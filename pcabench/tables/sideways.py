@@ -15,8 +15,7 @@ from pcabench.tables.cells import Kind, count_numbers
 from pcabench.tables.matrices import typed_table
 from pcabench.tables.profile import Profile, is_total
 from pcabench.tables.records import Records, join_cells, records_of, split_cells
-from pcabench.tables.sparse import SparseValues
-from pcabench.tables.table import Hints, Table
+from pcabench.tables.table import Hints, SparseValues, Table
 
 _CELLS_PER_BLOCK = 1_000_000
 Choice = tuple[list[int], set[str], list[Note]]

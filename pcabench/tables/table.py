@@ -1,22 +1,62 @@
-"""A table as it was read, with columns that have no role yet, and the hints for reading it."""
+"""A table as it was read, dense or sparse, before its columns have roles; and hints to read it."""
 
 from collections import Counter
 from collections.abc import Callable, Iterable, Sequence
 from copy import copy
 from dataclasses import dataclass, field
 from functools import cached_property
-from typing import cast
+from typing import Any, cast
 
 import numpy as np
+import scipy
 
-from pcabench.arrays import Bools, Cells, Floats, Ints, extremes
+from pcabench.arrays import Bools, Cells, Floats, Ints, Matrix, dense, extremes
 from pcabench.messages import InputError, Note, quoted
 from pcabench.settings.data import Reading
 from pcabench.tables import cells, limits
 from pcabench.tables.cells import Parsed, any_number, distinct_cells, name_key, parse_columns
-from pcabench.tables.sparse import SparseValues
 
 _PLAIN = Parsed(np.empty(0, np.int64))
+
+
+@dataclass
+class SparseValues:
+    """Stands in for a Table's array. Indexing gives dense cells, so ask for few."""
+
+    matrix: Matrix
+    columns: dict[int, Floats] = field(default_factory=dict)
+    """By position. The matrix is empty there."""
+
+    @property
+    def shape(self) -> tuple[int, int]:
+        return self.matrix.shape[0], self.matrix.shape[1]
+
+    def __getitem__(self, key: Any) -> Any:
+        rows, columns = key if isinstance(key, tuple) else (key, slice(None))
+        if isinstance(columns, int | np.integer):
+            whole = self.columns.get(int(columns))
+            return (dense(self.matrix[:, [columns]])[:, 0] if whole is None else whole)[rows]
+        return dense(self.with_rows(rows).take(np.arange(self.shape[1])[columns]))
+
+    def __setitem__(self, key: tuple[slice, int], cells: Floats) -> None:
+        self.columns[key[1]] = np.array(cells)
+
+    def with_rows(self, rows: Bools | slice) -> "SparseValues":
+        return SparseValues(self.matrix[rows], {at: own[rows] for at, own in self.columns.items()})
+
+    def widened(self, count: int) -> "SparseValues":
+        rows, width = self.shape
+        parts = self.matrix.data, self.matrix.indices, self.matrix.indptr
+        return SparseValues(scipy.sparse.csr_array(parts, (rows, width + count)), {**self.columns})
+
+    def take(self, columns: Ints) -> Matrix:
+        taken = self.matrix[:, columns]
+        for place in np.flatnonzero(np.isin(columns, list(self.columns))):
+            cells = self.columns[columns[place]]
+            rows = np.flatnonzero(cells)
+            places = rows, np.full(len(rows), place)
+            taken = taken + scipy.sparse.csr_array((cells[rows], places), taken.shape)
+        return taken
 
 
 @dataclass(frozen=True)

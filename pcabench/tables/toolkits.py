@@ -17,8 +17,7 @@ from pcabench.tables.cells import any_number, plain_number
 from pcabench.tables.delimited import parse_body, table_from_records
 from pcabench.tables.matrices import table_from_array, with_column
 from pcabench.tables.records import Records, join_cells, records_of
-from pcabench.tables.sparse import SparseValues
-from pcabench.tables.table import Hints, Table
+from pcabench.tables.table import Hints, SparseValues, Table
 
 _QUOTED = r"""'(?:[^'\\]|\\.)*+'|"(?:[^"\\]|\\.)*+\""""
 _CELL = re.compile(rf"(?:^|,)\s*+((?:\d+\s+(?=['\"]))?(?:{_QUOTED})(?=\s*+(?:,|$))|[^,]*)")

@@ -138,3 +138,9 @@ def test_new_samples_may_stand_either_way(saved):
     for data in (saved(one.to_csv(), "a.csv"), saved(one.T.to_csv(), "b.csv"), one, one.T):
         rows = new_rows(dataset, data)
         assert (rows.features.tolist(), rows.ids) == ([COUNTS["s2"].tolist()], ["s2"])
+
+
+def test_a_table_of_words_alone_is_not_called_sideways(saved):
+    answers = np.random.default_rng(0).choice(["yes", "no"], (40, 6))
+    content = pd.DataFrame(answers, columns=list("abcdef")).to_csv(index=False)
+    assert "sideways" not in notes_of(read(saved(content), classify=False))

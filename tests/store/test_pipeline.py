@@ -1,8 +1,11 @@
 """pipeline.py and Result.pipeline(), against plain scikit-learn."""
 
+import builtins
+import importlib
 import pickle
 import runpy
 import subprocess
+import symtable
 import sys
 
 import numpy as np
@@ -12,6 +15,7 @@ from sklearn.metrics import confusion_matrix
 from support import IRIS, QUICK, ROOT
 
 import pcabench
+from pcabench.store.script import SourceWriter
 
 pytestmark = pytest.mark.usefixtures("no_figures")
 
@@ -170,3 +174,20 @@ def test_a_name_that_a_note_quotes_stays_inside_the_docstring(saved, tmp_path):
     table = IRIS.set_axis([name, name, "pl", "pw", "species"], axis=1)
     _, script = exported(tmp_path / "out", saved(table), **QUICK)
     assert name in script["__doc__"]
+
+
+def globals_used(scope):
+    used = {each.get_name() for each in scope.get_symbols() if each.is_global()}
+    return used.union(*map(globals_used, scope.get_children()))
+
+
+@pytest.mark.parametrize("module", ["pcabench.steps.estimators", "pcabench.pca.estimators"])
+def test_a_copied_estimator_comes_with_every_name_that_it_uses(module):
+    members = vars(importlib.import_module(module)).items()
+    own = [name for name, each in members if getattr(each, "__module__", "") == module]
+    assert own
+    for name in own:
+        (writer := SourceWriter()).named(f"{module}.{name}")
+        source = "\n".join([*writer.imports, *writer.definitions.values()])
+        exec(source, defined := dict(vars(builtins)))
+        assert globals_used(symtable.symtable(source, name, "exec")) <= defined.keys(), name

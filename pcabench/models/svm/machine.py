@@ -6,7 +6,6 @@ from dataclasses import dataclass
 from typing import Any, NamedTuple, Self
 
 import numpy as np
-import scipy
 
 from pcabench.arrays import Cells, Floats, Ints, State, row_blocks
 
@@ -140,7 +139,9 @@ def winners(
 def _kernel_values(kernel: Kernel, rows: Floats, points: Floats) -> Floats:
     """Pair by pair: a matrix product would round a row differently in a different block."""
     if kernel.name == "rbf":
-        squares = scipy.spatial.distance.cdist(rows, points, "sqeuclidean")
+        from scipy.spatial.distance import cdist  # Slow to import, and a study has no need of it.
+
+        squares = cdist(rows, points, "sqeuclidean")
         return np.asarray(np.exp(-kernel.gamma * squares))
     sums = np.asarray(np.vecdot(rows[:, None], points))
     return (kernel.gamma * sums) ** 3 if kernel.name == "poly" else sums

@@ -3,8 +3,8 @@
 import io
 import warnings
 from collections.abc import Callable, Collection
-from dataclasses import dataclass
 from pathlib import Path
+from typing import NamedTuple
 
 import matplotlib.style
 from matplotlib.figure import Figure
@@ -13,8 +13,7 @@ from matplotlib.text import Text
 from pcabench.messages import Observer
 from pcabench.render import FIGURES
 from pcabench.render.figures import features, predictions, rows, scores, variance
-from pcabench.render.figures.names import Names, find_fonts, users_text
-from pcabench.render.figures.style import settle
+from pcabench.render.figures.style import Names, find_fonts, settle, users_text
 from pcabench.render.points import Points
 from pcabench.study.record import Record
 
@@ -28,8 +27,7 @@ _DRAW: dict[str, Callable[[Record, Names], Figure | None]] = {
 }
 
 
-@dataclass(frozen=True)
-class Drawing:
+class Drawing(NamedTuple):
     """One figure, in both formats."""
 
     name: str

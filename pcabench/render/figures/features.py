@@ -15,9 +15,18 @@ from pcabench.explain.profiles import Curves
 from pcabench.messages import counted
 from pcabench.render import words
 from pcabench.render.figures import style
-from pcabench.render.figures.names import Names
 from pcabench.render.figures.rows import looks_of
-from pcabench.render.figures.style import BLUE, GREY, INK, RED, WIDTH, new_panels, titled, wrapped
+from pcabench.render.figures.style import (
+    BLUE,
+    GREY,
+    INK,
+    RED,
+    WIDTH,
+    Names,
+    new_panels,
+    titled,
+    wrapped,
+)
 from pcabench.render.points import MANY_COLOURS
 from pcabench.render.tables.loadings import basis_phrase, chosen_phrase, first_vectors
 from pcabench.render.words import component_name, scaling_phrase
@@ -167,6 +176,7 @@ def _show(
 
 
 def sample(record: Record, _: Names) -> Figure | None:
+    """One row as an image, under each scaling."""
     shape, row = record.settings.image_shape, record.sample
     if shape is None or row is None:
         return None

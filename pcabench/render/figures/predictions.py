@@ -6,9 +6,8 @@ from matplotlib.figure import Figure
 
 from pcabench.arrays import Floats, Ints
 from pcabench.render.figures import style
-from pcabench.render.figures.names import Names
 from pcabench.render.figures.rows import dot_area
-from pcabench.render.figures.style import BLUE, INK, place_names
+from pcabench.render.figures.style import BLUE, INK, Names, place_names
 from pcabench.search.metrics import Metric
 from pcabench.search.selection import Selection
 from pcabench.study.record import Record
@@ -63,6 +62,7 @@ def _dots(axes: Axes, found: _Predictions, xy: Floats, title: str, names: Names)
 
 
 def predicted(record: Record, names: Names) -> Figure | None:
+    """The held-out predictions against the measured values."""
     if not ((own := record.selection) and (found := _held_out(own))):
         return None
     title = f"Held-out rows at k = {record.choice.k}"

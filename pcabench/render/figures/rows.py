@@ -17,18 +17,7 @@ from matplotlib.ticker import NullLocator
 from pcabench.arrays import Cells, Floats
 from pcabench.messages import counted
 from pcabench.render.figures import style
-from pcabench.render.figures.names import Names
-from pcabench.render.figures.style import (
-    ALARM,
-    BLUE,
-    GREY,
-    INK,
-    LABEL_BOX,
-    MARKERS,
-    PALE,
-    draw_arrows,
-    place_names,
-)
+from pcabench.render.figures.style import ALARM, BLUE, GREY, INK, LABEL_BOX, MARKERS, PALE, Names
 from pcabench.render.points import FEW_COLOURS, Amounts, Levels, palette
 from pcabench.render.tables.loadings import basis_phrase, used_features
 from pcabench.render.words import ROW_AXIS, component_title
@@ -115,8 +104,10 @@ def scatter(record: Record, names: Names) -> Figure:
     axes.margins(0.07)
     figure = style.titled(axes, title, key, key_title)
     named = list(range(len(xy))) if names_all else flagged[:_OUTLIERS_NAMED_IN_A_CLOUD]
-    dots, labels = np.vstack([xy, draw_arrows(axes, tips, INK)]), map(names.row, named)
-    place_names(axes, np.vstack([tips, xy[named]]), [*features, *labels], dots, bold=len(tips))
+    dots, labels = np.vstack([xy, style.draw_arrows(axes, tips, INK)]), map(names.row, named)
+    style.place_names(
+        axes, np.vstack([tips, xy[named]]), [*features, *labels], dots, bold=len(tips)
+    )
     return figure
 
 
@@ -130,6 +121,7 @@ def _label_centres(axes: Axes, xy: Floats, colouring: Levels, names: Names) -> N
 
 
 def circle(record: Record, names: Names) -> Figure | None:
+    """The circle of correlations: an arrow for each feature, in the first two components."""
     if record.loadings is None or record.choice.k < 2:
         return None
     used = used_features(record)
@@ -150,7 +142,9 @@ def circle(record: Record, names: Names) -> Figure | None:
         ends = np.argsort(np.hstack([tips, -tips]), axis=0, kind="stable")[:_ARROWS_OF_MANY]
         used, tips = used[np.unique(ends)], tips[np.unique(ends)]
     figure = style.titled(axes, title)
-    place_names(axes, tips, names.features(used.tolist()), draw_arrows(axes, tips, BLUE))
+    style.place_names(
+        axes, tips, names.features(used.tolist()), style.draw_arrows(axes, tips, BLUE)
+    )
     return figure
 
 
@@ -193,7 +187,7 @@ def outliers(record: Record, names: Names) -> Figure | None:
         title += f", and {len(limits.test_rows):,} among {record.data.test_rows:,} test rows"
     figure = style.titled(axes, f"{title} ({len(xy):,} shown)" if points.is_sample else title, key)
     named = flagged[:_MOST_NAMED_OUTLIERS]
-    place_names(axes, xy[named], [names.row(at) for at in named], xy)
+    style.place_names(axes, xy[named], [names.row(at) for at in named], xy)
     return figure
 
 

@@ -9,8 +9,7 @@ from matplotlib.lines import Line2D
 from pcabench.messages import shortened
 from pcabench.models import models_for
 from pcabench.render.figures import style
-from pcabench.render.figures.names import Names
-from pcabench.render.figures.style import BLUE, GREY, INK, ORANGE
+from pcabench.render.figures.style import BLUE, GREY, INK, ORANGE, Names
 from pcabench.render.words import scaling_phrase, sentence_case, varied_params
 from pcabench.search.results import Candidate
 from pcabench.search.selection import Selection
@@ -165,6 +164,7 @@ def _rivals(
 
 
 def models(record: Record, names: Names) -> Figure | None:
+    """Each model's best score, with PCA and without."""
     selection = record.selection
     if selection is None or (len(selection.models) == 1 and not selection.rivals):
         return None

@@ -1,20 +1,27 @@
-"""The look, the layout and the axes that all figures share."""
+"""What all figures share: the look, the axes, and names that their font can draw."""
 
 import textwrap
-from collections.abc import Mapping, Sequence
+import unicodedata
+from collections.abc import Iterable, Mapping, Sequence
+from contextlib import suppress
 from functools import partial
 from typing import cast
 
 import numpy as np
 import textalloc
+from matplotlib import font_manager
 from matplotlib.artist import Artist
 from matplotlib.axes import Axes
 from matplotlib.figure import Figure
+from matplotlib.ft2font import FT2Font
 from matplotlib.lines import Line2D
 from matplotlib.ticker import FuncFormatter, LogLocator, MaxNLocator, NullLocator
+from rich.cells import cell_len
 
 from pcabench.arrays import Cells, Floats
-from pcabench.render.points import FEW_COLOURS, palette
+from pcabench.messages import printable, shortened
+from pcabench.render.points import FEW_COLOURS, Levels, Points, named, palette, row_words
+from pcabench.render.words import model_name
 from pcabench.study.record import Record
 
 WIDTH = 7.2
@@ -26,6 +33,8 @@ MARKERS = "os^DvP<X>*p"
 LABEL_BOX = {"facecolor": "white", "alpha": 0.7, "edgecolor": "none", "pad": 0.6}
 _MOST_MARKERS = 40
 _MOST_TICKS = 40
+_WIDTH = 26
+_DEFAULT_FAMILY = "DejaVu Sans"
 
 
 def new_axes(height: float, width: float = WIDTH) -> Axes:
@@ -172,6 +181,7 @@ def mark_k(axes: Axes, k: int) -> Line2D:
 
 
 def ring(axes: Axes, x: float, y: float) -> Line2D:
+    """Draw a ring around the chosen point."""
     (line,) = axes.plot(x, y, "o", markersize=10, markerfacecolor="none", color=INK, zorder=5)
     # Whole even at the edge, where it must not push the axes about.
     line.set(clip_on=False, in_layout=False)
@@ -216,3 +226,87 @@ def place_names(axes: Axes, xy: Floats, names: Sequence[str], dots: Floats, bold
         nbr_candidates=400,
         bbox=LABEL_BOX,
     )
+
+
+def users_text(record: Record, points: Points) -> list[str]:
+    """Every name of the user's that a figure may show."""
+    data, rows = record.data, points.rows
+    titles = [data.target or "", *(each.title for each in points.colourings)]
+    models = record.selection.models if record.selection else []
+    cells = [*(rows.ids or ()), *(rows.colors or ()), *(rows.groups or ())]
+    return [*data.feature_names, *data.class_names, *titles, *rows.variables, *models, *cells]
+
+
+def find_fonts(names: Iterable[str]) -> tuple[list[str], set[str]]:
+    """Installed font families that cover the names, and the characters that none has."""
+    foreign = printable("".join(name for name in names if not name.isascii()))
+    lacking = {char for char in set(foreign) if unicodedata.category(char) != "Cf"}
+    families = [_DEFAULT_FAMILY]
+    fonts = (font for font in font_manager.fontManager.ttflist if "Last Resort" not in font.name)
+    regular = [font for font in fonts if font.style == "normal" and font.weight == 400]
+    regular.sort(key=lambda f: (f.name != _DEFAULT_FAMILY, "Sans" not in f.name, f.name))
+    for font in regular:
+        if not lacking:
+            break
+        # The font list is cached, and may name a file that is gone.
+        with suppress(OSError, RuntimeError):
+            face = FT2Font(font.fname)
+            if covered := {char for char in lacking if face.get_char_index(ord(char))}:
+                families.append(font.name)
+                lacking -= covered
+    return list(dict.fromkeys(families)), lacking
+
+
+class Names:
+    """The user's names, fit to draw. One with an `undrawable` character becomes its number."""
+
+    def __init__(self, record: Record, points: Points, undrawable: set[str]) -> None:
+        self._record, self._undrawable = record, undrawable
+        self.points = points
+        self.target = self.fitted(named(record.data.target, "target"), "target")
+
+    def fitted(self, name: str, otherwise: str) -> str:
+        """The name cut to fit, or `otherwise` if the font cannot draw it."""
+        name = printable(name)
+        # East Asian characters are twice as wide.
+        width = _WIDTH * len(name) // max(cell_len(name), len(name), 1)
+        return otherwise if self._undrawable & set(name) else shortened(name, width)
+
+    def features(self, indices: Iterable[int]) -> list[str]:
+        return self._distinct(self._record.data.feature_names, indices, "feature")
+
+    def classes(self) -> list[str]:
+        names = self._record.data.class_names
+        return self._distinct(names, range(len(names)), "class")
+
+    def levels(self, colouring: Levels) -> list[str]:
+        kind = "class" if colouring.names == self._record.data.class_names else "value"
+        return self._distinct(colouring.names, range(len(colouring.names)), kind)
+
+    def variable(self, name: str, at: int) -> str:
+        is_target = name == self._record.data.target
+        return self.target if is_target else self.fitted(name, f"variable {at + 1}")
+
+    def model(self, name: str) -> str:
+        selection = self._record.selection
+        return self.fitted(model_name(selection, name) if selection else name, "your model")
+
+    def row(self, at: int) -> str:
+        """The name of one of the points."""
+        ids, place = self.points.rows.ids, self.points.place(at)
+        if not ids or (name := self.fitted(ids[at], "")) == "":
+            return place
+        return name if ids.count(ids[at]) == 1 else f"{name}, {place}"
+
+    def numbered_rows(self, numbers: list[int], *, in_test_file: bool) -> list[str]:
+        """These rows' names if the points hold them all, and otherwise their numbers."""
+        positions = self.points.positions(in_test_file=in_test_file)
+        if positions.keys() >= set(numbers):
+            return [self.row(positions[number]) for number in numbers]
+        return [row_words(number, in_test_file=in_test_file) for number in numbers]
+
+    def _distinct(self, names: list[str], indices: Iterable[int], kind: str) -> list[str]:
+        short = {at + 1: self.fitted(names[at], f"{kind} {at + 1}") for at in indices}
+        if len(set(short.values())) < len(short):
+            return [f"{number}: {name}" for number, name in short.items()]
+        return list(short.values())

@@ -8,8 +8,7 @@ from matplotlib.lines import Line2D
 
 from pcabench.pca.fitted import FittedPCA
 from pcabench.render.figures import style
-from pcabench.render.figures.names import Names
-from pcabench.render.figures.style import BLUE, GREY, INK, RED
+from pcabench.render.figures.style import BLUE, GREY, INK, RED, Names
 from pcabench.render.tables.loadings import MOST_COMPONENTS, chosen_phrase
 from pcabench.render.words import component_name, rotation_of, scaling_phrase, variance_share
 from pcabench.search.inference import ALPHA

@@ -125,7 +125,7 @@ def test_a_huge_offset_changes_nothing(width, kernel):
     points, labels, test = sample()
     near = solvers.fit_and_predict(Trial(points, labels, test), **options(kernel=kernel))
     far = solvers.fit_and_predict(Trial(points + 1e9, labels, test + 1e9), **options(kernel=kernel))
-    np.testing.assert_equal(vars(far[0]), vars(near[0]))
+    np.testing.assert_equal(far[0]._asdict(), near[0]._asdict())
 
 
 @pytest.mark.parametrize(("kernel", "size"), [("linear", 1e9), ("linear", 1e30), ("poly", 1e60)])
