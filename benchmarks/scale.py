@@ -21,7 +21,7 @@ pandas.read_csv(sys.argv[1])
 print(time.perf_counter() - start)
 """
 READ_WITH_PCABENCH = """
-import json, sys, time, bs4, clevercsv, pandas
+import json, sys, time, bs4, pandas
 from pcabench.checks.plan import checked_rows
 from pcabench.schema.loading import read_tables
 from pcabench.settings.data import Inputs, Supplied
