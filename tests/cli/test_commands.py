@@ -233,3 +233,12 @@ def test_a_terminal_shows_progress_and_ctrl_c_stops_cleanly(arguments):
     os.close(ours)
     assert (running.returncode, output) == (130, b"")
     assert b"Traceback" not in shown
+
+
+@pytest.mark.parametrize("command", ["run", "compare"])
+def test_help_at_80_columns_cuts_nothing_and_gives_a_switch_no_type(command):
+    arguments = [sys.executable, "-m", "pcabench", *command.split(), "--help"]
+    environment = os.environ | {"COLUMNS": "80", "TERMINAL_WIDTH": "80"}
+    text = subprocess.run(arguments, capture_output=True, env=environment).stdout.decode()
+    assert max(map(len, text.splitlines())) == 80
+    assert not any(mark in text for mark in ("<bool>", "…"))
