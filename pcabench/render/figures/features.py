@@ -186,7 +186,7 @@ def sample(record: Record, _: Names) -> Figure | None:
     titles = {name: wrapped(scaling_phrase(name), 26) for name in pictures}
     extra_lines = max(title.count("\n") for title in titles.values())
     width = max(4.0, min(WIDTH, 2.2 * columns))
-    panels = new_panels(len(pictures), columns, 2.5 + 0.14 * extra_lines, width)
+    panels = new_panels(len(pictures), columns, 2.9 + 0.14 * extra_lines, width)
     for axes, (name, values) in zip(panels, pictures.items(), strict=True):
         count = row.becomes.get(name, 1)
         becomes = f"{row.commonest_value:g} becomes {counted(count, 'value')}"
