@@ -182,4 +182,5 @@ def _checked_name(key: object, taken: list[str]) -> str:
 
 
 def _is_taken(name: str, taken: list[str]) -> bool:
-    return name in ("all", *taken, *(model.name for model in MODELS))
+    # "forest" is the obvious name for a user's own, and then stands for that.
+    return name in ("all", *taken, *(model.name for model in MODELS if model.name != "forest"))

@@ -29,7 +29,7 @@ from pcabench.store.model_npz import model_beside
 from pcabench.store.pipeline import build_pipeline
 from pcabench.store.result_json import to_json
 from pcabench.store.text import as_text
-from pcabench.store.views import choice_view, setting_view
+from pcabench.store.views import choice_view, picked_view
 from pcabench.study.record import Record
 from pcabench.study.run import Study
 
@@ -49,6 +49,7 @@ class Setting:
     params: dict[str, str | int | float] | None = field(hash=False)
     score: float | None
     whiten: bool | None
+    uses_pca: bool
 
 
 @dataclass(frozen=True)
@@ -96,7 +97,9 @@ class FittedModel:
 
     def __repr__(self) -> str:
         basis, estimator = self._fitted.basis, self._fitted.estimator
-        parts = [basis.recipe.recipe.words, counted(basis.pca.rank, "component")]
+        uses_pca = not estimator or estimator.uses_pca
+        parts = [basis.recipe.recipe.words]
+        parts += [counted(basis.pca.rank, "component") if uses_pca else "no PCA"]
         parts += [estimator.model.words] if estimator else []
         return f"<pcabench model: {'; '.join(parts)}>"
 
@@ -118,6 +121,7 @@ class Result:
     comparisons = _table_of(frames.comparisons_frame)
     loadings = _table_of(frames.loadings_frame)
     correlations = _table_of(frames.correlations_frame)
+    importance = _table_of(frames.importance_frame)
     confusion = _table_of(frames.confusion_frame)
 
     def __init__(self, record: Record, view: Output, origin: Study | Path) -> None:
@@ -139,7 +143,9 @@ class Result:
     def best(self) -> Setting | None:
         """The best score; None without a target."""
         selection = self._record.selection
-        return Setting(**setting_view(selection, selection.best)) if selection else None
+        return (
+            Setting(**picked_view(self._record, selection, selection.best)) if selection else None
+        )
 
     @property
     def validation(self) -> Validation | None:

@@ -6,6 +6,7 @@ from numbers import Integral
 from typing import Any, Literal, Self
 
 import numpy as np
+import pandas as pd
 import scipy
 from numpy.typing import ArrayLike
 from sklearn.base import BaseEstimator, ClassNamePrefixFeaturesOutMixin, TransformerMixin
@@ -18,12 +19,18 @@ from pcabench.api.options import Estimator, Splits, plain_values, settled
 from pcabench.api.result import Result
 from pcabench.arrays import Floats, Matrix, is_sparse
 from pcabench.messages import InputError, Observer
-from pcabench.settings.data import CLASSES_IF_POSSIBLE, Supplied
+from pcabench.schema.new_rows import read_new_rows
+from pcabench.settings.data import CLASSES_IF_POSSIBLE, Reading, Supplied
 from pcabench.settings.experiment import Experiment
 from pcabench.settings.study import SCORE_CRITERIA
 from pcabench.study.run import run_study
 from pcabench.tables.cells import MISSING
+from pcabench.tables.frames import table_from_frame
 from pcabench.tables.matrices import table_from_array
+
+
+def _has_text(X: Any) -> bool:
+    return isinstance(X, pd.DataFrame) and any(each.kind not in "biuf" for each in X.dtypes)
 
 
 def _can_undo(self: "PCACV") -> bool:
@@ -61,13 +68,13 @@ class PCACV(ClassNamePrefixFeaturesOutMixin, TransformerMixin, BaseEstimator):  
     folds: int | str | None = None
     repeats: int | None = None
     metric: str | None = None
-    missing: Literal["error", "impute"] = "error"
+    missing: Literal["error", "impute"] = "impute"
     jobs: int | None = None
     cv: Splits | None = None
     random_state: int | np.random.RandomState | None = 0
 
     def fit(self, X: Any, y: ArrayLike | None = None, groups: ArrayLike | None = None) -> Self:
-        """Run the study, with every column of X as a feature. Without y it has no target."""
+        """Run the study, with X's numbers and categories as features. y may be left out."""
         given = plain_values(self.get_params(deep=False))
         cv, seed = given.pop("cv"), given.pop("random_state")
         seed = seed if isinstance(seed, Integral) else check_random_state(seed).randint(2**31 - 1)
@@ -78,10 +85,14 @@ class PCACV(ClassNamePrefixFeaturesOutMixin, TransformerMixin, BaseEstimator):  
         experiment, estimators, cv = settled(Experiment(), given, cv)
         if self.missing not in ("error", "impute"):
             raise InputError('PCACV drops no rows. Give missing="error" or missing="impute".')
-        features = self._validated(X, ensure_min_samples=2)
-        check_consistent_length(features, y, groups)
-        names = getattr(self, "feature_names_in_", None)
-        table = table_from_array("X", features, experiment, names)
+        if _has_text(X):
+            validate_data(self, X, skip_check_array=True)
+            table = table_from_frame("X", X.reset_index(drop=True), experiment)
+            experiment = replace(experiment, categories="encode")
+        else:
+            X = self._validated(X, ensure_min_samples=2)
+            table = table_from_array("X", X, experiment, getattr(self, "feature_names_in_", None))
+        check_consistent_length(X, y, groups)
         table.has_only_features = True
         if y is not None:
             y = column_or_1d(check_array(y, ensure_2d=False, dtype=None, input_name="y"))
@@ -97,7 +108,9 @@ class PCACV(ClassNamePrefixFeaturesOutMixin, TransformerMixin, BaseEstimator):  
         supplied = Supplied(table, y, groups=groups, cv=cv, estimators=estimators)
         study = run_study(experiment, Observer(), supplied)
         self.result_, loadings = Result(study.record, experiment, study), study.record.loadings
-        self._basis = basis = study.basis.first(study.record.choice.k)
+        dataset = study.plan.data.dataset
+        self._basis = basis = study.basis.first(study.record.choice.k).imputing(dataset)
+        self._schema = dataset.schema if table.written else None
         self.n_components_ = self._n_features_out = basis.pca.rank
         rotation = loadings.score_matrix if loadings else None
         rotation = np.eye(basis.pca.rank) if rotation is None else rotation
@@ -109,7 +122,12 @@ class PCACV(ClassNamePrefixFeaturesOutMixin, TransformerMixin, BaseEstimator):  
     def transform(self, X: Any) -> Floats:
         """Each row's scores on the chosen components."""
         check_is_fitted(self, "components_")
-        coordinates, _, _ = self._basis.place_new(self._validated(X, reset=False))
+        if self._schema is None:
+            features = self._validated(X, reset=False)
+        else:
+            validate_data(self, X, skip_check_array=True, reset=False)
+            features = read_new_rows(self._schema, X, Reading()).features
+        coordinates, _, _ = self._basis.place_new(features)
         if len(refused := np.flatnonzero(~np.isfinite(coordinates).all(axis=1))):
             raise InputError(
                 f"X[{refused[0]}] holds a value that the scaling {self._basis.recipe.recipe.name} "
@@ -119,7 +137,7 @@ class PCACV(ClassNamePrefixFeaturesOutMixin, TransformerMixin, BaseEstimator):  
 
     @available_if(_can_undo)  # type: ignore[untyped-decorator]
     def inverse_transform(self, X: Any) -> Floats:
-        """Rows in the units of the input, rebuilt from their scores."""
+        """Rows in the input's units, rebuilt from their scores. A category gives its levels."""
         check_is_fitted(self, "components_")
         basis, coordinates = self._basis, check_array(X, dtype=np.float64)
         if (width := coordinates.shape[1]) != basis.pca.rank:

@@ -24,7 +24,7 @@ def with_metric(given: Experiment, dataset: Dataset) -> tuple[Experiment, list[N
             "--metric balanced, or name two with --keep-labels."
         )
     share = sizes.max() / sizes.sum()
-    if given.metric or not given.preset.weighs_rare_classes or share <= DOMINANT_CLASS:
+    if given.metric or not given.defaults.weighs_rare_classes or share <= DOMINANT_CLASS:
         return given, []
     fairer, largest = fairer_metric(classes), quoted(dataset.class_names[sizes.argmax()])
     why = f"{share:.1%} of the rows are {largest}"

@@ -4,7 +4,8 @@ from collections.abc import Callable, Container, Iterable, Iterator, Mapping, Se
 from dataclasses import replace
 from typing import Any
 
-from pcabench.messages import InputError, Note, listed, quoted
+from pcabench.checks.kinds import facts_of, kind_of
+from pcabench.messages import InputError, Note, listed, printable, quoted
 from pcabench.models import MODELS, models_for
 from pcabench.models.base import Model
 from pcabench.pca.rules import RULES
@@ -25,8 +26,7 @@ def help_words() -> dict[str, str]:
     """The registered steps, criteria, models and metrics, as the help lists them."""
 
     def by_task(names: Callable[[str], Iterable[str]]) -> str:
-        lists = {task: ", ".join(names(task)).replace(",", " (default),", 1) for task in _TARGETS}
-        return ". ".join(f"For {_TARGETS[task]}: {lists[task]}" for task in lists)
+        return ". ".join(f"For {_TARGETS[task]}: {', '.join(names(task))}" for task in _TARGETS)
 
     return {
         "steps": ", ".join(spellings()),
@@ -57,14 +57,10 @@ def check_settings(experiment: Experiment, own_models: Container[str] = ()) -> E
 
 
 def for_reading(given: Experiment, estimators: Mapping[str, Any]) -> Experiment:
-    """The experiment, with what its preset and its options say of how to take the table."""
+    """The experiment, with what its options say of how to take the table."""
     wants_classes = given.classify and not given.task and _needs_classes(given, estimators)
-    return replace(
-        given,
-        task=CLASSES_IF_POSSIBLE if wants_classes else given.task,
-        categories=given.categories or given.preset.categories,
-        missing=given.missing or given.preset.missing,
-    )
+    task = CLASSES_IF_POSSIBLE if wants_classes else given.task
+    return replace(given, task=task, missing=given.missing or "impute")
 
 
 def _needs_classes(given: Experiment, estimators: Mapping[str, Any]) -> bool:
@@ -93,9 +89,12 @@ def _needs_classes(given: Experiment, estimators: Mapping[str, Any]) -> bool:
 
 def decided(given: Experiment, dataset: Dataset) -> Experiment:
     """The experiment with every open option filled in, from the preset and the table."""
-    task, preset, schema = dataset.task, given.preset, dataset.schema
-    if task is None and given.classify:
-        _refuse_what_needs_a_target(given)
+    if (task := dataset.task) is None:
+        if given.classify:
+            _refuse_what_needs_a_target(given)
+        # A search for the model needs scores to choose by.
+        given = replace(given, preset="schema-1" if given.defaults.is_schema_1 else "named")
+    preset, facts = given.defaults, facts_of(dataset)
     metric = METRICS[given.metric or metrics_for(task or "classify")[0]]
     if task:
         instead = f"--metric {metrics_for(task)[0]}"
@@ -107,28 +106,25 @@ def decided(given: Experiment, dataset: Dataset) -> Experiment:
             (given.confusion, "--confusion", "classify", "--out for the residuals"),
         ):
             _require_task(option, own_task if is_given else task, task, other)
-    else:
-        # A wider search needs scores to choose by.
-        preset = Experiment().preset
     criterion = given.criterion or (
         None if given.components else "accuracy" if task else "parallel"
     )
-    recalls, has_curves = criterion == NEIGHBOURS, dataset.has_curves and not dataset.is_sparse
-    scalings = (NO_STEPS,) if recalls else preset.scaling + preset.curve_scaling * has_curves
+    recalls, suited = criterion == NEIGHBOURS, preset.scaling.get(kind_of(dataset))
+    scalings = (NO_STEPS,) if recalls else suited or preset.scaling["numbers"]
     neighbours = study.NEIGHBORS_TO_RECALL if recalls else study.DEFAULT_NEIGHBORS
-    whiten = preset.whiten if given.whiten is None else given.whiten
+    whiten = given.whiten if given.whiten is not None or preset.whiten == "both" else preset.whiten
     return replace(
         given,
+        preset=given.preset_name,
         task=task,
         classify=task is not None,
-        categories=given.categories or ("encode" if schema.encode else "drop"),
-        missing="impute" if schema.impute else "error" if given.missing == "error" else "drop",
+        categories=given.categories or ("encode" if dataset.schema.encode else "drop"),
         scaling=tuple(parse_recipes(given.scaling or scalings)),
         criterion=criterion,
         threshold=given.threshold or study.DEFAULT_THRESHOLDS.get(criterion or ""),
         tolerance=metric.default_tolerance if given.tolerance is None else given.tolerance,
         whiten=whiten,
-        model=given.model or preset.model,
+        model=given.model or tuple(each.name for each in preset.models if each.when <= facts),
         C=tuple(sorted(given.C or preset.C)),
         gamma=given.gamma or ("auto" if whiten else "scale",),
         neighbors=given.neighbors or (neighbours,),
@@ -155,11 +151,11 @@ def named_models(
     offered = models_for(task)
     models: dict[str, Model] = {}
     instead = f"--model {listed(offered, joiner='or')}"
-    for name in names or list(offered)[:1]:
+    for name in names:
         if name in own:
             model = own[name]
         elif (word := values.word(name)) == "all":
-            models |= {n: m for n, m in offered.items() if not (is_sparse and m.finds_components)}
+            models |= {n: m for n, m in offered.items() if not (is_sparse and m.needs_dense)}
             continue
         else:
             model = offered.get(word) or next(each for each in MODELS if each.name == word)
@@ -181,9 +177,9 @@ def _require_task(what: str, own_task: str, task: str, instead: str) -> None:
 def unused_options(settings: Experiment, models: Mapping[str, Model]) -> Iterator[Note]:
     """Notes on the options that no model takes."""
     taken = {option for model in models.values() for option in model.options}
-    taken |= {"class_weight", "neighbors"} if settings.criterion == NEIGHBOURS else {"class_weight"}
+    taken |= {"class_weight", "seed", *["neighbors"] * (settings.criterion == NEIGHBOURS)}
     # What C, neighbors and gamma become when they are not given.
-    usual = settings.preset.C, (study.DEFAULT_NEIGHBORS,), ("auto",), ("scale",)
+    usual = settings.defaults.C, (study.DEFAULT_NEIGHBORS,), ("auto",), ("scale",)
     idle = listed(
         flag(option)
         for option in dict.fromkeys(option for model in MODELS for option in model.options)
@@ -192,6 +188,27 @@ def unused_options(settings: Experiment, models: Mapping[str, Model]) -> Iterato
     )
     if idle and models:
         yield Note("option-unused", f"{idle} had no effect, as no model of --model takes it.")
-    unweighted = listed(each.words for each in models.values() if not each.weighs_classes)
-    if settings.class_weight and unweighted:
-        yield Note("option-unused", f"--class-weight had no effect on {unweighted}.")
+
+
+def usable_models(
+    models: dict[str, Model], typed: Sequence[str], settings: Experiment, rows: int
+) -> tuple[dict[str, Model], list[Note]]:
+    """The models that can run as asked on so many training rows. A `typed` one must."""
+    usable, notes, preset = {}, [], settings.defaults
+    for name, model in models.items():
+        needed, is_typed = max(map(model.least_rows, model.grid(settings))), name in typed
+        problem = fix = ""
+        if needed > rows:
+            problem = f"needs {needed:,} training rows, and a split has {rows:,}"
+            fix = f"Lower --{model.options[0]} to {rows} or less."
+        elif settings.class_weight and not (model.weighs_classes or preset.is_schema_1):
+            problem, fix = "takes no --class-weight", "Leave one of them out."
+        elif rows > preset.entrant(name).most_rows and not is_typed:
+            problem = f"is slow on {rows:,} rows; --model {name} tries it"
+        if not problem:
+            usable[name] = model
+        elif is_typed:
+            raise InputError(f"The model {printable(name)} {problem}. {fix}")
+        else:
+            notes.append(Note("model-skipped", f"Left out {model.words}, which {problem}."))
+    return usable, notes

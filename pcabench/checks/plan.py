@@ -7,6 +7,7 @@ import numpy as np
 
 from pcabench.checks import misreads, options
 from pcabench.checks.classes import check_classes, with_metric
+from pcabench.checks.kinds import facts_of
 from pcabench.checks.leaks import find_leaks, identifier_codes, shared_across_splits
 from pcabench.checks.quirks import with_quirks
 from pcabench.messages import InputError, Note, listed
@@ -19,6 +20,7 @@ from pcabench.schema.roles import Roles, assign_roles
 from pcabench.search.metrics import METRICS
 from pcabench.search.resampling import Resampling, Split, plan_resampling
 from pcabench.search.space import SearchSpace
+from pcabench.settings import values
 from pcabench.settings.data import Supplied
 from pcabench.settings.experiment import Experiment
 from pcabench.steps.recipe import parse_recipes
@@ -39,7 +41,7 @@ class Plan(NamedTuple):
 
 def check(tables: Tables, experiment: Experiment, given: Supplied, pool: Pool) -> Plan:
     """The plan of a study, or an error that says why the tables allow none."""
-    whole, roles = checked_rows(tables)
+    whole, roles = checked_rows(tables, blank_is_level=experiment.defaults.is_schema_1)
     data, held_back = whole, list[Note]()
     if experiment.validate or given.validate is not None:
         if whole.dataset.task is None:
@@ -63,7 +65,10 @@ def check(tables: Tables, experiment: Experiment, given: Supplied, pool: Pool) -
     resampling = plan_resampling(dataset, settings, space.models, splits)
     if dataset.task and dataset.labels is not None:
         notes += check_classes(dataset.labels, dataset, resampling)
-    rows = resampling.slow_rows
+    rows, typed = resampling.slow_rows, [*experiment.model, *map(values.word, experiment.model)]
+    models, more = options.usable_models(space.models, typed, settings, resampling.fewest_rows)
+    space = replace(space, models=models, settings=replace(settings, model=tuple(models)))
+    notes += more
     if slow := listed(model.words for rival, model in space.rivals if rows > rival.most_rows):
         message = f"The second opinion skips the {slow}, as {rows:,} rows make it slow."
         notes.append(Note("sweep-capped", f"{message} Lower --max-train-rows to get it."))
@@ -75,13 +80,13 @@ def check(tables: Tables, experiment: Experiment, given: Supplied, pool: Pool) -
 
 # Guesses look at cells such as 1e308 and inf before those are refused by name.
 @np.errstate(all="ignore")
-def checked_rows(tables: Tables) -> tuple[Prepared, Roles]:
+def checked_rows(tables: Tables, *, blank_is_level: bool = False) -> tuple[Prepared, Roles]:
     """The usable rows, with warnings of a layout or a column that is not what it seems."""
     train, settings = tables.parts[0], tables.options
     try:
         if train.rows < 2:
             raise InputError(f"{train.source} has only 1 row of numbers. PCA needs one per sample.")
-        roles = assign_roles(train, settings)
+        roles = assign_roles(train, settings)._replace(blank_is_level=blank_is_level)
         if not (settings.features or train.matrix_columns):
             misreads.refuse_square_matrix(train, roles)
         data = prepare(tables, roles)
@@ -101,8 +106,8 @@ def checked_rows(tables: Tables) -> tuple[Prepared, Roles]:
 
 
 def _space(settings: Experiment, dataset: Dataset, given: Supplied) -> SearchSpace:
-    recipes = parse_recipes(settings.scaling, impute=settings.missing == "impute")
-    recipes = {name: each.along(dataset.schema.segments) for name, each in recipes.items()}
+    schema, recipes = dataset.schema, parse_recipes(settings.scaling, impute=dataset.has_missing)
+    recipes = {n: each.along(schema.segments, schema.level_features) for n, each in recipes.items()}
     if (task := dataset.task) is None:
         return SearchSpace(replace(settings, model=()), recipes, {}, None, [], dataset.is_sparse)
     own: dict[str, Model] = {}
@@ -111,8 +116,8 @@ def _space(settings: Experiment, dataset: Dataset, given: Supplied) -> SearchSpa
 
         own[name] = Custom(name, estimator, settings.seed, dataset.class_names)
     models = options.named_models(settings.model, task, own, dataset.is_sparse)
-    kind = {task, "sparse" if dataset.is_sparse else "dense"}
-    wanted = (each for each in settings.preset.rivals if settings.baselines and each.when <= kind)
+    kind = facts_of(dataset)
+    wanted = (each for each in settings.defaults.rivals if settings.baselines and each.when <= kind)
     rivals = [(each, rivals_for(task)[each.model]) for each in wanted]
     settings, metric = replace(settings, model=tuple(models)), METRICS[settings.metric or ""]
     return SearchSpace(settings, recipes, models, metric, rivals, dataset.is_sparse)

@@ -70,7 +70,7 @@ def _print_version(wanted: bool) -> None:
 
 
 _switch = partial(typer.Option, metavar="")
-_CHANCES = _switch("--probabilities", help="Add each class's probability, or else a margin.")
+_CHANCES = _switch("--probabilities", help="Add each class's probability.")
 _STRICT = _switch(
     "--strict", help="Also exit 1 on any fall beyond the tolerance, a new doubt, or no comparison."
 )

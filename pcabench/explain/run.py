@@ -2,22 +2,20 @@
 
 from dataclasses import dataclass, field, replace
 
-import numpy as np
-
-from pcabench.arrays import Floats
 from pcabench.explain import caveats, profiles
 from pcabench.explain.associations import Association, associations
 from pcabench.explain.components import Axes, ChosenBasis
+from pcabench.explain.importance import Importance, find_importance
 from pcabench.explain.loadings import Loadings, find_loadings
 from pcabench.explain.outliers import Outliers, RowDiagnostics, diagnose_rows, outlier_notes
 from pcabench.explain.profiles import Curves, Profiles, Sample
 from pcabench.messages import Note
-from pcabench.models.base import LinearRule, Resources
+from pcabench.models.base import LinearRule
 from pcabench.pca.adequacy import Adequacy, judge_adequacy
+from pcabench.predict.refit import Refitter
 from pcabench.predict.validation import unlike_training
 from pcabench.schema.dataset import Annotations
 from pcabench.search.resampling import Resampling
-from pcabench.search.results import Candidate
 from pcabench.search.run import Search
 from pcabench.steps.recipe import NO_STEPS
 from pcabench.threads import Pool
@@ -39,15 +37,22 @@ class Explanation:
     associations: list[Association] = field(default_factory=list)
     loadings: Loadings | None = None
     profiles: Profiles | None = None
+    importance: list[Importance] = field(default_factory=list)
 
 
 def explain(
-    chosen: ChosenBasis, search: Search, annotations: Annotations, splits: Resampling, pool: Pool
+    chosen: ChosenBasis,
+    search: Search,
+    annotations: Annotations,
+    splits: Resampling,
+    pool: Pool,
+    refitter: Refitter | None,
 ) -> tuple[Explanation, list[Note]]:
     """The explanation of the choice, and notes on what stands out in it."""
     dataset, selection, settings = chosen.dataset, search.selection, search.space.settings
     scaling, k, pca = search.scaling, search.k, search.pcas[search.scaling]
     suitability = pool.submit(judge_adequacy, dataset.training, search.bases)
+    importance = refitter and pool.submit(find_importance, refitter)
     rows, outliers, odd_columns = diagnose_rows(chosen, annotations, splits, settings.seed, pool)
     is_image, wrong = bool(settings.image), profiles.held_out_predictions(selection, rows)[1]
     described = pool.submit(profiles.describe_profiles, chosen, rows, wrong, odd_columns, is_image)
@@ -70,20 +75,18 @@ def explain(
         rows=loadings.rotated_rows(rows),
         outliers=outliers,
         curves=profiles.describe_curves(dataset, chosen.pca.recipe),
-        coefficients=_coefficients(chosen, selection.chosen, points) if selection else None,
+        coefficients=_coefficients(refitter) if refitter else None,
         own_components=chosen.own_axes(),
         associations=tracked,
         loadings=loadings,
         profiles=described.result(),
+        importance=importance.result() if importance else [],
     )
     return explanation, notes
 
 
-def _coefficients(chosen: ChosenBasis, setting: Candidate, points: Floats) -> list[float] | None:
-    dataset, basis = chosen.dataset, chosen.whole.first(chosen.k)
-    if dataset.values is None or not isinstance(chosen.model, LinearRule):
+def _coefficients(refitter: Refitter) -> list[float] | None:
+    if refitter.model.task != "regress" or not isinstance(refitter.model, LinearRule):
         return None
-    spreads, cut = np.sqrt(basis.pca.eigenvalues) if setting.whiten else 1.0, dataset.train_rows
-    asked = points[:cut] / spreads, dataset.values[:cut], setting.params, Resources("sklearn", 0)
-    slopes = (chosen.model.fit(*asked)["weights"] / spreads)[None] @ basis.pca.components
-    return list(basis.recipe.widened(slopes)[0].tolist())
+    terms = refitter.estimator.on_columns(refitter.whole)
+    return terms and list(refitter.whole.recipe.widened(terms.weights.T)[0].tolist())

@@ -2,12 +2,13 @@
 
 from pcabench.models import knn, linear
 from pcabench.models.base import Model
+from pcabench.models.forest import Forest
 from pcabench.models.logistic import Logistic
 from pcabench.models.svm.models import Svc, Svr
 
-# Each task's first is its default.
 MODELS: list[Model] = [Svc(), linear.Lda(), knn.Knn("classify"), Logistic(), linear.PlsDa()]
 MODELS += [linear.Linear(), Svr(), knn.Knn("regress"), linear.Ridge(), linear.Pls()]
+MODELS += [Forest("classify"), Forest("regress")]
 
 
 def models_for(task: str) -> dict[str, Model]:

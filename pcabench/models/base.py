@@ -18,8 +18,10 @@ from pcabench.steps.base import SklearnSpec
 Params = Mapping[str, Any]
 Grid = Sequence[Params]
 Predictor = Callable[[Floats], Cells]
-Response = Literal["labels", "margins", "probabilities"]
-"""A margin is above 0 for the second of two classes. Each trained class has a probability."""
+Response = Literal["labels", "margins", "probabilities", "evidence"]
+"""A margin is above 0 for the second of two classes. The last two have a column for each trained
+class: a model without probabilities gives evidence, which is calibrated into them.
+"""
 
 
 class Trial(NamedTuple):
@@ -89,6 +91,11 @@ class Model(ABC):
     task: str
     options: tuple[str, ...] = ()
     """The settings that it takes. Every combination of their values, if they are set, is tried."""
+    complexity = 1
+    """0 for a linear model. Within the tolerance, a search for the model takes the lowest."""
+    wants_pca = True
+    """False where it does best on the columns themselves, and whatever their units."""
+    has_probabilities = True
     is_slow = True
     """Whether --max-train-rows applies."""
     minds_whitening = True
@@ -105,10 +112,20 @@ class Model(ABC):
     def weighs_classes(self) -> bool:
         return "class_weight" in self.options
 
+    @property
+    def needs_dense(self) -> bool:
+        """Whether it is meant for the columns themselves, which a sparse table does not give."""
+        return self.finds_components or not self.wants_pca
+
     def grid(self, settings: Models) -> list[Params]:
-        given = {name: each for name in self.options if (each := getattr(settings, name))}
+        values = {name: getattr(settings, name) for name in self.options}
+        given = {name: each for name, each in values.items() if each not in (None, ())}
         lists = [each if isinstance(each, tuple) else (each,) for each in given.values()]
-        return [dict(zip(given, values, strict=True)) for values in product(*lists)]
+        return [dict(zip(given, each, strict=True)) for each in product(*lists)]
+
+    def within(self, params: Params, shape: tuple[int, int], cells: float) -> Params:
+        """Parameters for a table of this shape, which cost no more than so many `cells` would."""
+        return params
 
     def least_rows(self, params: Params) -> int:
         return 2
@@ -141,6 +158,9 @@ class Model(ABC):
         """What a fitted scikit-learn estimator says of the points."""
         if response == "labels":
             return np.ravel(fitted.predict(points))
+        if response == "evidence":
+            values = np.asarray(fitted.decision_function(points), np.float64)
+            return values if values.ndim == 2 else np.c_[-values, values]
         if response == "margins" and hasattr(fitted, "decision_function"):
             return np.ravel(fitted.decision_function(points)).astype(np.float64)
         chances = np.asarray(fitted.predict_proba(points), np.float64)
@@ -169,6 +189,8 @@ def responded(evidence: Floats, classes: Ints, response: Response) -> Cells:
         return np.asarray(classes[evidence.argmax(axis=1)])
     if response == "margins":
         return evidence[:, 1] - evidence[:, 0]
+    if response == "evidence":
+        return evidence
     from scipy.special import softmax  # Only probabilities need it.
 
     return np.asarray(softmax(evidence, axis=1))
@@ -177,6 +199,7 @@ def responded(evidence: Floats, classes: Ints, response: Response) -> Cells:
 class LinearRule(Model):
     """A model whose state is a `centre`, `weights`, `intercepts` and any `classes`."""
 
+    complexity = 0
     is_slow = False
 
     def predictor(self, state: State, params: Params, resources: Resources) -> Predictor:

@@ -32,6 +32,7 @@ class Custom(Model):
                 f"model: {quoted(name)} is no scikit-learn classifier or regressor. Give an "
                 "instance of one, such as RandomForestClassifier()."
             ) from None
+        self.has_probabilities = hasattr(self._estimator, "predict_proba")
         # An estimator without a seed would give other scores in each run.
         unset = (key for key, value in self._estimator.get_params().items() if value is None)
         unseeded = [key for key in unset if key.endswith("random_state")]
@@ -80,7 +81,7 @@ class Custom(Model):
             raise InputError("An estimator needs decision_function or predict_proba to rank rows.")
         # It sorts the labels in its own way.
         found, order = super().ask(fitted, points, response), self._coded(fitted.classes_).argsort()
-        return found[:, order] if response == "probabilities" else -found if order[0] else found
+        return found[:, order] if found.ndim == 2 else -found if order[0] else found
 
     def _named(self, targets: Cells) -> Cells:
         return self._labels[targets] if len(self._labels) else targets

@@ -198,6 +198,7 @@ class PlsDa(Pls):
     """Regresses a column of 0 and 1 for each class, and predicts the class of the largest."""
 
     words = "PLS-DA"
+    has_probabilities = False
     task = "classify"
 
     def sklearn_spec(self, params: Params) -> SklearnSpec:

@@ -27,6 +27,11 @@ class Basis:
     def first(self, k: int) -> "Basis":
         return replace(self, pca=self.pca.first(k))
 
+    def imputing(self, dataset: Dataset) -> "Basis":
+        """A copy that fills the missing cells of new rows, unless --missing says otherwise."""
+        fills = dataset.schema.impute
+        return replace(self, recipe=self.recipe.imputing(dataset.training)) if fills else self
+
     def project(self, features: Matrix, k: int) -> Floats:
         return self.pca.project(self.recipe.transform(features), k)
 

@@ -100,9 +100,9 @@ class FittedPCA:
         running = np.cumsum(self.eigenvalues)
         return float(running[k - 1] / (running[-1] + (self.remaining_variance or 0))) if k else 0.0
 
-    def swept(self, basis: Basis, test_mse: Mapping[int, float | None]) -> "FittedPCA":
-        """A copy with the errors at the swept ks, which are the keys of `test_mse`."""
-        pca, top = basis.pca, max(test_mse)
+    def swept(self, basis: Basis, test_mse: Mapping[int, float | None], k: int) -> "FittedPCA":
+        """A copy with the errors at the ks of `test_mse`, and components for those and for k."""
+        pca, top = basis.pca, max(*test_mse, k)
         mse, kept = pca.training_errors().tolist(), pca.cumulative_variance().tolist()
         errors = tuple(Reconstruction(k, mse[k - 1], test_mse[k], kept[k - 1]) for k in test_mse)
         is_wide = basis.recipe.width > min(pca.rows, _MOST_COLUMNS_FOR_ALL_COMPONENTS)

@@ -10,10 +10,12 @@ from typing import Any, NamedTuple
 import numpy as np
 import pandas as pd
 
-from pcabench.arrays import Bools, Cells, Floats, Ints, Matrix, State, dense
-from pcabench.messages import InputError, Note, Observer, counted, listed, printable, quoted
+from pcabench.arrays import Bools, Cells, Floats, Ints, Matrix, State, dense, rows_of
+from pcabench.messages import InputError, Note, Observer, counted, listed, quoted
+from pcabench.models.base import Response
 from pcabench.predict.model import FittedEstimator, FittedPipeline
 from pcabench.predict.validation import Validation, all_held_out, calibrated, calibration
+from pcabench.schema.dataset import Schema
 from pcabench.schema.new_rows import NewRows, read_new_rows
 from pcabench.settings.data import Reading
 from pcabench.steps.base import Refusal
@@ -130,10 +132,11 @@ def _apply(request: Request, data: Any) -> tuple[pd.DataFrame, Summary]:
     coordinates[~usable] = t2[~usable] = q[~usable] = np.nan
 
     if request.predict and estimator:
-        predicted = fitted.predicted(coordinates[usable])
+        points = fitted.inputs(rows_of(new.features, np.flatnonzero(usable)), coordinates[usable])
+        predicted = estimator.respond(points, "labels")
         table = pd.DataFrame({"prediction": _spread(predicted, usable, fitted)})
         if estimator.metric.response == "margins" and new.labels is not None:
-            predicted = fitted.predicted(coordinates[usable], "margins")
+            predicted = estimator.respond(points, "margins")
         truth = new.values if new.labels is None else np.array(new.labels, object)
         if truth is not None:
             is_known = truth != "" if new.values is None else np.isfinite(truth)
@@ -144,7 +147,7 @@ def _apply(request: Request, data: Any) -> tuple[pd.DataFrame, Summary]:
         table = pd.DataFrame(rotated, copy=False).rename(columns=lambda at: f"PC{at + 1}")
     more: dict[str, Any] = {"t2": t2, "q": q, "outlier": pd.arrays.BooleanArray(outliers, ~usable)}
     if request.probabilities and estimator:
-        more |= _certainty(fitted, estimator, coordinates, usable)
+        more |= _certainty(schema, estimator, points, usable)
     names: dict[str, Any] = {"row": numbers}
     if new.ids is not None:
         heading = schema.id_name or "id"
@@ -152,25 +155,28 @@ def _apply(request: Request, data: Any) -> tuple[pd.DataFrame, Summary]:
     return pd.concat([pd.DataFrame(names), table, pd.DataFrame(more)], axis=1), summary
 
 
-def _certainty(
-    fitted: FittedPipeline, estimator: FittedEstimator, coordinates: Floats, usable: Bools
-) -> State:
-    """A column for each class that it was trained on, or else one of margins."""
-    schema, state, model = fitted.schema, estimator.state, estimator.model
+def _certainty(schema: Schema, estimator: FittedEstimator, points: Floats, usable: Bools) -> State:
+    """A column for each class that it was trained on, and for two calibrated ones the margin."""
     if schema.task != "classify":
         raise InputError("This model predicts a number, so leave out --probabilities.")
-    classes = np.unique(state["classes" if "classes" in state else "targets"])
-    has_them = hasattr(model.estimator(estimator.params), "predict_proba")
-    names = [f"p_{schema.class_names[at]}" for at in classes] if has_them else ["margin"]
-    if not has_them and len(classes) != 2:
+    classes, has_own = estimator.classes, estimator.model.has_probabilities
+    wanted: dict[Response, list[str]] = {}
+    if has_own or estimator.temperature is not None:
+        wanted["probabilities"] = [f"p_{schema.class_names[at]}" for at in classes]
+    if not has_own and len(classes) == 2:
+        wanted["margins"] = ["margin"]
+    if not wanted:
         raise InputError(
-            f"{printable(model.words)} has no probabilities, and a margin needs two classes. "
-            "Run again with --model lda, logistic or knn, or leave out --probabilities."
+            "This model is from a release that did not calibrate it. Run its experiment.toml "
+            "again, or leave out --probabilities."
         )
-    cells = np.full((len(usable), len(names)), np.nan)
-    found = fitted.predicted(coordinates[usable], "probabilities" if has_them else "margins")
-    cells[usable] = found.reshape(-1, len(names))
-    return dict(zip(names, cells.T, strict=True))
+    columns: State = {}
+    for response, names in wanted.items():
+        cells = np.full((len(usable), len(names)), np.nan)
+        if usable.any():
+            cells[usable] = estimator.respond(points, response).reshape(-1, len(names))
+        columns |= dict(zip(names, cells.T, strict=True))
+    return columns
 
 
 def _spread(predicted: Cells, usable: Bools, fitted: FittedPipeline) -> Cells:

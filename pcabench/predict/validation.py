@@ -50,7 +50,8 @@ def validate(fitted: FittedPipeline, whole: Dataset) -> tuple[Validation, list[N
             f"--metric {metric.name} needs rows of both classes, and no other, in "
             f"{whole.sources[1]}. Add some, or give --metric accuracy."
         )
-    truth, predicted = whole.targets[cut:], fitted.predicted(coordinates, metric.response)
+    points = fitted.inputs(whole.features[cut:], coordinates)
+    truth, predicted = whole.targets[cut:], fitted.estimator.respond(points, metric.response)
     units, serial = None if whole.groups is None else whole.groups[cut:], whole.times is not None
     if serial and units is None:
         units = np.arange(count) * DEFAULT_FOLDS * RUNS_PER_BLOCK // count

@@ -5,7 +5,6 @@ from typing import Any
 
 from pcabench.explain.associations import SHUFFLES
 from pcabench.messages import counted, listed, quoted
-from pcabench.models import models_for
 from pcabench.render import wordings, words
 from pcabench.render.markdown import escape
 from pcabench.render.points import named
@@ -90,7 +89,7 @@ def _recipe(name: str) -> str:
 
 def _model(selection: Selection, name: str, tried: CVResults) -> str:
     """The model in words, with the values of its parameters among the `tried` candidates."""
-    if (known := models_for(selection.metric.task).get(name)) is None:
+    if (known := selection.built_in(name)) is None:
         return f"the user-supplied estimator {quoted(name)}"
     parts = []
     for option, phrase in _TEXT["parameters"].items():
@@ -105,24 +104,26 @@ def _model(selection: Selection, name: str, tried: CVResults) -> str:
 
 def _search(record: Record, selection: Selection) -> dict[str, Any]:
     """The phrases for what was tried and chosen."""
-    swept, known, chosen = selection.with_pca(), models_for(selection.metric.task), selection.chosen
-    ks = sorted(swept.split_by("k"))
+    swept, chosen = selection.choosable, selection.chosen
+    ks = sorted(selection.with_pca().split_by("k")) or [0]
     is_run = len(ks) > 2 and ks[-1] - ks[0] + 1 == len(ks)
     span = f"{ks[0]} to {ks[-1]}" + ("" if is_run else f", in {len(ks)} values")
-    whitened = {each.whiten for each in swept if each.model != "pls"}
-    slow = (name for name in selection.models if name not in known or known[name].is_slow)
+    whitened = {each.whiten for each in selection.with_pca() if each.model != "pls"}
+    slow = (name for name in selection.models if getattr(selection.built_in(name), "is_slow", True))
     parts = [_recipe(chosen.scaling)] if len(record.scalings) > 1 else []
-    if len(swept.where(scaling=chosen.scaling, k=chosen.k)) > 1:
-        if len(swept.where(model=chosen.model).split_by("whiten")) > 1:
+    if len(swept.where(scaling=chosen.scaling, k=chosen.k)) > 1 or not chosen.k:
+        if chosen.k and len(selection.with_pca(model=chosen.model).split_by("whiten")) > 1:
             parts.append("whitening" if chosen.whiten else "no whitening")
         parts.append(_model(selection, chosen.model, swept.among([chosen])))
+    reduced, plain = selection.with_pca().split_by("model"), selection.swept.split_by("model")
     return {
         "ks": span if is_run or len(ks) > 6 else listed(map(str, ks), joiner="or"),
         "whitening": _WHITENING.get(tuple(sorted(whitened)), ""),
-        "models": [_model(selection, *each) for each in swept.split_by("model").items()],
+        "models": [_model(selection, *each) for each in reduced.items()],
+        "plain_models": [_model(selection, n, x) for n, x in plain.items() if n not in reduced],
         "slow": listed(words.model_name(selection, name) for name in slow),
         "is_by_score": record.choice.criterion in SCORE_CRITERIA,
-        "outcome": listed([f"k = {chosen.k}", *parts]),
+        "outcome": listed([f"k = {chosen.k}" if chosen.k else "no PCA", *parts]),
         "draws": f"{DRAWS:,}",
     }
 
@@ -137,6 +138,8 @@ def _criterion(record: Record) -> str:
     shuffles = record.pca.parallel_shuffles
     null = f"{shuffles} feature-wise permutations" if shuffles else "simulated uncorrelated data"
     wording: str = _TEXT["criteria"].get(rule, f"set by the rule {rule}")
+    if settings.defaults.chooses_model:
+        wording = wording.replace("the one with the fewest components", _TEXT["simplest"])
     text = wording.format(
         metric=metric and metric.words,
         tolerance=margin,

@@ -1,5 +1,6 @@
 """The default output. Everything goes through rich's Text, so nothing is read as markup."""
 
+import io
 import textwrap
 from collections.abc import Iterator
 from itertools import chain
@@ -22,9 +23,27 @@ from pcabench.study.record import Record
 _PLAIN_BOX = box.Box("    \n    \n -- \n" + "    \n" * 5, ascii=True)
 _SHORTEST_BAR, _LONGEST_BAR = 5, 16
 _NARROWEST = 14
+SCREEN_LINES = 40
+# For the spectrum and for the sweep, longest first.
+_TABLE_ROWS = (10, 40), (6, 14), (4, 11), (4, 8), (3, 6), (2, 4), (1, 3)
 
 
 def print_result(console: Console, record: Record, view: Output) -> None:
+    """Print the answer on one screen, if shorter tables can make it fit and none was asked for."""
+    is_asked = view.details or view.loadings or view.confusion or view.show_sample
+    layouts = [
+        (rows, _TABLE_ROWS[0][1] if record.is_sweep_given else ks) for rows, ks in _TABLE_ROWS
+    ]
+    for rows in [] if is_asked else layouts:
+        trial = Console(file=(text := io.StringIO()), width=console.width, force_terminal=True)
+        _print_result(trial, record, view, rows)
+        if text.getvalue().count("\n") <= SCREEN_LINES:
+            return _print_result(console, record, view, rows)
+    is_long = record.is_sweep_given and len(record.pca.reconstruction) > _TABLE_ROWS[1][1]
+    return _print_result(console, record, view, layouts[0 if is_asked or is_long else -1])
+
+
+def _print_result(console: Console, record: Record, view: Output, rows: tuple[int, int]) -> None:
     print_sentences(console, verdict_lines(record))
     if view.details and (more := verdict_lines(record, details=True)):
         console.print()
@@ -37,7 +56,7 @@ def print_result(console: Console, record: Record, view: Output) -> None:
         print_paragraph(console, sample.title, "bold")
         console.print(Text("\n".join(sample.lines)), soft_wrap=True)
         print_paragraph(console, sample.caption)
-    tables = result_tables(record, view, details=view.details)
+    tables = result_tables(record, view, details=view.details, rows=rows)
     for grid in [sample, *tables] if isinstance(sample, Grid) else tables:
         print_grid(console, grid)
 

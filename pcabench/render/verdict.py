@@ -4,6 +4,7 @@ from collections.abc import Callable
 from contextlib import suppress
 
 from pcabench.explain.associations import Association
+from pcabench.explain.importance import Importance
 from pcabench.messages import counted, listed, quoted
 from pcabench.predict.validation import calibration
 from pcabench.render import wordings, words
@@ -45,13 +46,16 @@ def _sentence(finding: Finding, record: Record) -> str:
 
 def _of_the_components(record: Record) -> Phrases:
     choice, data, cut = record.choice, record.data, record.settings.threshold or 0
-    own, used = record.own_components, data.rows + (data.test_rows or 0)
+    used = data.rows + (data.test_rows or 0)
     filtered = data.filters.rows if data.filters else 0
     neighbours = record.settings.neighbors[0] if record.pca.recall else 0
     rule = _TEXT["rules"].get(choice.criterion, "").format(percent=100 * cut)
     return {
         "rule": rule,
-        "count": counted(choice.k, f"{own.method} component" if own else "component"),
+        "count": (count := words.components_of(record)),
+        "on": f"on {components(choice.k) if record.own_components else count}"
+        if choice.uses_pca
+        else "without PCA",
         "scaling": scaling_phrase(choice.scaling),
         "under": f" under {scaling_phrase(choice.scaling)}" if len(record.scalings) > 1 else "",
         "share": words.variance_share(choice.cumulative_variance),
@@ -90,12 +94,16 @@ def _of_the_score(record: Record, selection: Selection) -> Phrases:
     guessing = _shown(selection, selection.cv.scoring.guessing_score)
     promised = " to ".join(_shown(selection, end) for end in selection.interval)
     settings = listed(words.varied_params(selection, chosen))
+    model = selection.built_in(chosen.model)
     phrases: Phrases = {
         "guessing": f"guessing {metric.guess_words} ({guessing})",
         "promised": promised,
         "interval": f"(95% sure: {promised})",
         "model": plain_model(selection, chosen.model, named=True),
         "settings": settings and f", with {settings}",
+        "plain_model": plain_model(selection, chosen.model),
+        "short_model": model_name(selection, chosen.model),
+        "recipe": "" if model and not model.wants_pca else f" ({scaling_phrase(chosen.scaling)})",
         "terse_model": words.model_phrase(selection, chosen),
     }
     if found := record.validation:
@@ -113,11 +121,14 @@ def _of_the_score(record: Record, selection: Selection) -> Phrases:
         points = points if metric.in_percent else f"{tolerance:g}"
         kept = f"{words.variance_share(record.choice.cumulative_variance)} of variance kept"
         result = f"{score} {metric.words}"
-        return phrases | {"result": result, "also": kept, "expected": expected, "reach": points}
-    r2 = selection.r2
+        phrases |= {"result": result, "full_result": result, "also": kept}
+        return phrases | {"expected": expected, "reach": points}
+    r2, result = selection.r2, f"error {score} ({metric.words})"
+    also = None if r2 is None else "R2 " + (">0.999" if 0.9995 <= r2 < 1 else f"{r2:z.3f}")
     return phrases | {
-        "result": f"error {score} ({metric.words})",
-        "also": None if r2 is None else "R2 " + (">0.999" if 0.9995 <= r2 < 1 else f"{r2:z.3f}"),
+        "result": result,
+        "full_result": f"{metric.words} {score}, {also}" if also else result,
+        "also": also,
         "expected": f"an error of {expected}",
         "target": words.target_name(record),
         "reach": f"{100 * tolerance:g}%",
@@ -134,6 +145,8 @@ def _of_the_facts(finding: Finding, record: Record, selection: Selection) -> Phr
     if classes := facts.get("classes"):
         phrases["missed"] = listed(map(quoted, classes), most=len(classes), joiner="or")
         phrases["how_many"] = f"{len(classes)} of the {len(record.data.class_names)} classes"
+    if matters := facts.get("matters"):
+        phrases |= _of_what_matters(matters, selection)
     if ranking := facts.get("ranking"):
         is_of_models = finding.claim == "models"
         spell = (lambda name: model_name(selection, name)) if is_of_models else str
@@ -145,6 +158,24 @@ def _of_the_facts(finding: Finding, record: Record, selection: Selection) -> Phr
         scaling = f"; {share:.0%} pick {scaling_phrase(record.choice.scaling)}"
         phrases["picked"] = picked + (scaling if len(record.scalings) > 1 else "")
     return phrases | {"more": ", and ".join(more)}
+
+
+def _of_what_matters(matters: list[Importance], selection: Selection) -> Phrases:
+    """The first few columns, and what a shuffle of each costs. The first has the unit apart."""
+    metric = selection.metric
+    names = [words.short_name(each.column) for each in matters[:3]]
+    drops = [each.drop for each in matters[:3]]
+    sizes = (f"{100 * x:.1f}" if metric.in_percent else _shown(selection, x) for x in drops)
+    costs = [("-" if metric.higher_is_better else "+") + size for size in sizes]
+    others = [f", {name} ({cost})" for name, cost in zip(names[1:], costs[1:], strict=True)]
+    unit = "points" if metric.in_percent else metric.words
+    change = f"{costs[0]} {unit}"
+    return {
+        "top": names[0],
+        "change": change,
+        "second": "".join(others[:1]),
+        "rest": "".join(others),
+    }
 
 
 def _of_a_ranking(ranking: Ranking, spell: Callable[[str], str], scores: dict[str, str]) -> Phrases:
@@ -172,7 +203,9 @@ def _of_a_test(finding: Finding, test: Comparison, record: Record, selection: Se
     luck = f"though that {'gain' if is_ahead else 'loss'} may be luck"
     change = [model_name(selection, other.model)] if other.model != chosen.model else []
     change += [scaling_phrase(other.scaling)] if other.scaling != chosen.scaling else []
-    is_advised = (wider := record.settings.preset.wider) and finding.advice == wider
+    is_advised = (wider := record.settings.defaults.wider) and finding.advice == wider
+    known = selection.built_in(other.model)
+    is_rescaled = other.scaling != chosen.scaling and (known is None or known.wants_pca)
     verb = "score" if metric.higher_is_better else "give"
     return {
         "score": score,
@@ -182,9 +215,13 @@ def _of_a_test(finding: Finding, test: Comparison, record: Record, selection: Se
         "brief_relation": relations.get(verdict, "which may be luck"),
         "real": f", {gain}" if verdict == "better" else "",
         "other_k": str(other.k),
-        "other_count": components(other.k),
+        "other_count": components(other.k) if other.k else None,
         "change": f" with {listed(change)}" if change else "",
         "rival": _rival(other, selection),
+        "other_model": plain_model(selection, other.model),
+        "other_short": model_name(selection, other.model),
+        "other_under": f" under {scaling_phrase(other.scaling)}" if is_rescaled else "",
+        "other_on": f"on {components(other.k)}" if other.k else "without PCA",
         "auto": f"{wider} tries such models, and chooses" if is_advised else None,
     }
 
@@ -196,4 +233,7 @@ def _rival(other: Candidate, selection: Selection) -> str:
         model = "the same model, retuned," if is_tuned else "the same model"
     if other.role == "without-pca" and other.k:
         return f"{model_name(selection, other.model)}, on {components(other.k)} of its own,"
+    # The table's row without PCA is of the sweep's own models, so another must read as another.
+    if other.model not in selection.models and not other.k:
+        return f"another kind of model, {model_name(selection, other.model)},"
     return f"{model} {'with' if other.k else 'without'} PCA"

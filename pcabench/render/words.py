@@ -5,7 +5,6 @@ import re
 from collections.abc import Callable, Iterable
 
 from pcabench.messages import counted, listed, printable, quoted, shortened
-from pcabench.models import models_for
 from pcabench.render import CAPTIONS
 from pcabench.search.results import Candidate
 from pcabench.search.selection import Selection
@@ -67,6 +66,17 @@ def components(k: int | None) -> str:
     return counted(k or 0, "component")
 
 
+def components_of(record: Record) -> str:
+    """What the choice takes: "8 components", "3 PLS components" or "no PCA"."""
+    own, choice = record.own_components, record.choice
+    noun = f"{own.method} component" if own else "component"
+    return counted(choice.k, noun) if choice.uses_pca else "no PCA"
+
+
+def at_k(record: Record) -> str:
+    return f"at k = {record.choice.k}" if record.choice.uses_pca else "without PCA"
+
+
 def component_name(record: Record, at: int) -> str:
     return f"{record.axes.method} {at + 1}" if record.own_components else f"PC{at + 1}"
 
@@ -105,16 +115,23 @@ def varied_params(selection: Selection, candidate: Candidate) -> list[str]:
 
 
 def model_name(selection: Selection, name: str) -> str:
-    known = models_for(selection.metric.task).get(name)
+    known = selection.built_in(name)
     return known.words if known else printable(name)
 
 
 def plain_model(selection: Selection, name: str, *, named: bool = False) -> str:
     """The model in words that need no glossary, and if `named` with its abbreviation."""
-    known = models_for(selection.metric.task).get(name)
+    known = selection.built_in(name)
     if known is None or not known.kind:
         return model_name(selection, name)
-    return f"{known.kind} ({known.words})" if named else known.kind
+    is_short = named and known.words not in known.kind
+    return f"{known.kind} ({known.words})" if is_short else known.kind
+
+
+def glossary(selection: Selection) -> list[str]:
+    """What the abbreviations among the models stand for."""
+    known = filter(None, map(selection.built_in, selection.models))
+    return [f"{x.words}: {x.kind}." for x in known if x.kind and x.words not in x.kind]
 
 
 def model_phrase(selection: Selection, candidate: Candidate) -> str:
@@ -133,8 +150,9 @@ def target_name(record: Record) -> str:
 
 def what_was_read(record: Record) -> str:
     data = record.data
-    found = [counted(data.rows, "row"), counted(data.features, "feature")]
-    ends = [quoted(shortened(x, 24)) for x in data.feature_names[:: max(data.features - 1, 1)]]
+    names = list(data.levels) or data.feature_names
+    found = [counted(data.rows, "row"), counted(len(names), "column" if data.levels else "feature")]
+    ends = [quoted(shortened(x, 24)) for x in names[:: max(len(names) - 1, 1)]]
     found[-1] += f" ({' to '.join(ends)})"
     if data.classes is not None:
         found.append(counted(data.classes, "class"))
@@ -143,10 +161,13 @@ def what_was_read(record: Record) -> str:
         first += f" ({'label' if data.class_names else 'target'}: {target_name(record)})"
     left_out = [counted(data.left_out_rows, "row")] if data.left_out_rows else []
     if unused := [x for x in data.left_out_columns if x not in (data.id_name, data.color_name)]:
-        names = listed(map(quoted, unused), most=3)
-        left_out.append(f"{counted(len(unused), 'column')} ({names})")
+        which = listed(map(quoted, unused), most=3)
+        left_out.append(f"{counted(len(unused), 'column')} ({which})")
     first += f". Left out {listed(left_out)}." if left_out else "."
-    return first + _scoring(record)
+    categories = sum(map(bool, data.levels.values()))
+    done = [f"encoded {counted(categories, 'column')} of categories"] if categories else []
+    done += [f"filled {counted(data.filled_cells, 'missing cell')}"] if data.filled_cells else []
+    return first + (f" {sentence_case(listed(done))}." if done else "") + _scoring(record)
 
 
 def _scoring(record: Record) -> str:

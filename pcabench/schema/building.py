@@ -17,8 +17,8 @@ from pcabench.schema.labels import levels_in, names_in
 from pcabench.schema.loading import Tables
 from pcabench.schema.lookup import segments_of
 from pcabench.schema.matching import match_columns, scale_notes
-from pcabench.schema.roles import Roles, count_levels, is_id_name, is_identifier
-from pcabench.schema.rows import Rows, mark_missing_labels, too_few_are_complete
+from pcabench.schema.roles import Roles, count_levels, holds_words, is_id_name, is_identifier
+from pcabench.schema.rows import Rows, mark_missing_labels
 from pcabench.schema.sampling import Population
 from pcabench.schema.target import is_measured, why_not_classes
 from pcabench.settings.data import Columns
@@ -63,9 +63,6 @@ def prepare(tables: Tables, roles: Roles) -> Prepared:
     parts = [Rows(schema, *each, group, options) for each in zip(tables.parts, places, strict=True)]
     guesses += [*chain(*(part.notes for part in parts)), *mark_missing_labels(parts, options)]
     task = schema.task if options.classify and roles.target is not None else None
-    if options.missing is None and too_few_are_complete(parts, predicts=task is not None):
-        message = "Too few rows are complete, so missing cells are filled, as by --missing impute."
-        options, guesses = replace(options, missing="impute"), [*guesses, Note("imputed", message)]
     kept, about_rows = zip(*(part.to_keep(options) for part in parts), strict=True)
     if schema.encode and not kept[0].all():
         # A level that stands only in rows that were left out is one that training never saw.
@@ -95,8 +92,7 @@ def prepare(tables: Tables, roles: Roles) -> Prepared:
         id_name=schema.id_name or ("id" if has_ids else None),
         lows=np.nan_to_num(ends[0]).tolist(),
         highs=np.nan_to_num(ends[1]).tolist(),
-        # Filling would make a sparse table dense, so it waits until a cell is missing.
-        impute=options.missing == "impute" and bool(parts[0].missing or not train.sparse),
+        impute=options.missing == "impute",
         **tables.shaping,
     )
 
@@ -136,6 +132,7 @@ def prepare(tables: Tables, roles: Roles) -> Prepared:
         group_name=group,
         time_column=time_column,
         could_add={"column": roles.unused_categories, "row": incomplete},
+        filled_cells=sum(part.filled_cells(schema) for part in parts),
     )
     population = Population(whole, schema, options, tables.filters) if whole else None
     notes = [*train.notes, *roles.notes, *encodings, *about_second, *said, *about_variables]
@@ -167,6 +164,7 @@ def _summary(dataset: Dataset, tables: Tables, roles: Roles, ends: Floats) -> Da
         id_name=schema.id_name,
         smallest_spread=float(np.ptp(ends[:, varies(ends)], axis=0).min(initial=np.inf)),
         levels={name: schema.indicators(name) for name in schema.input_names if schema.encode},
+        level_shares=schema.shares,
         filters=tables.filters,
         columns=None if train.sparse else overview(train, roles),
         stretches=schema.segments,
@@ -229,7 +227,7 @@ def _classes(
 def find_variables(table: Table, roles: Roles) -> tuple[dict[str, bool], list[Note]]:
     """The columns that describe the rows, but for the target, and whether each holds words."""
     unused = [at for at in roles.left_out if at != roles.id and not is_id_name(table.headings[at])]
-    numbers = {at for at in unused if not table.parsed(at).is_text}
+    numbers = {at for at in unused if not holds_words(table, at)}
     # Very many numbers that were left out are measurements.
     if len(numbers) > MOST_VARIABLES:
         unused = [at for at in unused if at not in numbers or at in (*table.metadata, roles.color)]

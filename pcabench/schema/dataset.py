@@ -1,7 +1,9 @@
 """What a study keeps of its tables: the numbers to fit, and what describes them."""
 
+from collections.abc import Mapping
 from dataclasses import dataclass, field, replace
 from functools import cached_property
+from itertools import accumulate, pairwise
 from typing import Literal
 
 import numpy as np
@@ -45,7 +47,12 @@ class Schema:
     decimal: Literal[".", ","] = "."
     transpose: bool = False
     encode: bool = False
-    """The levels are those of --categories encode: "" is missing, and a new level is no fault."""
+    """The levels are those of --categories encode, for which a new level is no fault."""
+    shares: dict[str, list[float]] = field(default_factory=dict)
+    """The training mean of each encoded column's features, which a blank or a new level gets.
+
+    Before format 3 there were none: a blank was a level, and a new one all zeros.
+    """
     pooled: dict[str, list[str]] = field(default_factory=dict)
     """The rare values of a column with very many, which share its last feature."""
 
@@ -66,13 +73,32 @@ class Schema:
         count = len(self.inputs) + sum(len(self.indicators(name)) - 1 for name in self.levels)
         if count != len(self.feature_names) or {len(self.lows), len(self.highs)} - {0, count}:
             raise ValueError("the schema's columns do not give its features")
+        if any(len(each) != len(self.indicators(name)) for name, each in self.shares.items()):
+            raise ValueError("the schema's shares do not fit its levels")
 
     @property
     def input_names(self) -> list[str]:
         return [self.columns[at] for at in self.inputs]
 
+    @property
+    def places(self) -> dict[str, range]:
+        """The positions of the features that each of the table's columns gives."""
+        return feature_places({name: len(self.indicators(name)) for name in self.input_names})
+
+    @property
+    def level_features(self) -> tuple[int, ...]:
+        """The features of 0 and 1, which `column` only centres."""
+        places = self.places if self.shares else {}
+        return tuple(at for name in self.shares for at in places[name])
+
     def indicators(self, column: str) -> list[list[str]]:
         return indicators(self.levels.get(column, []), self.pooled.get(column, []), self.encode)
+
+
+def feature_places(widths: Mapping[str, int]) -> dict[str, range]:
+    """The positions of each column's features, from how many levels each has. Numbers have 0."""
+    ends = accumulate((width or 1 for width in widths.values()), initial=0)
+    return {name: range(*span) for name, span in zip(widths, pairwise(ends), strict=True)}
 
 
 def indicators(levels: list[str], pooled: list[str], encode: bool) -> list[list[str]]:
@@ -136,6 +162,9 @@ class DataSummary:
     time_column: tuple[str, str | None] | None = None
     levels: dict[str, list[list[str]]] = field(default_factory=dict)
     """If categories were encoded: the `indicators` of every column that gives features."""
+    level_shares: dict[str, list[float]] = field(default_factory=dict)
+    """The Schema's `shares`."""
+    filled_cells: int = 0
     filters: Filters | None = None
     group_name: str | None = None
     columns: Overview | None = None
@@ -149,6 +178,11 @@ class DataSummary:
     """False for a table that is sparse or sampled, whose result.json may be cut short."""
     all_rows: int | None = None
     """Where `rows` are a sample: how many gave the chosen scaling's components."""
+
+    @property
+    def level_features(self) -> tuple[int, ...]:
+        places = feature_places({name: len(each) for name, each in self.levels.items()})
+        return tuple(at for name in self.level_shares for at in places[name])
 
 
 @dataclass(frozen=True)
@@ -208,6 +242,11 @@ class Dataset:
     @cached_property
     def training(self) -> Matrix:
         return self.features[: self.train_rows] if self.test_rows else self.features
+
+    @cached_property
+    def has_missing(self) -> bool:
+        # NaN spreads into the sum, which is quicker to take than a mask.
+        return bool(np.isnan(self.features.sum()))
 
     @cached_property
     def axis(self) -> Floats | None:

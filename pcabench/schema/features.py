@@ -13,7 +13,7 @@ from pcabench.schema.matching import Places, check_units, units_in, unpadded_wid
 from pcabench.schema.roles import Roles
 from pcabench.settings.data import Columns
 from pcabench.tables import limits
-from pcabench.tables.cells import any_number
+from pcabench.tables.cells import any_number, distinct_cells
 from pcabench.tables.table import Table
 
 Faults = dict[int, Ints]
@@ -24,7 +24,7 @@ def infer_schema(
     table: Table, roles: Roles, options: Columns, kept: Bools | None = None
 ) -> tuple[Schema, list[Note]]:
     """The schema, but for what the rows decide. Only the `kept` rows give levels to encode."""
-    levels, pooled, dates, notes = {}, {}, [], []
+    levels, pooled, shares, dates, notes = {}, {}, {}, [], []
     encode, categories = roles.encode, set(roles.categories)
     for at in roles.features:
         if at not in categories and not table.parsed(at).is_text:
@@ -35,7 +35,12 @@ def infer_schema(
             dates.append(name)
             how = "days since 1970"
         elif encode:
-            levels[name], pooled[name] = _common_and_rare(cells if kept is None else cells[kept])
+            counts = Counter(sorted((cells if kept is None else cells[kept]).tolist()))
+            if len(counts) > 1 and not roles.blank_is_level:
+                counts.pop("", None)
+            levels[name], pooled[name] = _common_and_rare(counts)
+            groups = indicators(levels[name], pooled[name], encode)
+            shares[name] = [sum(counts[x] for x in each) / counts.total() for each in groups]
             notes += similar_notes(words, f"levels of column {table.label(at)}")
             continue
         else:
@@ -71,6 +76,7 @@ def infer_schema(
         missing_words=list(table.reading.na),
         transpose=table.sideways,
         encode=encode and bool(levels),
+        shares={} if roles.blank_is_level else shares,
         pooled={name: rare for name, rare in pooled.items() if rare},
         **how_read,
     )
@@ -81,8 +87,7 @@ def _are_dates(words: list[str]) -> bool:
     return not words or bool(np.isfinite(_as_days(np.array(words, object))).mean() > 0.5)
 
 
-def _common_and_rare(cells: Cells) -> tuple[list[str], list[str]]:
-    counts = Counter(sorted(cells.tolist()))
+def _common_and_rare(counts: Counter[str]) -> tuple[list[str], list[str]]:
     if len(counts) <= MOST_LEVELS:
         return list(counts), []
     common = {level for level, count in counts.most_common(MOST_LEVELS - 1) if count > 1}
@@ -98,7 +103,7 @@ def _encoding_note(hot: dict[str, list[list[str]]]) -> Note:
     message = f"Turned {listed(map(quoted, hot), most=4)} into {count} of 0 and 1, one per level."
     if rare := [f"{quoted(name)} ({len(x[-1]):,})" for name, x in hot.items() if x[-1][1:]]:
         message += f" The rarest levels of {listed(rare, most=4)} share one."
-    return Note("encoded-categories", message)
+    return Note("encoded-categories", message, routine=True)
 
 
 def _few_levels(table: Table, column: int, levels: list[str]) -> list[str]:
@@ -162,11 +167,9 @@ def _recode_text(schema: Schema, table: Table, columns: Places) -> tuple[dict[in
     for name in (*schema.dates, *schema.levels):
         at, words = columns[name], levels_in(table, columns[name], encode=schema.encode)
         if name in schema.levels:
-            hot = schema.indicators(name)
-            place = dict.fromkeys(schema.levels[name], len(hot))
-            place |= {level: index for index, values in enumerate(hot) for level in values}
-            codes = np.array([place.get(word, -1) for word in words.tolist()])[:, None]
-            recoded[at] = np.where(schema.encode | (codes >= 0), codes == range(len(hot)), np.nan)
+            codes, count = _level_codes(schema, name, words), len(schema.indicators(name))
+            unknown = schema.shares.get(name, 0.0 if schema.encode else np.nan)
+            recoded[at] = np.where(codes[:, None] >= 0, codes[:, None] == range(count), unknown)
         else:
             recoded[at] = _as_days(words)[:, None]
         if len(bad := np.flatnonzero(np.isnan(recoded[at][:, 0]) & (words != ""))):
@@ -174,15 +177,33 @@ def _recode_text(schema: Schema, table: Table, columns: Places) -> tuple[dict[in
     return recoded, faults
 
 
+def _level_codes(schema: Schema, name: str, words: Cells) -> Ints:
+    """The feature that each word sets, or -1. Case counts only where it tells two levels apart."""
+    hot = schema.indicators(name)
+    place = dict.fromkeys(schema.levels[name], len(hot))
+    place |= {level: index for index, values in enumerate(hot) for level in values}
+    spellings = Counter(map(str.casefold, place))
+    folded = {x.casefold(): at for x, at in place.items() if spellings[x.casefold()] == 1}
+    codes, distinct = distinct_cells(words)
+    return np.array([place.get(x, folded.get(x.casefold(), -1)) for x in distinct], np.int64)[codes]
+
+
+def blank_levels(schema: Schema, table: Table, places: Places) -> int:
+    """How many cells of the encoded categories are missing, and so get their column's shares."""
+    return sum(int(np.sum(levels_in(table, places[name]) == "")) for name in schema.shares)
+
+
 def unseen_levels(schema: Schema, table: Table, places: Places) -> list[Note]:
     found, rows = [], np.zeros(table.rows, dtype=bool)
     for name in schema.levels if schema.encode else ():
-        words, known = levels_in(table, places[name]), set().union(*schema.indicators(name))
-        rows |= (new := np.array([word not in known for word in words.tolist()]))
+        words = levels_in(table, places[name])
+        new = (_level_codes(schema, name, words) < 0) & ((words != "") | (not schema.shares))
+        rows |= new
         found += [quoted(_level_name(name, [word])) for word in sorted(set(words[new]))]
+    effect = "counts as a blank" if schema.shares else "is 0 in all the columns of its category"
     message = (
         f"Training never saw {listed(found, most=4)}, in {counted(int(rows.sum()), 'row')} of "
-        f"{table.source}. Such a level is 0 in all the columns of its category."
+        f"{table.source}. Such a level {effect}."
     )
     return [Note("unseen-levels", message)] if found else []
 

@@ -1,4 +1,4 @@
-"""Holds new rows to a fitted model's Schema. A bad cell costs its row, and never the table."""
+"""Holds new rows to a fitted model's Schema. A bad cell never costs the table."""
 
 import os
 from dataclasses import replace
@@ -27,6 +27,7 @@ class NewRows(NamedTuple):
     features: Matrix
     """NaN where a cell is missing or cannot be read."""
     unreadable: Bools
+    """The rows that a bad cell costs, as it does where the model fills none."""
     ids: list[str] | None
     labels: list[str] | None
     values: Floats | None
@@ -81,7 +82,11 @@ def read_new_rows(schema: Schema, data: Any, reading: Reading) -> NewRows:
     if faults:
         first = min(faults, key=lambda at: faults[at][0])
         fault, _ = describe_fault(schema, table, places, first, faults[first][:1])
-        message = f"Could not read {counted(int(unreadable.sum()), 'row')} of {table.source}."
+        where = f"{counted(int(unreadable.sum()), 'row')} of {table.source}"
+        message = f"Could not read {where}."
+        if schema.impute:
+            message = f"Took the cells that cannot be read as missing, in {where}."
+            unreadable[:] = False
         notes.append(Note("unscored-rows", f"{message} The first: {fault}", "warning"))
     # Each block is judged, so a few of its rows will do.
     judged = features[:: 1 + table.rows // 200] if isinstance(data, Block) else features

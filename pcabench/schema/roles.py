@@ -13,13 +13,14 @@ from pcabench.schema.labels import levels_in, names_in
 from pcabench.schema.lookup import find, find_all, range_notes
 from pcabench.schema.target import guess_target
 from pcabench.settings.data import Columns
+from pcabench.tables.cells import any_number, unit_of
 from pcabench.tables.table import Table
 
 _DATE = re.compile(r"(.*[ _.])?(date|datetime|timestamp)", re.IGNORECASE)
 _TELLING_NAME = re.compile(r"id|date|stamp|row|group|unnamed")
 _EDGE_COLUMNS = 250
 _MOST_IDENTIFIERS = 20
-_FEW_LEVELS = 10
+_FEW_LEVELS, _FEW_MIXED_LEVELS = 10, 12
 _REASONS = {
     "identifier": ("identifier", " It is no measurement; --features keeps it."),
     "text": ("text or date", " --features can keep them."),
@@ -59,8 +60,9 @@ class Roles(NamedTuple):
     unused_categories: int
     time: int | None
     encode: bool
-    """Whether categories become features: as asked, or for want of any other."""
+    """Whether categories become features: as asked, to predict a target, or for want of others."""
     notes: list[Note]
+    blank_is_level: bool = False
 
 
 def assign_roles(table: Table, options: Columns) -> Roles:
@@ -92,8 +94,9 @@ def assign_roles(table: Table, options: Columns) -> Roles:
 
     left_out = _reasons_to_leave_out(table, free, find_identifiers=options.image is None)
     has_numbers = set(sure + free).difference(ignored, *({} if requested else left_out).values())
-    encode = may_encode and (options.categories == "encode" or not has_numbers)
-    if encode and options.categories is None:
+    is_wanted = options.categories == "encode" or (target is not None and options.classify)
+    encode = may_encode and (is_wanted or not has_numbers)
+    if encode and not is_wanted:
         message = "No column is numeric, so the categories are used, as with --categories encode."
         notes.append(Note("encoded-categories", message))
     levels = _categories(table, requested or free, left_out, encode=encode)
@@ -138,9 +141,25 @@ def _categories(
     if encode:
         # Bands such as <3 and >=3 look like bad numbers, but no number stands among them.
         unread = (at for at in table.written if np.isnan(table.values[:, at]).all())
-        suspects = table.categorical.union(unread, table.text_columns)
+        worded = (at for at in table.written if holds_words(table, at))
+        suspects = table.categorical.union(unread, worded)
         suspects -= {at for reason in left_out if reason != "text" for at in left_out[reason]}
     return {at: count for at in columns if at in suspects and (count := count_levels(table, at))}
+
+
+def holds_words(table: Table, column: int) -> bool:
+    """Whether it is text, or a mix that is no measurement with a typo: 2, 3, 5more; or tickets."""
+    parsed = table.parsed(column)
+    if parsed.is_text or not len(parsed.bad_rows):
+        return parsed.is_text
+    numbers = np.unique(table.values[:, column][~np.isnan(table.values[:, column])])
+    words = {str(cell).strip() for cell in table.cells(column)[parsed.bad_rows]}
+    if np.any(numbers % 1 != 0) or any(any_number(word) is not None for word in words):
+        return False
+    if len(numbers) + len(words) <= min(_FEW_MIXED_LEVELS, table.rows / 3):
+        return True
+    lettered = [word for word in words if any(map(str.isalpha, word)) and not unit_of(word)]
+    return len(lettered) >= max(5, len(numbers) / 20)
 
 
 def count_levels(table: Table, column: int) -> int:
@@ -169,11 +188,13 @@ def padding(table: Table) -> set[int]:
 def _guessed_target(
     table: Table, free: list[int], options: Columns
 ) -> tuple[int | None, list[Note]]:
+    if table.has_only_features:
+        return None, []
     joined = [at for at in free if at >= table.own_width and at in table.metadata]
     # A labels file with a single column leaves no doubt.
     target = joined[0] if len(joined) == 1 else guess_target(table, joined or free, options)
     if target is None:
-        message = "No column looks like one to predict, so PCA runs alone; --target names one."
+        message = "No column looks like a target, so PCA runs alone; --target names one."
         return None, [Note("label-guessed", message)] if options.classify else []
     use = "the label" if options.classify else "the label, and not as a feature"
     message = f"Took column {table.label(target)} as {use}; --target chooses another."
@@ -212,7 +233,7 @@ def _reason(table: Table, column: int, find_identifiers: bool) -> str | None:
     if find_identifiers and (is_id_name(heading) or column in table.counters):
         return "identifier"
     has_bands = column in table.categorical and len(table.parsed(column).bad_rows)
-    if is_text or has_bands or _DATE.fullmatch(heading):
+    if holds_words(table, column) or has_bands or _DATE.fullmatch(heading):
         return "text"
     at_an_edge = not _EDGE_COLUMNS <= column < table.width - _EDGE_COLUMNS
     suspect = find_identifiers and (at_an_edge or _TELLING_NAME.search(heading.lower()))

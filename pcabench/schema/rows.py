@@ -9,7 +9,7 @@ import numpy as np
 from pcabench.arrays import Bools, Cells, dense
 from pcabench.messages import InputError, Note, counted, listed, quoted, suggestion
 from pcabench.schema.dataset import UNLABELLED, Filters, Schema
-from pcabench.schema.features import apply_schema, cell_notes, numbers_in
+from pcabench.schema.features import apply_schema, blank_levels, cell_notes, numbers_in
 from pcabench.schema.labels import (
     doubtful_labels,
     filled_down,
@@ -21,14 +21,11 @@ from pcabench.schema.labels import (
 from pcabench.schema.lookup import find, spelling
 from pcabench.schema.matching import Places
 from pcabench.schema.roles import assign_roles, is_identifier
-from pcabench.schema.target import why_not_classes
 from pcabench.settings.data import Columns, Inputs
 from pcabench.settings.values import condition
 from pcabench.tables.table import Table
 
 _MANY_MISSING = 0.1
-# Complete rows are too few below the first number, and below the second if they are the minority.
-_FEW_ROWS = 4, 10
 _LEAST_ROWS = 3
 
 
@@ -68,6 +65,10 @@ class Rows:
     def lacks_target(self) -> Bools:
         return np.asarray(self.targets == "" if self.has_labels else np.isnan(self.targets))
 
+    def filled_cells(self, schema: Schema) -> int:
+        numbers = sum(int(each.sum()) for each in self.missing.values()) if schema.impute else 0
+        return numbers + blank_levels(schema, self.table, self.places)
+
     def to_keep(self, options: Columns) -> tuple[Bools, list[Note]]:
         """The rows that have all that they need, and notes on the missing cells."""
         table, notes = self.table, list[Note]()
@@ -75,7 +76,7 @@ class Rows:
         if self.missing and not missing:
             cells = counted(sum(int(each.sum()) for each in self.missing.values()), "missing cell")
             message = f"Filled {cells} of {table.source} with the training median of each split."
-            notes.append(Note("imputed", message))
+            notes.append(Note("imputed", message, routine=True))
         can_impute = bool(missing)
         if self.target is not None and options.classify:
             if self.lacks_target.all():
@@ -110,20 +111,6 @@ def mark_missing_labels(parts: list[Rows], options: Columns) -> list[Note]:
     for part in parts:
         part.targets = np.where(np.isin(part.targets, ["", *missing]), blank, part.targets)
     return notes
-
-
-def too_few_are_complete(parts: list[Rows], *, predicts: bool) -> bool:
-    """Whether no study could run on the rows without a missing feature."""
-    train = parts[0]
-    if not train.missing or not parts[-1].is_complete.any():
-        return not parts[-1].is_complete.any()
-    kept = train.is_complete & ~train.lacks_target if predicts else train.is_complete
-    if kept.sum() < np.clip(train.table.rows / 2, *_FEW_ROWS):
-        return True
-    sizes = np.unique_counts(train.targets[kept]).counts if predicts else None
-    if sizes is not None and train.has_labels:
-        return bool(np.sum(sizes > 1) < 2 or why_not_classes(len(sizes), int(kept.sum())))
-    return sizes is not None and len(sizes) < 2
 
 
 def _without_missing(

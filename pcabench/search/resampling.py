@@ -17,7 +17,6 @@ from pcabench.steps.base import SklearnSpec
 
 Method = Literal["test-file", "cross-validation", "holdout", "time"]
 
-_REPEAT_BELOW_ROWS = 1000
 _HOLD_OUT_ABOVE_ROWS = 10_000
 _MOST_LEFT_OUT = 2000
 RUNS_PER_BLOCK = 4
@@ -50,6 +49,11 @@ class Resampling:
     @property
     def slow_rows(self) -> int:
         return max(map(len, self.samples), default=0)
+
+    @property
+    def fewest_rows(self) -> int:
+        """The fewest that any model trains on."""
+        return min(map(len, self.samples), default=0)
 
     def training_rows(self, split: int, *, is_slow: bool = False) -> Ints:
         takes_sample = is_slow or self.is_sample_for_all
@@ -94,7 +98,7 @@ def plan_resampling(
 
 
 def _cross_validation(
-    rows: int, labels: Ints | None, groups: Ints | None, settings: Evaluation
+    rows: int, labels: Ints | None, groups: Ints | None, settings: Experiment
 ) -> Resampling:
     if isinstance(settings.folds, str):
         return _leave_one_out(rows, groups)
@@ -108,7 +112,7 @@ def _cross_validation(
         fix = f"Give --folds {most} or fewer." if most > 1 else "Add rows, or give --test."
         raise InputError(f"{folds} folds need {folds} {limit}, and the table has {most}. {fix}")
 
-    repeats = settings.repeats or (3 if rows < _REPEAT_BELOW_ROWS else 1)
+    repeats = settings.repeats or (3 if rows < settings.defaults.repeats_below else 1)
     if groups is None:
         assignments = assign_folds(rows, labels, folds, repeats, settings.seed)
     else:
@@ -163,15 +167,7 @@ def _with_samples(
         raise InputError(f"--max-train-rows must be at least {classes}{reason}.")
     samples = tuple(sample_rows(split.train, labels, most, settings.seed) for split in plan.splits)
     all_slow = all(model.is_slow for model in models.values())
-    plan = replace(plan, samples=samples, is_sample_for_all=all_slow)
-    for model in models.values():
-        rows = min(len(plan.training_rows(at, is_slow=model.is_slow)) for at in range(len(samples)))
-        if (needed := max(map(model.least_rows, model.grid(settings)))) > rows:
-            raise InputError(
-                f"The model {model.name} needs {needed:,} training rows, and a split has {rows:,}. "
-                f"Lower --{model.options[0]} to {rows} or less."
-            )
-    return plan
+    return replace(plan, samples=samples, is_sample_for_all=all_slow)
 
 
 def sklearn_splitters(

@@ -16,11 +16,12 @@ _StoredRole = Literal["whitening", "left-out"]
 Role = Literal["swept", "unreduced", "rule", "without-pca", "on-components", _StoredRole]
 """Only a swept candidate can be chosen, and the others are yardsticks.
 
-They are the sweep's models without PCA, the same at a rule's k, and the rivals of the second
-opinion. Older results also hold roles that are no longer scored.
+They are the sweep's models without PCA where PCA is required, the same at a rule's k, and
+the rivals of the second opinion. Older results also hold roles that are no longer scored.
 """
 
 _TIE = 1 + 1e-10
+_BEYOND_ANY_K = 10**7
 
 
 @dataclass(frozen=True)
@@ -61,12 +62,13 @@ class Scoring:
 
 @dataclass(frozen=True)
 class Chooser:
-    """Picks the fewest components within reach of the lowest loss, then the lower loss.
+    """Picks the simplest candidate within reach of the lowest loss, then the lower loss.
 
     Every criterion has this form: `best` has no reach, and a label-free rule narrows `eligible`.
     """
 
-    ks: Ints
+    complexity: Floats
+    """By the kind of model, where that counts, and then by k. No PCA comes after any k."""
     eligible: Bools
     slack: Floats
     """What may be added to the lowest loss, when each candidate is the one that has it."""
@@ -80,8 +82,8 @@ class Chooser:
         return self._simplest_within(losses, lowest * self.factor + self.slack[top][:, None])
 
     def _simplest_within(self, losses: Floats, limits: Floats) -> Ints:
-        ks = np.where(losses <= _with_ties(limits), self.ks, np.inf)
-        finalists = np.where(ks == ks.min(axis=1, keepdims=True), losses, np.inf)
+        within = np.where(losses <= _with_ties(limits), self.complexity, np.inf)
+        finalists = np.where(within == within.min(axis=1, keepdims=True), losses, np.inf)
         are_lowest = finalists <= _with_ties(finalists.min(axis=1, keepdims=True))
         return np.asarray(np.argmax(are_lowest, axis=1))
 
@@ -132,9 +134,12 @@ class CVResults:
         """Its loss for each held-out prediction."""
         return self.held_out.losses(candidate.predictions)
 
-    def chooser(self, eligible: Bools, slack: Floats | float = 0, factor: float = 1) -> Chooser:
-        ks = np.array([each.k or 0 for each in self])
-        return Chooser(ks, eligible, np.zeros(len(self)) + slack, factor)
+    def chooser(
+        self, eligible: Bools, slack: Floats | float = 0, factor: float = 1, tiers: Floats | int = 0
+    ) -> Chooser:
+        """`tiers` ranks the rows by their model, before their k counts."""
+        complexity = tiers + np.array([1 - 1 / (1 + (each.k or _BEYOND_ANY_K)) for each in self])
+        return Chooser(complexity, eligible, np.zeros(len(self)) + slack, factor)
 
     def pick(self, chooser: Chooser) -> Candidate:
         mean_losses = self.metric.mean_loss(self.column("score"))

@@ -28,6 +28,8 @@ from pcabench.threads import Mapper
 
 # About ten seconds of libsvm, in fits times training rows squared.
 _LONG_RUN = 3e8
+MOST_DESCRIBED = 256
+"""Where no PCA is chosen, scores and loadings are given for all components, up to this many."""
 
 
 @dataclass(frozen=True)
@@ -58,18 +60,20 @@ def run_search(
     folds = fit_folds(dataset, resampling, bases, widths, pool, wants_all=wants_all)
     space, about_ks = space.with_ks(pcas, folds, len(dataset.feature_names))
     bases, notes = {name: bases[name] for name in space.ks}, notes + about_ks + about_evidence
-    pcas = {n: pcas[n].swept(bases[n], _test_errors(folds[n], ks)) for n, ks in space.ks.items()}
+    errors = {name: _test_errors(folds[name], ks) for name, ks in space.ks.items()}
+    pcas = {name: pcas[name].swept(bases[name], errors[name], 0) for name in space.ks}
     if space.metric is None:
         ks = space.fixed_ks or {}
         name = "column" if "column" in ks else next(iter(ks))
-        message = f"With no score to choose a scaling by, took {name}; --scaling picks another."
+        message = f"No score can choose a scaling. Took {name}; --scaling picks another."
         notes += [Note("scaling-assumed", message)] if len(ks) > 1 else []
         return Search(space, bases, pcas, None, name, ks[name], notes)
 
     assert dataset.targets is not None
     candidates = space.candidates(pcas, resampling.slow_rows)
     for name in {each.scaling for each in candidates} - space.ks.keys():
-        recipe = parse_recipe(name, impute=settings.missing == "impute")
+        recipe = parse_recipe(name, impute=dataset.has_missing)
+        recipe = recipe.along(dataset.schema.segments, dataset.schema.level_features)
         folds[name] = folds_without_pca(dataset, resampling, recipe)
     models = space.models | {model.name: model for _, model in space.rivals}
     margins = space.metric.response == "margins"
@@ -77,15 +81,17 @@ def run_search(
     table, about_fits = _table_of_results(candidates, workload, space, executor)
     notes += [*about_fits, *_check_convergence(table, space)]
     selection, more = _selected(table, space, pcas, dataset, resampling.slow_rows)
-    chosen = selection.chosen
-    return Search(space, bases, pcas, selection, chosen.scaling, chosen.k or 0, notes + more)
+    name = selection.chosen.scaling
+    k = selection.chosen.k or min(pcas[name].rank, MOST_DESCRIBED)
+    pcas[name] = pcas[name].swept(bases[name], errors[name], k)
+    return Search(space, bases, pcas, selection, name, k, notes + more)
 
 
 def _selected(
     table: CVResults, space: SearchSpace, pcas: dict[str, FittedPCA], dataset: Dataset, rows: int
 ) -> tuple[Selection, list[Note]]:
     """The choice, with the score at each rule's k. Slow models trained on so many `rows`."""
-    selection, notes = select(table, space.fixed_ks, space.settings), []
+    selection, notes = select(table, space), []
     chosen, classes = selection.chosen, len(dataset.class_names)
     rule_ks, own = pcas[chosen.scaling].rule_ks, table.where(scaling=chosen.scaling)
     tops = (own.where(role="swept") + own.where(role="rule")).best_by("k")
@@ -175,7 +181,7 @@ def on_all_rows(
     dataset: Dataset, population: Population, search: Search, mapper: Mapper
 ) -> tuple[Basis, Search]:
     """The chosen basis of all rows, and the search with its eigenvalues. The rules keep their k."""
-    sampled, found = search.bases[search.scaling], search.pcas[search.scaling]
+    sampled, found = search.bases[search.scaling].imputing(dataset), search.pcas[search.scaling]
     recipe, learned = sampled.recipe.recipe, list[str]()
     try:
         if isinstance(population.table, BlockFile):
@@ -183,7 +189,7 @@ def on_all_rows(
             parts = mapper(partial(_scatter, population, plan), population.table.parts)
             basis = plan.basis(sum(parts, Scatter()), sampled.pca.rank)
             fits = zip(recipe.steps, plan.early.states, strict=False)
-            learned = [step.name for step, state in fits if state]
+            learned = [step.name for step, state in fits if state and step.name != "impute"]
         else:
             fitted, scaled = recipe.fit_transform(population.features(population.table))
             basis = decomposed(fitted, scaled, sampled.pca.rank)
@@ -199,7 +205,7 @@ def on_all_rows(
         criteria={rule: k and min(k, pca.rank) for rule, k in found.criteria.items()},
         kaiser_line=found.kaiser_line * growth,
         parallel_line=found.parallel_line if pca.rank == found.rank else None,
-    ).swept(basis, {each.k: each.test_mse for each in found.reconstruction})
+    ).swept(basis, {each.k: each.test_mse for each in found.reconstruction}, search.k)
     message = (
         f"Under the scaling {recipe.name}, the eigenvalues and components are those of all "
         f"{pca.rows:,} usable rows. All else is from the sample"

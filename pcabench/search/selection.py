@@ -2,17 +2,19 @@
 
 from collections.abc import Mapping
 from dataclasses import dataclass, replace
-from functools import cached_property
+from functools import cached_property, partial
 from typing import Any, Literal
 
 import numpy as np
 
 from pcabench.arrays import Bools, Ints
+from pcabench.models import models_for
+from pcabench.models.base import Model
 from pcabench.search.correction import bias_corrected, bootstrap_choices, for_next_block
 from pcabench.search.inference import Comparison, Interval, compare
 from pcabench.search.metrics import Metric
 from pcabench.search.results import Candidate, CVResults, Role
-from pcabench.settings.experiment import Experiment
+from pcabench.search.space import SearchSpace
 
 PcaEffect = Literal["helps", "costs-nothing", "unclear", "hurts", "model-matters", "untested"]
 
@@ -77,7 +79,7 @@ class Selection:
     @cached_property
     def plain(self) -> CVResults:
         """The rows without PCA. A k among them counts the model's own components."""
-        return self.cv.where(role="unreduced") + self.cv.where(role="without-pca")
+        return self.swept.where(has_k=False) + self.cv.where(role="without-pca")
 
     @cached_property
     def models(self) -> list[str]:
@@ -92,12 +94,22 @@ class Selection:
     def swept_tests(self) -> list[Comparison]:
         return [each for each in self.comparisons if each.a.is_of_sweep]
 
+    @property
+    def choosable(self) -> CVResults:
+        return self.cv.where(role="swept")
+
+    def built_in(self, name: str) -> Model | None:
+        """The model of this name. None for a user's own, which has no parameters, by any name."""
+        model, tried = models_for(self.metric.task).get(name), self.cv.where(model=name)
+        needs_params = model and {*model.options} - {"class_weight"}
+        return None if needs_params and not any(each.params for each in tried) else model
+
     def with_pca(self, **values: Any) -> CVResults:
-        return self.cv.where(role="swept", **values)
+        return self.choosable.where(has_k=True, **values)
 
     def without_pca(self, **values: Any) -> Candidate | None:
         """The sweep's top model without PCA. A sparse table has none."""
-        tried = self.cv.where(role="unreduced", **values)
+        tried = self.swept.where(has_k=False, **values)
         return tried.top() if tried else None
 
     def curve(self, scaling: str) -> dict[int, Candidate]:
@@ -106,6 +118,12 @@ class Selection:
 
     def comparison(self, a: Candidate, b: Candidate) -> Comparison | None:
         return next((each for each in self.swept_tests if (each.a, each.b) == (a, b)), None)
+
+    @property
+    def against_pca(self) -> Comparison | None:
+        """A choice without PCA, against the best that PCA can do."""
+        top = None if self.chosen.k else self.with_pca().best()
+        return self.comparison(self.chosen, top) if top else None
 
     def is_negligible(self, comparison: Comparison) -> bool:
         return abs(comparison.difference) <= self.negligible * (1 + 1e-9)
@@ -121,7 +139,7 @@ class Selection:
 
     def ranking(self, by: str) -> Ranking:
         """How each scaling, or each model, at its best stands to the best candidate."""
-        tops, leader = self.with_pca().best_by(by), getattr(self.best, by)
+        tops, leader = self.choosable.best_by(by), getattr(self.best, by)
         beaten = [c.a for c in self.swept_tests if c.b == self.best and c.verdict == "worse"]
         sign = self.metric.sign
         others = sorted(tops.keys() - {leader}, key=lambda name: (-sign * tops[name].score, name))
@@ -135,25 +153,29 @@ def eligible(cv: CVResults, fixed_ks: Mapping[str, int] | None = None) -> Bools:
     return np.asarray((cv.column("role") == "swept") & cv.column("converged") & is_allowed)
 
 
-def select(table: CVResults, fixed_ks: Mapping[str, int] | None, settings: Experiment) -> Selection:
+def select(table: CVResults, space: SearchSpace) -> Selection:
     """The choice from the table, tested against the yardsticks. Some row must be eligible."""
     cv = table.among([each for each in table if each.is_of_sweep])
-    tolerance = settings.tolerance or 0
+    settings, tolerance = space.settings, space.settings.tolerance or 0
     held_out, metric, losses = cv.held_out, cv.metric, np.array([cv.losses(each) for each in cv])
     (factor, slack), usable = metric.allowance(tolerance), eligible(cv)
+    tiers = np.array([space.models[each.model].complexity for each in cv], float)
+    chooser = partial(cv.chooser, tiers=tiers * settings.defaults.chooses_model)
     choosers = {
-        "accuracy": cv.chooser(usable, slack, factor),
-        "best": cv.chooser(usable),
-        "one-se": cv.chooser(usable, np.array([held_out.standard_error(each) for each in losses])),
+        "accuracy": chooser(usable, slack, factor),
+        "best": chooser(usable),
+        "one-se": chooser(usable, np.array([held_out.standard_error(each) for each in losses])),
     }
-    asked = choosers.get(settings.criterion or "") or cv.chooser(eligible(cv, fixed_ks))
+    # At a k that is given, the model is still the simplest that will do.
+    reach = (slack, factor) if settings.defaults.chooses_model else (0, 1)
+    asked = choosers.get(space.criterion) or chooser(eligible(cv, space.fixed_ks), *reach)
     both = [asked, choosers["best"]]
     chosen, best = map(cv.pick, both)
 
     picks, left_out = bootstrap_choices(held_out, losses, both, settings.seed)
     (corrected, interval), (_, best_interval) = (
-        bias_corrected(held_out, cv.losses(each), redrawn, was_picked=chooser.eligible.sum() > 1)
-        for each, chooser, redrawn in zip((chosen, best), both, left_out, strict=True)
+        bias_corrected(held_out, cv.losses(each), redrawn, was_picked=own.eligible.sum() > 1)
+        for each, own, redrawn in zip((chosen, best), both, left_out, strict=True)
     )
     guessing = cv.scoring.guessing_score
     choice_beats, best_beats = (
@@ -172,11 +194,11 @@ def select(table: CVResults, fixed_ks: Mapping[str, int] | None, settings: Exper
         cv=cv + table.among(rivals),
         chosen=chosen,
         best=best,
-        picks={name: cv.pick(chooser) for name, chooser in choosers.items()},
+        picks={name: cv.pick(own) for name, own in choosers.items()},
         negligible=negligible,
         corrected_score=corrected,
         interval=for_next_block(cv, chosen, interval) if held_out.serial else interval,
-        stability=_stability(cv, picks[0]) if len(picks[0]) else None,
+        stability=_stability(cv, picks[0], space.ranks) if len(picks[0]) else None,
         beats_guessing=best_beats or choice_beats,
         choice_beats_guessing=choice_beats,
         comparisons=tests,
@@ -192,7 +214,7 @@ def _rivals(table: CVResults, chosen: Candidate) -> list[Candidate]:
         for each in table.where(role="without-pca")
         if each.k is None or (each.scaling == chosen.scaling and each.k <= (chosen.k or 0))
     ]
-    if top := table.where(role="unreduced").best():
+    if chosen.k and (top := table.among([x for x in table if x.is_of_sweep and not x.k]).best()):
         plain.append(replace(top, role="without-pca"))
     alike = table.where(role="on-components", scaling=chosen.scaling, k=chosen.k)
     return [*dict.fromkeys(plain), *alike]
@@ -200,6 +222,8 @@ def _rivals(table: CVResults, chosen: Candidate) -> list[Candidate]:
 
 def _effect_of_pca(selection: Selection) -> PcaEffect:
     sign, negligible = selection.metric.sign, selection.negligible
+    if not selection.chosen.k and (test := selection.against_pca):
+        return "hurts" if test.verdict == "better" else "unclear"
     if (plain := selection.strongest("without-pca")) is None:
         return "untested"
     if plain.verdict == "worse":
@@ -213,14 +237,17 @@ def _effect_of_pca(selection: Selection) -> PcaEffect:
 
 
 def _pairs(cv: CVResults, chosen: Candidate, best: Candidate) -> list[tuple[Candidate, Candidate]]:
-    plain, with_pca = cv.where(k=None, scaling=chosen.scaling).best(), cv.where(has_k=True)
-    tops = [*with_pca.best_by("scaling").values(), *with_pca.best_by("model").values()]
-    wanted = [(chosen, best), (chosen, plain), *((top, best) for top in tops)]
+    # Across the line between PCA and none.
+    other = cv.where(k=None, scaling=chosen.scaling) if chosen.k else cv.where(has_k=True)
+    swept = cv.where(role="swept")
+    tops = [*swept.best_by("scaling").values(), *swept.best_by("model").values()]
+    wanted = [(chosen, best), (chosen, other.best()), *((top, best) for top in tops)]
     return [(a, b) for a, b in dict.fromkeys(wanted) if b is not None and a != b]
 
 
-def _stability(cv: CVResults, picks: Ints) -> Stability:
-    ks, names = cv.column("k")[picks].astype(int), cv.column("scaling")[picks]
+def _stability(cv: CVResults, picks: Ints, ranks: Mapping[str, int]) -> Stability:
+    ks = np.array([each.k or ranks[each.scaling] for each in cv])[picks]
+    names = cv.column("scaling")[picks]
     return Stability(
         (int(np.quantile(ks, 0.05, method="lower")), int(np.quantile(ks, 0.95, method="higher"))),
         {name: float(np.mean(names == name)) for name in cv.split_by("scaling")},

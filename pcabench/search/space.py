@@ -35,6 +35,7 @@ class SearchSpace:
     rivals: list[tuple[Rival, Model]]
     is_sparse: bool
     """Then nothing is swept without PCA, which would take dense columns."""
+    features: int = 0
     ranks: dict[str, int] = field(default_factory=dict)
     """By scaling, the smallest rank of any training set. `with_ks` fills in this and the rest."""
     ks: dict[str, list[int]] = field(default_factory=dict)
@@ -44,6 +45,16 @@ class SearchSpace:
     @property
     def criterion(self) -> str:
         return self.settings.criterion or "components"
+
+    @property
+    def is_k_open(self) -> bool:
+        """Whether the scores alone decide k: no sweep, count or rule was given."""
+        return self.criterion in SCORE_CRITERIA and not self.settings.sweep and not self.is_sparse
+
+    @property
+    def may_skip_pca(self) -> bool:
+        """Whether any model may be chosen without PCA."""
+        return self.is_k_open and self.settings.defaults.chooses_model
 
     @property
     def sweep(self) -> str:
@@ -57,7 +68,11 @@ class SearchSpace:
         # Recall creeps up, so its criterion needs small steps, and all the way.
         if self.criterion == NEIGHBOURS:
             return default_sweep(rank, top=rank, steps=48)
-        return default_sweep(rank, to_the_end=self.settings.preset.all_components)
+        if not (ks := self.settings.defaults.ks):
+            return default_sweep(rank - (self.may_skip_pca and rank > 1))
+        # All the components are only the columns, rotated: that is the row without PCA.
+        last = [] if self.may_skip_pca and rank > 1 else [min(rank, ks[-1])]
+        return _spelled({*(k for k in ks if k < rank), *last})
 
     @property
     def most_components(self) -> int:
@@ -68,23 +83,42 @@ class SearchSpace:
         """Every row of the search. The swept ones come first, in the order that breaks ties."""
         swept, ruled = list[Candidate](), list[Candidate]()
         for name, ks in self.ks.items():
-            swept += self._rows(name, ks, "swept")
-            swept += [] if self.is_sparse else self._rows(name, [None], "unreduced")
+            swept += self._rows(name, [*ks, *([] if self.is_sparse else [None])], slow_rows)
             if self.scores_every_rule(slow_rows):
                 others = {k for k in pcas[name].rule_ks.values() if k <= self.ranks[name]}
-                ruled += self._rows(name, sorted(others.difference(ks)), "rule")
+                rows = self._rows(name, sorted(others.difference(ks)), slow_rows)
+                ruled += [replace(each, role="rule") for each in rows]
         rivals = (row for each in self.rivals for row in self._rival_rows(*each))
         return [*swept, *ruled, *dict.fromkeys(rivals)]
 
-    def _rows(self, scaling: str, ks: Iterable[int | None], role: Role) -> list[Candidate]:
-        grid = [
-            (name, params, whiten)
+    def _rows(self, scaling: str, ks: Iterable[int | None], rows: int) -> list[Candidate]:
+        shape, cells = (rows, self.features), self.settings.defaults.forest_cells
+        found = (
+            _candidate(scaling, k, name, model.within(params, shape, cells), whiten, role)
+            for k in ks
             for name, model in self.models.items()
+            if (role := self._role(model, scaling, k, rows))
             for whiten in self._whitenings(model)
             for params in self._grid(model)
-        ]
+        )
         # Without PCA, all values of gamma are one candidate.
-        return list(dict.fromkeys(_candidate(scaling, k, *x, role) for k in ks for x in grid))
+        return list(dict.fromkeys(found))
+
+    def _role(self, model: Model, scaling: str, k: int | None, rows: int) -> Role | None:
+        """What the model is in the search at this k. None where it is not worth a fit."""
+        is_alone = len(self.models) == 1
+        if k and (is_alone and not self.is_k_open):
+            return "swept"
+        if k:
+            is_quick = rows <= self.settings.defaults.entrant(model.name).swept_rows
+            return "swept" if model.wants_pca and (is_quick or not self.is_k_open) else None
+        if model.wants_pca:
+            return "swept" if self.may_skip_pca and not model.finds_components else "unreduced"
+        # One scaling of the columns is as good as another to it, and each fit is slow.
+        first = "column" if "column" in self.ks else next(iter(self.ks))
+        if scaling == first or (is_alone and not self.recipes[scaling].can_undo):
+            return "swept" if self.is_k_open else "unreduced"
+        return None
 
     def _rival_rows(self, rival: Rival, model: Model) -> Iterator[Candidate]:
         names = [x for name in rival.scaling for x in (self.ks if name == "swept" else [name])]
@@ -102,7 +136,7 @@ class SearchSpace:
 
     def _grid(self, model: Model) -> list[Params]:
         """Its parameters. Of the preset's values of C, a model that fits each apart gets one."""
-        is_costly = self.settings.preset.C == self.settings.C and not model.shares_costs
+        is_costly = self.settings.defaults.C == self.settings.C and not model.shares_costs
         return model.grid(replace(self.settings, C=self.settings.C[: 1 if is_costly else None]))
 
     def _whitenings(self, model: Model) -> list[bool]:
@@ -135,7 +169,8 @@ class SearchSpace:
         fixed, rule_notes = _fixed_ks({name: pcas[name] for name in ranks}, self.settings)
         ks, sweep_notes = _swept_ks(replace(self, ranks=ranks), fixed or {}, features)
         fixed = fixed and {name: min(k, ranks[name]) for name, k in fixed.items()}
-        return replace(self, ranks=ranks, ks=ks, fixed_ks=fixed), flat + rule_notes + sweep_notes
+        found = replace(self, features=features, ranks=ranks, ks=ks, fixed_ks=fixed)
+        return found, flat + rule_notes + sweep_notes
 
 
 def _candidate(
@@ -151,14 +186,16 @@ def _largest(sweep: str) -> int:
     return max(each[-1] for each in values.sweep_ranges(sweep))
 
 
-def default_sweep(
-    rank: int, *, top: int = _DEFAULT_TOP, steps: int = 16, to_the_end: bool = False
-) -> str:
-    """Every small k, then `steps` growing steps up to `top`; `to_the_end`, also the rank."""
+def default_sweep(rank: int, *, top: int = _DEFAULT_TOP, steps: int = 16) -> str:
+    """Every small k, then `steps` growing steps up to `top`."""
     top = min(rank, top)
-    ks = {*range(1, min(top, _EVERY_K_UP_TO) + 1), rank if to_the_end else top}
+    ks = {*range(1, min(top, _EVERY_K_UP_TO) + 1), top}
     if top > _EVERY_K_UP_TO:
         ks |= set(np.geomspace(_EVERY_K_UP_TO, top, steps + 1).round().astype(int).tolist())
+    return _spelled(ks)
+
+
+def _spelled(ks: set[int]) -> str:
     runs = [[k for _, k in run] for _, run in groupby(enumerate(sorted(ks)), lambda e: e[1] - e[0])]
     return ",".join(str(run[0]) if len(run) == 1 else f"{run[0]}-{run[-1]}" for run in runs)
 
@@ -187,9 +224,9 @@ def _swept_ks(
         stops = "; ".join(f"{k} under the scaling {listed(names)}" for k, names in cut.items())
         reason = "The training rows have no more independent directions (their rank)."
         notes.append(Note("sweep-capped", f"k stops at {stops}. {reason}", routine=True))
-    if sweep is None and top_rank > _largest(space.sweep):
+    if sweep is None and top_rank > _largest(space.sweep) == _DEFAULT_TOP:
         message = f"The default sweep stops at k = {_DEFAULT_TOP} of {top_rank:,}; see --sweep."
-        notes.append(Note("sweep-capped", message))
+        notes.append(Note("sweep-capped", message, routine=space.may_skip_pca))
     return swept, notes
 
 

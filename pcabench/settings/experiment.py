@@ -25,9 +25,14 @@ class Experiment(
     """Every setting. None leaves one to the data or the preset; a result has what was decided."""
 
     @property
-    def preset(self) -> Preset:
+    def preset_name(self) -> str:
+        is_named = self.model and self.model != read_preset("default").also_for
+        return self.preset or ("auto" if self.auto else "named" if is_named else "default")
+
+    @property
+    def defaults(self) -> Preset:
         """What to try where these settings do not say."""
-        return read_preset("auto" if self.auto else "default")
+        return read_preset(self.preset_name)
 
     def with_settings(self, given: Mapping[str, object], source: str | None = None) -> "Experiment":
         """Lay `given` over this experiment. `source` names the file that it came from."""
@@ -47,8 +52,11 @@ class Experiment(
 
     def _displaced_by(self, changes: Mapping[str, Any]) -> dict[str, Any]:
         """Clear earlier settings that contradict later ones: `digits --folds 5` drops the test."""
-        preset = replace(self, **changes).preset
-        cleared = [] if preset is self.preset else list(preset.reopens)
+        cleared = []
+        if changes.get("auto", self.auto) != self.auto:
+            cleared += ["preset", *(read_preset("auto").reopens if changes["auto"] else ())]
+        if "model" in changes and self.preset == "default":
+            cleared += ["preset"]
         if "test" in changes:
             cleared += ["folds", "repeats", "time", "validate"]
         if "time" in changes or "validate" in changes:

@@ -15,7 +15,7 @@ from pcabench import bundled
 from pcabench.messages import InputError, quoted, shortened
 from pcabench.settings.experiment import SPECS, Experiment
 
-SCHEMA = 1
+SCHEMA = 2
 _RERUN = "Rerun with: pcabench run experiment.toml"
 _PATHS = [name for name, spec in SPECS.items() if spec.kind == "path"]
 # TOML holds only Unicode, and a file's name may be any bytes.
@@ -46,10 +46,10 @@ def read_experiment(path: Path) -> Experiment:
     for key, value in settings.items():
         _check_entry(path, key, value)
     schema = settings.pop("schema", SCHEMA)
-    if schema != SCHEMA:
+    if schema not in (1, SCHEMA):
         raise InputError(
-            f"{path} has schema {quoted(schema)}, and this pcabench reads schema {SCHEMA}. "
-            "Upgrade pcabench."
+            f"{path} has schema {quoted(schema)}, and this pcabench reads up to schema "
+            f"{SCHEMA}. Upgrade pcabench."
         )
     for spelling, count in Counter(key.replace("-", "_").lower() for key in settings).items():
         if count > 1:
@@ -60,16 +60,21 @@ def read_experiment(path: Path) -> Experiment:
         for name in _PATHS
         if is_file_path(value := getattr(experiment, name))
     }
-    return replace(_migrated(experiment), **anchored)
+    return replace(from_schema_1(experiment) if schema == 1 else experiment, **anchored)
 
 
-def _migrated(experiment: Experiment) -> Experiment:
-    """The experiment with its task, which the first release left out: it knew only classes."""
-    if experiment.task or experiment.model or not experiment.classify:
-        return experiment
-    has_gate = experiment.fail_under is not None or experiment.confusion
-    classifies = experiment.metric in ("accuracy", "balanced") if experiment.metric else has_gate
-    return replace(experiment, task="classify") if classifies else experiment
+def from_schema_1(old: Experiment) -> Experiment:
+    """The experiment with the defaults of schema 1 written in, so that it runs as it ran."""
+    # The first release named no task: it knew only classes.
+    has_gate = old.fail_under is not None or old.confusion
+    classifies = old.metric in ("accuracy", "balanced") if old.metric else has_gate
+    return replace(
+        old,
+        task=old.task or ("classify" if classifies and old.classify and not old.model else None),
+        preset="schema-1-auto" if old.auto else "schema-1",
+        categories=old.categories or ("encode" if old.auto else "drop"),
+        missing=old.missing or ("impute" if old.auto else "drop"),
+    )
 
 
 def _check_entry(path: Path, key: str, value: object) -> None:

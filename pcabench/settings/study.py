@@ -3,6 +3,7 @@
 from dataclasses import dataclass
 
 from pcabench.settings import values
+from pcabench.settings.presets import PRESETS
 from pcabench.settings.spec import choice, name_list, setting, several, switch
 
 HIDDEN_CELLS, NEIGHBOURS = HELD_OUT_CRITERIA = "held-out", "neighbours"
@@ -58,8 +59,10 @@ class Evaluation:
 
 @dataclass(frozen=True)
 class Protocol:
-    """The flaws of a published protocol. They have no flag, so only a file can ask for them."""
+    """What has no flag, so that only a file can ask for it."""
 
+    preset: str | None = setting(None, values.one_of(PRESETS))
+    """A rerun file names it, since the models that it lists would pass for typed ones."""
     quirks: tuple[str, ...] = setting((), values.list_of(values.word, may_be_empty=True), "list")
 
 

@@ -73,7 +73,7 @@ class Step(ABC):
 
     @abstractmethod
     def transform(self, rows: Floats, state: State) -> Floats:
-        """The changed rows, as a new array. Each depends on that row and the state alone."""
+        """The changed rows, never in place. Each depends on that row and the state alone."""
 
     @abstractmethod
     def sklearn_spec(self) -> SklearnSpec: ...

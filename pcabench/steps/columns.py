@@ -61,18 +61,32 @@ class ByDeviation(ColumnScaling):
         return replace(self.sklearn_spec(), arguments={"with_mean": False})
 
 
+@dataclass(frozen=True)
 class Standardise(ByDeviation):
-    """z-scores."""
+    """z-scores. A level's 0 and 1 are only centred, as a rare one would outweigh all else."""
 
     name = "column"
     meaning = "each column standardised"
     power = 1
+    levels: tuple[int, ...] = ()
+
+    @property
+    def words(self) -> str:
+        return "numbers standardised, categories centred" if self.levels else self.meaning
+
+    def state_for(self, means: Floats, deviations: Floats, varying: arrays.Bools) -> State:
+        spreads = deviations.copy()
+        spreads[list(self.levels)] = 1
+        return _state(means, spreads, varying)
 
     def sklearn_spec(self) -> SklearnSpec:
+        if self.levels:
+            return SklearnSpec(f"{ESTIMATORS}.MixedScaler", {"levels": list(self.levels)})
         return SklearnSpec(f"{ESTIMATORS}.SampleScaler")
 
     def proportional_spec(self) -> SklearnSpec:
-        return SklearnSpec("sklearn.preprocessing.StandardScaler")
+        plain = SklearnSpec("sklearn.preprocessing.StandardScaler")
+        return self.sklearn_spec() if self.levels else plain
 
 
 class Pareto(ByDeviation):
@@ -153,7 +167,7 @@ class Top(Step):
 
 
 class Impute(Step):
-    """Fills in medians. It is no --scaling: `--missing impute` puts it before every recipe."""
+    """Fills in medians. It is no --scaling, and leads any recipe that meets missing cells."""
 
     name = "impute"
     meaning = "missing cells filled with the median"
@@ -174,7 +188,8 @@ class Impute(Step):
         if is_sparse(rows):
             filled = np.where(np.isnan(rows.data), state["medians"][rows.indices], rows.data)
             return type(rows)((filled, rows.indices, rows.indptr), rows.shape)
-        return np.where(np.isnan(rows), state["medians"], rows)
+        missing = np.isnan(rows)
+        return np.where(missing, state["medians"], rows) if missing.any() else rows
 
     def sklearn_spec(self) -> SklearnSpec:
         arguments = {"strategy": "median", "keep_empty_features": True}

@@ -35,6 +35,20 @@ class SampleScaler(StandardScaler):
         return self
 
 
+class MixedScaler(SampleScaler):
+    """Standardises numbers, and only centres the columns of 0 and 1 at the positions `levels`."""
+
+    def __init__(self, levels: Any = ()) -> None:
+        super().__init__()
+        self.levels = levels
+
+    def fit(self, X: Any, y: Any = None) -> Self:
+        super().fit(X).scale_[list(self.levels)] = 1
+        # A level that training lacks must say nothing.
+        self.scale_[np.ptp(np.asarray(X), axis=0) == 0] = np.inf
+        return self
+
+
 class ParetoScaler(SampleScaler):
     """Divides by the square root of the sample deviation."""
 
@@ -140,23 +154,35 @@ def as_gaps(X: Any, codes: list[float]) -> Floats:
     return np.where(np.isin(rows, codes), np.nan, rows)
 
 
-def one_hot(X: Any, levels: dict[str, list[list[str]]], gaps: list[str]) -> Floats:
-    """Turn each category into columns of 0 and 1. A column with no levels holds numbers."""
+def one_hot(
+    X: Any, levels: dict[str, list[list[str]]], gaps: list[str], shares: Any = None
+) -> Floats:
+    """Turn each category into columns of 0 and 1. A column with no levels holds numbers.
+
+    A blank or a new level gets its column's `shares`, or else zeros.
+    """
     if any(name in levels for name in getattr(X, "columns", ())):
         X = X[list(levels)]
     blank, columns = {level_key(word.lower()) for word in gaps}, []
-    for cells, groups in zip(np.asarray(X, dtype=object).T, levels.values(), strict=True):
+    for cells, (name, groups) in zip(np.asarray(X, dtype=object).T, levels.items(), strict=True):
         keys = [level_key(cell) for cell in cells]
-        keys = ["" if (k.lower() if isinstance(k, str) else k) in blank else k for k in keys]
+        keys = ["" if folded(key) in blank else key for key in keys]
         # pandas.read_csv takes the word None for a missing cell.
         if ["None"] in groups and [""] not in groups:
             keys = ["None" if key == "" else key for key in keys]
-        for group in groups:
-            wanted = set(map(level_key, group))
-            columns.append([float(key in wanted) for key in keys])
         if not groups:
-            columns.append([np.nan if key == "" else float(key) for key in keys])
-    return np.array(columns).T
+            columns.append([[np.nan if key == "" else float(key)] for key in keys])
+            continue
+        place = {level_key(level): at for at, group in enumerate(groups) for level in group}
+        spellings = list(map(folded, place))
+        alike = {folded(key): at for key, at in place.items() if spellings.count(folded(key)) == 1}
+        rows = np.vstack([np.eye(len(groups)), (shares or {}).get(name, np.zeros(len(groups)))])
+        columns.append(rows[[place.get(key, alike.get(folded(key), -1)) for key in keys]].tolist())
+    return np.hstack(columns)
+
+
+def folded(key: Any) -> Any:
+    return key.casefold() if isinstance(key, str) else key
 
 
 def level_key(cell: Any) -> Any:

@@ -11,11 +11,12 @@ from pcabench.arrays import Cells, Floats, Ints, Matrix, Segments, State, dense,
 from pcabench.messages import InputError, listed, quoted, suggestion
 from pcabench.steps import ALIASES, SHORTHANDS, STEPS
 from pcabench.steps.base import Refusal, Step
-from pcabench.steps.columns import ColumnScaling, Impute, Top
+from pcabench.steps.columns import ColumnScaling, Impute, Standardise, Top
 from pcabench.tables import limits
 
 NO_STEPS = "none"
 _MOST_STEPS = 12
+_ROWS_FOR_MEDIANS = 20_000
 
 
 @dataclass(frozen=True)
@@ -34,13 +35,20 @@ class Recipe:
     def can_undo(self) -> bool:
         return all(isinstance(step, ColumnScaling | Impute) for step in self.steps)
 
-    def along(self, segments: Segments) -> "Recipe":
-        """A copy with its spectral steps held to these columns, until one is dropped."""
-        steps = []
+    def along(self, segments: Segments, levels: tuple[int, ...] = ()) -> "Recipe":
+        """A copy that knows which columns are spectra and which levels, until one is dropped."""
+        steps: list[Step] = []
         for step in self.steps:
-            segments = () if isinstance(step, Top) else segments
-            steps.append(replace(step, segments=segments) if step.is_spectral else step)
+            segments, levels = ((), ()) if isinstance(step, Top) else (segments, levels)
+            if isinstance(step, Standardise):
+                steps.append(replace(step, levels=levels))
+            else:
+                steps.append(replace(step, segments=segments) if step.is_spectral else step)
         return replace(self, steps=tuple(steps))
+
+    @property
+    def imputes(self) -> bool:
+        return any(isinstance(step, Impute) for step in self.steps)
 
     @property
     def sparse_steps(self) -> int:
@@ -87,6 +95,14 @@ class FittedRecipe:
             with np.errstate(all=None if checked else "ignore"):
                 rows = step.transform(rows, state)
         return rows
+
+    def imputing(self, training: Matrix) -> "FittedRecipe":
+        """A copy that fills missing cells, though none of the `training` rows lacked one."""
+        if self.recipe.imputes:
+            return self
+        medians = Impute().fit(training[:: 1 + training.shape[0] // _ROWS_FOR_MEDIANS])
+        recipe = replace(self.recipe, steps=(Impute(), *self.recipe.steps))
+        return FittedRecipe(recipe, (medians, *self.states), self.width)
 
     def check(self, next_step: Step, rows: Floats) -> None:
         try:

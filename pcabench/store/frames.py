@@ -26,8 +26,8 @@ def sweep_frame(record: Record) -> pd.DataFrame:
     for name in record.scalings:
         tried = list(found.with_pca(scaling=name)) if found else []
         for at, row in enumerate(sweep_view(record, name)):
-            chosen, best = (name, row["k"]) == (choice.scaling, choice.k), False
-            if found:
+            chosen, best = not found and (name, row["k"]) == (choice.scaling, choice.k), False
+            if found and tried:
                 chosen, best = tried[at] == found.chosen, tried[at] == found.best
             last = {key: row.pop(key) for key in ("model", "params", "score", "whiten")}
             rows.append({"scaling": name, **row, "chosen": chosen, "best": best, **last})
@@ -50,6 +50,12 @@ def rules_frame(record: Record) -> pd.DataFrame:
     """Each criterion's k, with its variance and score."""
     rows = [r | {"accuracy": accuracy_of(record.selection, r["score"])} for r in record.rules]
     return _frame(rows, "criterion", "scaling", "k", "cumulative_variance", "accuracy", "score")
+
+
+def importance_frame(record: Record) -> pd.DataFrame:
+    """What the held-out score loses when each column is shuffled, with its 95% interval."""
+    rows = [[each.column, each.drop, *each.interval] for each in record.importance]
+    return pd.DataFrame(rows, columns=["column", "drop", "low", "high"])
 
 
 def _frame(rows: list[View], *columns: str) -> pd.DataFrame:
@@ -93,11 +99,10 @@ def correlations_frame(record: Record) -> pd.DataFrame:
 
 def coefficients_frame(fitted: FittedPipeline) -> pd.DataFrame | None:
     """Of a linear model: for the features after the recipe, and if it can be undone, before."""
-    own, pca, recipe = fitted.estimator, fitted.basis.pca, fitted.basis.recipe
-    if own is None or (terms := own.model.linear_terms(own.state, own.params)) is None:
+    own, recipe = fitted.estimator, fitted.basis.recipe
+    if own is None or (terms := own.on_columns(fitted.basis)) is None:
         return None
-    slopes = terms.weights.T / (np.sqrt(pca.eigenvalues) if own.whiten else 1.0) @ pca.components
-    intercepts = terms.intercepts - slopes @ pca.mean
+    slopes, intercepts = terms.weights.T, terms.intercepts
     columns = {"coefficient": np.column_stack([recipe.widened(slopes), intercepts])}
     if recipe.recipe.can_undo:
         columns["unscaled"] = np.column_stack(recipe.unscaled(slopes, intercepts))

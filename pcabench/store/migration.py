@@ -13,6 +13,9 @@ def migrated(stored: View) -> View:
     if evaluation := stored["evaluation"]:
         is_noted = any(note["code"] == "pooled-scores" for note in stored["notes"])
         stored["evaluation"] = {"pooled": is_noted or evaluation["task"] == "regress"} | evaluation
+        # Up to 0.4.0, no PCA was only a yardstick.
+        roles = ({"role": "swept" if each["k"] else "unreduced"} for each in stored["candidates"])
+        stored["candidates"] = list(map(dict.__or__, roles, stored["candidates"]))
     return stored | {"notes": list(map(_with_effect, stored["notes"]))}
 
 

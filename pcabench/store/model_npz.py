@@ -23,15 +23,14 @@ from pcabench.schema.dataset import Schema
 from pcabench.search.metrics import METRICS
 from pcabench.settings.experiment import SPECS
 from pcabench.steps.base import Refusal
-from pcabench.steps.columns import Impute
 from pcabench.steps.recipe import FittedRecipe, parse_recipe
 from pcabench.store.result_json import require
 from pcabench.store.views import members
 from pcabench.study.record import Record
 from pcabench.version import __version__
 
-FORMAT = 2
-"""Format 1 lacks only parts that have a default, so it opens as it is."""
+FORMAT = 3
+"""Earlier formats lack only parts that have a default, so they open as they are."""
 FILE_NAME = "model.npz"
 _MOST_ARRAYS = 1000
 _SEGMENTS = "stretches"
@@ -46,6 +45,8 @@ class _ModelDescription:
     params: dict[str, str | int | float]
     whiten: bool
     metric: str
+    uses_pca: bool = True
+    temperature: float | None = None
 
 
 @dataclass(frozen=True)
@@ -73,9 +74,9 @@ def model_bytes(fitted: FittedPipeline) -> bytes:
         groups["rotation"] = {"score_matrix": fitted.score_matrix}
     if own:
         groups["model"] = own.state
-        model = _ModelDescription(own.model.name, dict(own.params), own.whiten, own.metric.name)
-    impute = any(isinstance(step, Impute) for step in recipe.steps)
-    about = fitted.fingerprint, fitted.schema, recipe.name, impute, fitted.limits, model
+        setting = own.model.name, dict(own.params), own.whiten, own.metric.name
+        model = _ModelDescription(*setting, own.uses_pca, own.temperature)
+    about = fitted.fingerprint, fitted.schema, recipe.name, recipe.imputes, fitted.limits, model
     description = asdict(_Description(FORMAT, __version__, *about))
     description["schema"][_SEGMENTS] = description["schema"].pop("segments")
     arrays = {f"{group}.{name}": groups[group][name] for group in groups for name in groups[group]}
@@ -202,7 +203,8 @@ def _assembled(description: _Description, arrays: State) -> FittedPipeline:
         "limits": all(limit >= 0 for limit in description.limits or ()),
     }
     require(checks)
-    estimator = _estimator(model, group("model"), schema, k) if model else None
+    inputs = k if model and model.uses_pca else width
+    estimator = _estimator(model, group("model"), schema, inputs) if model else None
     # New rows need neither the number of training rows nor which columns varied, so none is saved.
     axes = Decomposition(rows=0, varying=np.ones(width, bool), remainder=None, **pca)
     basis = Basis(fitted, axes)
@@ -219,13 +221,17 @@ def _estimator(about: _ModelDescription, state: State, schema: Schema, k: int) -
     if model is None or metric is None:
         names = f"its model {quoted(about.name)} or its metric {quoted(about.metric)}"
         raise ValueError(f"this pcabench lacks {names}")
-    has_params = {*model.options} - {"class_weight"} <= {*about.params} <= {*model.options}
+    has_params = {*model.options} - {"class_weight"} <= {*about.params}
+    has_params &= {*about.params} - {"max_features"} <= {*model.options}
     require({"metric": metric.task == model.task, "params": has_params})
-    for name, value in about.params.items():
-        SPECS[name].parse(value)
+    require({"temperature": about.temperature is None or about.temperature > 0})
+    for name in about.params.keys() & SPECS.keys():
+        SPECS[name].parse(about.params[name])
     longest = max((each.size for each in state.values()), default=0)
     require({"model": model.least_rows(about.params) <= max(longest, 2)})
-    estimator = FittedEstimator(model, about.params, about.whiten, state, metric)
+    estimator = FittedEstimator(
+        model, about.params, about.whiten, state, metric, about.uses_pca, about.temperature
+    )
     # Two counts of rows, since an array of the wrong shape can broadcast against one.
     for count in (2, 3):
         predicted = estimator.predict(np.zeros((count, k)))

@@ -6,7 +6,6 @@ from typing import Any
 import numpy as np
 
 from pcabench.messages import InputError, quoted
-from pcabench.models import models_for
 from pcabench.models.base import Model
 from pcabench.schema.labels import MISSING_AMONG_WORDS
 from pcabench.steps.base import ESTIMATORS, SklearnSpec, Step, function_spec
@@ -21,7 +20,7 @@ _SMALL = 1e-10
 def chosen_model(record: Record) -> Model | None:
     """The built-in model of the choice. None without a target, or for a user's own."""
     found = record.selection
-    return models_for(found.metric.task).get(found.chosen.model) if found else None
+    return found.built_in(found.chosen.model) if found else None
 
 
 def missing_codes(record: Record) -> list[float]:
@@ -39,7 +38,9 @@ def named_specs(record: Record) -> dict[str, SklearnSpec]:
     specs = [("gaps", function_spec(f"{ESTIMATORS}.as_gaps", codes=codes))] if codes else []
     if levels := record.data.levels:
         missing = sorted(MISSING_AMONG_WORDS.union(record.settings.na))
-        encoder = function_spec(f"{ESTIMATORS}.one_hot", levels=levels, gaps=missing)
+        encoder = function_spec(
+            f"{ESTIMATORS}.one_hot", levels=levels, gaps=missing, shares=record.data.level_shares
+        )
         specs.insert(0, ("encode", encoder))
     magnifier = _magnifier(record.data.smallest_spread or 0)
     dense = [("dense", function_spec(f"{ESTIMATORS}.made_dense"))]
@@ -59,11 +60,11 @@ def named_specs(record: Record) -> dict[str, SklearnSpec]:
     if record.selection is None and record.loadings and (rotation := record.loadings.rotation):
         rotated = {"n_components": k, "rotation": rotation}
         specs.append(("pca", SklearnSpec("pcabench.pca.estimators.RotatedPCA", rotated)))
-    elif not record.own_components:
+    elif record.choice.uses_pca and not record.own_components:
         specs.append(("pca", SklearnSpec("sklearn.decomposition.PCA", pca)))
     if record.selection and (model := chosen_model(record)):
         given = record.selection.chosen.params
-        params = {name: given[name] for name in model.options if name in given}
+        params = {name: given[name] for name in (*model.options, *given) if name in given}
         params |= {"n_components": k} if model.finds_components else {}
         specs.append((model.name, model.sklearn_spec(params)))
     named: dict[str, SklearnSpec] = {}

@@ -17,6 +17,7 @@ from pcabench.pca.fitted import FittedPCA
 from pcabench.search.held_out import HeldOut
 from pcabench.search.metrics import METRICS
 from pcabench.search.results import Candidate, CVResults, Scoring
+from pcabench.search.run import MOST_DESCRIBED
 from pcabench.search.selection import Selection
 from pcabench.store.migration import migrated
 from pcabench.store.views import SCHEMA, SETTING, View, abridged, json_view, members
@@ -110,7 +111,14 @@ def _record(stored: View) -> Record:
         name: each | {"reconstruction": list({row["k"]: row for row in each["sweep"]}.values())}
         for name, each in stored["scalings"].items()
     }
-    shaped = stored | {"scalings": scalings, "rows": stored["scores"], "selection": None}
+    if not (choice := stored["choice"]).get("uses_pca", True):
+        choice = choice | {"k": min(choice["k"], MOST_DESCRIBED)}
+    shaped = stored | {
+        "choice": choice,
+        "scalings": scalings,
+        "rows": stored["scores"],
+        "selection": None,
+    }
     record: Record = _convert(shaped, Record)
     data, rows, sample, curves = record.data, record.rows, record.sample, record.curves
     shape, features = record.settings.image_shape, data.features
@@ -120,7 +128,8 @@ def _record(stored: View) -> Record:
     swept = {name: [at.k for at in each.reconstruction] for name, each in record.scalings.items()}
     k, is_cut = record.choice.k, bool(record.cut_short)
     checks = {
-        "choice": record.choice.k in swept.get(record.choice.scaling, ()),
+        "choice": k in swept[record.choice.scaling]
+        or (not record.choice.uses_pca and 0 < k <= record.pca.rank),
         "data": len(data.feature_names) == features
         and len(data.inputs) > bool(data.test_rows or record.validation),
         "data.columns": not data.columns or len({*map(len, members(data.columns).values())}) == 1,
@@ -170,11 +179,11 @@ def _selection(stored: View, record: Record, ks: Mapping[str, list[int]]) -> Sel
     """Gathers the table of results again, from the keys that show its parts."""
     evaluation, classes = stored["evaluation"], len(record.data.class_names)
     metric, swept = METRICS[evaluation["metric"]], _convert(stored["candidates"], list[Candidate])
-    swept = [each if each.k else replace(each, role="unreduced") for each in swept]
     held_out, predictions = _held_out(stored["held_out"], evaluation["metric"], classes)
 
     def found(setting: View) -> Candidate:
         key = {name: setting[name] for name in SETTING if name in setting}
+        key |= {} if setting.get("uses_pca", True) else {"k": None}
         matches: list[Candidate] = [each for each in swept if members(each, *key) == key]
         return matches[0]
 
@@ -197,14 +206,16 @@ def _selection(stored: View, record: Record, ks: Mapping[str, list[int]]) -> Sel
     shaped = stored | evaluation | stored["choice"] | parts | {"comparisons": tests}
     selection: Selection = _convert(shaped, Selection)
 
-    plain = [] if record.data.is_sparse else [None]
-    wanted = {(name, k, m) for name in ks for k in [*ks[name], *plain] for m in selection.models}
     checks = {
         "evaluation": metric.task == evaluation["task"],
-        "candidates": {(each.scaling, each.k, each.model) for each in selection.swept} == wanted
+        "candidates": all(
+            each.is_of_sweep and each.k in (None, *ks[each.scaling]) for each in swept
+        )
+        and all([*selection.curve(name)] in ([], ks[name]) for name in ks)
+        and bool(chosen.k) == record.choice.uses_pca
         and all(isinstance(each.params.get("C", 1), int | float) for each in cv),
         "rules": all((x.k or 0) <= record.scalings[x.scaling].rank for x in picks.values()),
-        "best": best.k is not None and best.converged and chosen.converged,
+        "best": best.role == chosen.role == "swept" and best.converged and chosen.converged,
         "confusion": list(map(len, selection.confusion or ())) == [classes] * classes,
     }
     require(checks)

@@ -10,7 +10,6 @@ import numpy as np
 from pcabench.arrays import is_sparse
 from pcabench.bundled import locate
 from pcabench.messages import InputError, Observer, listed
-from pcabench.models import models_for
 from pcabench.predict.model import FittedPipeline
 from pcabench.render.csv import to_csv
 from pcabench.render.figures import draw_figures
@@ -52,7 +51,7 @@ def save_results(record: Record, folder: Path, observer: Observer, origin: Study
         leave.append(METHODS)
         observer.status(f"Left your own {METHODS} as it is. The report has the paragraph.")
 
-    settings, files = dict(record.experiment), {}
+    settings, files = _rerun_settings(record), {}
     if isinstance(origin, Study) and not _is_rereadable(record.settings, origin.plan.whole.dataset):
         files = _input_copies(origin.plan.whole)
         settings |= _settings_for_copies(origin.plan.whole, list(files), bool(record.validation))
@@ -125,9 +124,15 @@ def _model(record: Record, origin: Study | Path, observer: Observer) -> FittedPi
     return origin.model
 
 
+def _rerun_settings(record: Record) -> dict[str, Any]:
+    # A sweep in the file would rule out the choice of no PCA.
+    may_skip_pca = record.selection and record.selection.choosable.where(has_k=False)
+    return record.settings.recorded() | ({"sweep": None} if may_skip_pca else {})
+
+
 def _rerun_file(record: Record, settings: dict[str, Any], folder: Path) -> str:
     found, lacking = record.selection, {}
-    if found and (own := set(found.models) - models_for(found.metric.task).keys()):
+    if found and (own := {name for name in found.models if not found.built_in(name)}):
         # Marked, so that a rerun cannot take an estimator called SVC for the built-in one.
         names = [f"{name} (your own estimator)" if name in own else name for name in found.models]
         settings, lacking = settings | {"model": names}, {"estimator": "model=..."}

@@ -9,9 +9,9 @@ from collections.abc import Iterable, Iterator, Mapping
 from importlib.util import find_spec
 from pathlib import Path
 
-from pcabench.messages import counted, listed, printable
+from pcabench.messages import listed, printable
 from pcabench.render.templates import filled
-from pcabench.render.words import scaling_phrase
+from pcabench.render.words import components_of, scaling_phrase
 from pcabench.search.resampling import sklearn_splitters
 from pcabench.settings.data import Reading
 from pcabench.settings.experiment import names_in
@@ -36,7 +36,7 @@ def pipeline_source(record: Record) -> str:
         __file__,
         "pipeline.py.jinja",
         record=record,
-        setting=f"{scaling_phrase(choice.scaling)}, {counted(choice.k, 'component')}",
+        setting=f"{scaling_phrase(choice.scaling)}, {components_of(record)}",
         model=chosen_model(record),
         reading_flags=listed(_reading_flags(settings)),
         has_made_up_names=any(map(_MADE_UP_NAME.fullmatch, columns)),

@@ -6,6 +6,7 @@ from typing import Any
 from pcabench.arrays import Floats
 from pcabench.messages import Note, listed
 from pcabench.render.methods import methods_paragraph
+from pcabench.render.verdict import verdict_lines
 from pcabench.search.results import Candidate
 from pcabench.search.selection import Selection
 from pcabench.study.record import Record
@@ -28,8 +29,9 @@ def json_view(record: Record) -> View:
     found, own = record.selection, members(record, "data", "experiment", "versions", "notes")
     return {
         "schema": SCHEMA,
+        "verdict": verdict_lines(record),
         "choice": choice_view(record),
-        **(_selection_view(found) if found else dict.fromkeys(_OF_A_TARGET.split())),
+        **(_selection_view(record, found) if found else dict.fromkeys(_OF_A_TARGET.split())),
         **({"held_out": None} if "held_out" in record.cut_short else {}),
         **own,
         "adequacy": record.adequacy,
@@ -38,7 +40,8 @@ def json_view(record: Record) -> View:
         "sample": record.sample,
         "scores": record.rows,
         **members(record, "outliers", "curves", "coefficients", "own_components", "associations"),
-        **members(record, "loadings", "validation", "profiles", "cut_short"),
+        **members(record, "loadings", "validation", "importance", "profiles", "cut_short"),
+        "is_sweep_given": record.is_sweep_given,
         "methods": methods_paragraph(record),
     }
 
@@ -54,11 +57,16 @@ def setting_view(selection: Selection, each: Candidate) -> View:
     return members(each, "scaling", "k") | older | members(each, *_LAST)
 
 
+def picked_view(record: Record, selection: Selection, each: Candidate) -> View:
+    """The choice or the best, whose k is a number even without PCA."""
+    return setting_view(selection, each) | {"k": record.k_of(each), "uses_pca": bool(each.k)}
+
+
 def choice_view(record: Record) -> View:
     keys = "C accuracy corrected_accuracy interval stability model params score corrected_score r2"
     view = members(record.choice) | dict.fromkeys([*keys.split(), "whiten"])
     if found := record.selection:
-        view |= setting_view(found, found.chosen)
+        view |= picked_view(record, found, found.chosen)
         view |= members(found, "interval", "stability", "corrected_score", "r2")
         view["corrected_accuracy"] = accuracy_of(found, found.corrected_score)
     return view
@@ -69,7 +77,7 @@ def sweep_view(record: Record, scaling: str) -> list[View]:
     blank = dict.fromkeys(("k", "C", "accuracy", "standard_error", "converged"))
     last, found = dict.fromkeys(_LAST), record.selection
     rows = {at.k: blank | members(at) | last for at in record.scalings[scaling].reconstruction}
-    if found is None:
+    if found is None or not found.with_pca(scaling=scaling):
         return list(rows.values())
     tried = ((rows[each.k or 0], _any_key(found, each)) for each in found.with_pca(scaling=scaling))
     return [{key: known.get(key, value) for key, value in row.items()} for row, known in tried]
@@ -88,7 +96,7 @@ def _any_key(selection: Selection, candidate: Candidate) -> View:
     return members(candidate, *CANDIDATE) | setting_view(selection, candidate)
 
 
-def _selection_view(found: Selection) -> View:
+def _selection_view(record: Record, found: Selection) -> View:
     held_out, scoring, metric = found.cv.held_out, found.cv.scoring, found.metric
     predictions = {
         "rows": held_out.rows.tolist(),
@@ -101,7 +109,7 @@ def _selection_view(found: Selection) -> View:
     if metric.response == "margins":
         predictions["margins"] = found.chosen.predictions.tolist()
     return {
-        "best": setting_view(found, found.best),
+        "best": picked_view(record, found, found.best),
         "evaluation": {"task": metric.task, "metric": metric.name, **members(scoring)}
         | members(found, "beats_guessing", "choice_beats_guessing")
         | {"guessing_accuracy": accuracy_of(found, scoring.guessing_score)},
@@ -111,7 +119,7 @@ def _selection_view(found: Selection) -> View:
         ],
         "baselines": baselines_view(found),
         "second_opinion": found.second_opinion,
-        "candidates": [members(each, *CANDIDATE) for each in found.swept],
+        "candidates": [members(each, *CANDIDATE, "role") for each in found.swept],
         "confusion": found.confusion,
         "held_out": predictions if len(held_out.rows) else None,
     }

@@ -170,17 +170,17 @@ def _data(record: Record) -> dict[str, Any]:
 
 
 def _settings(record: Record) -> dict[str, Any]:
-    # Results from before --categories left them out.
-    settings = replace(record.settings, categories=record.settings.categories or "drop")
+    settings = record.settings
     # The oldest stored results name neither.
     if selection := record.selection:
         settings = replace(settings, task=selection.metric.task, model=tuple(selection.models))
     recorded = settings.recorded()
-    return {name: recorded[name] for name in recorded if name not in NOT_THE_METHOD}
+    return {name: recorded[name] for name in recorded if name not in (*NOT_THE_METHOD, "preset")}
 
 
 def _choice(record: Record) -> dict[str, Any]:
     choice: dict[str, Any] = {"scaling": record.choice.scaling, "k": record.choice.k}
+    choice |= {} if record.choice.uses_pca else {"k": "no PCA"}
     if record.selection:
         choice |= {"model": record.selection.chosen.model, **record.selection.chosen.params}
     return choice

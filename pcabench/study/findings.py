@@ -7,9 +7,9 @@ from typing import Any
 
 import numpy as np
 
+from pcabench import bundled
 from pcabench.explain.associations import Association
 from pcabench.messages import Caveat
-from pcabench.models import models_for
 from pcabench.predict.validation import Validation
 from pcabench.search.inference import ALPHA, Comparison
 from pcabench.search.metrics import DOMINANT_CLASS, fairer_metric
@@ -18,9 +18,9 @@ from pcabench.search.selection import Selection
 from pcabench.settings.study import HIDDEN_CELLS, NEIGHBOURS, SCORE_CRITERIA
 from pcabench.study.record import Record
 
-MOST_FINDINGS = 5
+MOST_FINDINGS = 6
 DOUBT, DETAIL = -1, math.inf
-"""The rank that is shown besides the five, and the one that waits for --details."""
+"""The rank that is shown besides those, and the one that waits for --details."""
 
 _MOST_TRACKED, _LEAST_R2 = 5, 0.25
 _LEAST_ROWS_TO_BE_SURE = 20
@@ -62,8 +62,7 @@ def _without_target(record: Record) -> Iterator[Finding]:
     yield from _tracked(record, record.associations, 1)
     ks = [k for k in record.pca.criteria.values() if k is not None]
     if len(set(ks)) > 1:
-        rank = DETAIL if record.pca.held_out else 2
-        yield Finding("rules-differ", rank, facts={"least": min(ks), "most": max(ks)})
+        yield Finding("rules-differ", 2, facts={"least": min(ks), "most": max(ks)})
 
 
 def _recall(record: Record) -> Iterator[Finding]:
@@ -150,15 +149,21 @@ def _with_target(
         claim = "choice-may-guess" if selection.beats_guessing else "sweep-may-guess"
         yield Finding("groups-may-guess" if "few-groups" in caveats else claim)
         yield from _classes_differ(record, selection)
-    yield from _headline(record, "rule", "use" if is_advice else "with")
-    if len(selection.with_pca(scaling=record.choice.scaling, k=record.choice.k)) > 1:
-        yield Finding("model", 0.5)
+    names_model = len(selection.models) > 1 or not record.choice.uses_pca
+    headline = ("use" if is_advice else "with") + ("-model" if names_model else "")
+    yield from (said := list(_headline(record, "rule", headline)))
+    if len(selection.choosable.where(scaling=record.choice.scaling, k=selection.chosen.k)) > 1:
+        yield Finding("model", DETAIL if said[-1].claim.endswith("-model") else 0.5)
     yield from _recall(record)
-    yield _against_best(selection, record.choice.criterion)
+    effect, best = _effect_of_pca(record, selection), _against_best(record, selection)
+    if not any(each.test and each.test.a.role == "without-pca" for each in leads):
+        yield effect
+    # The line on PCA may have given the best score already.
+    sides = (effect.test.a, effect.test.b) if effect.test and effect.rank < DETAIL else ()
+    is_said = any(math.isclose(each.score, selection.best.score) for each in sides)
+    yield replace(best, rank=DETAIL) if is_said and not best.advice else best
     yield from _more_components(selection) if is_fixed else ()
     yield from leads
-    if not any(each.test and each.test.a.role == "without-pca" for each in leads):
-        yield _effect_of_pca(record, selection)
     yield from _rankings(record, selection) if selection.beats_guessing else ()
     others = [each for each in record.associations if each.variable != record.data.target]
     yield from _tracked(record, others, 1.8)
@@ -171,6 +176,9 @@ def _with_target(
         yield Finding("expect-at-best") if doubts else _expectation(selection, caveats)
     elif record.validation.sep is not None:
         yield Finding("calibration", 0.4)
+    if record.importance and selection.choice_beats_guessing:
+        clear = [each for each in record.importance if each.interval[0] > 0]
+        yield Finding("matters", 0.9, facts={"matters": clear}) if clear else Finding("shared", 3)
     could_vary = len(record.scalings) > 1 or not (is_fixed or len(record.pca.reconstruction) == 1)
     if selection.stability and could_vary:
         yield Finding("stability", DETAIL)
@@ -195,12 +203,15 @@ def _more_components(selection: Selection) -> Iterator[Finding]:
         yield Finding("more-components", DETAIL, facts={"candidates": ends})
 
 
-def _against_best(selection: Selection, criterion: str) -> Finding:
-    test = selection.comparison(selection.chosen, selection.best)
+def _against_best(record: Record, selection: Selection) -> Finding:
+    test, criterion = (
+        selection.comparison(selection.chosen, selection.best),
+        record.choice.criterion,
+    )
     if test is None or not test.difference:
         return Finding("none-better", DETAIL)
     if criterion == "accuracy":
-        return Finding("fewest", 1, test)
+        return Finding("simplest" if record.settings.defaults.chooses_model else "fewest", 1, test)
     is_real = test.verdict == "worse" and not selection.is_negligible(test)
     instead = " instead" if criterion == "components" else ""
     return Finding("best", 1, test, advice=f"--criterion best{instead}" if is_real else "")
@@ -228,19 +239,23 @@ def _is_worth_a_try(test: Comparison, selection: Selection) -> bool:
 
 
 def _advice(test: Comparison, record: Record, selection: Selection) -> str:
-    models, settings = models_for(selection.metric.task), record.settings
-    if (model := models.get(test.a.model)) is None or not (wider := settings.preset.wider):
+    model, settings = selection.built_in(test.a.model), record.settings
+    if model is None or not (wider := settings.defaults.wider):
         return ""
     if model.finds_components:
         return f"--model {model.name}"
-    # Options that are given narrow that search, and these would keep the rival out.
-    is_narrowed = selection.models != list(models)[:1] or {*settings.gamma} - {"auto", "scale"}
-    return f"{wider} alone" if is_narrowed else wider
+    # --model narrows that search, and would keep the rival out. A bundled experiment's gives way.
+    is_bundled = (settings.data or "").startswith(bundled.PREFIX) and selection.models == ["svc"]
+    return wider if is_bundled else f"{wider} alone"
 
 
 def _effect_of_pca(record: Record, selection: Selection) -> Finding:
     # A model with components of its own says nothing of PCA.
-    rank = DETAIL if record.own_components else 2
+    is_asked = record.settings.defaults.chooses_model
+    rank = DETAIL if record.own_components else 0.6 if is_asked else 2
+    if not record.choice.uses_pca:
+        test = selection.against_pca
+        return Finding("with-pca", 0.6, test) if test else Finding("pca-untried", DETAIL)
     if selection.second_opinion is None:
         if (plain := selection.without_pca(scaling=record.choice.scaling)) is None:
             return Finding("pca-unrivalled", DETAIL)
@@ -257,14 +272,16 @@ def _effect_of_pca(record: Record, selection: Selection) -> Finding:
     if effect in ("helps", "costs-nothing"):
         return Finding(f"pca-{effect}", rank, test)
     is_ahead = selection.metric.sign * test.difference > 0
-    return Finding("without-pca", 4, test) if is_ahead else Finding("pca-unbeaten", 3, test)
+    claim = "without-pca" if is_ahead else "pca-unbeaten"
+    return Finding(claim, rank if is_asked else 3 + is_ahead, test)
 
 
 def _rankings(record: Record, selection: Selection) -> Iterator[Finding]:
     # Models matter more to a user who named them than where a preset did.
-    for by, rank in (("model", 3.5 if record.settings.preset.model else 0.8), ("scaling", 1.5)):
-        ranking, tops = selection.ranking(by), selection.with_pca().best_by(by)
-        if len(tops) > 1:
+    for by, rank in (("model", 3.5 if record.settings.defaults.models else 0.8), ("scaling", 1.5)):
+        ranking, tops = selection.ranking(by), selection.choosable.best_by(by)
+        # The table has a column for each model, unless it has one for each scaling.
+        if len(tops) > 1 and (rank < 3 or len(record.scalings) > 1):
             scores = {name: top.score for name, top in tops.items()}
             are_alike = max(scores.values()) - min(scores.values()) <= selection.negligible
             claim = "scalings-alike" if are_alike and by == "scaling" else f"{by}s"
@@ -283,7 +300,7 @@ def _missed_classes(
 
 
 def _for_rare_class(record: Record, selection: Selection) -> str:
-    model = models_for(selection.metric.task).get(selection.chosen.model)
+    model = selection.built_in(selection.chosen.model)
     can_weigh = model and model.weighs_classes and not record.settings.class_weight
     return _fairer_metric(selection) or ("--class-weight balanced" if can_weigh else "")
 

@@ -18,8 +18,10 @@ from pcabench.models.base import Model
 from pcabench.pca.fitted import FittedPCA
 from pcabench.predict.validation import Validation
 from pcabench.schema.dataset import DataSummary
+from pcabench.search.results import Candidate
 from pcabench.search.selection import Selection
 from pcabench.settings.experiment import Experiment
+from pcabench.settings.files import from_schema_1
 from pcabench.settings.study import SCORE_CRITERIA
 from pcabench.steps.recipe import Recipe, parse_recipe
 
@@ -33,8 +35,10 @@ class Choice:
 
     scaling: str
     k: int
+    """Without PCA: how many components the scores and loadings describe."""
     criterion: str
     cumulative_variance: float
+    uses_pca: bool = True
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -50,6 +54,8 @@ class Record(Explanation):
     notes: list[Note]
     scalings: dict[str, FittedPCA]
     validation: Validation | None = None
+    is_sweep_given: bool = True
+    """False where the preset gave the values of k."""
     cut_short: list[str] = field(default_factory=list)
     """The keys of which a stored result has only a part."""
     methods: str | None = None
@@ -57,7 +63,8 @@ class Record(Explanation):
 
     @cached_property
     def settings(self) -> Experiment:
-        return Experiment().with_settings(self.experiment, source="experiment")
+        stored = Experiment().with_settings(self.experiment, source="experiment")
+        return stored if "preset" in self.experiment else from_schema_1(stored)
 
     @cached_property
     def shown_rows(self) -> RowDiagnostics:
@@ -87,7 +94,10 @@ class Record(Explanation):
     def rules(self) -> list[dict[str, Any]]:
         """What each criterion would give. Label-free rules apply to the chosen scaling."""
         picks = self.selection.picks if self.selection else {}
-        found = {rule: (x.scaling, x.k) for rule, x in picks.items() if rule in SCORE_CRITERIA}
+        by_score = {rule: each for rule, each in picks.items() if rule in SCORE_CRITERIA}
+        found: dict[str, tuple[str, int | None]] = {
+            rule: (each.scaling, self.k_of(each)) for rule, each in by_score.items()
+        }
         found |= {rule: (self.choice.scaling, k) for rule, k in self.pca.criteria.items()}
         return [
             {"criterion": rule, "scaling": name, "k": k}
@@ -95,6 +105,10 @@ class Record(Explanation):
             | {"score": picks[rule].score if rule in picks else None}
             for rule, (name, k) in found.items()
         ]
+
+    def k_of(self, candidate: Candidate) -> int:
+        """Its number of components: without PCA, all that there are."""
+        return candidate.k or self.scalings[candidate.scaling].rank
 
     def confusion_counts(self) -> tuple[Ints, int]:
         """True by predicted class, and how often each row counts: once, if predictions are held."""
@@ -107,7 +121,7 @@ class Record(Explanation):
 
     def recipe(self, scaling: str) -> Recipe:
         recipe = parse_recipe(scaling, impute=self.settings.missing == "impute")
-        return recipe.along(self.data.stretches)
+        return recipe.along(self.data.stretches, self.data.level_features)
 
     @property
     def is_grouped(self) -> bool:

@@ -14,7 +14,8 @@ from pcabench.messages import Note, Observer
 from pcabench.models.base import known_warnings_silenced
 from pcabench.models.svm.solvers import resolve_solver
 from pcabench.pca.basis import Basis
-from pcabench.predict.model import FittedPipeline, refit
+from pcabench.predict.model import FittedPipeline
+from pcabench.predict.refit import Refitter
 from pcabench.predict.validation import validate
 from pcabench.schema.loading import read_tables
 from pcabench.search.execution import open_executor
@@ -33,16 +34,14 @@ class Study:
     record: Record
     plan: Plan
     basis: Basis
+    refitter: Refitter | None
 
     @cached_property
     def model(self) -> FittedPipeline:
         """The choice, fitted on the training rows."""
-        record, dataset, space = self.record, self.plan.data.dataset, self.plan.space
-        estimator, schema = None, dataset.schema
-        if selection := record.selection:
-            model = space.models[selection.chosen.model]
-            estimator = refit(dataset, self.basis, model, selection, space.settings)
-        basis, outliers = self.basis.first(record.choice.k), record.outliers
+        record, dataset = self.record, self.plan.data.dataset
+        estimator, schema = self.refitter.estimator if self.refitter else None, dataset.schema
+        basis, outliers = self.basis.first(record.choice.k).imputing(dataset), record.outliers
         limits = (outliers.t2_limit, outliers.q_limit) if outliers else None
         rotation = record.loadings.score_matrix if record.loadings else None
         return FittedPipeline(schema, basis, limits, estimator, record.fingerprint, rotation)
@@ -67,10 +66,20 @@ def run_study(experiment: Experiment, observer: Observer, given: Supplied | None
         model = plan.space.models[selection.chosen.model] if selection else None
         chosen = ChosenBasis(dataset, basis, search.k, model)
 
-        explanation, notes = explain(chosen, search, data.annotations, plan.resampling, pool)
+        refitter = _refitter(plan, search, chosen)
+        explanation, notes = explain(
+            chosen, search, data.annotations, plan.resampling, pool, refitter
+        )
         record = _record(plan, search, chosen, explanation, notes)
-        study = Study(record, plan, chosen.whole)
+        study = Study(record, plan, chosen.whole, refitter)
     return _validated(study) if plan.whole.dataset.test_rows > dataset.test_rows else study
+
+
+def _refitter(plan: Plan, search: Search, chosen: ChosenBasis) -> Refitter | None:
+    if search.selection is None or chosen.model is None:
+        return None
+    choice = chosen.whole.first(chosen.k), chosen.model, search.selection
+    return Refitter(chosen.dataset, plan.resampling, *choice, search.space.settings)
 
 
 def _record(
@@ -80,8 +89,12 @@ def _record(
     if search.selection:
         notes += choice_notes(search.selection, data.dataset, data.annotations.ids, plan.notes)
     kept = min(sum(axes.shares[:k]), 1.0) if axes else search.pcas[search.scaling].variance_kept(k)
+    uses_pca = not search.selection or bool(search.selection.chosen.k)
     return Record(
-        choice=Choice(search.scaling, k, search.space.criterion, kept),
+        choice=Choice(
+            search.scaling, k, search.space.criterion, kept if uses_pca else 1.0, uses_pca
+        ),
+        is_sweep_given=bool(search.space.settings.sweep),
         selection=search.selection,
         data=replace(data.summary, all_rows=chosen.pca.pca.rows if data.population else None),
         experiment=_recorded_settings(plan, search),

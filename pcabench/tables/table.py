@@ -141,7 +141,7 @@ class Table:
     """The names in --ignore and --features that chose samples, as the table was transposed."""
     sha256: str = ""
     has_only_features: bool = False
-    """Its own columns are features by the caller's word, whatever they look like."""
+    """Its own columns of numbers are features by the caller's word, whatever they look like."""
 
     def __post_init__(self) -> None:
         if 0 in self.values.shape:
@@ -177,7 +177,7 @@ class Table:
         """The columns that are features unjudged, as a sparse matrix has too many to judge."""
         if self.sparse:
             return set(range(self.width)) - self.sparse.columns.keys()
-        return set(range(self.own_width if self.has_only_features else 0))
+        return set(range(self.own_width if self.has_only_features else 0)) - self.written.keys()
 
     def extremes(self) -> Floats:
         if not self.sparse:

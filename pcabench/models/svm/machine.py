@@ -65,6 +65,19 @@ class Machine:
     terms: Terms
     converged: bool
 
+    def leads(self, test: Floats) -> Floats:
+        """Rows x classes: each class's margin in its hardest duel. Above 0, it wins them all."""
+        count, centred = len(self.classes), self.points - self.kernel.centre
+        leads, (first, second) = np.empty((len(test), count)), np.triu_indices(count, 1)
+        widest = max(len(centred), count**2, len(self.terms.members))
+        for rows, block in row_blocks(test, _BLOCK_CELLS // widest):
+            values = _kernel_values(self.kernel, block - self.kernel.centre, centred)
+            duels = np.full((len(block), count, count), np.inf)
+            duels[:, first, second] = margins = _margins(self.terms, values)
+            duels[:, second, first] = -margins
+            leads[rows] = duels.min(axis=2)
+        return leads
+
     def arrays(self) -> State:
         rows, members = np.unique(self.terms.members, return_inverse=True)
         terms = self.terms._replace(members=members)

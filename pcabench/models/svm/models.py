@@ -30,6 +30,7 @@ class Svc(Model):
     kind = "a support vector machine"
     task = "classify"
     options = ("kernel", "C", "gamma", "class_weight")
+    has_probabilities = False
 
     def sklearn_spec(self, params: Params) -> SklearnSpec:
         return SklearnSpec("sklearn.svm.SVC", params)
@@ -53,6 +54,8 @@ class Svc(Model):
 
     def predictor(self, state: State, params: Params, resources: Resources) -> Predictor:
         machine = Machine.from_arrays(state)
+        if resources.response == "evidence":
+            return machine.leads
         return lambda points: solvers.predict([machine], points, resources)[0]
 
     def linear_terms(self, state: State, params: Params) -> LinearTerms | None:

@@ -29,7 +29,7 @@ from pcabench.render.figures.style import (
 )
 from pcabench.render.points import MANY_COLOURS
 from pcabench.render.tables.loadings import basis_phrase, chosen_phrase, first_vectors
-from pcabench.render.words import component_name, scaling_phrase
+from pcabench.render.words import at_k, component_name, scaling_phrase
 from pcabench.study.record import Record
 
 _MOST_HEAT_MAP_FEATURES = 40
@@ -71,7 +71,7 @@ def coefficients(record: Record, names: Names) -> Figure | None:
     if record.coefficients is None:
         return None
     values = np.array(record.coefficients)
-    title = f"Regression coefficients for {names.target}, at k = {record.choice.k}"
+    title = f"Regression coefficients for {names.target}, {at_k(record)}"
     if record.curves:
         axes = style.new_axes(3.2)
         _curve(axes, record, record.curves, values)

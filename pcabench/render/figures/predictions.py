@@ -8,6 +8,7 @@ from pcabench.arrays import Floats, Ints
 from pcabench.render.figures import style
 from pcabench.render.figures.rows import dot_area
 from pcabench.render.figures.style import BLUE, INK, Names, place_names
+from pcabench.render.words import at_k
 from pcabench.search.metrics import Metric
 from pcabench.search.selection import Selection
 from pcabench.study.record import Record
@@ -35,7 +36,7 @@ def confusion(record: Record, names: Names) -> Figure | None:
         style.label_cells(axes, np.where(counts, counts.astype(str), ""), size)
     axes.set(xlabel="Predicted class", ylabel="True class")
     counting = f"summed over {repeats} repeats" if repeats > 1 else "each row once"
-    return style.titled(axes, f"Confusion at k = {record.choice.k}, {counting}")
+    return style.titled(axes, f"Confusion {at_k(record)}, {counting}")
 
 
 def _held_out(selection: Selection | None) -> _Predictions | None:
@@ -65,7 +66,7 @@ def predicted(record: Record, names: Names) -> Figure | None:
     """The held-out predictions against the measured values."""
     if not ((own := record.selection) and (found := _held_out(own))):
         return None
-    title = f"Held-out rows at k = {record.choice.k}"
+    title = f"Held-out rows {at_k(record)}"
     return _against_measured(found, title, own.metric, own.chosen.score, own.r2, names)
 
 
@@ -106,5 +107,5 @@ def residuals(record: Record, names: Names) -> Figure | None:
         each.axhline(0, color=INK, linestyle="--", linewidth=0.9)
     axes.set(xlabel=f"Predicted {names.target}", ylabel="Measured minus predicted")
     axes.set_ylim(-1.12 * reach, 1.12 * reach)
-    title = f"Residuals of {names.target} on held-out rows, at k = {record.choice.k}"
+    title = f"Residuals of {names.target} on held-out rows, {at_k(record)}"
     return _dots(axes, found, np.column_stack([fitted, misses]), title, names)

@@ -7,7 +7,7 @@ from matplotlib.figure import Figure
 from matplotlib.lines import Line2D
 
 from pcabench.messages import shortened
-from pcabench.models import models_for
+from pcabench.render import words
 from pcabench.render.figures import style
 from pcabench.render.figures.style import BLUE, GREY, INK, ORANGE, Names
 from pcabench.render.words import scaling_phrase, sentence_case, varied_params
@@ -23,23 +23,25 @@ _BESIDE_THE_AXES = ("axes fraction", "data")
 
 
 def accuracy(record: Record, names: Names) -> Figure | None:
-    selection = record.selection
-    return _sweep(record, selection, names) if selection and selection.metric.is_share else None
+    is_share = record.selection and record.selection.metric.is_share
+    return _sweep(record, names) if is_share else None
 
 
 def error(record: Record, names: Names) -> Figure | None:
-    selection = record.selection
-    return _sweep(record, selection, names) if selection and not selection.metric.is_share else None
+    is_share = record.selection and record.selection.metric.is_share
+    return None if is_share else _sweep(record, names)
 
 
-def _sweep(record: Record, selection: Selection, names: Names) -> Figure:
-    factor, chosen, best = _factor(selection), selection.chosen, selection.best
+def _sweep(record: Record, names: Names) -> Figure | None:
+    if (selection := record.selection) is None or not selection.with_pca(converged=True):
+        return None
+    factor, chosen, best = _factor(selection), selection.chosen, selection.with_pca().top()
     curves = {name: selection.curve(name) for name in record.scalings}
     points = [each for curve in curves.values() for each in curve.values() if each.converged]
     largest = max(max(curve) for curve in curves.values())
     in_full = list(curves) if len(curves) <= _MOST_BANDS else [chosen.scaling]
     plain = [each for name in in_full if (each := selection.without_pca(scaling=name))]
-    plain = [each for each in plain if each.converged]
+    plain = [each for each in plain if each.converged and each != chosen]
     windows = _windows(selection, points, plain, may_zoom=largest > 5)
 
     panels, styles = style.new_panels(len(windows), len(windows), 2.8), style.recipe_styles(record)
@@ -59,10 +61,14 @@ def _sweep(record: Record, selection: Selection, names: Names) -> Figure:
             key[label] = Line2D([], [], color=colour, linestyle="--", linewidth=1)
         key |= _rivals(axes, selection, plain, names)
         style.k_axis(axes, largest)
-        style.mark_k(axes, record.choice.k)
-        key[f"Chosen: k = {chosen.k}"] = style.ring(axes, record.choice.k, factor * chosen.score)
+        if chosen.k:
+            style.mark_k(axes, chosen.k)
+            key[f"Chosen: k = {chosen.k}"] = style.ring(axes, chosen.k, factor * chosen.score)
+        else:
+            label = f"Chosen: {_unreduced(chosen, selection, names)}"
+            key[label] = axes.axhline(factor * chosen.score, color=INK, linewidth=1.4)
         [star] = axes.plot(best.k or 0, factor * best.score, "*", color=INK, markersize=7, zorder=6)
-        key[f"Best: k = {best.k}"] = star
+        key[f"Best{'' if best == selection.best else ' with PCA'}: k = {best.k}"] = star
         axes.set_ylim(factor * low, factor * high)
         style.whole_tick_labels(axes)
 
@@ -137,7 +143,7 @@ def _no_pca_label(
 
 
 def _finds_components(selection: Selection, model: str) -> bool:
-    known = models_for(selection.metric.task).get(model)
+    known = selection.built_in(model)
     return bool(known and known.finds_components)
 
 
@@ -157,7 +163,10 @@ def _rivals(
         ks, scores = counted.column("k"), factor * counted.column("score")
         [line] = axes.plot(ks, scores, "x-", color=INK, linewidth=0.9, markersize=4, zorder=4)
         key[f"{names.model(model)}, with k of its own"] = line
-    if (top := (rivals.among(drawn) + rivals.where(k=None)).best()) and top not in drawn:
+    if (top := (rivals.among(drawn) + rivals.where(k=None)).best()) and top not in (
+        *drawn,
+        selection.chosen,
+    ):
         label = f"{_unreduced(top, selection, names)}, at best: {selection.metric.show(top.score)}"
         key[label] = axes.axhline(factor * top.score, color=INK, linestyle="-.", linewidth=0.9)
     return key
@@ -196,7 +205,7 @@ def models(record: Record, names: Names) -> Figure | None:
             axes.annotate(text, (1.02, height), xycoords=_BESIDE_THE_AXES, va="center", fontsize=8)
             if each == chosen:
                 style.ring(axes, factor * each.score, height)
-    label = f"The choice (k = {chosen.k}): {selection.metric.show(chosen.score)}"
+    label = f"The choice {words.at_k(record)}: {selection.metric.show(chosen.score)}"
     key[label] = axes.axvline(factor * chosen.score, color=INK, linewidth=0.8, linestyle=":")
     axes.set_yticks(range(len(tops)), [names.model(model) for model in tops])
     axes.tick_params(axis="y", length=0)
@@ -229,6 +238,6 @@ def _factor(selection: Selection) -> int:
 
 
 def _label(selection: Selection, names: Names) -> str:
-    words, is_share = selection.metric.words, selection.metric.is_share
+    name, is_share = selection.metric.words, selection.metric.is_share
     unit = " (%)" if selection.metric.in_percent else ""
-    return sentence_case(words) + unit if is_share else f"{words} of {names.target}"
+    return sentence_case(name) + unit if is_share else f"{name} of {names.target}"

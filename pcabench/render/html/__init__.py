@@ -41,7 +41,7 @@ def report_html(record: Record, drawings: Sequence[Drawing], rerun: str) -> str:
         "report.html",
         record,
         drawings=drawings,
-        grids=result_tables(record, Output(loadings=True, confusion=True), roomy=True),
+        grids=result_tables(record, Output(loadings=True, confusion=True), rows=(20, 64)),
         scripts=scripts,
         allowed_scripts=" ".join(f"'sha256-{digest}'" for digest in digests),
         # With no "<" in it, no name can end the element that holds it.

@@ -8,42 +8,47 @@ import numpy as np
 from pcabench.explain.outliers import Outliers
 from pcabench.explain.profiles import Sample
 from pcabench.messages import counted, listed
-from pcabench.render.grid import Column, Grid, Picture, plain_row, text_columns
+from pcabench.render.grid import Cell, Column, Grid, Picture, plain_row, text_columns
 from pcabench.render.tables import candidates
 from pcabench.render.tables.components import associations_table, spectrum_table, sweep_tables
 from pcabench.render.tables.loadings import loadings_tables
-from pcabench.render.words import caption, number_format, percent, short_name
+from pcabench.render.words import at_k, caption, number_format, percent, short_name
 from pcabench.schema.dataset import Overview
+from pcabench.search.selection import Selection
 from pcabench.settings.study import Output
 from pcabench.study.record import Record
 
 _MOST_FEATURES = 70
-_MOST_CLASSES = 30
+_MOST_CLASSES, _MOST_IMPORTANT = 30, 20
 _MOST_COLUMNS, _ENDS = 200, 5
 _ASCII_SHADES = " .:-=+*#%@"
 _BLOCK_SHADES = " \u2591\u2592\u2593\u2588"
 
 
 def result_tables(
-    record: Record, view: Output, *, details: bool = True, roomy: bool = False
+    record: Record, view: Output, *, details: bool = True, rows: tuple[int, int] = (10, 40)
 ) -> list[Grid]:
-    """The tables to show, in order. `roomy` is for a page, where a long one costs less."""
-    selection, settings, preset = record.selection, record.settings, record.settings.preset
+    """The tables to show, in order. The spectrum and the sweep are cut to about so many `rows`."""
+    selection, settings, preset = record.selection, record.settings, record.settings.defaults
     tables: list[Grid | None] = [
-        spectrum_table(record, 20 if roomy else 10, details=details),
-        *sweep_tables(record, 64 if roomy else 40, details=details),
+        spectrum_table(record, rows[0], details=details),
+        *sweep_tables(record, rows[1], details=details),
     ]
     if selection:
         if record.validation and record.validation.bias is not None:
             tables.insert(0, candidates.calibration_table(record.validation, selection))
-        options = dict.fromkeys(name for each in selection.swept for name in each.params)
+        options = dict.fromkeys(name for each in selection.with_pca() for name in each.params)
         # The values that a preset supplied were not asked about.
-        asked = (x for x in options if details or getattr(settings, x) != getattr(preset, x, None))
+        asked = (x for x in options if details or getattr(settings, x, 0) != getattr(preset, x, 0))
         tables += [candidates.parameter_table(record, selection, option) for option in asked]
-        tables += [candidates.models_table(selection)] if len(selection.models) > 1 else []
-    if record.associations and (details or not selection):
+        if len(selection.models) > 1 and (details or not preset.chooses_model):
+            tables.append(candidates.models_table(selection))
+    if details and record.importance and selection:
+        tables.append(_importance_table(record, selection))
+    if record.associations and details:
         tables.append(associations_table(record))
-    tables.append(candidates.rules_table(record, details=details))
+    if details:
+        tables.append(candidates.rules_table(record))
     if selection and details:
         tables += [candidates.comparisons_table(selection), candidates.baselines_table(selection)]
     if details and record.data.columns:
@@ -54,6 +59,25 @@ def result_tables(
     if view.confusion and selection and selection.confusion is not None:
         tables.append(_confusion_table(record))
     return [table for table in tables if table]
+
+
+def _importance_table(record: Record, selection: Selection) -> Grid:
+    shown = record.importance[:_MOST_IMPORTANT]
+    spell = candidates.difference_format(selection, (x for each in shown for x in each.interval))
+    rows = [
+        [
+            Cell(short_name(each.column, 40)),
+            Cell(spell(each.drop), bar=max(each.drop, 0) / (abs(shown[0].drop) or 1)),
+            Cell(" to ".join(map(spell, each.interval))),
+        ]
+        for each in shown
+    ]
+    metric = selection.metric
+    key = caption("importance", unit="percentage points" if metric.in_percent else metric.words)
+    cut = [f"Showing {len(shown)} of {len(record.importance)}; --format json has all."]
+    columns = [Column("column", is_text=True), Column("cost"), Column("95% interval")]
+    captions = [key, *cut] if len(shown) < len(record.importance) else [key]
+    return Grid("Which columns matter", columns, rows, captions, topic="importance")
 
 
 def _columns_table(columns: Overview) -> Grid:
@@ -88,7 +112,7 @@ def _outliers_table(outliers: Outliers) -> Grid:
 def _confusion_table(record: Record) -> Grid:
     counts, repeats = record.confusion_counts()
     names = [short_name(name) for name in record.data.class_names]
-    title = f"Confusion matrix at k = {record.choice.k}"
+    title = f"Confusion matrix {at_k(record)}"
     captions = []
     if repeats > 1:
         captions.append(f"Each row is counted once in each of the {repeats} repeats.")

@@ -3,7 +3,6 @@
 from collections.abc import Callable, Iterable
 
 from pcabench.messages import listed, printable
-from pcabench.models import models_for
 from pcabench.predict.validation import Validation, calibration
 from pcabench.render import CAPTIONS, words
 from pcabench.render.grid import Cell, Column, Grid, plain_row, text_columns
@@ -17,7 +16,7 @@ from pcabench.study.record import Record
 _MEANINGS, _OPTIONS = CAPTIONS["rules"], CAPTIONS["options"]
 
 
-def rules_table(record: Record, *, details: bool) -> Grid:
+def rules_table(record: Record) -> Grid:
     settings, selection = record.settings, record.selection
     agreeing: dict[tuple[str, int, float | None], list[str]] = {}
     reasons: dict[str, list[str]] = {}
@@ -41,16 +40,15 @@ def rules_table(record: Record, *, details: bool) -> Grid:
     if selection and any(score is None for _, _, score in agreeing):
         captions.append("No score: that k is beyond a fold's rank, or see the notes.")
     scored_ks = [(name, k) for name, k, score in agreeing if k and score]
-    if selection and any(k not in selection.curve(name) for name, k in scored_ks):
+    is_outside = (k not in selection.curve(name) for name, k in scored_ks) if selection else ()
+    if record.is_sweep_given and any(is_outside):
         captions.append("A k outside --sweep is scored here, but cannot be chosen.")
     if any(k == 0 for _, k, _ in agreeing):
         scored = "; scored with k = 1" if selection else ""
         captions.append(f"k = 0: the rule finds no structure{scored}.")
-    if details or not selection:
-        captions += [f"No k from {' or '.join(names)} ({why})." for why, names in reasons.items()]
-        captions.append(_adequacy(record))
-    title = "What each rule would choose" + ("" if details else " (--details has more)")
-    return Grid(title, columns, rows, captions, topic="rules")
+    captions += [f"No k from {' or '.join(names)} ({why})." for why, names in reasons.items()]
+    captions.append(_adequacy(record))
+    return Grid("What each rule would choose", columns, rows, captions, topic="rules")
 
 
 def _adequacy(record: Record) -> str:
@@ -83,10 +81,8 @@ def models_table(selection: Selection) -> Grid:
     columns = [Column("model", is_text=True), Column(heading, "with PCA")]
     columns += [Column("scaling", "with PCA", is_text=True), Column("k", "with PCA")]
     columns += [Column(heading, "without PCA"), Column("scaling", "without PCA", is_text=True)]
-    known = models_for(selection.metric.task).values()
-    kinds = [f"{m.words}: {m.kind}." for m in known if m.kind and m.name in selection.models]
     title = "Each model at its best, with and without PCA"
-    return Grid(title, columns, rows, ["* chosen.", *kinds], topic="models")
+    return Grid(title, columns, rows, ["* chosen.", *words.glossary(selection)], topic="models")
 
 
 def calibration_table(found: Validation, selection: Selection) -> Grid:
@@ -116,7 +112,7 @@ def parameter_table(record: Record, selection: Selection, option: str) -> Grid |
     return Grid(title, [Column(option), *columns], rows, [_OPTIONS.get(option, "")], topic="tuning")
 
 
-def _difference_format(selection: Selection, values: Iterable[float]) -> Callable[[float], str]:
+def difference_format(selection: Selection, values: Iterable[float]) -> Callable[[float], str]:
     if selection.metric.in_percent:
         return lambda value: f"{100 * value:+z.2f}"
     spell = words.number_format([max(map(abs, values), default=0)])
@@ -145,9 +141,11 @@ def comparisons_table(selection: Selection) -> Grid | None:
         return printable(" ".join([each.model, *parts] if len(selection.models) > 1 else parts))
 
     # The second opinion has the last word on doing without PCA.
-    if not (shown := [each for each in selection.swept_tests if each.b.k or not selection.rivals]):
+    if not (
+        shown := [x for x in selection.swept_tests if x.b.role == "swept" or not selection.rivals]
+    ):
         return None
-    spell = _difference_format(selection, (end for each in shown for end in each.interval))
+    spell = difference_format(selection, (end for each in shown for end in each.interval))
     rows = [
         plain_row(described(c.a), described(c.b), spell(c.difference)) + _test_cells(c, spell)
         for c in shown
@@ -163,7 +161,7 @@ def comparisons_table(selection: Selection) -> Grid | None:
 def baselines_table(selection: Selection) -> Grid | None:
     converged, rows = [test for test in selection.rivals if test.a.converged], []
     spell = score_format(selection, (test.a.score for test in converged))
-    signed = _difference_format(selection, (test.difference for test in converged))
+    signed = difference_format(selection, (test.difference for test in converged))
     for test in selection.rivals:
         parts = [words.model_phrase(selection, test.a), test.a.scaling, _count(test.a)]
         if test.a.role == "whitening":

@@ -13,7 +13,6 @@ from pcabench.settings.study import HIDDEN_CELLS
 from pcabench.study.record import Record
 
 _MOST_SIDE_BY_SIDE = 3
-_ELSEWHERE = "--format json and --out have them all."
 
 
 def _in_full(record: Record, details: bool) -> list[str]:
@@ -26,9 +25,10 @@ def _in_full(record: Record, details: bool) -> list[str]:
 def spectrum_table(record: Record, most_rows: int, *, details: bool) -> Grid:
     choice, names = record.choice, _in_full(record, details)
     longest = max(len(record.scalings[name].eigenvalues) for name in names)
-    shown, chosen_k = list(range(1, longest + 1)), None if record.own_components else choice.k
-    if longest > most_rows + 5:
-        shown = sorted({*shown[:most_rows], choice.k})
+    chosen_k = choice.k if choice.uses_pca and not record.own_components else None
+    shown = list(range(1, longest + 1))
+    if longest > most_rows + 2:
+        shown = sorted({*shown[:most_rows], chosen_k or 1})
     # The short heading lets three scalings share 80 columns.
     headings = ("eigenvalue" if len(names) < 3 else "eigenv.", "var %", "cum %")
     columns = [Column("k")] + [Column(each, name) for name in names for each in headings]
@@ -47,42 +47,64 @@ def spectrum_table(record: Record, most_rows: int, *, details: bool) -> Grid:
                 Cell(f"{100 * share:.2f}", bar=share / shares[0] if chosen else None),
                 Cell(f"{100 * running[k - 1]:.2f}", "*" if chosen and k == chosen_k else ""),
             ]
-    meanings = "; ".join(f"{name}: {record.recipe(name).words}" for name in names)
-    captions = ["* chosen. An eigenvalue is a component's variance.", f"{meanings}."]
+    captions = [f"{'* chosen. ' if chosen_k else ''}An eigenvalue is a component's variance."]
     if own := record.own_components:
         captions[0] = f"These are the variances of PCA's components; {own.method} finds its own."
     if len(shown) < longest:
         computed = " computed" if record.pca.remaining_variance else ""
-        captions.append(f"Showing {len(shown)} of {longest:,}{computed} components; {_ELSEWHERE}")
-    if len(names) < len(record.scalings):
-        captions.append("--details shows every scaling.")
-    return Grid("Eigenvalues and variance", columns, rows, captions, topic="scree")
+        captions.append(f"Showing {len(shown)} of {longest:,}{computed}.")
+    title = "Eigenvalues and variance"
+    if len(names) > 1:
+        captions.append("; ".join(f"{x}: {record.recipe(x).words}" for x in names) + ".")
+    else:
+        title += f" ({names[0]}: {record.recipe(names[0]).words})"
+        columns = _ungrouped(columns)
+    return Grid(title, columns, rows, captions, topic="scree")
+
+
+def _ungrouped(columns: list[Column]) -> list[Column]:
+    return [each._replace(group="") for each in columns]
 
 
 def sweep_tables(record: Record, most_rows: int, *, details: bool) -> list[Grid]:
     selection, pca = record.selection, record.pca
     every_k = sorted({at.k for each in record.scalings.values() for at in each.reconstruction})
-    kept = {*every_k[:: -(-len(every_k) // most_rows)], every_k[-1], record.choice.k}
+    marked = {record.choice.k} & {*every_k}
     if selection:
-        kept |= {best.k or 0 for best in selection.with_pca().best_by("scaling").values()}
-    shown, grids = sorted(kept), []
+        marked |= {best.k or 0 for best in selection.with_pca().best_by("scaling").values()}
+    shown, grids = _thinned(every_k, marked, most_rows), []
     if pca.recall:
         grids.append(_recall_grid(record, shown))
-    if pca.held_out and (details or not pca.recall):
+    if pca.held_out and (details or record.choice.criterion == HIDDEN_CELLS):
         enough = (each.criteria[HIDDEN_CELLS] for each in record.scalings.values())
-        grids.append(_hidden_cells_grid(record, sorted(kept.union(filter(None, enough)))))
+        grids.append(_hidden_cells_grid(record, sorted({*shown, *filter(None, enough)})))
     if selection or details or not grids:
-        grid = selection and _score_grid(record, selection, shown, details)
+        is_swept = selection and selection.with_pca()
+        grid = selection and is_swept and _score_grid(record, selection, shown, details)
         grids.append(grid or _mse_grid(record, shown))
-        grids[-1].captions.append("MSE: the error of rebuilding a cell, in its scaling's unit.")
+        grids[-1].captions.append("MSE: the error of rebuilding the scaled table.")
     for grid in grids if len(shown) < len(every_k) else ():
-        grid.captions.append(f"Showing {len(shown)} of {len(every_k)} values of k; {_ELSEWHERE}")
+        grid.captions.append(f"Showing {len(shown)} of {len(every_k)} values of k.")
+    grids[-1].captions.extend([] if details else ["--details shows more."])
     return grids
+
+
+def _thinned(ks: list[int], marked: set[int], most: int) -> list[int]:
+    """The marked values of k, and evenly spaced others up to `most`, with both ends."""
+    if len(ks) <= most:
+        return ks
+    for count in range(most, 1, -1):
+        spaced = {ks[round(at * (len(ks) - 1) / (count - 1))] for at in range(count)}
+        if len(spaced | marked) <= most:
+            break
+    return sorted(spaced | marked)
 
 
 def _by_k(title: str, cells: dict[Column, list[Cell]], key: str, topic: str) -> Grid:
     rows = [list(row) for row in zip(*cells.values(), strict=True)]
-    return Grid(title, list(cells), rows, [key], topic=topic)
+    columns = list(cells)
+    is_one_scaling = len({each.group for each in columns} - {""}) == 1
+    return Grid(title, _ungrouped(columns) if is_one_scaling else columns, rows, [key], topic=topic)
 
 
 def _error_cells(record: Record, name: str, shown: list[int], field: str) -> list[Cell]:
@@ -96,15 +118,20 @@ def _mse_grid(record: Record, shown: list[int]) -> Grid:
     cells = {Column("k"): plain_row(*shown)}
     for name, heading in product(record.scalings, fields):
         cells[Column(heading, name)] = _error_cells(record, name, shown, fields[heading])
-    chosen, at = cells[Column("MSE", record.choice.scaling)], shown.index(record.choice.k)
-    chosen[at] = Cell(chosen[at].text, "*")
-    return _by_k("Reconstruction error by number of components", cells, "* chosen.", "mse")
+    if record.choice.uses_pca:
+        chosen, at = cells[Column("MSE", record.choice.scaling)], shown.index(record.choice.k)
+        chosen[at] = Cell(chosen[at].text, "*")
+    key = "* chosen." if record.choice.uses_pca else ""
+    return _by_k("Reconstruction error by number of components", cells, key, "mse")
 
 
 def _score_grid(record: Record, selection: Selection, shown: list[int], details: bool) -> Grid:
     metric, is_share = selection.metric, selection.metric.is_share
-    curves = {name: selection.curve(name) for name in record.scalings}
-    scores = [each.score for curve in curves.values() for each in curve.values() if each.converged]
+    # Beside one scaling there is room for a column for each model.
+    by = "model" if len(record.scalings) == 1 and len(selection.models) > 1 else "scaling"
+    parts = selection.swept.split_by(by)
+    tops = {n: {k: own.top() for k, own in part.split_by("k").items()} for n, part in parts.items()}
+    scores = [x.score for own in tops.values() for x in own.values() if x.k and x.converged]
     # Bars start just below the lowest score, so that the curve's shape fills them.
     floor = max(0.0, min(scores) - (max(scores) - min(scores)) / 8 - 0.01) if is_share else 0.0
     top = max(*scores, floor + 0.01 if is_share else 0.0) or 1.0
@@ -114,30 +141,35 @@ def _score_grid(record: Record, selection: Selection, shown: list[int], details:
         if each is None:
             return Cell("")
         marked = {"*": selection.chosen, "+": selection.best}.items()
-        mark = "".join(sign for sign, c in marked if (c.scaling, c.k) == (each.scaling, each.k))
+        mark = "".join(
+            sign for sign, c in marked if (getattr(c, by), c.k) == (getattr(each, by), each.k)
+        )
         mark += "" if each.converged else "!"
-        return Cell(spell(each.score), mark, (each.score - floor) / (top - floor))
+        return Cell(spell(each.score), mark, min(max(each.score - floor, 0) / (top - floor), 1))
 
     cells = {Column("k"): plain_row(*shown, "no PCA")}
-    for name, curve in curves.items():
-        tops = [*map(curve.get, shown), selection.without_pca(scaling=name)]
-        cells[Column(metric.heading, name)] = list(map(cell, tops))
-        if name in _in_full(record, details):
-            errors = _error_cells(record, name, shown, "mse")
-            cells[Column("MSE" if is_share else "PCA MSE", name)] = [*errors, Cell("")]
-
+    errors = Column("MSE" if is_share else "PCA MSE")
+    for name in selection.models if by == "model" else record.scalings:
+        short = words.model_name(selection, name).removesuffix(" regression")
+        column = Column(short) if by == "model" else Column(metric.heading, name)
+        cells[column] = [cell(tops.get(name, {}).get(k)) for k in (*shown, None)]
+        if by == "scaling" and name in _in_full(record, details):
+            cells[errors._replace(group=name)] = [
+                *_error_cells(record, name, shown, "mse"),
+                Cell(""),
+            ]
+    if by == "model":
+        cells[errors] = [*_error_cells(record, record.choice.scaling, shown, "mse"), Cell("")]
     has_failed = any("!" in each.mark for own in cells.values() for each in own)
     key = "* chosen, + best, ! did not converge." if has_failed else "* chosen, + best."
-    if len(selection.models) > 1:
+    if by == "model":
+        key = " ".join([key, *words.glossary(selection)])
+    elif len(selection.models) > 1:
         key += " Each row has its best model."
     else:
-        is_tuned = len(selection.with_pca()) > sum(map(len, curves.values()))
+        is_tuned = len(selection.swept) > sum(map(len, tops.values()))
         model = words.plain_model(selection, selection.chosen.model, named=True)
         key += f" The model is {model}{', at its best in each row' if is_tuned else ''}."
-    rival = selection.strongest("without-pca")
-    if rival and rival.a not in selection.swept:
-        about = f"{words.model_phrase(selection, rival.a)}, {words.scaling_phrase(rival.a.scaling)}"
-        key += f" The best other model without PCA has {spell(rival.a.score)} ({about})."
     title = f"{words.sentence_case(metric.words)} and reconstruction error by number of components"
     if not is_share:
         title = "Prediction error and reconstruction error by number of components"
