@@ -49,7 +49,7 @@ def choice_notes(
     held_out = selection.cv.held_out
     if not selection.beats_guessing:
         metric, guessing = selection.metric, selection.cv.scoring.guessing_score
-        message = f"No setting with PCA clearly beats always guessing {metric.guess_words}"
+        message = f"No setting clearly beats always guessing {metric.guess_words}"
         yield Note("no-better-than-guessing", f"{message} ({metric.show(guessing)}).", "warning")
     if dataset.task == "classify":
         yield from _missed_classes(selection, dataset, {note.caveat for note in earlier})

@@ -14,8 +14,8 @@ from pcabench.messages import printable
 
 _PLAIN_NUMBER = re.compile(r"[-+]?(\d+\.?\d*|\.\d+)([eE][-+]?\d+)?")
 _CELLS_PER_BLOCK = 2**17
-# Text that needs neither quotes nor a guard.
-_PLAIN = re.compile(r"\w[\w ./:#()+-]*")
+# Text that needs neither quotes nor a guard. Signs alone, a usual label, make no formula.
+_PLAIN = re.compile(r"\w[\w ./:#()+-]*|[-+]+")
 
 
 def to_csv(frame: pd.DataFrame) -> str:

@@ -16,6 +16,9 @@ from pcabench.tables import limits
 from pcabench.tables.cells import any_number, distinct_cells
 from pcabench.tables.table import Table
 
+# Where this share of a column is blank, that is an answer of its own, such as "does not apply".
+_COMMON_BLANKS = 0.2
+
 Faults = dict[int, Ints]
 """By column: the rows whose cells cannot be read."""
 
@@ -36,7 +39,7 @@ def infer_schema(
             how = "days since 1970"
         elif encode:
             counts = Counter(sorted((cells if kept is None else cells[kept]).tolist()))
-            if len(counts) > 1 and not roles.blank_is_level:
+            if counts[""] < _COMMON_BLANKS * counts.total() and not roles.blank_is_level:
                 counts.pop("", None)
             levels[name], pooled[name] = _common_and_rare(counts)
             groups = indicators(levels[name], pooled[name], encode)
@@ -103,6 +106,8 @@ def _encoding_note(hot: dict[str, list[list[str]]]) -> Note:
     message = f"Turned {listed(map(quoted, hot), most=4)} into {count} of 0 and 1, one per level."
     if rare := [f"{quoted(name)} ({len(x[-1]):,})" for name, x in hot.items() if x[-1][1:]]:
         message += f" The rarest levels of {listed(rare, most=4)} share one."
+    if blanks := listed((quoted(name) for name in hot if [""] in hot[name]), most=4):
+        message += f" In {blanks}, a blank is a level too."
     return Note("encoded-categories", message, routine=True)
 
 
@@ -190,7 +195,8 @@ def _level_codes(schema: Schema, name: str, words: Cells) -> Ints:
 
 def blank_levels(schema: Schema, table: Table, places: Places) -> int:
     """How many cells of the encoded categories are missing, and so get their column's shares."""
-    return sum(int(np.sum(levels_in(table, places[name]) == "")) for name in schema.shares)
+    filled = (name for name in schema.shares if "" not in schema.levels[name])
+    return sum(int(np.sum(levels_in(table, places[name]) == "")) for name in filled)
 
 
 def unseen_levels(schema: Schema, table: Table, places: Places) -> list[Note]:
@@ -200,7 +206,7 @@ def unseen_levels(schema: Schema, table: Table, places: Places) -> list[Note]:
         new = (_level_codes(schema, name, words) < 0) & ((words != "") | (not schema.shares))
         rows |= new
         found += [quoted(_level_name(name, [word])) for word in sorted(set(words[new]))]
-    effect = "counts as a blank" if schema.shares else "is 0 in all the columns of its category"
+    effect = "says nothing" if schema.shares else "is 0 in all the columns of its category"
     message = (
         f"Training never saw {listed(found, most=4)}, in {counted(int(rows.sum()), 'row')} of "
         f"{table.source}. Such a level {effect}."

@@ -17,7 +17,7 @@ _LABEL_NAMES = re.compile(
     re.IGNORECASE,
 )
 _MOST_INTEGER_CLASSES = 30
-_MOST_EVIDENT_CLASSES, _MOST_FRACTIONAL_CLASSES = 20, 10
+_MOST_EVIDENT_CLASSES, _MOST_SPACED_CLASSES = 20, 10
 
 
 def is_label_name(heading: str) -> bool:
@@ -33,11 +33,11 @@ def is_measured(table: Table, column: int | None, options: Columns) -> tuple[boo
     if table.parsed(column).is_text or not len(distinct):
         return False, []
     many = len(distinct) > _MOST_EVIDENT_CLASSES
-    are_whole = np.all(distinct == np.round(distinct))
-    measured = many and not (are_whole and counts.min() > 1)
-    # In a short table, a measurement has few values too, but it seldom repeats one.
-    measured |= bool(why_not_classes(len(distinct), counts.sum()) and not many)
-    measured |= len(distinct) > _MOST_FRACTIONAL_CLASSES and not are_whole
+    is_measure = np.any(distinct % 1 != 0) or counts.min() == 1
+    # Codes of classes count up, where the values of a short table's measurement leave gaps.
+    are_codes = not np.any(distinct % 1) and np.ptp(distinct) <= 1.5 * len(distinct)
+    has_gaps = len(distinct) > _MOST_SPACED_CLASSES and not are_codes
+    measured = is_measure and (many or has_gaps or why_not_classes(len(distinct), counts.sum()))
     measured = measured or column in table.continuous
     if options.task and not why_not_classes(len(distinct), counts.sum()):
         measured = False

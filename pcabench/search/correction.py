@@ -5,7 +5,7 @@ from collections.abc import Iterator
 import numpy as np
 import scipy
 
-from pcabench.arrays import Floats, Ints
+from pcabench.arrays import Cells, Floats, Ints
 from pcabench.search.held_out import HeldOut
 from pcabench.search.inference import ALPHA, Interval, wilson
 from pcabench.search.results import Candidate, Chooser, CVResults
@@ -65,11 +65,12 @@ def bias_corrected(
 
 
 def bootstrap_choices(
-    held_out: HeldOut, losses: Floats, choosers: list[Chooser], seed: int
-) -> tuple[list[Ints], list[Floats]]:
+    held_out: HeldOut, losses: Floats, choosers: list[Chooser], seed: int, guess: Cells
+) -> tuple[list[Ints], list[Floats], Floats]:
     """Bootstrap bias-corrected cross-validation (Tsamardinos et al. 2018) for each chooser.
 
-    Gives each draw's pick, and its loss on the rows left out. A single unit gives no draws.
+    Gives each draw's pick, its loss on the rows left out, and there the loss of the `guess`. A
+    single unit gives no draws.
     """
     # A row's repeats are drawn together. As in the score, it weighs by how often it is held out.
     positions, is_held = held_out.by_repeat
@@ -80,10 +81,12 @@ def bootstrap_choices(
 
     picks: list[list[Ints]] = [[] for _ in choosers]
     left_out: list[list[Floats]] = [[] for _ in choosers]
+    guessing, guessed = held_out.losses(guess)[positions[0], None], []
     for drawn in _bootstrap_counts(held_out.units[positions[0]], seed):
         drawn *= weights
         inside = _mean_losses(drawn, averaged, classes)
         outside = _mean_losses((drawn == 0) * weights, averaged, classes)
+        guessed.append(_mean_losses((drawn == 0) * weights, guessing, classes)[:, 0])
         # Rows inside and outside a draw trained each other's models, so they share some luck, and
         # averaging the repeats sharpens it. Choosing on one repeat halves that bias on noise.
         on_one_repeat = inside.copy()
@@ -93,7 +96,7 @@ def bootstrap_choices(
         for index, chooser in enumerate(choosers):
             picks[index].append(chooser.pick(inside))
             left_out[index].append(outside[np.arange(len(drawn)), chooser.pick(on_one_repeat)])
-    return list(map(np.concatenate, picks)), list(map(np.concatenate, left_out))
+    return [*map(np.concatenate, picks)], [*map(np.concatenate, left_out)], np.concatenate(guessed)
 
 
 def _bootstrap_counts(row_units: Ints, seed: int) -> Iterator[Floats]:

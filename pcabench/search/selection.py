@@ -7,11 +7,11 @@ from typing import Any, Literal
 
 import numpy as np
 
-from pcabench.arrays import Bools, Ints
+from pcabench.arrays import Bools, Floats, Ints
 from pcabench.models import models_for
 from pcabench.models.base import Model
 from pcabench.search.correction import bias_corrected, bootstrap_choices, for_next_block
-from pcabench.search.inference import Comparison, Interval, compare
+from pcabench.search.inference import ALPHA, Comparison, Interval, compare
 from pcabench.search.metrics import Metric
 from pcabench.search.results import Candidate, CVResults, Role
 from pcabench.search.space import SearchSpace
@@ -172,15 +172,15 @@ def select(table: CVResults, space: SearchSpace) -> Selection:
     both = [asked, choosers["best"]]
     chosen, best = map(cv.pick, both)
 
-    picks, left_out = bootstrap_choices(held_out, losses, both, settings.seed)
+    guess = np.full(len(held_out.truth), metric.guess(held_out.truth, held_out.truth))
+    picks, left_out, of_guess = bootstrap_choices(held_out, losses, both, settings.seed, guess)
     (corrected, interval), (_, best_interval) = (
         bias_corrected(held_out, cv.losses(each), redrawn, was_picked=own.eligible.sum() > 1)
         for each, own, redrawn in zip((chosen, best), both, left_out, strict=True)
     )
-    guessing = cv.scoring.guessing_score
     choice_beats, best_beats = (
-        low > guessing + 1e-12 if metric.higher_is_better else high < guessing
-        for low, high in (interval, best_interval)
+        _beats_guessing(cv, ends, of_guess - redrawn)
+        for ends, redrawn in zip((interval, best_interval), left_out, strict=True)
     )
     negligible = metric.negligible(tolerance, best.score)
     # Where nothing beats guessing, a leader is only the luckiest of the sweep.
@@ -205,6 +205,15 @@ def select(table: CVResults, space: SearchSpace) -> Selection:
     )
     opinion = SecondOpinion(_effect_of_pca(found)) if settings.baselines else None
     return replace(found, second_opinion=opinion)
+
+
+def _beats_guessing(cv: CVResults, interval: Interval, gains: Floats) -> bool:
+    """By the interval. An error also counts by its `gains` on the rows that each draw left out."""
+    if cv.metric.higher_is_better:
+        return interval[0] > cv.scoring.guessing_score + 1e-12
+    # A few large values make both errors unsure together, which pairing takes out.
+    is_ahead = len(gains) and cv.held_out.effective_units >= 20 and np.quantile(gains, ALPHA) > 0
+    return bool(interval[1] < cv.scoring.guessing_score or is_ahead)
 
 
 def _rivals(table: CVResults, chosen: Candidate) -> list[Candidate]:
