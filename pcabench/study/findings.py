@@ -278,7 +278,10 @@ def _effect_of_pca(record: Record, selection: Selection) -> Finding:
 
 def _rankings(record: Record, selection: Selection) -> Iterator[Finding]:
     # Models matter more to a user who named them than where a preset did.
-    for by, rank in (("model", 3.5 if record.settings.defaults.models else 0.8), ("scaling", 1.5)):
+    for by, rank in (
+        ("model", 3.5 if record.settings.defaults.chooses_model else 0.8),
+        ("scaling", 1.5),
+    ):
         ranking, tops = selection.ranking(by), selection.choosable.best_by(by)
         # The table has a column for each model, unless it has one for each scaling.
         if len(tops) > 1 and (rank < 3 or len(record.scalings) > 1):
