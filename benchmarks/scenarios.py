@@ -28,6 +28,8 @@ class Scenario:
     is_real: bool = False
     drifts: bool = False
     """The truth is the score on one more block, and the new rows are unlike the old."""
+    cost: int = 1
+    """A scenario with forests draws this many times fewer tables."""
 
 
 def noise(random, rows):
@@ -116,7 +118,7 @@ def spectra(columns, rows, **more):
 TWO = {"scaling": "none,column"}
 # Half of the default sweep, so that the whole simulation takes about half an hour.
 COARSE = {"sweep": "2-16:2,20-32:4,48"}
-AUTO = {"auto": True}
+AUTO, DEFAULT = {"auto": True, "repeats": 1}, {"preset": "default"}
 AUC = TWO | {"metric": "auc", "sweep": "1-6"}
 NUMBERS = {"task": "regress"}
 UNEVEN = [0, 8, 0, 4, 0, 0, 0, 0, 2, 1]
@@ -127,10 +129,14 @@ SCENARIOS = {
     "signal": Scenario(partial(made_up, signal, 150), TWO),
     "signal-test": Scenario(partial(made_up, signal, 150, test_rows=300), TWO),
     "signal-loo": Scenario(partial(made_up, signal, 60), TWO | {"folds": "loo", "sweep": "1-6"}),
-    "rare-auc": Scenario(partial(made_up, rare, 360), AUC),
+    "rare-auc": Scenario(partial(made_up, rare, 360), AUC | {"as_is": True}),
     "rare-weighted": Scenario(partial(made_up, rare, 360), AUC | {"class_weight": "balanced"}),
     "noise-auc": Scenario(partial(made_up, noise, 60), {"metric": "auc"}, True),
-    "mixed": Scenario(partial(made_up, mixed, 150), {"categories": "encode", "missing": "impute"}),
+    "mixed": Scenario(partial(made_up, mixed, 150)),
+    "default-noise": Scenario(partial(made_up, noise, 60), DEFAULT, True, cost=2),
+    "default-mixed": Scenario(partial(made_up, mixed, 150), DEFAULT, cost=2),
+    "default-signal": Scenario(partial(made_up, signal, 600), DEFAULT, cost=2),
+    "default-skewed": Scenario(partial(made_up, skewed, 150), DEFAULT | NUMBERS, cost=2),
     "auto-noise": Scenario(partial(made_up, noise, 60), AUTO | {"sweep": "1-4,10"}, True),
     "auto-mixed": Scenario(partial(made_up, mixed, 150), AUTO | {"sweep": "1-4,6,9"}),
     "drift": Scenario(drifting, {"scaling": "column", "sweep": "1-3,6,10"}, drifts=True),
@@ -138,6 +144,7 @@ SCENARIOS = {
     "spectra": Scenario(spectra(400, 60), NUMBERS | {"scaling": "none,snv"}),
     "spectra-loo": Scenario(spectra(40, 50), NUMBERS | TWO | {"folds": "loo"}),
     "spectra-test": Scenario(spectra(40, 60, test_rows=40), NUMBERS),
+    "spectra-rivals": Scenario(spectra(40, 60, test_rows=40), NUMBERS | {"baselines": True}),
     "spectra-groups": Scenario(partial(replicated, spectra(40, 40), 0.01), NUMBERS),
     "skewed": Scenario(partial(made_up, skewed, 150), NUMBERS),
     "skewed-mae": Scenario(partial(made_up, skewed, 150), NUMBERS | {"metric": "mae"}),

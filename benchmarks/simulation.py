@@ -6,7 +6,9 @@ from concurrent.futures import ProcessPoolExecutor
 from functools import partial
 
 import numpy as np
+import pandas as pd
 from harness import FASHION, NO_FASHION
+from leaks import report_leaks
 from ranks import report_ranks
 from scenarios import SCENARIOS
 from scipy import stats
@@ -28,7 +30,7 @@ SCORERS = {
     "mae": metrics.mean_absolute_error,
 }
 SCALERS = {"none": "passthrough", "column": StandardScaler(), "row": Normalizer("l1")}
-RANKS = "ranks"
+RANKS, LEAKS = "ranks", "leaks"
 POLICIES = ("pcabench", "95% of variance", "Kaiser", "GridSearchCV")
 # True gaps that count as none, and as worth finding: in points, or as a share of the error.
 GAPS = {"classify": (0.005, 0.025, 0.035), "regress": (0.02, 0.15, 0.3)}
@@ -64,7 +66,8 @@ def curve_of(candidate):
 def one_run(seed, name):
     scenario = SCENARIOS[name]
     draw = scenario.source(np.random.default_rng(seed))
-    options = {"baselines": scenario.is_noise} | scenario.options | draw.options
+    one_model = {} if scenario.options.keys() & {"auto", "preset"} else {"preset": "named"}
+    options = {"baselines": scenario.is_noise} | one_model | scenario.options | draw.options
     result = pcabench.run(draw.X, draw.y, seed=seed, jobs=1, **options)
     stored = result.to_dict()
     scorer = SCORERS[stored["evaluation"]["metric"]]
@@ -87,7 +90,10 @@ def one_run(seed, name):
             policies.append(
                 (true_score(make_pipeline(SCALERS[scaling], pca, SVC(gamma="auto"))), k)
             )
-    task, candidates = stored["evaluation"]["task"], result.candidates.fillna({"k": 0})
+    candidates = pd.concat([result.candidates, result.baselines]).fillna({"k": 0})
+    chosen = stored["choice"] | ({} if result.choice.uses_pca else {"k": None})
+    rivals = [{"a": each, "b": chosen, "verdict": each["verdict"]} for each in stored["baselines"]]
+    task = stored["evaluation"]["task"]
     return {
         "task": task,
         # Errors are measured against the target's standard deviation.
@@ -98,9 +104,8 @@ def one_run(seed, name):
         "interval": result.choice.interval,
         "alarms": result.model.transform(draw.new_X[:1000])["outlier"].astype(float).mean(),
         "candidates": candidates.assign(curve=candidates.apply(curve_of, axis=1)),
-        "comparisons": stored["comparisons"],
-        "yardstick": corrected_t_calls(result._record.selection),
-        "overruled": any(each["verdict"] in ("better", "worse") for each in stored["baselines"]),
+        "comparisons": stored["comparisons"] + rivals,
+        "yardstick": corrected_t_calls(result._record.selection) + [None] * len(rivals),
     }
 
 
@@ -115,12 +120,16 @@ def true_gaps(runs, is_noise):
     def mean_score(side):
         key = curve_of(side), side["k"] or 0
         if key not in means:
-            own = (each[key[0]].sort_values("k")[["k", "score"]].to_numpy(float) for each in curves)
+            own = (
+                each[key[0]].sort_values("k")[["k", "score"]].to_numpy(float)
+                for each in curves
+                if key[0] in each
+            )
             means[key] = np.mean([np.interp(key[1], *curve.T) for curve in own])
         return means[key]
 
     for run in runs:
-        found = [(0.0, run["overruled"], False)] if is_noise else []
+        found = []
         for each, by_yardstick in zip(run["comparisons"], run["yardstick"], strict=True):
             a, b = (0.5, 0.5) if is_noise else (mean_score(each["a"]), mean_score(each["b"]))
             gap = abs(a - b) / (1 if run["task"] == "classify" else min(a, b))
@@ -154,12 +163,17 @@ def report(name, runs):
     false = [
         any(calls) for run in gaps if (calls := [called for gap, called, _ in run if gap <= none])
     ]
-    real = [calls for run in gaps for gap, *calls in run if least <= gap <= most]
+    real = [
+        calls
+        for run in gaps
+        for gap, *calls in run
+        if least <= gap <= most and calls[1] is not None
+    ]
     found = [called for called, _ in real]
     met = abs(corrected - truth) <= 0.02 and covered >= 0.93 and np.mean(false or [0]) <= 0.05
     met = met and alarms <= 0.03
     if SCENARIOS[name].drifts:
-        met = covered >= 0.9
+        met = covered >= 0.93
     print(
         f"| {name} | {truth:.3f} | {top - truth:+.3f} | {corrected - truth:+.3f} | {covered:.1%} | "
         f"{width:.3f} | {share(false)} | {share(found)} | {alarms:.1%} |" + " MISSED" * (not met),
@@ -180,7 +194,9 @@ def report_power(real, *, is_required):
 
 def main():
     parser = argparse.ArgumentParser(description=__doc__)
-    parser.add_argument("--case", action="append", choices=[*SCENARIOS, RANKS], help="default: all")
+    parser.add_argument(
+        "--case", action="append", choices=[*SCENARIOS, RANKS, LEAKS], help="default: all"
+    )
     parser.add_argument("--sets", type=int, default=200, help="data sets for each scenario")
     arguments = parser.parse_args()
     print(
@@ -188,14 +204,19 @@ def main():
     )
     passed, choices, real_gaps = True, [], []
     with ProcessPoolExecutor(initializer=threadpool_limits, initargs=(1,)) as pool:
-        for name in arguments.case or [*SCENARIOS, RANKS]:
+        for name in arguments.case or [*SCENARIOS, RANKS, LEAKS]:
             if name == RANKS:
                 passed &= report_ranks(pool, max(arguments.sets // 4, 1))
+                continue
+            if name == LEAKS:
+                passed &= report_leaks(pool, arguments.sets)
                 continue
             if name.startswith("fashion") and not FASHION.is_dir():
                 print(f"{name} {NO_FASHION}")
                 continue
-            runs = list(pool.map(partial(one_run, name=name), range(arguments.sets)))
+            runs = list(
+                pool.map(partial(one_run, name=name), range(arguments.sets // SCENARIOS[name].cost))
+            )
             met, real = report(name, runs)
             passed &= met
             real_gaps += real

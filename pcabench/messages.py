@@ -11,7 +11,13 @@ _UNPRINTABLE = re.compile(
     r"[\x00-\x1f\x7f-\x9f\u2028-\u202e\u2066-\u2069\ud800-\udfff\ufffe\uffff]"
 )
 Caveat = Literal[
-    "untrained-class", "few-groups", "one-row", "missed-class", "other-task", "few-rows"
+    "untrained-class",
+    "few-groups",
+    "one-row",
+    "missed-class",
+    "other-task",
+    "few-rows",
+    "lost-class",
 ]
 
 

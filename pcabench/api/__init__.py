@@ -45,15 +45,13 @@ def run(
     experiment, estimators, cv = settled(base, given, cv)
     in_no_file: dict[str, Any] = dict.fromkeys(tables)
     experiment = replace(experiment, **in_no_file)
-    if experiment.out:
-        in_memory = table is not None or groups is not None or bool(tables)
-        check_destination(Path(experiment.out), experiment, in_memory=in_memory)
-
+    in_memory = table is not None or groups is not None or bool(tables)
+    approve = check_destination(experiment, in_memory=in_memory) if experiment.out else None
     supplied = Supplied(table, y, groups=groups, cv=cv, estimators=estimators, **tables)
-    study = run_study(experiment, Observer(), supplied)
+    study = run_study(experiment, Observer(), supplied, approve)
     result = Result(study.record, experiment, study)
     if experiment.out:
-        result.save(experiment.out)
+        result.save(experiment.out, force=experiment.force)
     return result
 
 

@@ -99,8 +99,10 @@ class Options(ReadingOptions, total=False):
     levels: str | Sequence[str]
     pivot: Columns
     image: str
+    as_is: bool
     format: str
     out: StrPath
+    force: bool
     details: bool
     loadings: bool
     confusion: bool

@@ -30,6 +30,7 @@ from pcabench.store.pipeline import build_pipeline
 from pcabench.store.result_json import to_json
 from pcabench.store.text import as_text
 from pcabench.store.views import choice_view, picked_view
+from pcabench.study.gate import why_it_fails
 from pcabench.study.record import Record
 from pcabench.study.run import Study
 
@@ -159,8 +160,8 @@ class Result:
 
     @property
     def passed(self) -> bool:
-        """False if the choice's accuracy is below `fail_under`, or its error above `fail_over`."""
-        return self._record.passes(self._view.fail_under, self._view.fail_over)
+        """False if the score to expect misses `fail_under` or `fail_over`, or cannot be trusted."""
+        return not why_it_fails(self._record, self._view)
 
     @property
     def scores(self) -> pd.DataFrame:
@@ -184,11 +185,11 @@ class Result:
         models = self._origin.plan.space.models if isinstance(self._origin, Study) else {}
         return build_pipeline(self._record, models)
 
-    def save(self, folder: StrPath) -> None:
-        """Write the files of `--out`."""
+    def save(self, folder: StrPath, *, force: bool = False) -> None:
+        """Write the files of `--out`. With `force`, they may replace another study's."""
         from pcabench.store.save import save_results
 
-        save_results(self._record, Path(folder).expanduser(), Observer(), self._origin)
+        save_results(self._record, Path(folder).expanduser(), Observer(), self._origin, force=force)
 
     def to_dict(self) -> dict[str, Any]:
         """The content of result.json."""

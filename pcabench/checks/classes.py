@@ -1,20 +1,24 @@
 """Classes that are too rare for accuracy, or too small to be learned from the splits."""
 
-from collections.abc import Iterator
+from collections.abc import Container, Iterator
 from dataclasses import replace
 
 import numpy as np
 
 from pcabench.arrays import Ints
 from pcabench.messages import InputError, Note, counted, listed, quoted
+from pcabench.models import models_for
 from pcabench.schema.dataset import Dataset
-from pcabench.search.metrics import DOMINANT_CLASS, METRICS, fairer_metric
+from pcabench.search.metrics import DOMINANT_CLASS, METRICS
 from pcabench.search.resampling import Resampling
+from pcabench.settings import values
 from pcabench.settings.experiment import Experiment
 
 
-def with_metric(given: Experiment, dataset: Dataset) -> tuple[Experiment, list[Note]]:
-    """The settings with a metric that sees a rare class, if the preset looks out for one."""
+def with_metric(
+    given: Experiment, dataset: Dataset, own_models: Container[str]
+) -> tuple[Experiment, list[Note]]:
+    """The settings with a metric and class weights that see a rare class, where one dominates."""
     if dataset.labels is None or not given.classify:
         return given, []
     classes, sizes = len(dataset.class_names), np.bincount(dataset.labels[: dataset.train_rows])
@@ -24,17 +28,23 @@ def with_metric(given: Experiment, dataset: Dataset) -> tuple[Experiment, list[N
             "--metric balanced, or name two with --keep-labels."
         )
     share = sizes.max() / sizes.sum()
-    if given.metric or not given.defaults.weighs_rare_classes or share <= DOMINANT_CLASS:
-        return given, []
-    fairer, largest = fairer_metric(classes), quoted(dataset.class_names[sizes.argmax()])
-    why = f"{share:.1%} of the rows are {largest}"
     # A gate must not change its meaning when the classes' shares do.
-    if given.fail_under is not None:
-        fix = f"Give --metric {fairer}, and a --fail-under for that."
-        message = f"{why}, so accuracy says little, yet --auto kept it for --fail-under. {fix}"
-        return given, [Note("option-unused", message, "warning")]
-    message = f"{why}, so --auto scores by --metric {fairer}, and not by accuracy."
-    return replace(given, metric=fairer), [Note("metric-assumed", message)]
+    metric = given.metric or ("accuracy" if given.fail_under is not None else "balanced")
+    if given.as_is or share <= DOMINANT_CLASS or metric == "accuracy":
+        return given, []
+    offered, names = models_for("classify"), [values.word(name) for name in given.model]
+    can_weigh = not any(name in own_models for name in given.model) and all(
+        offered[name].weighs_classes for name in names if name in offered
+    )
+    weights = given.class_weight or ("balanced" if can_weigh else None)
+    done = [] if given.metric else ["each class counts alike in the score"]
+    done += ["rare classes weigh more in the fit"] if can_weigh and not given.class_weight else []
+    largest = quoted(dataset.class_names[sizes.argmax()])
+    message = (
+        f"{share:.1%} of the rows are {largest}, so {listed(done)} (not with --metric accuracy)."
+    )
+    notes = [Note("metric-assumed", message)] if done else []
+    return replace(given, metric=metric, class_weight=weights), notes
 
 
 def check_classes(labels: Ints, dataset: Dataset, plan: Resampling) -> Iterator[Note]:

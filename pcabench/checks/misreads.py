@@ -2,7 +2,7 @@
 
 import re
 import shlex
-from itertools import combinations, product
+from itertools import combinations, permutations
 
 import numpy as np
 
@@ -13,28 +13,23 @@ from pcabench.schema.lookup import axis_of, spelling
 from pcabench.schema.reshaping import count_distinct
 from pcabench.schema.roles import Roles, counts_rows
 from pcabench.settings.data import Columns
-from pcabench.tables.cells import UNIT, any_number, spelled
+from pcabench.tables.cells import UNIT, any_number
 from pcabench.tables.records import join_cells
 from pcabench.tables.table import Table
 
-_CODES = [7, 8, 9, 77, 88, 97, 98, 99, 997, 998, 999, 9999, 99_999, 999_999, 999.9, 9999.9, 999.99]
-_MISSING_CODES = [*_CODES, *(-code for code in _CODES), -99.9, -99.99, -200, -888, -32_768]
 _BOOKKEEPING = re.compile(
     r"(.*[ _.])?(year|yr)|month|batch|fold|rep(licate)?|plate|run|(zip|post)[ _.]?(code)?",
     re.IGNORECASE,
 )
 _ANNOTATION = re.compile(r"(?i)((gene[ _.]?)?(start|end|length|id)|mass|m/?z|rt|retention.time)$")
 _EDGE_COLUMNS, _ROWS_TO_JUDGE = 50, 500
-_MOST_SUSPECTS = 200
 _AXIS = re.compile(r"(?i).*(wave ?(length|number)|raman shift|cm-1|1/cm).*|\W*(nm|ppm|m/z)\W*")
 _WIDEST_LONG_TABLE = 8
 
 
-def doubtful_columns(
-    schema: Schema, table: Table, roles: Roles, training: Floats, options: Columns
-) -> list[Note]:
+def doubtful_columns(schema: Schema, table: Table, roles: Roles, options: Columns) -> list[Note]:
     """A warning for each kind of feature that may not belong, with the flag that mends it."""
-    notes = _missing_codes(schema, table, roles, training)
+    notes: list[Note] = []
 
     def warn(code: str, names: list[str], sign: str, doubt: str = "") -> None:
         flag = printable(shlex.quote(join_cells([*options.ignore, *names], ",")))
@@ -93,41 +88,6 @@ def _is_bookkeeping(table: Table, column: int) -> bool:
     return bool(named or (len(values) >= 20 and np.ptp(values) >= 4 and counts_rows(values)))
 
 
-def _missing_codes(schema: Schema, table: Table, roles: Roles, training: Floats) -> list[Note]:
-    coded = np.isin(schema.lows, _MISSING_CODES) | np.isin(schema.highs, _MISSING_CODES)
-    suspects = np.flatnonzero(coded)[:_MOST_SUSPECTS].tolist()
-    columns = {schema.feature_names[at]: training[:, at] for at in suspects}
-    if roles.target is not None and schema.task == "regress":
-        columns[table.names[roles.target]] = table.values[:, roles.target]
-    found: dict[float, list[str]] = {}
-    for name, values in columns.items():
-        for code in _codes_apart(values[~np.isnan(values)]):
-            # Among thousands of columns of counts, some peak at 99 by chance.
-            if code < -9 or (len(values) >= 20 and len(coded) <= 1000):
-                found.setdefault(code, []).append(quoted(name))
-    # A stray 8 or 9 is common among counts, so these must stand in many of the columns.
-    if len({name for names in found.values() for name in names}) < max(2, len(coded) / 5):
-        found = {code: names for code, names in found.items() if abs(code) > 9}
-    names = dict.fromkeys(name for each in found.values() for name in each)
-    codes = list(map(spelled, sorted(found)))
-    message = f"{listed(codes)} in column {listed(names, most=4)} looks like a code for a missing "
-    message += f"value. If so, give --na={','.join([*table.reading.na, *codes])}."
-    return [Note("missing-code", message, "warning")] if found else []
-
-
-def _codes_apart(values: Floats) -> list[float]:
-    """Up to three codes at either end of a column, set apart from the rest."""
-    found, distinct = list[float](), np.unique(values)
-    for ordered, count in product((distinct, distinct[::-1]), (1, 2, 3)):
-        codes, rest = ordered[:count], ordered[count:]
-        if len(rest) > 1 and np.isin(codes, _MISSING_CODES).all():
-            step, code, span = abs(codes[-1] - rest[0]), codes[-1], np.ptp(rest)
-            far = step > (1 if code < 0 else 3) * span or code < 0 <= rest.min()
-            past_scale = step > 1 and span == len(rest) - 1 and rest.min() in (0, 1)
-            found += codes.tolist() if (past_scale if abs(code) < 10 else far) else []
-    return found
-
-
 def constant_columns(dataset: Dataset) -> list[Note]:
     """A note on the features that never vary, or an error if none does."""
     varying = varies(extremes(dataset.training))
@@ -141,16 +101,12 @@ def constant_columns(dataset: Dataset) -> list[Note]:
     return [Note("constant-columns", message, routine=True)] if names else []
 
 
-def layout_notes(table: Table, *, has_target: bool) -> list[Note]:
-    """Warnings that the table is sideways or long. A sure target rules out most signs."""
-    notes = []
-    if sign := _sign_of_sideways(table, has_target):
+def wrong_layout(table: Table, target: int | None) -> str:
+    """Why the table is sideways or long, with the flag; or "". A target rules out most signs."""
+    if sign := _sign_of_sideways(table, target is not None):
         advice = "If the samples are in columns, give --transpose."
-        message = f"{table.source} looks sideways: {sign}. {advice}"
-        notes.append(Note("sideways", message, "warning"))
-    if advice := _pivot_advice(table):
-        notes.append(Note("long-table", advice, "warning"))
-    return notes
+        return f"{table.source} looks sideways: {sign}. {advice}"
+    return _pivot_advice(table, target)
 
 
 def _sign_of_sideways(table: Table, has_target: bool) -> str | None:
@@ -196,16 +152,20 @@ def _is_like_a_count_table(table: Table) -> bool:
     return bool(large < 3 * small and agreement > (0.3 if is_skewed else 0.9))
 
 
-def _pivot_advice(table: Table) -> str:
+def _pivot_advice(table: Table, target: int | None) -> str:
     """Advice to pivot, if one column of measurements stands by a grid of samples and names."""
     numbers = [at for at in range(table.width) if not table.parsed(at).is_text]
     if table.width > _WIDEST_LONG_TABLE or not 0 < len(numbers) < 4:
         return ""
     *whole, value = numbers
-    for sample, name in combinations(sorted({*range(table.width)} - {value}), 2):
+    pairs = combinations if target is None else permutations
+    for sample, name in pairs(sorted({*range(table.width)} - {value}), 2):
         if {*whole} <= {0, sample, name} and not np.any(table.values[:200, whole] % 1 > 0):
             sizes = count_distinct(table, sample), count_distinct(table, name)
             is_grid = min(sizes) > 2 and sizes[0] * sizes[1] <= 1.25 * table.rows
+            # In a designed experiment, the target changes from row to row of the grid.
+            if is_grid and target is not None:
+                is_grid = count_distinct(table, sample, target) == sizes[0] and target != sample
             if is_grid and count_distinct(table, sample, name) == table.rows:
                 flag = quoted(f"{table.names[name]},{table.names[value]}")
                 problem = f"{table.source} has a row for each {table.label(name)} of a sample"

@@ -15,6 +15,7 @@ from pcabench.render.terminal import print_context, print_result
 from pcabench.search.execution import open_executor
 from pcabench.settings.experiment import Experiment
 from pcabench.settings.study import Output
+from pcabench.study.gate import why_it_fails
 from pcabench.study.record import Record
 from pcabench.study.run import Study, run_study
 
@@ -29,12 +30,13 @@ def tell(message: str) -> None:
 
 def run_and_show(experiment: Experiment) -> bool:
     """Run a study, show it and save it. Returns whether it passes its gate."""
+    approve = None
     if experiment.out:
         from pcabench.store.folder import check_destination
 
-        check_destination(Path(experiment.out), experiment)
+        approve = check_destination(experiment)
     with _observing(experiment) as observer:
-        study = run_study(experiment, observer)
+        study = run_study(experiment, observer, approve=approve)
     # The files are written even if standard output cannot be.
     try:
         _show(study.record, experiment)
@@ -73,7 +75,7 @@ def compare_and_show(old: str, new: str, format: str, strict: bool) -> bool:
 
     before, after = (read_record(result_file(Path(each))) for each in (old, new))
     changes = changes_between(before, after)
-    changes = judged_strictly(changes, after) if strict else changes
+    changes = judged_strictly(changes, before, after) if strict else changes
     _show_brief(changes_brief(changes), format)
     return changes.verdict != "worse" and not changes.failures
 
@@ -85,11 +87,16 @@ def apply_and_write(
     from pcabench.predict.new_rows import OutputTable, Request
     from pcabench.store.folder import check_output, output_file
     from pcabench.store.model_npz import model_file, read_model
-    from pcabench.store.predictions import write_output
+    from pcabench.store.predictions import is_own_output, write_output
 
     model_path, suffix = model_file(Path(model)), Path(output or "").suffix.lower()
     if file := None if output is None or output == "-" else Path(output):
         check_output(file, model_path, table)
+        if file.is_file() and not (settings.force or is_own_output(file, predict=asked["predict"])):
+            raise InputError(
+                f"--output would replace {file}, which this command did not write. Choose another "
+                "file, or give --force."
+            )
     request = Request(read_model(model_path), settings, **asked)
     # A bar and a table would garble each other on one terminal.
     view = settings if file or not sys.stdout.isatty() else replace(settings, quiet=True)
@@ -110,7 +117,7 @@ def _save(record: Record, view: Output, origin: Study | Path) -> None:
         from pcabench.store.save import save_results
 
         with _observing(view) as observer:
-            save_results(record, Path(view.out), observer, origin)
+            save_results(record, Path(view.out), observer, origin, force=view.force)
 
 
 def _show(record: Record, view: Output) -> None:
@@ -119,6 +126,9 @@ def _show(record: Record, view: Output) -> None:
     # CSV has no room for what was read, or for the notes.
     if view.format == "csv" and not view.quiet:
         print_context(Console(stderr=True), record)
+    elif view.format == "csv":
+        for note in (each for each in record.notes if each.level == "warning"):
+            tell(f"Warning: {note.message}")
     from pcabench.store.text import as_text
 
     return _write(as_text(record, view))
@@ -150,15 +160,9 @@ def _check_view(record: Record, view: Output, path: Path) -> None:
 
 
 def _passes(record: Record, view: Output) -> bool:
-    if record.passes(view.fail_under, view.fail_over):
-        return True
-    if selection := record.selection:
-        score = (record.validation or selection.chosen).score
-        missed = f"{score:.4f}, is below --fail-under {view.fail_under or 0:g}"
-        if view.fail_over is not None:
-            missed = f"{score:.6g}, is above --fail-over {view.fail_over:g}"
-        tell(f"Failed: the choice's {selection.metric.words}, {missed}.")
-    return False
+    if reason := why_it_fails(record, view):
+        tell(f"Failed: {reason}.")
+    return not reason
 
 
 class _StatusLines(Observer):

@@ -72,7 +72,9 @@ def _print_version(wanted: bool) -> None:
 _switch = partial(typer.Option, metavar="")
 _CHANCES = _switch("--probabilities", help="Add each class's probability.")
 _STRICT = _switch(
-    "--strict", help="Also exit 1 on any fall beyond the tolerance, a new doubt, or no comparison."
+    "--strict/--no-strict",
+    help="Exit 1 on any fall beyond the tolerance, a new doubt or no comparison (default: on).",
+    show_default=False,
 )
 _VERSION = _switch(
     "--version", callback=_print_version, is_eager=True, help="Show the version and the solver."
@@ -133,7 +135,7 @@ def report(
 
 
 @_command("predict results new.csv", "predict model.npz - --output scored.csv")
-@with_flags([*names_in(Reading), "quiet", "jobs", "scheduler"])
+@with_flags([*names_in(Reading), "force", "quiet", "jobs", "scheduler"])
 def predict(
     flags: Flags, model: ModelPath, table: TablePath, output: OutputFile = None, p: Chances = False
 ) -> None:
@@ -143,7 +145,7 @@ def predict(
 
 
 @_command("transform results new.csv --output scores.csv")
-@with_flags([*names_in(Reading), "quiet", "jobs", "scheduler"])
+@with_flags([*names_in(Reading), "force", "quiet", "jobs", "scheduler"])
 def transform(flags: Flags, model: ModelPath, table: TablePath, output: OutputFile = None) -> None:
     """Place each row of a new table among a saved model's components."""
     actions.apply_and_write(model, table, output, Experiment().with_settings(flags), predict=False)
@@ -155,7 +157,7 @@ def compare(
     flags: Flags,
     old: Annotated[str, typer.Argument(metavar="OLD", help="A folder of --out, or a result.json.")],
     new: Annotated[str, typer.Argument(metavar="NEW", help="The result to hold against it.")],
-    strict: Annotated[bool, _STRICT] = False,
+    strict: Annotated[bool, _STRICT] = True,
 ) -> bool:
-    """Say what changed between two saved results, and exit 1 if NEW is really worse."""
+    """Say what changed between two saved results, and exit 1 if NEW is worse."""
     return actions.compare_and_show(old, new, Experiment().with_settings(flags).format, strict)

@@ -224,7 +224,7 @@ def _row_notes(fitted: FittedPipeline, rows: int, row_lists: dict[str, RowList])
     total, missing, refused = counted(rows, "row"), row_lists["missing"], row_lists["refused"]
     if filled := row_lists["filled"].count:
         message = f"Filled the missing cells of {counted(filled, 'row')} with the training medians."
-        yield Note("imputed", message)
+        yield Note("imputed", message, "warning" if filled > rows / 2 else "note")
     reasons = {
         "unreadable": f"an unreadable cell in {row_lists['unreadable']}",
         "missing": f"a missing cell in {missing} (first in {missing.cause})",
@@ -238,7 +238,7 @@ def _row_notes(fitted: FittedPipeline, rows: int, row_lists: dict[str, RowList])
             f"Flagged {outliers.count:,} of {total} as unlike the training rows, where about "
             f"1% is usual: {outliers}."
         )
-        yield Note("outliers", message)
+        yield Note("outliers", message, "warning" if outliers.count > rows / 10 else "note")
     elif fitted.limits is None:
         yield Note("outliers", "The training table was too small to flag outliers by.")
 

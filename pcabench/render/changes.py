@@ -31,7 +31,7 @@ def changes_brief(changes: Changes) -> Brief:
 
 def _sentences(changes: Changes) -> list[str]:
     same = [f"the {part}" for part in _PARTS[:3] if not getattr(changes, part)]
-    others = [f"Failed --strict: {listed(changes.failures)}."] if changes.failures else []
+    others = [f"Failed: {listed(changes.failures)}."] if changes.failures else []
     others += [f"New warning: {printable(each.message)}" for each in changes.new_warnings]
     others += [f"No change in {listed(same, joiner='or')}."] if same else []
     old, new, reason = changes.old, changes.new, _TEXT["reasons"].get(changes.reason or "")

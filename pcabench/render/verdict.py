@@ -101,6 +101,7 @@ def _of_the_score(record: Record, selection: Selection) -> Phrases:
         "interval": f"(95% sure: {promised})",
         "model": plain_model(selection, chosen.model, named=True),
         "settings": settings and f", with {settings}",
+        "blocks": ", ".join(_shown(selection, each) for each in selection.block_scores or ()),
         "plain_model": plain_model(selection, chosen.model),
         "short_model": model_name(selection, chosen.model),
         "recipe": "" if model and not model.wants_pca else f" ({scaling_phrase(chosen.scaling)})",
@@ -235,5 +236,5 @@ def _rival(other: Candidate, selection: Selection) -> str:
         return f"{model_name(selection, other.model)}, on {components(other.k)} of its own,"
     # The table's row without PCA is of the sweep's own models, so another must read as another.
     if other.model not in selection.models and not other.k:
-        return f"another kind of model, {model_name(selection, other.model)},"
+        return f"another model without PCA, {model},"
     return f"{model} {'with' if other.k else 'without'} PCA"

@@ -8,6 +8,7 @@ from pcabench.messages import counted, listed, printable, quoted, shortened
 from pcabench.render import CAPTIONS
 from pcabench.search.results import Candidate
 from pcabench.search.selection import Selection
+from pcabench.settings.data import COPIES
 from pcabench.settings.study import LEAVE_ONE_OUT, OWN_SPLITS
 from pcabench.study.record import Record
 
@@ -191,7 +192,9 @@ def _scoring(record: Record) -> str:
     else:
         how = f"by {settings.folds}-fold cross-validation"
         how += f", {settings.repeats} times over" if settings.repeats != 1 else ""
-    how += f", keeping each {quoted(settings.group)} together" if settings.group and scoring else ""
+    if settings.group and scoring:
+        whole = "copies" if settings.group == COPIES else f"each {quoted(settings.group)}"
+        how += f", keeping {whole} together"
     if record.validation:
         how += f", then validated on {printable(data.inputs[1].name)}"
     return f" {'Scored' if scoring else 'Test error measured'} {how}."

@@ -45,6 +45,12 @@ class Prepared:
         summary = replace(self.summary, **sizes)
         return Prepared(dataset, self.annotations.among(rows), summary, self.population, self.notes)
 
+    def with_groups(self, codes: Cells | None) -> "Prepared":
+        """A copy with these groups, which are named by their numbers from 1."""
+        names = {} if codes is None else {"groups": (codes + 1).astype(str).astype(object)}
+        annotations = replace(self.annotations, labels=self.annotations.labels | names)
+        return replace(self, dataset=replace(self.dataset, groups=codes), annotations=annotations)
+
 
 def prepare(tables: Tables, roles: Roles) -> Prepared:
     """The features and targets of the rows that can be used."""
@@ -227,6 +233,7 @@ def _classes(
 def find_variables(table: Table, roles: Roles) -> tuple[dict[str, bool], list[Note]]:
     """The columns that describe the rows, but for the target, and whether each holds words."""
     unused = [at for at in roles.left_out if at != roles.id and not is_id_name(table.headings[at])]
+    unused = [at for at in unused if at not in roles.private]
     numbers = {at for at in unused if not holds_words(table, at)}
     # Very many numbers that were left out are measurements.
     if len(numbers) > MOST_VARIABLES:
@@ -261,6 +268,7 @@ def overview(table: Table, roles: Roles) -> Overview:
     ends, missing = table.extremes(), np.isnan(table.values).sum(axis=0)
     for at in table.text_columns:
         ends[:, at], missing[at] = np.nan, np.sum(names_in(table, at) == "")
+    ends[:, roles.private] = np.nan
     lows, highs = ([x if abs(x) < np.inf else None for x in each] for each in ends.tolist())
     parts = [named.get(at, "left out") for at in range(table.width)]
     return Overview(table.names, parts, lows, highs, missing.tolist())

@@ -9,9 +9,10 @@ from pcabench.arrays import Bools, Cells, Floats, Ints, Matrix, extremes
 from pcabench.messages import InputError, Note, counted, listed, quoted
 from pcabench.schema.dataset import MOST_LEVELS, Schema, indicators
 from pcabench.schema.labels import levels_in, similar_notes
+from pcabench.schema.lookup import find
 from pcabench.schema.matching import Places, check_units, units_in, unpadded_width
 from pcabench.schema.roles import Roles
-from pcabench.settings.data import Columns
+from pcabench.settings.data import Columns, Inputs
 from pcabench.tables import limits
 from pcabench.tables.cells import any_number, distinct_cells
 from pcabench.tables.table import Table
@@ -24,7 +25,7 @@ Faults = dict[int, Ints]
 
 
 def infer_schema(
-    table: Table, roles: Roles, options: Columns, kept: Bools | None = None
+    table: Table, roles: Roles, options: Inputs, kept: Bools | None = None
 ) -> tuple[Schema, list[Note]]:
     """The schema, but for what the rows decide. Only the `kept` rows give levels to encode."""
     levels, pooled, shares, dates, notes = {}, {}, {}, [], []
@@ -76,7 +77,7 @@ def infer_schema(
         levels=levels,
         dates=dates,
         units={table.names[at]: unit for at, unit in units_in(table).items() if at in used},
-        missing_words=list(table.reading.na),
+        missing_words=missing_words(table, options),
         transpose=table.sideways,
         encode=encode and bool(levels),
         shares={} if roles.blank_is_level else shares,
@@ -84,6 +85,15 @@ def infer_schema(
         **how_read,
     )
     return schema, notes
+
+
+def missing_words(table: Table, options: Inputs) -> list[str]:
+    """The items of --na, where one of the form COL=VALUE has the column's own name."""
+    parts = ((each, *each.rpartition("=")[::2]) for each in options.na)
+    return [
+        f"{table.names[find(table, name, '--na')]}={cell.strip()}" if name.strip("<>= ") else each
+        for each, name, cell in parts
+    ]
 
 
 def _are_dates(words: list[str]) -> bool:
@@ -143,6 +153,9 @@ def apply_schema(
     If `strict`, a fault is an error, and otherwise NaN. The features may be a view of the table.
     """
     check_units(schema, table, places)
+    for name, _, cell in (each.rpartition("=") for each in schema.missing_words):
+        if name in places:
+            table.blank(places[name], cell)
     columns = {name: places[name] for name in schema.input_names}
     recoded, faults = _recode_text(schema, table, columns)
     if recoded:
@@ -211,7 +224,11 @@ def unseen_levels(schema: Schema, table: Table, places: Places) -> list[Note]:
         f"Training never saw {listed(found, most=4)}, in {counted(int(rows.sum()), 'row')} of "
         f"{table.source}. Such a level {effect}."
     )
-    return [Note("unseen-levels", message)] if found else []
+    return (
+        [Note("unseen-levels", message, "warning" if rows.mean() > 0.1 else "note")]
+        if found
+        else []
+    )
 
 
 def _as_days(words: Cells) -> Floats:

@@ -8,7 +8,9 @@ from unicodedata import normalize
 import numpy as np
 
 from pcabench.arrays import Cells, Ints
-from pcabench.messages import Note, counted, listed, quoted
+from pcabench.messages import InputError, Note, counted, listed, quoted
+from pcabench.settings import values
+from pcabench.settings.data import Columns
 from pcabench.tables import cells as cell_kinds
 from pcabench.tables.cells import distinct_cells, parse_number, spelled
 from pcabench.tables.table import Table
@@ -50,6 +52,23 @@ def groups_in(table: Table, column: int, keep: Collection[str] = ()) -> Cells:
     return np.array(names, object)[codes]
 
 
+def name_parts(name: str) -> list[str]:
+    """The words and numbers of a name. A number stays with the letters before it, as in S01."""
+    return re.findall(r"[^\W\d_]+\d*|\d+", name)
+
+
+def parts_of_names(names: Cells, start: int, stop: int) -> Cells:
+    return np.array(["_".join(name_parts(name)[start:stop]) for name in names], object)
+
+
+def named_groups(table: Table, typed: str) -> Cells:
+    """Each row's group under this value of --group, or "" where the table lacks the column."""
+    name, parts = values.column_and_parts(typed)
+    found = table.matches(name) or [int(name) - 1] * (name.isdecimal() and int(name) <= table.width)
+    cells = groups_in(table, found[0]) if found else np.full(table.rows, "", object)
+    return parts_of_names(cells, *parts) if parts else cells
+
+
 def ids_in(table: Table, column: int | None) -> Cells:
     """Each row's name: from this column, or else the table's own, or else ""."""
     if column is not None:
@@ -89,25 +108,34 @@ def filled_down(table: Table, column: int, cells: Cells) -> tuple[Cells, list[No
     return cells, [Note("filled-down", message, "warning")] if lengths.min() > 1 else []
 
 
-def doubtful_labels(labels: Cells, keep: Collection[str]) -> tuple[set[str], list[Note]]:
-    """The labels such as NA or None that mean missing, and a note on each either way."""
-    counts = Counter(labels.tolist())
+def doubtful_labels(labels: Cells, table: Table, options: Columns) -> tuple[set[str], list[Note]]:
+    """The labels such as NA that mean missing, and a note on each. One that may be either stops."""
+    counts, kept = Counter(labels.tolist()), {each.casefold() for each in options.keep_labels}
     doubtful = [label for label in counts if label.lower() in cell_kinds.USUALLY_MISSING]
     others = {label: size for label, size in counts.items() if label and label not in doubtful}
     among_words = not all(map(_is_number, others)) or not others
+    # A format with types has a missing cell of its own, and needs no word for it.
+    spellings = {""} if table.missing_spellings is None else table.missing_spellings
     missing, notes = set(), []
     for label in doubtful:
-        is_a_sign = label == "-" and "+" in others
-        if is_a_sign or label.casefold() in {each.casefold() for each in keep}:
+        if (label == "-" and "+" in others) or label.casefold() in kept:
             continue
         rows = f"the label {quoted(label)} ({counted(counts[label], 'row')})"
-        as_common_as_a_class = counts[label] >= max(3, min(others.values(), default=0) / 2)
-        if among_words and (as_common_as_a_class or label == "None"):
-            message = f"Took {rows} as a class. If it means missing, give --na={label}."
+        as_class, as_missing = f"--keep-labels={label}", f"--na={label}"
+        is_class = counts[label] >= max(3, min(others.values(), default=0) / 2)
+        if among_words and options.classify and not options.as_is and label.lower() != "none":
+            if not spellings and "" not in counts:
+                raise InputError(
+                    f"In {table.source}, {rows} may be a class or a missing cell. Give "
+                    f"{as_class} or {as_missing}."
+                )
+            is_class = label not in spellings
+        if among_words and (is_class or label == "None"):
+            message = f"Took {rows} as a class. If it means missing, give {as_missing}."
         else:
-            message = f"Took {rows} as missing. If it is a class, give --keep-labels={label}."
+            message = f"Took {rows} as missing. If it is a class, give {as_class}."
             missing.add(label)
-        notes.append(Note("doubtful-label", message, "warning", cleans=True))
+        notes.append(Note("doubtful-label", message, cleans=True))
     return missing, notes
 
 

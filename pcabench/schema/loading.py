@@ -7,6 +7,7 @@ import numpy as np
 
 from pcabench.messages import InputError
 from pcabench.schema.dataset import Filters, Input
+from pcabench.schema.features import missing_words
 from pcabench.schema.reshaping import reshaped
 from pcabench.schema.rows import filter_rows
 from pcabench.schema.sampling import read_or_sample, sample_note, sample_of, settle_sparsity
@@ -41,7 +42,7 @@ def read_tables(
 ) -> Tables:
     """The tables of `inputs`, or else those `given`. `mapper` runs over a large file's parts."""
     _check_arguments(inputs, given)
-    aside = *inputs.pivot[:1], inputs.group, inputs.time_column, inputs.id, inputs.color
+    aside = *inputs.pivot[:1], inputs.group_column, inputs.time_column, inputs.id, inputs.color
     hints = Hints(inputs.target, aside, inputs.ignore, inputs.features, is_label_name, jobs=jobs)
     file, second = None, given.test if given.validate is None else given.validate
     if any(each is not None for each in (given.data, second, given.groups)):
@@ -76,6 +77,9 @@ def read_tables(
 
         tables, labels = join_labels(inputs.labels, tables, inputs)
         sources.append(labels)
+    for name, _, cell in (each.rpartition("=") for each in missing_words(tables[0], inputs)):
+        for at in tables[0].matches(name)[:1] if name else ():
+            tables[0].blank(at, cell)
     if inputs.where or inputs.exclude:
         tables, inputs, filters = filter_rows(tables, inputs)
     whole, tables[0] = tables[0], sample_of(tables[0], inputs.max_rows, seed)

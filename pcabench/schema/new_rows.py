@@ -42,6 +42,7 @@ def read_new_rows(schema: Schema, data: Any, reading: Reading) -> NewRows:
         na=(*schema.missing_words, *reading.na),
         below_limit=schema.below_limit if reading.below_limit == "error" else reading.below_limit,
     )
+    schema = replace(schema, missing_words=list(reading.na))
     special = [name for name in (schema.target, schema.id_name, *schema.levels) if name]
     hints = Hints(
         aside=tuple(name if schema.named else name.removeprefix("column ") for name in special),
@@ -66,6 +67,7 @@ def read_new_rows(schema: Schema, data: Any, reading: Reading) -> NewRows:
     name, target = places.get(schema.id_name or ""), places.get(schema.target or "")
     has_ids = name is not None or (schema.id_name and table.row_names is not None)
     ids = ids_in(table, name).tolist() if has_ids else None
+    features, _, faults = apply_schema(schema, table, places, strict=False)
     labels = values = None
     if target is not None and schema.class_names:
         missing = {*USUALLY_MISSING, UNLABELLED} - {label.lower() for label in schema.class_names}
@@ -74,7 +76,6 @@ def read_new_rows(schema: Schema, data: Any, reading: Reading) -> NewRows:
     elif target is not None and not table.parsed(target).is_text:
         values = np.where(np.isfinite(table.values[:, target]), table.values[:, target], np.nan)
 
-    features, _, faults = apply_schema(schema, table, places, strict=False)
     notes += cell_notes(schema, table, places) + unseen_levels(schema, table, places)
     unreadable = np.zeros(table.rows, dtype=bool)
     for rows in faults.values():

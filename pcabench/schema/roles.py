@@ -8,7 +8,7 @@ from typing import NamedTuple
 import numpy as np
 
 from pcabench.arrays import Floats
-from pcabench.messages import InputError, Note, counted, listed
+from pcabench.messages import InputError, Note, counted, listed, quoted
 from pcabench.schema.labels import levels_in, names_in
 from pcabench.schema.lookup import find, find_all, range_notes
 from pcabench.schema.target import guess_target
@@ -37,6 +37,11 @@ _ID_IF_DISTINCT = re.compile(
 )
 _ID_IF_RISING = re.compile(r"x|.*(id|no\.?|#)|subject|patient|specimen|participant", re.IGNORECASE)
 _NAMES = re.compile(r"(.*[ _.])?(names?|sample|subject|patient|specimen|participant)", re.I)
+_SUBJECTS = re.compile(
+    r"(subj(ect)?|patient|participant|person|individual|donor|animal|mouse|speaker|user|customer)"
+    r"[ _.]?(#|no\.?|nr|number|code)?",
+    re.IGNORECASE,
+)
 _DATE_CELL = re.compile(r"\d{1,4}[-/.]\d\d?[-/.]\d{2,4}([ T].*)?")
 _MOMENT = re.compile(
     rf"{_DATE_CELL.pattern}|\d\d?:\d\d.*|(19|20)\d\d-[01]\d|"
@@ -55,6 +60,10 @@ class Roles(NamedTuple):
     left_out: list[int]
     identifiers: list[int]
     """Columns that might name groups of rows."""
+    dates: list[int]
+    """Columns that might order the rows in time."""
+    private: list[int]
+    """Those of --ignore that no other option names. No cell of theirs reaches the result."""
     categories: list[int]
     """The features that --categories encode applies to."""
     unused_categories: int
@@ -62,10 +71,10 @@ class Roles(NamedTuple):
     encode: bool
     """Whether categories become features: as asked, to predict a target, or for want of others."""
     notes: list[Note]
-    blank_is_level: bool = False
+    blank_is_level: bool
 
 
-def assign_roles(table: Table, options: Columns) -> Roles:
+def assign_roles(table: Table, options: Columns, *, is_schema_1: bool = False) -> Roles:
     """Each column's role: as typed, else as the format declares it, else as guessed."""
     unwanted_names = [x for x in options.ignore if x not in table.sample_names]
     ignored = find_all(table, unwanted_names, "--ignore")
@@ -74,7 +83,7 @@ def assign_roles(table: Table, options: Columns) -> Roles:
     target, group, name, color = (
         table.declared.get(role) if typed is None else find(table, typed, f"--{role}")
         for role in ("target", "group", "id", "color")
-        for typed in [getattr(options, role)]
+        for typed in [options.group_column if role == "group" else getattr(options, role)]
     )
     time = None if options.time_column is None else find(table, options.time_column, "--time")
     _refuse_two_roles(table, target, group, requested, ignored)
@@ -94,7 +103,8 @@ def assign_roles(table: Table, options: Columns) -> Roles:
 
     left_out = _reasons_to_leave_out(table, free, find_identifiers=options.image is None)
     has_numbers = set(sure + free).difference(ignored, *({} if requested else left_out).values())
-    is_wanted = options.categories == "encode" or (target is not None and options.classify)
+    predicts = target is not None and options.classify
+    is_wanted = options.categories == "encode" or (predicts and not is_schema_1)
     encode = may_encode and (is_wanted or not has_numbers)
     if encode and not is_wanted:
         message = "No column is numeric, so the categories are used, as with --categories encode."
@@ -116,7 +126,7 @@ def assign_roles(table: Table, options: Columns) -> Roles:
 
     identifiers, texts, described = (left_out.get(r, []) for r in ("identifier", "text", "meta"))
     if name is None and (table.row_names is None or len(set(table.row_names)) < table.rows):
-        worded = [at for at in (*described, *ignored, group) if at is not None]
+        worded = [at for at in (*described, group) if at is not None and at not in ignored]
         worded = texts + [at for at in worded if table.parsed(at).is_text]
         name = naming_column(table, identifiers, worded)
     suspects = dict.fromkeys([name, *identifiers, *texts, *described, *ignored, color])
@@ -126,11 +136,23 @@ def assign_roles(table: Table, options: Columns) -> Roles:
     groupers = [at for at in groupers if at == name or not is_measurement(table, at)]
     categories = [at for at in features if at in encoded]
     # A category with many levels may name specimens after all.
-    groupers += [at for at in categories if levels[at] > _FEW_LEVELS]
-    columns = features, unused, groupers[:_MOST_IDENTIFIERS], categories
+    groupers += [at for at in categories if levels[at] > _FEW_LEVELS and not requested]
+    groupers += [
+        at for at in free[:_EDGE_COLUMNS] if at in used and names_subjects(table.headings[at])
+    ]
+    dates = [at for at in (*texts, *described, *identifiers, *ignored) if _holds_times(table, at)]
+    groupers = [at for at in groupers if at not in (*dates, target)][:_MOST_IDENTIFIERS]
+    private = [at for at in ignored if at not in (name, color, group, time)]
+    columns = features, unused, groupers, dates[:3], private, categories
+    for at in (at for at in levels if not table.parsed(at).is_text and at not in table.categorical):
+        word = table.text(at)[table.parsed(at).bad_rows[0]]
+        message = f"Took column {table.label(at)} as categories, as it holds {quoted(word)}."
+        notes.append(Note("encoded-categories", message))
     notes += [*reasons, *range_notes(table, options.features, "--features")]
     notes += range_notes(table, options.ignore, "--ignore")
-    return Roles(target, group, name, color, *columns, len(unused_levels), time, encode, notes)
+    return Roles(
+        target, group, name, color, *columns, len(unused_levels), time, encode, notes, is_schema_1
+    )
 
 
 def _categories(
@@ -267,6 +289,17 @@ def _refuse_two_roles(
                 f"Column {table.label(target)} is the label, so it cannot be in {flag} too. "
                 "Give it one role."
             )
+
+
+def names_subjects(heading: str) -> bool:
+    """Whether the heading is that of a column which says who or what was measured."""
+    return any(each.fullmatch(heading) for each in (_ID, _ID_IF_WHOLE, _NAMES, _SUBJECTS))
+
+
+def _holds_times(table: Table, column: int) -> bool:
+    if not table.parsed(column).is_text:
+        return bool(_DATE.fullmatch(heading := table.headings[column]) or heading == "times")
+    return bool(_MOMENT.fullmatch(str(table.cells(column)[0]).strip()[:40]))
 
 
 def is_id_name(heading: str) -> bool:

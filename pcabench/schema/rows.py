@@ -17,10 +17,12 @@ from pcabench.schema.labels import (
     ids_in,
     labels_in,
     one_spelling,
+    parts_of_names,
 )
 from pcabench.schema.lookup import find, spelling
 from pcabench.schema.matching import Places
 from pcabench.schema.roles import assign_roles, is_identifier
+from pcabench.settings import values
 from pcabench.settings.data import Columns, Inputs
 from pcabench.settings.values import condition
 from pcabench.tables.table import Table
@@ -56,6 +58,11 @@ class Rows:
         if (at := self.group) is not None:
             self.groups, filling = filled_down(table, at, groups_in(table, at, keep))
             self.notes += filling
+            if parts := values.column_and_parts(options.group or "")[1]:
+                self.groups = parts_of_names(self.groups, *parts)
+            if options.missing == "impute":
+                own = [f"{table.source}, row {number}" for number in table.row_numbers]
+                self.groups = np.where(self.groups == "", np.array(own, object), self.groups)
 
     @property
     def has_labels(self) -> bool:
@@ -94,9 +101,9 @@ class Rows:
         if self.has_labels and (lost := set(labels) - set(labels[kept]) - {"", UNLABELLED}):
             message = (
                 f"Every row of class {listed(map(quoted, sorted(lost)), most=4)} in {table.source} "
-                "has a missing cell, so the class is gone. Try --missing impute, or --ignore."
+                "has a missing cell, so the class is gone. Leave out --missing drop."
             )
-            dropping.append(Note("missing-rows", message, "warning"))
+            dropping.append(Note("missing-rows", message, "warning", caveat="lost-class"))
         return kept, notes + dropping
 
 
@@ -104,9 +111,8 @@ def mark_missing_labels(parts: list[Rows], options: Columns) -> list[Note]:
     """Decide once, for all the tables, whether a label such as NA is missing, and say so."""
     if not parts[0].has_labels:
         return []
-    missing, notes = doubtful_labels(
-        np.concatenate([x.targets for x in parts]), options.keep_labels
-    )
+    labels = np.concatenate([part.targets for part in parts])
+    missing, notes = doubtful_labels(labels, parts[0].table, options)
     blank = np.array("" if options.classify else UNLABELLED, object)
     for part in parts:
         part.targets = np.where(np.isin(part.targets, ["", *missing]), blank, part.targets)
@@ -164,9 +170,9 @@ def filter_rows(tables: list[Table], inputs: Inputs) -> tuple[list[Table], Input
             table.notes += filling
 
     kept, conditions = [np.ones(table.rows, bool) for table in tables], []
-    for name, keep, values in map(condition, inputs.where):
+    for name, keep, wanted in map(condition, inputs.where):
         at = find(train, name, "--where")
-        hits, cells = _where(tables, at, values)
+        hits, cells = _where(tables, at, wanted)
         kept = [rows & (hit == keep) for rows, hit in zip(kept, hits, strict=True)]
         conditions.append((train.names[at], keep, cells))
         is_target = at == roles.target and (inputs.target or "target" in train.declared)
@@ -206,16 +212,16 @@ def _matching(columns: list[Cells], wanted: str) -> list[Bools]:
     return found if wanted and any(map(np.any, found)) else []
 
 
-def _where(tables: list[Table], at: int, values: list[str]) -> tuple[list[Bools], list[str]]:
+def _where(tables: list[Table], at: int, wanted: list[str]) -> tuple[list[Bools], list[str]]:
     """Each table's rows that hold one of the values, and how those cells are written."""
     labels, written, train = [], [], tables[0]
     for table in tables:
         if (place := _place(table, train, at)) is None:
             raise InputError(f"--where: {table.source} has no column {train.label(at)}. Add it.")
-        labels.append(labels_in(table, place, values))
+        labels.append(labels_in(table, place, wanted))
         written.append(table.cells(place))
     hits = [np.zeros(table.rows, bool) for table in tables]
-    for value in values:
+    for value in wanted:
         if not (found := _matching(labels, one_spelling(value, "."))):
             known = sorted(set(labels[0]) - {""})
             where = " in the sample; a larger --max-rows may find it" if train.rows_in_file else ""

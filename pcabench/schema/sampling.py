@@ -1,10 +1,12 @@
 """A study's sample of a long table, and the way back to all of its rows."""
 
+from collections.abc import Iterable
 from dataclasses import dataclass
+from functools import partial
 
 import numpy as np
 
-from pcabench.arrays import Ints, Matrix
+from pcabench.arrays import Bools, Ints, Matrix
 from pcabench.messages import InputError, Note, quoted
 from pcabench.schema.dataset import Filters, Schema
 from pcabench.schema.features import apply_schema
@@ -12,8 +14,10 @@ from pcabench.schema.labels import labels_in, one_spelling
 from pcabench.schema.matching import match_columns
 from pcabench.schema.reshaping import with_levels
 from pcabench.settings.data import Inputs
+from pcabench.settings.values import condition
 from pcabench.tables import limits
-from pcabench.tables.blocks import Block, BlockFile, open_blocks
+from pcabench.tables.blocks import Block, BlockFile, Part, open_blocks
+from pcabench.tables.cells import distinct_cells
 from pcabench.tables.reader import finished, read_table
 from pcabench.tables.table import Hints, Table
 from pcabench.threads import Mapper
@@ -22,6 +26,7 @@ DEFAULT_ROWS = 200_000
 # A sparse table is made dense, and so gets its whole spectrum, while one decomposition takes at
 # most this many multiplications.
 _QUICK_WHEN_DENSE = 1e10
+_ROWS_THAT_FAIL = 5000
 
 
 def drawn_rows(rows: int, count: int, seed: int) -> Ints:
@@ -43,15 +48,48 @@ def read_or_sample(
                 "Save it with a row for each sample."
             )
     can_sample = file and not needs_all and file.width <= limits.MAX_COLUMNS_IN_BLOCKS
-    if file and can_sample and most and most < file.rows:
+    # Filters come first, and a table in memory has them before its sample is drawn.
+    if (
+        file
+        and can_sample
+        and most
+        and most < file.rows
+        and not (inputs.where and file.fits_in_memory)
+    ):
         # The rows of --exclude must be read to be found.
         numbers = [int(x) for item in inputs.exclude if (x := item.lstrip("#")[:18]).isdecimal()]
         named = np.array([x - 1 for x in numbers if 0 < x <= file.rows], np.int64)
-        rows = np.union1d(drawn_rows(file.rows, most, seed), named)
+        rows = drawn_rows(file.rows, most, seed)
+        if inputs.where:
+            passes = np.concatenate(list(mapper(partial(_passing, inputs), file.parts)))
+            wanted = np.flatnonzero(passes)[drawn_rows(int(passes.sum()), most, seed)]
+            # Some that fail stay in, so that the filter finds the values that it names.
+            rows = np.union1d(wanted, rows[~passes[rows]][:: 1 + len(rows) // _ROWS_THAT_FAIL])
+        rows = np.union1d(rows, named)
         return finished(file.sample(rows, inputs, mapper), hints), file
     if file and (file.is_folder or not file.fits_in_memory):
         return finished(file.sample(np.arange(file.rows), inputs, mapper), hints), None
     return read_table(location, inputs, hints), None
+
+
+def _passing(inputs: Inputs, part: Part) -> Bools:
+    tables = (finished(block.table(inputs), Hints()) for block in part.blocks())
+    return np.concatenate([_meets(table, map(condition, inputs.where)) for table in tables])
+
+
+def _meets(table: Table, conditions: Iterable[tuple[str, bool, list[str]]]) -> Bools:
+    """Which rows of a block meet the conditions of --where."""
+    kept = np.ones(table.rows, bool)
+    for name, keep, cells in conditions:
+        if not table.matches(name):
+            raise InputError(
+                f"--where: {table.source} is read in blocks, so only its own columns can pick "
+                f"its rows, and {quoted(name)} is not one. Add that column to it."
+            )
+        wanted = {one_spelling(cell, ".").casefold() for cell in cells}
+        codes, labels = distinct_cells(labels_in(table, table.matches(name)[0], cells))
+        kept &= np.array([label.casefold() in wanted for label in labels])[codes] == keep
+    return kept
 
 
 def settle_sparsity(tables: list[Table]) -> None:
@@ -112,12 +150,4 @@ class Population:
         kept = ~np.isin(table.row_numbers - 1, self.filters.excluded[0][1])
         for at in table.matches(schema.id_name or "")[:1]:
             kept &= ~np.isin(table.text(at), self.inputs.exclude)
-        for name, keep, cells in self.filters.where:
-            if not table.matches(name):
-                raise InputError(
-                    f"--where: {table.source} is read in blocks, so only its own columns can pick "
-                    f"its rows, and {quoted(name)} is not one. Add that column to it."
-                )
-            spellings = [one_spelling(cell, ".") for cell in cells]
-            kept &= np.isin(labels_in(table, table.matches(name)[0], cells), spellings) == keep
-        return table.with_rows(kept)
+        return table.with_rows(kept & _meets(table, self.filters.where))

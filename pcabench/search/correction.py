@@ -11,6 +11,9 @@ from pcabench.search.inference import ALPHA, Interval, wilson
 from pcabench.search.results import Candidate, Chooser, CVResults
 
 DRAWS = 1000
+_MOST_PAIRED_ROWS = 300
+# Five blocks seldom include the worst kind, so their spread is too small. This gives 95% coverage.
+_BLOCK_ALLOWANCE = 1.5
 _CELLS_PER_BATCH = 100_000
 _LEAST_DRAWS_PER_BATCH = 25
 # A sample that lacks the rare large errors also understates their spread. With this factor on its
@@ -27,6 +30,7 @@ def for_next_block(cv: CVResults, chosen: Candidate, usual: Interval) -> Interva
     own, *others = metric.score(held_out.split_losses(losses)).std(axis=1, ddof=1)
     # The choice may have been steady by luck, so it counts as no steadier than most.
     reach = scipy.special.stdtrit(held_out.splits - 1, 1 - ALPHA / 2) * max(own, np.median(others))
+    reach *= _BLOCK_ALLOWANCE
     low, high = np.clip([usual[0] - reach, usual[1] + reach], *metric.bounds)
     return float(low), float(high)
 
@@ -65,7 +69,12 @@ def bias_corrected(
 
 
 def bootstrap_choices(
-    held_out: HeldOut, losses: Floats, choosers: list[Chooser], seed: int, guess: Cells
+    held_out: HeldOut,
+    losses: Floats,
+    choosers: list[Chooser],
+    seed: int,
+    guess: Cells,
+    margins: list[Cells],
 ) -> tuple[list[Ints], list[Floats], Floats]:
     """Bootstrap bias-corrected cross-validation (Tsamardinos et al. 2018) for each chooser.
 
@@ -81,6 +90,7 @@ def bootstrap_choices(
 
     picks: list[list[Ints]] = [[] for _ in choosers]
     left_out: list[list[Floats]] = [[] for _ in choosers]
+    pairs = _ranked_pairs(held_out, margins)
     guessing, guessed = held_out.losses(guess)[positions[0], None], []
     for drawn in _bootstrap_counts(held_out.units[positions[0]], seed):
         drawn *= weights
@@ -93,10 +103,33 @@ def bootstrap_choices(
         for number, repeat in enumerate(repeats if len(repeats) > 1 else ()):
             turn = slice(number, None, len(repeats))
             on_one_repeat[turn] = _mean_losses(drawn[turn], repeat, classes)
+        for number, (first, second, wrong) in enumerate(pairs):
+            own = drawn[turn := slice(number, None, len(pairs))]
+            on_one_repeat[turn] = _mean_losses(own[:, first] * own[:, second] + 1e-9, wrong, None)
+            # Ranks within a small fold carry much of its luck, so the other repeats score the pick.
+            others = repeats[:number] + repeats[number + 1 :] or repeats
+            outside[turn] = _mean_losses((own == 0) * weights, np.mean(others, axis=0), classes)
         for index, chooser in enumerate(choosers):
             picks[index].append(chooser.pick(inside))
             left_out[index].append(outside[np.arange(len(drawn)), chooser.pick(on_one_repeat)])
     return [*map(np.concatenate, picks)], [*map(np.concatenate, left_out)], np.concatenate(guessed)
+
+
+def _ranked_pairs(held_out: HeldOut, margins: list[Cells]) -> list[tuple[Ints, Ints, Floats]]:
+    """For each repeat: the two rows of each pair that AUC ranks, and pairs x candidates of losses.
+
+    A row's loss also depends on its pairs with rows that a draw left out, so a choice by rows
+    would have seen them. Among many rows that hardly counts, and other metrics have no pairs.
+    """
+    if held_out.metric.response != "margins" or len(held_out.first_repeat) > _MOST_PAIRED_ROWS:
+        return []
+    split, found = np.arange(held_out.splits).repeat(held_out.sizes), []
+    for places in held_out.by_repeat[0]:
+        truth, own = held_out.truth[places], np.array(margins)[:, places]
+        is_beside = held_out.pooled | (split[places, None] == split[places])
+        first, second = np.nonzero((truth[:, None] < truth) & is_beside)
+        found.append((first, second, (np.sign(own[:, first] - own[:, second]).T + 1) / 2))
+    return found
 
 
 def _bootstrap_counts(row_units: Ints, seed: int) -> Iterator[Floats]:

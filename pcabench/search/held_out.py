@@ -34,6 +34,8 @@ class HeldOut:
     grouped: bool
     serial: bool = False
     """The units are runs of rows in time order, and the splits follow one another."""
+    across_models: bool = False
+    """The candidates are of unlike kinds, so the luck of the training rows does not cancel."""
 
     @classmethod
     def of(cls, splits: list[Split], targets: Cells, groups: Ints | None, metric: Metric) -> Self:
@@ -102,6 +104,14 @@ class HeldOut:
 
     def score(self, predictions: Cells) -> float:
         return float(self.metric.score(self.mean_loss(self.losses(predictions))))
+
+    def split_scores(self, predictions: Cells) -> list[float]:
+        """Each split's own score."""
+        losses, truths = (
+            np.split(x, self.starts[1:]) for x in (self.losses(predictions), self.truth)
+        )
+        parts = zip(losses, map(self.metric.weights, truths), strict=True)
+        return [float(self.metric.score(np.average(own, weights=each))) for own, each in parts]
 
     def confusion(self, predictions: Cells, classes: int, *, once: bool = False) -> Ints:
         cells = self.truth * classes + self.metric.labels(predictions)

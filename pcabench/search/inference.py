@@ -175,6 +175,9 @@ def _t_test(held_out: HeldOut, value: float, variance: float, level: float) -> t
         # Rows trained each other's models, which can double the variance. Repeats make up for
         # that, as their mean varies less than the one repeat that it is held against.
         variance *= 2
+    elif held_out.splits == 1 and held_out.across_models:
+        # Other training rows would give another difference (Nadeau and Bengio 2003).
+        variance *= 1 + len(held_out.rows) / held_out.training_rows
     error, df = max(float(np.sqrt(variance)), _ROUNDING), max(held_out.effective_units - 1.0, 1.0)
     # Errors are skewed, so their variance is known about as well as from half as many units.
     df *= 1 if held_out.metric.is_share else 0.5

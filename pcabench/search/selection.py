@@ -64,6 +64,8 @@ class Selection:
     comparisons: list[Comparison]
     second_opinion: SecondOpinion | None = None
     r2: float | None = None
+    block_scores: list[float] | None = None
+    """Of the choice on each block, where the splits follow time."""
     confusion: list[list[int]] | None = None
     """True by predicted class, summed over the repeats."""
 
@@ -173,7 +175,9 @@ def select(table: CVResults, space: SearchSpace) -> Selection:
     chosen, best = map(cv.pick, both)
 
     guess = np.full(len(held_out.truth), metric.guess(held_out.truth, held_out.truth))
-    picks, left_out, of_guess = bootstrap_choices(held_out, losses, both, settings.seed, guess)
+    picks, left_out, of_guess = bootstrap_choices(
+        held_out, losses, both, settings.seed, guess, [each.predictions for each in cv]
+    )
     (corrected, interval), (_, best_interval) = (
         bias_corrected(held_out, cv.losses(each), redrawn, was_picked=own.eligible.sum() > 1)
         for each, own, redrawn in zip((chosen, best), both, left_out, strict=True)
@@ -189,7 +193,8 @@ def select(table: CVResults, space: SearchSpace) -> Selection:
     tests = compare(held_out, pairs, negligible, picked_from)
     if against := [(each, chosen) for each in rivals]:
         # These allow for the sweep's comparisons too, which keep their verdicts.
-        tests += compare(held_out, pairs + against, negligible, picked_from)[len(pairs) :]
+        unlike = replace(held_out, across_models=True)
+        tests += compare(unlike, pairs + against, negligible, picked_from)[len(pairs) :]
     found = Selection(
         cv=cv + table.among(rivals),
         chosen=chosen,
@@ -202,18 +207,20 @@ def select(table: CVResults, space: SearchSpace) -> Selection:
         beats_guessing=best_beats or choice_beats,
         choice_beats_guessing=choice_beats,
         comparisons=tests,
+        block_scores=held_out.split_scores(chosen.predictions) if held_out.serial else None,
     )
     opinion = SecondOpinion(_effect_of_pca(found)) if settings.baselines else None
     return replace(found, second_opinion=opinion)
 
 
 def _beats_guessing(cv: CVResults, interval: Interval, gains: Floats) -> bool:
-    """By the interval. An error also counts by its `gains` on the rows that each draw left out."""
-    if cv.metric.higher_is_better:
-        return interval[0] > cv.scoring.guessing_score + 1e-12
-    # A few large values make both errors unsure together, which pairing takes out.
-    is_ahead = len(gains) and cv.held_out.effective_units >= 20 and np.quantile(gains, ALPHA) > 0
-    return bool(interval[1] < cv.scoring.guessing_score or is_ahead)
+    """By the interval, or by the `gains` over guessing on the rows that each draw left out."""
+    held_out, guessing = cv.held_out, cv.scoring.guessing_score
+    # Large values, or runs in time, make both scores unsure together, which pairing takes out.
+    is_paired = (held_out.serial or not cv.metric.is_share) and held_out.effective_units >= 10
+    if is_paired and len(gains) and np.quantile(gains, ALPHA) > 0:
+        return True
+    return interval[0] > guessing + 1e-12 if cv.metric.higher_is_better else interval[1] < guessing
 
 
 def _rivals(table: CVResults, chosen: Candidate) -> list[Candidate]:

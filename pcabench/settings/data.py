@@ -8,6 +8,8 @@ from pcabench.settings import values
 from pcabench.settings.spec import choice, name_list, setting, switch
 
 FILE_ORDER = "row"
+COPIES = "(copies)"
+"""The `group` that keeps each row with its copies."""
 CLASSES_IF_POSSIBLE = "classes-if-possible"
 """The `task` to read a table with, where none was given but other options need classes."""
 
@@ -49,6 +51,14 @@ class Columns:
     levels: tuple[str, ...] = name_list()
     pivot: tuple[str, ...] = name_list()
     image: str | None = setting(None, values.image_shape)
+    as_is: bool = switch(False)
+
+    @property
+    def group_column(self) -> str | None:
+        """The column that names the groups, by all of each cell or by some of its parts."""
+        return (
+            None if self.group in (None, COPIES) else values.column_and_parts(self.group or "")[0]
+        )
 
     @property
     def time_column(self) -> str | None:

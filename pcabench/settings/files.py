@@ -55,12 +55,22 @@ def read_experiment(path: Path) -> Experiment:
         if count > 1:
             raise InputError(f"{path} sets {quoted(spelling)} twice. Keep one.")
     experiment = Experiment().with_settings(settings, source=str(path))
-    anchored: dict[str, Any] = {
-        name: _read_path(value, path.parent)
-        for name in _PATHS
-        if is_file_path(value := getattr(experiment, name))
+    return anchored(from_schema_1(experiment) if schema == 1 else experiment, path.parent)
+
+
+def anchored(experiment: Experiment, folder: Path) -> Experiment:
+    """The experiment, with its paths taken as written in a file in that folder."""
+    written = {name: getattr(experiment, name) for name in _PATHS}
+    paths: dict[str, Any] = {
+        n: _read_path(x, folder) for n, x in written.items() if is_file_path(x)
     }
-    return replace(from_schema_1(experiment) if schema == 1 else experiment, **anchored)
+    return replace(experiment, **paths)
+
+
+def relative_paths(settings: Mapping[str, Any], folder: Path) -> dict[str, str]:
+    """The paths among the settings, as a file in that folder gives them."""
+    named = (name for name in _PATHS if is_file_path(settings.get(name)))
+    return {name: _written_path(settings[name], Path(os.path.realpath(folder))) for name in named}
 
 
 def from_schema_1(old: Experiment) -> Experiment:
@@ -71,8 +81,9 @@ def from_schema_1(old: Experiment) -> Experiment:
     return replace(
         old,
         task=old.task or ("classify" if classifies and old.classify and not old.model else None),
+        as_is=True,
         preset="schema-1-auto" if old.auto else "schema-1",
-        categories=old.categories or ("encode" if old.auto else "drop"),
+        categories=old.categories or ("encode" if old.auto else None),
         missing=old.missing or ("impute" if old.auto else "drop"),
     )
 
@@ -119,17 +130,16 @@ def experiment_toml(settings: Mapping[str, Any], folder: Path, heading: str = _R
     written = {"schema": SCHEMA} | {
         name: value for name, value in settings.items() if value not in (None, [])
     }
-    for name in _PATHS:
-        if is_file_path(settings.get(name)):
-            written[name] = _written_path(settings[name], Path(os.path.realpath(folder)))
+    written |= relative_paths(settings, folder)
     lines = [f"{name} = {_literal(value)}\n" for name, value in written.items()]
     return "".join([f"# {heading}\n", *lines])
 
 
 def _written_path(path: str, folder: Path) -> str:
-    # Data close by keeps working when the whole project moves.
-    if Path(path).is_relative_to(folder.parent):
-        path = Path(os.path.relpath(path, folder)).as_posix()
+    try:
+        path = Path(os.path.relpath(os.path.realpath(folder / path), folder)).as_posix()
+    except ValueError:  # On Windows, no relative path leads to another drive.
+        path = Path(path).name
     return path if path == _as_unicode(path) else _ENCODED + quote(os.fsencode(path))
 
 

@@ -60,7 +60,6 @@ class Preset:
     """Cross-validation is repeated on fewer rows than this."""
     forest_cells: float = math.inf
     """A forest weighs fewer columns at a split once rows times columns pass this."""
-    weighs_rare_classes: bool = False
     rivals: tuple[Rival, ...] = ()
     wider: str = ""
     """The flag that makes candidates of the rivals."""

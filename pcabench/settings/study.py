@@ -72,6 +72,7 @@ class Output:
 
     format: str = choice("table", "table json csv markdown")
     out: str | None = setting(None, values.path, "path")
+    force: bool = switch(False)
     details: bool = switch(False)
     loadings: bool = switch(False)
     confusion: bool = switch(False)

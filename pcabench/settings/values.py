@@ -148,6 +148,12 @@ def conditions(value: object) -> tuple[str, ...]:
     return tuple(filter(condition, typed))
 
 
+def column_and_parts(typed: str) -> tuple[str, tuple[int, int] | None]:
+    """From name[0:2], the column and which parts of its cells are meant, as in a Python slice."""
+    found = re.fullmatch(r"(.+)\[([0-9]{1,2}):([0-9]{1,2})\]", typed, re.DOTALL)
+    return (found[1], (int(found[2]), int(found[3]))) if found else (typed, None)
+
+
 def separator(value: object) -> str:
     spelled = {"tab": "\t", "\\t": "\t", "space": " ", "spaces": " ", "whitespace": " "}
     spelled |= {"\\s+": " ", "comma": ",", "semicolon": ";", "pipe": "|"}

@@ -148,9 +148,11 @@ def to_total(X: Any, total: float) -> Any:
     return total * normalize(X, norm="l1")
 
 
-def as_gaps(X: Any, codes: list[float]) -> Floats:
-    """Turn the numbers that stand for a missing value into NaN."""
-    rows = np.asarray(X, dtype=float)
+def as_gaps(X: Any, codes: list[float], own: Any = None) -> Floats:
+    """Turn the numbers that stand for a missing value into NaN. `own` has those of one column."""
+    rows = np.array(X, dtype=float)
+    for at, numbers in (own or {}).items():
+        rows[np.isin(rows[:, at], numbers), at] = np.nan
     return np.where(np.isin(rows, codes), np.nan, rows)
 
 

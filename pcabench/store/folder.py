@@ -6,16 +6,21 @@ import os
 import secrets
 import shutil
 import time
-from collections.abc import Collection, Iterable, Iterator, Mapping
+from collections.abc import Callable, Collection, Iterable, Iterator, Mapping
 from contextlib import contextmanager, suppress
+from dataclasses import dataclass
+from functools import partial
 from pathlib import Path
-from typing import IO, Annotated
+from typing import IO, Annotated, Any
 
 import msgspec
 
-from pcabench.messages import InputError, listed
+from pcabench.messages import InputError, listed, quoted
 from pcabench.render import FIGURES
+from pcabench.schema.dataset import DataSummary, Input
 from pcabench.settings.data import Inputs
+from pcabench.settings.experiment import Experiment
+from pcabench.settings.files import is_file_path
 
 INPUT_COPIES = ("input.npz", "input-test.npz")
 METHODS = "methods.md"
@@ -33,14 +38,59 @@ _STAGING = ".pcabench-staging-"
 _ABANDONED_SECONDS = 3600
 
 
-def check_destination(folder: Path, inputs: Inputs, *, in_memory: bool = False) -> None:
-    """Fail now, before the work, if the results could not be written."""
-    inputs_within(folder, inputs)
-    is_piped = "-" in (inputs.data, inputs.test, inputs.validate, inputs.labels)
-    check_folder(folder, copies_input=in_memory or is_piped)
+@dataclass(frozen=True)
+class _StoredData:
+    """What tells one study's data from another's, in a result.json of any release."""
+
+    inputs: list[Input]
+    feature_names: list[str]
+    target: str | None
 
 
-def check_folder(folder: Path, *, copies_input: bool = False, leave: Collection[str] = ()) -> None:
+@dataclass(frozen=True)
+class _StoredStudy:
+    """The keys of result.json that say what was studied."""
+
+    data: _StoredData
+    experiment: dict[str, Any]
+
+
+def check_destination(
+    settings: Experiment, *, in_memory: bool = False
+) -> Callable[[DataSummary], None]:
+    """Fail now if the results could not be written. Returns the check to make once it is read."""
+    inputs_within(folder := Path(settings.out or ""), settings)
+    is_piped = "-" in (settings.data, settings.test, settings.validate, settings.labels)
+    check_folder(folder, copies_input=in_memory or is_piped, force=settings.force)
+    return partial(check_study, folder, settings.data, force=settings.force)
+
+
+def check_study(folder: Path, path: str | None, data: DataSummary, *, force: bool) -> None:
+    """Refuse a folder that holds the study of another table, or of another target."""
+    try:
+        old = msgspec.json.decode((folder / "result.json").read_bytes(), type=_StoredStudy)
+    except (OSError, ValueError, msgspec.DecodeError):
+        return
+    old_path = old.experiment.get("data")
+    if is_file_path(path) and is_file_path(old_path) and Path(path or "").name not in INPUT_COPIES:
+        is_same = os.path.realpath(path or "") == os.path.realpath(folder / str(old_path))
+    else:
+        is_same = old.data.feature_names == data.feature_names
+    is_same |= old.data.inputs[:1] != [] and old.data.inputs[0].sha256 == data.inputs[0].sha256
+    # A copy of the input calls every target y.
+    has_target = old.data.target == data.target or Path(path or "").name in INPUT_COPIES
+    if not (force or (is_same and has_target)):
+        table = listed(quoted(each.name) for each in old.data.inputs[:1])
+        target = f"the target {quoted(old.data.target)}" if old.data.target else "no target"
+        raise InputError(
+            f"--out: {folder} holds another study, of {table} with {target}. Choose another "
+            "folder, or give --force to replace it."
+        )
+
+
+def check_folder(
+    folder: Path, *, copies_input: bool = False, leave: Collection[str] = (), force: bool = False
+) -> None:
     """Refuse a folder that cannot be written, or where a file of the user's is in the way."""
     with _write_errors(f"--out: cannot write to {folder}", "folder"):
         for each in (folder, folder / "figures"):
@@ -48,11 +98,15 @@ def check_folder(folder: Path, *, copies_input: bool = False, leave: Collection[
                 pass
         names = [*_OUTPUTS, *(INPUT_COPIES if copies_input else ()), _MANIFEST]
         foreign = foreign_files(folder, (name for name in names if name not in (*leave, METHODS)))
-    if foreign:
+    if foreign := [x for x in foreign if not force or not _is_plain_file(folder / x)]:
         raise InputError(
             f"--out: {folder} already holds {listed(foreign)}, which pcabench did not write and "
-            "will not replace. Choose another folder, or move what is in the way."
+            "will not replace. Choose another folder, or give --force to replace plain files."
         )
+
+
+def _is_plain_file(path: Path) -> bool:
+    return path.is_file() and not path.is_symlink()
 
 
 def foreign_files(folder: Path, names: Iterable[str]) -> list[str]:
@@ -99,10 +153,12 @@ def check_output(output: Path, model: Path, table: str) -> None:
 
 
 def write_folder(
-    folder: Path, files: Mapping[str, bytes], leave: Collection[str] = ()
+    folder: Path, files: Mapping[str, bytes], leave: Collection[str] = (), *, force: bool = False
 ) -> list[str]:
     """Replace the earlier results, but for `leave`. Returns where edited files were moved to."""
-    check_folder(folder, copies_input=any(name in files for name in INPUT_COPIES), leave=leave)
+    check_folder(
+        folder, copies_input=any(name in files for name in INPUT_COPIES), leave=leave, force=force
+    )
     with _write_errors(f"--out: cannot write to {folder}", "folder"):
         (folder / "figures").mkdir(parents=True, exist_ok=True)
         for path in folder.glob(f"{_STAGING}*"):

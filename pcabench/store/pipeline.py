@@ -28,6 +28,24 @@ def missing_codes(record: Record) -> list[float]:
     return [code for code in codes if code is not None and not math.isnan(code)]
 
 
+def own_codes(record: Record) -> dict[str, list[str]]:
+    """By column, the values that --na makes missing in it alone."""
+    names = (
+        {name.casefold(): name for name in record.data.columns.names} if record.data.columns else {}
+    )
+    found: dict[str, list[str]] = {}
+    for name, _, cell in (each.rpartition("=") for each in record.settings.na):
+        if name.strip().casefold() in names:
+            found.setdefault(names[name.strip().casefold()], []).append(cell.strip())
+    return found
+
+
+def _codes_by_feature(record: Record) -> dict[int, list[float]]:
+    names = record.data.feature_names
+    codes = ((name, map(any_number, cells)) for name, cells in own_codes(record).items())
+    return {names.index(n): [x for x in own if x is not None] for n, own in codes if n in names}
+
+
 def named_specs(record: Record) -> dict[str, SklearnSpec]:
     """The steps in order. A user's own estimator is not among them."""
     # Without a model, the pipeline gives the coordinates of scores.csv, which are not whitened.
@@ -35,7 +53,9 @@ def named_specs(record: Record) -> dict[str, SklearnSpec]:
     recipe = record.recipe(record.choice.scaling)
     steps, codes = recipe.steps, missing_codes(record)
     is_chain = sum(not isinstance(step, Impute) for step in steps) > 1
-    specs = [("gaps", function_spec(f"{ESTIMATORS}.as_gaps", codes=codes))] if codes else []
+    own = {"own": found} if (found := _codes_by_feature(record)) else {}
+    gaps = function_spec(f"{ESTIMATORS}.as_gaps", codes=codes, **own)
+    specs = [("gaps", gaps)] if codes or own else []
     if levels := record.data.levels:
         missing = sorted(MISSING_AMONG_WORDS.union(record.settings.na))
         encoder = function_spec(

@@ -1,7 +1,9 @@
 """Writes the table of `predict` or `transform` as it comes: as CSV, .npy or Parquet."""
 
+import re
 from collections.abc import Iterable
-from contextlib import ExitStack
+from contextlib import ExitStack, suppress
+from pathlib import Path
 from typing import IO
 
 import numpy as np
@@ -29,10 +31,34 @@ def write_output(stream: IO[bytes], suffix: str, output: OutputTable, observer: 
         array = np.ascontiguousarray(_bare(table, output.request))
         if not at:
             header = np.lib.format.header_data_from_array_1_0(array)
-            shape = {"shape": (output.rows, *array.shape[1:])}
-            np.lib.format.write_array_header_1_0(stream, header | shape)
+            text = repr(header | {"shape": (output.rows, *array.shape[1:])})
+            start = _npy_start(output.request.predict)
+            stream.write(
+                start + text.ljust(int.from_bytes(start[-2:], "little") - 1).encode() + b"\n"
+            )
         stream.write(array.data)
     return None
+
+
+def _npy_start(predict: bool) -> bytes:
+    """The format has no room for a mark, so the header's padding tells our two kinds of file."""
+    return np.lib.format.magic(1, 0) + ((320 if predict else 256) - 10).to_bytes(2, "little")
+
+
+def is_own_output(path: Path, *, predict: bool) -> bool:
+    """Whether the same command wrote this file, or it is empty, so that nothing would be lost."""
+    with path.open("rb") as file:
+        start = file.readline(2**20)
+    names = start.decode(errors="replace").rstrip("\r\n").split(",")
+    if start.startswith(b"PAR1"):
+        with suppress(OSError, pyarrow.ArrowException):
+            names = pyarrow.parquet.read_schema(path).names
+    if "outlier" not in names:
+        return not start or start.startswith(_npy_start(predict))
+    own, more = names[: (end := names.index("outlier"))], names[end + 1 :]
+    is_ours = own[:1] == ["row"] and own[-2:] == ["t2", "q"]
+    has_more = any(not re.match('"?p_|margin$', name) for name in more)
+    return is_ours and ("prediction" if predict else "PC1") in own[1:3] and not has_more
 
 
 def _bare(table: pd.DataFrame, request: Request) -> Cells:

@@ -2,6 +2,7 @@
 
 import json
 import math
+import os
 from collections.abc import Mapping
 from dataclasses import is_dataclass, replace
 from functools import partial
@@ -70,7 +71,7 @@ def read_record(path: Path) -> Record:
         )
     try:
         require({"schema": stored["schema"] == SCHEMA})
-        return _record(migrated(stored))
+        return _record(migrated(stored) | {"folder": os.path.realpath(path.parent)})
     except (ValueError, msgspec.ValidationError) as error:
         raise InputError(f"{not_ours}: {str(error).rstrip('.')}. {fix}") from None
     except (LookupError, TypeError, AttributeError, OverflowError) as error:

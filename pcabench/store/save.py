@@ -9,7 +9,7 @@ import numpy as np
 
 from pcabench.arrays import is_sparse
 from pcabench.bundled import locate
-from pcabench.messages import InputError, Observer, listed
+from pcabench.messages import InputError, Observer, listed, quoted
 from pcabench.predict.model import FittedPipeline
 from pcabench.render.csv import to_csv
 from pcabench.render.figures import draw_figures
@@ -39,14 +39,18 @@ _OF_A_SPARSE_MATRIX = ("format", "shape", "data", "indices", "indptr")
 _APPLIED_ALREADY = ("target", "ignore", "id", "color", "labels", "test", "show_sample")
 
 
-def save_results(record: Record, folder: Path, observer: Observer, origin: Study | Path) -> None:
+def save_results(
+    record: Record, folder: Path, observer: Observer, origin: Study | Path, *, force: bool = False
+) -> None:
     """Write the files of --out. `origin` is the study that ran, or the result.json to redraw."""
     leave = folders.inputs_within(folder, record.settings)
     in_place = os.path.realpath(folder / "result.json")
     if isinstance(origin, Path) and os.path.realpath(origin) == in_place:
         kept = (*_ORIGINALS, *INPUT_COPIES, *(_OF_ALL_COMPONENTS if record.cut_short else ()))
         leave = [each for each in kept if (folder / each).exists()]
-    folders.check_folder(folder, leave=leave)
+    folders.check_folder(folder, leave=leave, force=force)
+    folders.check_study(folder, record.settings.data, record.data, force=force)
+    record = record.moved_to(folder)
     if folders.foreign_files(folder, [METHODS]):
         leave.append(METHODS)
         observer.status(f"Left your own {METHODS} as it is. The report has the paragraph.")
@@ -79,12 +83,21 @@ def save_results(record: Record, folder: Path, observer: Observer, origin: Study
     for name in [name for name in texts if name not in leave]:
         files[name] = texts[name].encode(errors="backslashreplace")
 
-    for name in folders.write_folder(folder, files, leave):
+    for name in folders.write_folder(folder, files, leave, force=force):
         observer.status(f"Kept your edited file as {folder / name}.")
     if (copy := INPUT_COPIES[0]) in files:
         held = "its sample" if record.data.all_rows else "a copy"
         observer.status(f"The table came from no file, so {copy} holds {held} for reruns.")
-    observer.status(f"Saved the results. Open {folder / 'report.html'}")
+    held = f"Saved the results, with each row's {listed(_row_columns(record), most=40)}."
+    observer.status(f"{held} Open {folder / 'report.html'}")
+
+
+def _row_columns(record: Record) -> list[str]:
+    """What the files hold of each row, which whoever gets them can read."""
+    data, rows = record.data, record.rows
+    named = rows.ids and (data.id_name or "name"), data.group_name, data.color_name
+    columns = dict.fromkeys(filter(None, [*named, data.target, *rows.variables]))
+    return ["scores", *["features"] * bool(record.profiles), *map(quoted, columns)]
 
 
 def _tables(record: Record, fitted: FittedPipeline | None) -> dict[str, str]:

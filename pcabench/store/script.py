@@ -9,15 +9,18 @@ from collections.abc import Iterable, Iterator, Mapping
 from importlib.util import find_spec
 from pathlib import Path
 
+import numpy as np
+
 from pcabench.messages import listed, printable
 from pcabench.render.templates import filled
 from pcabench.render.words import components_of, scaling_phrase
+from pcabench.schema.labels import encode, in_class_order
 from pcabench.search.resampling import sklearn_splitters
 from pcabench.settings.data import Reading
 from pcabench.settings.experiment import names_in
 from pcabench.settings.spec import flag
 from pcabench.steps.base import SklearnSpec
-from pcabench.store.pipeline import chosen_model, missing_codes, named_specs
+from pcabench.store.pipeline import chosen_model, missing_codes, named_specs, own_codes
 from pcabench.study.record import Record
 from pcabench.tables.cells import MISSING, any_number
 
@@ -43,6 +46,8 @@ def pipeline_source(record: Record) -> str:
         steps=named_specs(record),
         splitters=sklearn_splitters(settings, groups, stratified=bool(record.data.classes)),
         missing_codes=missing_codes(record),
+        own_codes=own_codes(record),
+        group_codes=_group_codes(record),
         ranks={word.casefold(): at for at, word in enumerate(settings.levels, start=1)},
         has_fractional_classes=_has_fractional_classes(record),
         source=SourceWriter(),
@@ -52,6 +57,21 @@ def pipeline_source(record: Record) -> str:
         docstring=_docstring_item,
         as_pandas_reads=_as_pandas_reads,
     )
+
+
+def _group_codes(record: Record) -> list[int]:
+    """Each usable row's group, where no column holds just that, as for copies."""
+    settings, data, groups = record.settings, record.data, record.rows.groups
+    overview = data.columns
+    has_blanks = (
+        overview and data.group_name and overview.gaps[overview.names.index(data.group_name)]
+    )
+    is_plain = settings.group_column == settings.group and not (
+        has_blanks and settings.missing == "impute"
+    )
+    if is_plain or not groups or not record.rows.complete or data.test_rows:
+        return []
+    return list(encode(np.array(groups, object), in_class_order(groups)).tolist())
 
 
 def _reading_flags(settings: Reading) -> Iterator[str]:

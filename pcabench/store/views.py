@@ -111,7 +111,7 @@ def _selection_view(record: Record, found: Selection) -> View:
     return {
         "best": picked_view(record, found, found.best),
         "evaluation": {"task": metric.task, "metric": metric.name, **members(scoring)}
-        | members(found, "beats_guessing", "choice_beats_guessing")
+        | members(found, "beats_guessing", "choice_beats_guessing", "block_scores")
         | {"guessing_accuracy": accuracy_of(found, scoring.guessing_score)},
         "comparisons": [
             members(each) | {"a": setting_view(found, each.a), "b": setting_view(found, each.b)}

@@ -54,20 +54,28 @@ class Changes:
     changed_predictions: int | None = None
     new_warnings: list[Note] = field(default_factory=list)
     failures: list[str] = field(default_factory=list)
-    """Why --strict fails, if it was given."""
+    """Why it fails, unless --no-strict was given."""
 
 
-def judged_strictly(changes: Changes, new: Record) -> Changes:
-    """The changes, with the reasons for which --strict fails."""
-    fell = False
-    if new.selection and changes.old and changes.difference is not None:
-        metric, was = new.selection.metric, changes.old.score
+def judged_strictly(changes: Changes, old: Record, new: Record) -> Changes:
+    """The changes, with the reasons for which a strict comparison fails."""
+
+    def fell(was: float, now: float) -> bool:
+        assert new.selection is not None
+        metric = new.selection.metric
         allowed = metric.negligible(new.settings.tolerance or 0, was) + 1e-12 * was
-        fell = -metric.sign * changes.difference > allowed
+        return metric.sign * (was - now) > allowed
+
+    before, after = old.validation, new.validation
+    was, by = changes.old.score if changes.old else 0, changes.difference
     reasons = {
         "NEW is really worse": changes.verdict == "worse",
         "the scores can't be compared": changes.verdict == "incomparable",
-        "the score got worse by more than the tolerance": fell,
+        "the score got worse by more than the tolerance": by is not None and fell(was, was + by),
+        "the validation score got worse by more than the tolerance": (
+            by is not None and before and after and fell(before.score, after.score)
+        ),
+        "NEW has no validation, and OLD had one": before and not after,
         "a new warning doubts the score": any(note.doubt for note in changes.new_warnings),
     }
     return replace(changes, failures=[reason for reason in reasons if reasons[reason]])
@@ -181,6 +189,8 @@ def _settings(record: Record) -> dict[str, Any]:
 def _choice(record: Record) -> dict[str, Any]:
     choice: dict[str, Any] = {"scaling": record.choice.scaling, "k": record.choice.k}
     choice |= {} if record.choice.uses_pca else {"k": "no PCA"}
+    if record.validation:
+        choice["validation_score"] = round(record.validation.score, 10)
     if record.selection:
         choice |= {"model": record.selection.chosen.model, **record.selection.chosen.params}
     return choice

@@ -176,6 +176,8 @@ def _with_target(
         yield Finding("expect-at-best") if doubts else _expectation(selection, caveats)
     elif record.validation.sep is not None:
         yield Finding("calibration", 0.4)
+    if selection.block_scores:
+        yield Finding("blocks", 0.2)
     if record.importance and selection.choice_beats_guessing:
         clear = [each for each in record.importance if each.interval[0] > 0]
         yield Finding("matters", 0.9, facts={"matters": clear}) if clear else Finding("shared", 3)

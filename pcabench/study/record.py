@@ -2,8 +2,10 @@
 
 import hashlib
 import json
-from dataclasses import dataclass, field
+import os
+from dataclasses import dataclass, field, replace
 from functools import cached_property
+from pathlib import Path
 from typing import Any
 
 import numpy as np
@@ -21,7 +23,7 @@ from pcabench.schema.dataset import DataSummary
 from pcabench.search.results import Candidate
 from pcabench.search.selection import Selection
 from pcabench.settings.experiment import Experiment
-from pcabench.settings.files import from_schema_1
+from pcabench.settings.files import anchored, from_schema_1, relative_paths
 from pcabench.settings.study import SCORE_CRITERIA
 from pcabench.steps.recipe import Recipe, parse_recipe
 
@@ -60,11 +62,19 @@ class Record(Explanation):
     """The keys of which a stored result has only a part."""
     methods: str | None = None
     """The methods paragraph of a stored result, as the release that ran it wrote it."""
+    folder: str = "."
+    """Where the paths in `experiment` start from. It is never stored."""
 
     @cached_property
     def settings(self) -> Experiment:
         stored = Experiment().with_settings(self.experiment, source="experiment")
+        stored = anchored(stored, Path(self.folder))
         return stored if "preset" in self.experiment else from_schema_1(stored)
+
+    def moved_to(self, folder: Path) -> "Record":
+        """The record, with its paths relative to that folder. An absolute one tells of the user."""
+        paths = relative_paths(self.settings.recorded(), folder)
+        return replace(self, experiment=self.experiment | paths, folder=os.path.realpath(folder))
 
     @cached_property
     def shown_rows(self) -> RowDiagnostics:
@@ -143,10 +153,3 @@ class Record(Explanation):
     def trains_on_sample(self, model: Model) -> bool:
         """Whether --max-train-rows keeps some of the rows from this model."""
         return model.is_slow and 0 < self.settings.max_train_rows < self.data.rows
-
-    def passes(self, at_least: float | None, at_most: float | None) -> bool:
-        """Whether the choice passes, by any validation. A mean of folds can miss by a rounding."""
-        if self.selection is None:
-            return at_least is None and at_most is None
-        score = (self.validation or self.selection.chosen).score
-        return score >= (at_least or 0) - 1e-12 and (at_most is None or score <= at_most)

@@ -1,5 +1,6 @@
 """The whole method: read, check, search, explain."""
 
+from collections.abc import Callable
 from dataclasses import dataclass, replace
 from functools import cached_property
 from pathlib import Path
@@ -17,6 +18,7 @@ from pcabench.pca.basis import Basis
 from pcabench.predict.model import FittedPipeline
 from pcabench.predict.refit import Refitter
 from pcabench.predict.validation import validate
+from pcabench.schema.dataset import DataSummary
 from pcabench.schema.loading import read_tables
 from pcabench.search.execution import open_executor
 from pcabench.search.run import Search, on_all_rows, run_search
@@ -47,17 +49,27 @@ class Study:
         return FittedPipeline(schema, basis, limits, estimator, record.fingerprint, rotation)
 
 
-def run_study(experiment: Experiment, observer: Observer, given: Supplied | None = None) -> Study:
-    """Run an experiment. Each stage runs once, and gives a value to the next."""
+def run_study(
+    experiment: Experiment,
+    observer: Observer,
+    given: Supplied | None = None,
+    approve: Callable[[DataSummary], None] | None = None,
+) -> Study:
+    """Run an experiment. Each stage runs once, and gives a value to the next.
+
+    `approve` sees the data before any fit, and may raise.
+    """
     given = given or Supplied()
     reading = for_reading(check_settings(experiment, given.estimators), given.estimators)
     with open_executor(experiment, observer) as executor, known_warnings_silenced():
         pool, mapper = executor.pool, executor.mapper
         tables = read_tables(reading, given, experiment.jobs, experiment.seed, mapper)
-        plan = check(tables, reading, given, pool)
+        plan = check(tables, reading, given)
         del tables  # The plan has a copy of all that it needs, and a large table fills the memory.
         data, dataset = plan.data, plan.data.dataset
 
+        if approve:
+            approve(data.summary)
         search = run_search(dataset, plan.space, plan.resampling, executor)
         basis, selection = search.bases[search.scaling], search.selection
         if data.population:
@@ -70,7 +82,9 @@ def run_study(experiment: Experiment, observer: Observer, given: Supplied | None
         explanation, notes = explain(
             chosen, search, data.annotations, plan.resampling, pool, refitter
         )
-        record = _record(plan, search, chosen, explanation, notes)
+        record = _record(plan, search, chosen, explanation, notes).moved_to(
+            Path(experiment.out or "")
+        )
         study = Study(record, plan, chosen.whole, refitter)
     return _validated(study) if plan.whole.dataset.test_rows > dataset.test_rows else study
 

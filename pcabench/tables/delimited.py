@@ -3,6 +3,7 @@
 import re
 from collections.abc import Collection, Iterable, Sequence
 from dataclasses import replace
+from itertools import islice
 from typing import Any
 
 import numpy as np
@@ -12,7 +13,7 @@ from pyarrow import csv
 from pcabench.arrays import Cells, Floats, Ints, row_blocks
 from pcabench.messages import InputError, Note, quoted
 from pcabench.settings.data import Reading
-from pcabench.tables.cells import detect_decimal, unclear_decimal
+from pcabench.tables.cells import MISSING, detect_decimal, unclear_decimal
 from pcabench.tables.layout import Layout, check_for_second_table, find_layout
 from pcabench.tables.profile import Profile, computed_rows
 from pcabench.tables.records import Records, join_cells, spread
@@ -24,6 +25,7 @@ _MOST_LABELS = 20
 _CELLS_PER_CHUNK = 2_500_000
 _NUMBER_TYPES = pyarrow.int64().id, pyarrow.float64().id
 # Only a shortcut: a column with any other spelling of a missing cell is read cell by cell.
+_CELLS_TO_SPELL = 50
 _COMMON_MISSING = ["", "?", "NA", "N/A", "NaN", "nan", "#N/A"]
 
 Parts = tuple[Floats, dict[int, Cells]]
@@ -60,6 +62,7 @@ def table_from_records(
     lines, word = records.line_numbers[layout.body], records.line_word
     table = Table(records.source, headings, values, written, reading, lines, word, decimal, notes)
     table.sideways, table.sample_names = records.origin == "transposed", sample_names
+    table.missing_spellings = _missing_spellings(records, layout.body, table, profile.numeric)
     table.subheadings = list(map(records.cells, layout.subheadings))
     notes += check_for_second_table(records, profile, layout, table, hints)
     computed = np.zeros(table.rows, bool) if hints.every_row else computed_rows(table, profile)
@@ -73,6 +76,14 @@ def table_from_records(
         message = "Read commas as decimal marks (see --decimal)."
         notes.append(Note("text-format", message, cleans=True))
     return table
+
+
+def _missing_spellings(records: Records, body: Ints, table: Table, numeric: list[int]) -> set[str]:
+    """From the first rows that lack a number."""
+    columns = [at for at in numeric[:_CELLS_TO_SPELL] if table.headings[at] or at < table.width - 1]
+    places = ((row, at) for at in columns for row in np.isnan(table.values[:, at]).nonzero()[0][:5])
+    cells = (records.cells(body[row])[at : at + 1] for row, at in islice(places, _CELLS_TO_SPELL))
+    return {cell for each in cells for cell in each if cell.lower() in MISSING}
 
 
 def columns_named(headings: Sequence[str], typed: Iterable[str | None]) -> set[int]:

@@ -133,6 +133,8 @@ class Table:
     """Columns that were seen to identify the rows, before some were left out."""
     subheadings: list[list[str]] = field(default_factory=list)
     """Skipped rows next to the header, such as units."""
+    missing_spellings: set[str] | None = None
+    """How a table of text spells the missing cells among its numbers."""
     row_names: Cells | None = None
     index_column: int | None = None
     """Where a DataFrame's named index went."""
@@ -220,6 +222,18 @@ class Table:
         wider._read_numbers(self.width)
         wider.rename([*self.headings, *columns])
         return wider
+
+    def blank(self, column: int, cell: str) -> None:
+        """Make missing every cell of the column that is this number, or this word."""
+        values = self.values[:, column]
+        is_hit = values == (np.nan if (number := any_number(cell)) is None else number)
+        if column in self.written:
+            is_hit |= np.array([each.casefold() == cell.casefold() for each in self.text(column)])
+            own = {column: np.where(is_hit, np.array("", object), self.written[column])}
+            self.written = self.written | own
+            [(_, values, self._parsed[column])] = parse_columns(own, self.decimal, self.reading)
+        if is_hit.any():
+            self.values[:, column] = np.where(is_hit, np.nan, values)
 
     def with_rows(self, kept: Bools) -> "Table":
         fewer, sparse = copy(self), self.sparse

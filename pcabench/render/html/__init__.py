@@ -89,7 +89,7 @@ def _scripts() -> tuple[str, str]:
 
 
 def _without_folder(setting: str) -> str:
-    """Reports get passed on, and a path tells of the user and their machine."""
+    """Reports get passed on, and even a relative path can tell of the user and their machine."""
     key = setting.partition(" = ")[0]
     if key not in SPECS or SPECS[key].kind != "path":
         return setting

@@ -1,0 +1,66 @@
+"""A sign that the score would flatter, with the settings that mend it."""
+
+from collections.abc import Mapping
+from dataclasses import dataclass, field, replace
+from typing import Any
+
+import numpy as np
+
+from pcabench.arrays import Floats, Ints
+from pcabench.messages import Note
+from pcabench.schema.dataset import Dataset
+
+_MIXES = 100
+
+
+@dataclass(frozen=True)
+class Sign:
+    """What a check saw, and what to do about it."""
+
+    code: str
+    seen: str
+    """A clause, such as "Rows with the same 'patient' are alike"."""
+    mend: Mapping[str, Any] = field(default_factory=dict)
+    """The settings that mend it. Empty where none are known."""
+    done: str = ""
+    """What those do, as a clause."""
+    fix: str = ""
+    """What the user can do, as a sentence."""
+    doubt: str = ""
+    """For the verdict, if it is not mended."""
+
+    def mended(self) -> Note:
+        return Note(self.code, f"{self.seen}, so {self.done} (not with --as-is).")
+
+    def warning(self) -> Note:
+        lifts = ", which lifts the score" if self.doubt else ""
+        return Note(self.code, f"{self.seen}{lifts}. {self.fix}", "warning", doubt=self.doubt)
+
+
+def sketched(dataset: Dataset) -> Dataset:
+    """Random mixes of a sparse table's columns, which keep its copies and nearly its distances."""
+    if not dataset.is_sparse:
+        return dataset
+    mixing = np.random.default_rng(0).normal(size=(len(dataset.feature_names), _MIXES))
+    return replace(dataset, features=dataset.features @ mixing)
+
+
+def numbers_of(dataset: Dataset) -> Dataset:
+    """The dataset without the 0 and 1 of its levels, which have no distances to judge."""
+    places = dataset.schema.places if dataset.schema.levels else {}
+    levels = [at for name in dataset.schema.levels for at in places[name]]
+    is_whole = not levels or dataset.features.shape[1] != len(dataset.feature_names)
+    return (
+        dataset if is_whole else replace(dataset, features=np.delete(dataset.features, levels, 1))
+    )
+
+
+def classes_of(dataset: Dataset) -> Ints:
+    return np.zeros(dataset.rows, np.int64) if dataset.labels is None else dataset.labels
+
+
+def with_means(table: Floats) -> Floats:
+    """The table with each missing cell as its column's mean."""
+    missing = np.isnan(table)
+    means = np.nansum(table, axis=0) / np.maximum((~missing).sum(axis=0), 1)
+    return np.where(missing, means, table)

@@ -1,0 +1,34 @@
+"""The gates --fail-under and --fail-over, which test what to expect on new data."""
+
+from pcabench.settings.study import Output
+from pcabench.study.record import Record
+
+# A mean of folds can miss by a rounding.
+_ROUNDING = 1e-12
+
+
+def why_it_fails(record: Record, view: Output) -> str:
+    """The reason, with the figure that was tested. Empty if it passes, or there is no gate."""
+    if view.fail_under is None and view.fail_over is None:
+        return ""
+    if (selection := record.selection) is None:
+        return "the result has no score"
+    metric, new = selection.metric, record.validation
+    score = new.score if new else selection.corrected_score
+    where = "in validation" if new else "to expect on new data"
+    tested, guessing = (
+        f"the {metric.words} {where}, {score:.4g}",
+        selection.cv.scoring.guessing_score,
+    )
+    if score < (view.fail_under or 0) - _ROUNDING:
+        return f"{tested}, is below --fail-under {view.fail_under:g}"
+    if view.fail_over is not None and score > view.fail_over:
+        return f"{tested}, is above --fail-over {view.fail_over:g}"
+    if not selection.choice_beats_guessing or metric.sign * (score - guessing) <= 0:
+        return f"{tested}, does not clearly beat guessing {metric.guess_words} ({guessing:.4g})"
+    for note in record.notes:
+        if note.caveat == "lost-class":
+            return f"{tested}, leaves out a whole class, whose rows all have missing cells"
+        if note.doubt and not record.settings.as_is:
+            return f"{tested}, is too good: {note.doubt}"
+    return ""
