@@ -11,7 +11,9 @@ from pcabench.search.inference import ALPHA, Interval, wilson
 from pcabench.search.results import Candidate, Chooser, CVResults
 
 DRAWS = 1000
-_MOST_PAIRED_ROWS = 300
+# A pair that AUC ranks may have one row inside a draw and one outside, and the folds trained each
+# other's models. On noise, that leaves this much again of the luck that the draws take off.
+_LUCK_LEFT_IN_AUC = 0.25
 # Five blocks seldom include the worst kind, so their spread is too small. This gives 95% coverage.
 _BLOCK_ALLOWANCE = 1.5
 _CELLS_PER_BATCH = 100_000
@@ -53,6 +55,8 @@ def bias_corrected(
         # One held-out unit says nothing about the spread. JSON has no infinity.
         return float(metric.score(own)), (metric.bounds[0], min(metric.bounds[1], 1e300))
     mean_loss = float(redrawn.mean()) if was_picked else own
+    if metric.response == "margins" and held_out.splits > 1:
+        mean_loss += _LUCK_LEFT_IN_AUC * max(mean_loss - own, 0)
     expected = float(metric.score(mean_loss))
     units = len(held_out.rows) if held_out.serial else held_out.effective_units
     drawn = np.quantile(metric.score(redrawn), [ALPHA / 2, 1 - ALPHA / 2])
@@ -69,12 +73,7 @@ def bias_corrected(
 
 
 def bootstrap_choices(
-    held_out: HeldOut,
-    losses: Floats,
-    choosers: list[Chooser],
-    seed: int,
-    guess: Cells,
-    margins: list[Cells],
+    held_out: HeldOut, losses: Floats, choosers: list[Chooser], seed: int, guess: Cells
 ) -> tuple[list[Ints], list[Floats], Floats]:
     """Bootstrap bias-corrected cross-validation (Tsamardinos et al. 2018) for each chooser.
 
@@ -90,7 +89,6 @@ def bootstrap_choices(
 
     picks: list[list[Ints]] = [[] for _ in choosers]
     left_out: list[list[Floats]] = [[] for _ in choosers]
-    pairs = _ranked_pairs(held_out, margins)
     guessing, guessed = held_out.losses(guess)[positions[0], None], []
     for drawn in _bootstrap_counts(held_out.units[positions[0]], seed):
         drawn *= weights
@@ -103,33 +101,10 @@ def bootstrap_choices(
         for number, repeat in enumerate(repeats if len(repeats) > 1 else ()):
             turn = slice(number, None, len(repeats))
             on_one_repeat[turn] = _mean_losses(drawn[turn], repeat, classes)
-        for number, (first, second, wrong) in enumerate(pairs):
-            own = drawn[turn := slice(number, None, len(pairs))]
-            on_one_repeat[turn] = _mean_losses(own[:, first] * own[:, second] + 1e-9, wrong, None)
-            # Ranks within a small fold carry much of its luck, so the other repeats score the pick.
-            others = repeats[:number] + repeats[number + 1 :] or repeats
-            outside[turn] = _mean_losses((own == 0) * weights, np.mean(others, axis=0), classes)
         for index, chooser in enumerate(choosers):
             picks[index].append(chooser.pick(inside))
             left_out[index].append(outside[np.arange(len(drawn)), chooser.pick(on_one_repeat)])
     return [*map(np.concatenate, picks)], [*map(np.concatenate, left_out)], np.concatenate(guessed)
-
-
-def _ranked_pairs(held_out: HeldOut, margins: list[Cells]) -> list[tuple[Ints, Ints, Floats]]:
-    """For each repeat: the two rows of each pair that AUC ranks, and pairs x candidates of losses.
-
-    A row's loss also depends on its pairs with rows that a draw left out, so a choice by rows
-    would have seen them. Among many rows that hardly counts, and other metrics have no pairs.
-    """
-    if held_out.metric.response != "margins" or len(held_out.first_repeat) > _MOST_PAIRED_ROWS:
-        return []
-    split, found = np.arange(held_out.splits).repeat(held_out.sizes), []
-    for places in held_out.by_repeat[0]:
-        truth, own = held_out.truth[places], np.array(margins)[:, places]
-        is_beside = held_out.pooled | (split[places, None] == split[places])
-        first, second = np.nonzero((truth[:, None] < truth) & is_beside)
-        found.append((first, second, (np.sign(own[:, first] - own[:, second]).T + 1) / 2))
-    return found
 
 
 def _bootstrap_counts(row_units: Ints, seed: int) -> Iterator[Floats]:

@@ -175,9 +175,7 @@ def select(table: CVResults, space: SearchSpace) -> Selection:
     chosen, best = map(cv.pick, both)
 
     guess = np.full(len(held_out.truth), metric.guess(held_out.truth, held_out.truth))
-    picks, left_out, of_guess = bootstrap_choices(
-        held_out, losses, both, settings.seed, guess, [each.predictions for each in cv]
-    )
+    picks, left_out, of_guess = bootstrap_choices(held_out, losses, both, settings.seed, guess)
     (corrected, interval), (_, best_interval) = (
         bias_corrected(held_out, cv.losses(each), redrawn, was_picked=own.eligible.sum() > 1)
         for each, own, redrawn in zip((chosen, best), both, left_out, strict=True)
