@@ -7,8 +7,9 @@ from itertools import combinations, permutations
 import numpy as np
 
 from pcabench.arrays import Floats, extremes, varies
+from pcabench.checks.signs import Sign
 from pcabench.messages import InputError, Note, counted, listed, printable, quoted
-from pcabench.schema.dataset import Dataset, Schema
+from pcabench.schema.dataset import Dataset
 from pcabench.schema.lookup import axis_of, spelling
 from pcabench.schema.reshaping import count_distinct
 from pcabench.schema.roles import Roles, counts_rows
@@ -27,14 +28,14 @@ _AXIS = re.compile(r"(?i).*(wave ?(length|number)|raman shift|cm-1|1/cm).*|\W*(n
 _WIDEST_LONG_TABLE = 8
 
 
-def doubtful_columns(schema: Schema, table: Table, roles: Roles, options: Columns) -> list[Note]:
+def doubtful_columns(table: Table, roles: Roles, options: Columns) -> list[Note]:
     """A warning for each kind of feature that may not belong, with the flag that mends it."""
     notes: list[Note] = []
 
-    def warn(code: str, names: list[str], sign: str, doubt: str = "") -> None:
+    def warn(code: str, names: list[str], sign: str) -> None:
         flag = printable(shlex.quote(join_cells([*options.ignore, *names], ",")))
         message = f"Column {listed(map(quoted, names))} {sign}. If so, give --ignore={flag}"
-        notes.extend([Note(code, message, "warning", doubt=doubt)] if names else [])
+        notes.extend([Note(code, message, "warning")] if names else [])
 
     if table.sideways and (roles.id is not None or table.row_names is not None):
         ids = np.asarray(table.row_names if roles.id is None else table.text(roles.id))
@@ -44,22 +45,41 @@ def doubtful_columns(schema: Schema, table: Table, roles: Roles, options: Column
     if options.features or options.image:
         return notes
     numeric = [at for at in roles.features if at not in roles.categories]
-    middle = [table.names[at] for at in numeric[max(len(numeric) // 2 - 4, 0) :][:8]]
-    if middle and axis_of(middle) is not None:
-        unlike = [at for at in numeric if not re.match(r"X?-?\d", table.names[at])]
-        sign = "stands beside an axis of numbers, and may be no part of the spectrum"
-        doubt = "a column beside the spectrum may give the target away" if schema.task else ""
-    else:
-        judged = [] if table.sideways or len(numeric) > 1000 else numeric
-        sample = table.values[:: table.rows // _ROWS_TO_JUDGE + 1, judged]
-        unlike = [judged[at] for at in _off_scale(sample, least=6)]
-        sign, doubt = "is off the scale that the others share, and may not belong", ""
-    names = [spelling(table, at) for at in unlike]
-    warn("beside-axis" if doubt else "not-measurement", names, sign, doubt)
+    is_judged = not (table.sideways or len(numeric) > 1000 or _has_axis(table, numeric))
+    judged = numeric if is_judged else []
+    sample = table.values[:: table.rows // _ROWS_TO_JUDGE + 1, judged]
+    unlike = [judged[at] for at in _off_scale(sample, least=6)]
+    sign = "is off the scale that the others share, and may not belong"
+    warn("not-measurement", [spelling(table, at) for at in unlike], sign)
     edges = dict.fromkeys(numeric[:_EDGE_COLUMNS] + numeric[-_EDGE_COLUMNS:])
     suspects = [at for at in edges if at not in unlike and _is_bookkeeping(table, at)]
     warn("not-measurement", [spelling(table, at) for at in suspects], "may not be a measurement")
     return notes
+
+
+def _has_axis(table: Table, numeric: list[int]) -> bool:
+    middle = [table.names[at] for at in numeric[max(len(numeric) // 2 - 4, 0) :][:8]]
+    return bool(middle) and axis_of(middle) is not None
+
+
+def beside_spectrum(table: Table, roles: Roles, options: Columns) -> Sign | None:
+    """Numbers beside a spectrum, which are mostly reference values and would give a target away."""
+    numeric = [at for at in roles.features if at not in roles.categories]
+    if options.features or options.image or table.matrix_columns or not _has_axis(table, numeric):
+        return None
+    axis = [at for at in numeric if re.match(r"X?-?\d", table.names[at])]
+    if not (others := sorted({*numeric} - {*axis})):
+        return None
+    ends = "-".join(spelling(table, at) for at in (axis[0], axis[-1]))
+    # As no features, and not ignored, they are still tested against the components.
+    mend = {"features": (ends,)}
+    if axis[-1] - axis[0] >= len(axis):
+        mend = {"ignore": (*options.ignore, *(spelling(table, at) for at in others))}
+    seen = f"Column {listed(map(table.label, others))} stands beside the spectrum"
+    fix = "If it is no part of it, leave it out with --ignore."
+    doubt = "a column beside the spectrum may give the target away"
+    has_target = roles.target is not None and options.classify
+    return Sign("beside-axis", seen, mend, "it is no feature", fix, doubt if has_target else "")
 
 
 def _off_scale(values: Floats, *, least: int) -> list[int]:

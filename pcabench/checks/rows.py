@@ -39,7 +39,7 @@ def checked_rows(tables: Tables, *, is_schema_1: bool = False) -> tuple[Prepared
     notes = [Note("layout", layout, "warning")] if layout else []
     notes += data.notes
     if not train.sparse:
-        notes += misreads.doubtful_columns(data.dataset.schema, train, roles, settings)
+        notes += misreads.doubtful_columns(train, roles, settings)
     data = replace(data, notes=notes)
     if settings.group == COPIES:
         data = data.with_groups(groups_of_copies(sketched(data.dataset)))

@@ -14,8 +14,8 @@ DRAWS = 1000
 # A pair that AUC ranks may have one row inside a draw and one outside, and the folds trained each
 # other's models. On noise, that leaves this much again of the luck that the draws take off.
 _LUCK_LEFT_IN_AUC = 0.25
-# Five blocks seldom include the worst kind, so their spread is too small. This gives 95% coverage.
-_BLOCK_ALLOWANCE = 1.5
+# Five blocks seldom include the worst kind, so their spread is too small. This gives about 95%.
+_BLOCK_ALLOWANCE = 1.3
 _CELLS_PER_BATCH = 100_000
 _LEAST_DRAWS_PER_BATCH = 25
 # A sample that lacks the rare large errors also understates their spread. With this factor on its

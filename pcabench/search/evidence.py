@@ -21,7 +21,8 @@ from pcabench.settings.study import DEFAULT_FOLDS, HIDDEN_CELLS, LEAVE_ONE_OUT, 
 from pcabench.threads import Pool
 
 _MOST_QUERIES = 1000
-# Up to this size the queries come from several folds, so that no one training set decides.
+# One training row, such as an empty text, can be a false neighbour of nearly every query. Up to
+# this size the queries come from several folds, so that some lack it and the interval shows that.
 _MOST_CELLS_FOR_FOLDS = 5e6
 _EVERY_K_UP_TO = 32
 _LEAST_ROWS, _LEAST_ROWS_FOR_ONE_SPLIT = 5, 250
@@ -139,10 +140,10 @@ def _with_hidden_cells(
 def _with_recall(evidence: Evidence, whole: Basis, pca: FittedPCA) -> FittedPCA:
     dataset, settings, parts, splits = evidence.dataset, evidence.space.settings, [], list[Split]()
     [count], ks = settings.neighbors, sorted(evidence.ks(pca))
-    folds = evidence.splits(max(DEFAULT_FOLDS, dataset.train_rows // _MOST_QUERIES))
     is_small = not dataset.is_sparse and dataset.features.size <= _MOST_CELLS_FOR_FOLDS
+    count_of_folds = DEFAULT_FOLDS if is_small else dataset.train_rows // _MOST_QUERIES
+    folds = evidence.splits(max(DEFAULT_FOLDS, count_of_folds))
     most = -(-_MOST_QUERIES // min(len(folds), DEFAULT_FOLDS)) if is_small else _MOST_QUERIES
-    blamed: list[Ints] = []
     for train, test in folds:
         if (room := _MOST_QUERIES - sum(len(each.test) for each in splits)) <= 0:
             break
@@ -163,30 +164,17 @@ def _with_recall(evidence: Evidence, whole: Basis, pca: FittedPCA) -> FittedPCA:
         # Beyond a fold's rank there is nothing to add, so its last k stands for the larger ones.
         own = sorted({min(k, basis.pca.rank) for k in ks})
         scaled = basis.recipe.transform(rows_of(dataset.features, train))
-        true, found = neighbours(basis.pca, scaled, queries, own, count, evidence.pool)
-        found = found[np.searchsorted(own, np.minimum(ks, basis.pca.rank))]
-        are_same = found[..., None] == true[:, None]
-        parts.append(1 - are_same.any(axis=-1).mean(axis=-1))
-        intruders = np.where(are_same.any(axis=-1), -1, train[found])
-        blamed.append(np.dstack([intruders, np.where(are_same.any(axis=-2), -1, train[true])]))
+        missed = missed_neighbours(basis.pca, scaled, queries, own, count, evidence.pool)
+        parts.append(missed[np.searchsorted(own, np.minimum(ks, basis.pca.rank))])
     losses, held_out = evidence.joined(parts, splits)
-    errors = map(
-        np.hypot, map(held_out.clustered_error, losses), map(_hub_error, np.hstack(blamed))
+    errors = (
+        max(held_out.clustered_error(own), held_out.overlap_factor * held_out.standard_error(own))
+        for own in losses
     )
-    recall = list(map(Recall, ks, (1 - losses.mean(axis=1)).tolist(), map(float, errors)))
+    recall = list(map(Recall, ks, (1 - losses.mean(axis=1)).tolist(), errors))
     enough = [each.k for each in recall if each.recall >= (settings.threshold or 0) - 1e-12]
     reason = f"even {counted(ks[-1], 'component')} keep only {recall[-1].recall:.1%}"
     return replace(pca, recall=recall).with_rule(NEIGHBOURS, min(enough, default=None), reason)
-
-
-def _hub_error(blamed: Ints) -> float:
-    """The standard error that training rows add, by being wrong for many queries at once.
-
-    A short or empty text lies near every query. `blamed` has, for each query, the rows that
-    intrude and then those that are missed, with -1 for the others.
-    """
-    times = np.bincount(blamed[blamed >= 0])
-    return float(np.sqrt(times @ (times - 1)) / (blamed.size / 2))
 
 
 def hidden_cell_losses(pca: Decomposition, scaled: Matrix, ks: Sequence[int]) -> Floats:
@@ -214,10 +202,10 @@ def hidden_cell_losses(pca: Decomposition, scaled: Matrix, ks: Sequence[int]) ->
     return losses
 
 
-def neighbours(
+def missed_neighbours(
     pca: Decomposition, train: Matrix, queries: Matrix, ks: Sequence[int], count: int, pool: Pool
-) -> tuple[Ints, Ints]:
-    """Each query's nearest rows, and for each of `ks` those that the first k coordinates find."""
+) -> Floats:
+    """ks x queries: the share of each one's nearest rows that the first k coordinates lose."""
 
     def search(points: Floats, some: Floats, widths: Sequence[int]) -> Ints:
         return np.hstack([each for _, each in nearest_rows(points, some, widths, count, pool.map)])
@@ -230,4 +218,6 @@ def neighbours(
         true = np.vstack([index.kneighbors(some)[1] for _, some in row_blocks(queries, 100)])
     else:
         [true] = search(train, queries, [train.shape[1]])
-    return true, search(points.result(), pca.project(queries, ks[-1]), ks)
+    found = search(points.result(), pca.project(queries, ks[-1]), ks)
+    is_kept = (found[..., None] == true[:, None]).any(axis=-1)
+    return np.asarray(1 - is_kept.mean(axis=-1))

@@ -11,10 +11,12 @@ from pcabench.arrays import Bools, Floats, Ints
 from pcabench.models import models_for
 from pcabench.models.base import Model
 from pcabench.search.correction import bias_corrected, bootstrap_choices, for_next_block
-from pcabench.search.inference import ALPHA, Comparison, Interval, compare
+from pcabench.search.inference import ALPHA, Comparison, Interval, compare, mcnemar_p
 from pcabench.search.metrics import Metric
 from pcabench.search.results import Candidate, CVResults, Role
 from pcabench.search.space import SearchSpace
+
+_LEAST_UNITS_TO_PAIR = 10
 
 PcaEffect = Literal["helps", "costs-nothing", "unclear", "hurts", "model-matters", "untested"]
 
@@ -181,8 +183,10 @@ def select(table: CVResults, space: SearchSpace) -> Selection:
         for each, own, redrawn in zip((chosen, best), both, left_out, strict=True)
     )
     choice_beats, best_beats = (
-        _beats_guessing(cv, ends, of_guess - redrawn)
-        for ends, redrawn in zip((interval, best_interval), left_out, strict=True)
+        _beats_guessing(cv, ends, of_guess - redrawn, held_out.losses(guess) - cv.losses(each))
+        for each, ends, redrawn in zip(
+            (chosen, best), (interval, best_interval), left_out, strict=True
+        )
     )
     negligible = metric.negligible(tolerance, best.score)
     # Where nothing beats guessing, a leader is only the luckiest of the sweep.
@@ -211,13 +215,18 @@ def select(table: CVResults, space: SearchSpace) -> Selection:
     return replace(found, second_opinion=opinion)
 
 
-def _beats_guessing(cv: CVResults, interval: Interval, gains: Floats) -> bool:
-    """By the interval, or by the `gains` over guessing on the rows that each draw left out."""
+def _beats_guessing(cv: CVResults, interval: Interval, drawn: Floats, gains: Floats) -> bool:
+    """By the interval, or by the gains over guessing: of each draw's left-out rows, or each row."""
     held_out, guessing = cv.held_out, cv.scoring.guessing_score
-    # Large values, or runs in time, make both scores unsure together, which pairing takes out.
-    is_paired = (held_out.serial or not cv.metric.is_share) and held_out.effective_units >= 10
-    if is_paired and len(gains) and np.quantile(gains, ALPHA) > 0:
-        return True
+    if len(drawn) and drawn.mean() > 0 and held_out.effective_units >= _LEAST_UNITS_TO_PAIR:
+        # A few large values make both errors unsure together, which pairing takes out.
+        if not cv.metric.is_share and np.quantile(drawn, ALPHA) > 0:
+            return True
+        # In a quiet spell guessing is right too, so only the runs in which the two differ count.
+        runs = held_out.unit_totals(gains)[0]
+        wins, defeats = int(np.sum(runs > 0)), int(np.sum(runs < 0))
+        if held_out.serial and wins > defeats and mcnemar_p(wins, defeats) < 2 * ALPHA:
+            return True
     return interval[0] > guessing + 1e-12 if cv.metric.higher_is_better else interval[1] < guessing
 
 
