@@ -72,7 +72,7 @@ def beside_spectrum(table: Table, roles: Roles, options: Columns) -> Sign | None
         return None
     ends = "-".join(spelling(table, at) for at in (axis[0], axis[-1]))
     # As no features, and not ignored, they are still tested against the components.
-    mend = {"features": (ends,)}
+    mend: dict[str, tuple[str, ...]] = {"features": (ends,)}
     if axis[-1] - axis[0] >= len(axis):
         mend = {"ignore": (*options.ignore, *(spelling(table, at) for at in others))}
     seen = f"Column {listed(map(table.label, others))} stands beside the spectrum"
