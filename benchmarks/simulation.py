@@ -7,6 +7,7 @@ from functools import partial
 
 import numpy as np
 import pandas as pd
+from firmness import report_firmness
 from harness import FASHION, NO_FASHION
 from leaks import report_leaks
 from ranks import report_ranks
@@ -30,7 +31,8 @@ SCORERS = {
     "mae": metrics.mean_absolute_error,
 }
 SCALERS = {"none": "passthrough", "column": StandardScaler(), "row": Normalizer("l1")}
-RANKS, LEAKS = "ranks", "leaks"
+# Each takes the pool and a number of tables, and draws this many times fewer.
+OTHERS = {"ranks": (report_ranks, 4), "leaks": (report_leaks, 1), "firmness": (report_firmness, 2)}
 POLICIES = ("pcabench", "95% of variance", "Kaiser", "GridSearchCV")
 # True gaps that count as none, and as worth finding: in points, or as a share of the error.
 GAPS = {"classify": (0.005, 0.025, 0.035), "regress": (0.02, 0.15, 0.3)}
@@ -195,7 +197,7 @@ def report_power(real, *, is_required):
 def main():
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument(
-        "--case", action="append", choices=[*SCENARIOS, RANKS, LEAKS], help="default: all"
+        "--case", action="append", choices=[*SCENARIOS, *OTHERS], help="default: all"
     )
     parser.add_argument("--sets", type=int, default=200, help="data sets for each scenario")
     arguments = parser.parse_args()
@@ -204,12 +206,9 @@ def main():
     )
     passed, choices, real_gaps = True, [], []
     with ProcessPoolExecutor(initializer=threadpool_limits, initargs=(1,)) as pool:
-        for name in arguments.case or [*SCENARIOS, RANKS, LEAKS]:
-            if name == RANKS:
-                passed &= report_ranks(pool, max(arguments.sets // 4, 1))
-                continue
-            if name == LEAKS:
-                passed &= report_leaks(pool, arguments.sets)
+        for name in arguments.case or [*SCENARIOS, *OTHERS]:
+            if name in OTHERS:
+                passed &= OTHERS[name][0](pool, max(arguments.sets // OTHERS[name][1], 1))
                 continue
             if name.startswith("fashion") and not FASHION.is_dir():
                 print(f"{name} {NO_FASHION}")

@@ -36,7 +36,11 @@ def run(
     given = plain_values(options)
     groups = None if isinstance(given.get("group"), str | int) else given.pop("group", None)
     seconds = {name: given.get(name) for name in ("test", "validate")}
-    tables = {name: x for name, x in seconds.items() if not isinstance(x, str | os.PathLike | None)}
+    tables = {
+        name: x
+        for name, x in seconds.items()
+        if not isinstance(x, str | os.PathLike | float | None)
+    }
     # Stand-ins, so that these tables clear or clash with other options as files would.
     given |= dict.fromkeys(tables, "data in memory")
 

@@ -77,7 +77,7 @@ class Options(ReadingOptions, total=False):
     no_target: bool
     max_train_rows: int
     test: Data | tuple[Data, ArrayLike]
-    validate: Data | tuple[Data, ArrayLike]
+    validate: Data | tuple[Data, ArrayLike] | float
     time: Column
     folds: int | str
     repeats: int

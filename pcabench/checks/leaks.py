@@ -10,6 +10,7 @@ from pcabench.arrays import Bools
 from pcabench.checks import copies, drift
 from pcabench.checks.codes import missing_codes
 from pcabench.checks.giveaways import target_copies
+from pcabench.checks.kinds import questionnaire
 from pcabench.checks.misreads import beside_spectrum
 from pcabench.checks.rows import checked_rows
 from pcabench.checks.signs import Sign, numbers_of, sketched
@@ -45,6 +46,7 @@ def mended(
         lambda: missing_codes(data.dataset, tables.parts[0], roles),
         lambda: target_copies(data.dataset, tables.parts[0], tables.options),
         lambda: beside_spectrum(tables.parts[0], roles, tables.options),
+        lambda: None if experiment.as_is else questionnaire(tables.parts[0], roles, tables.options),
         lambda: None if is_chosen_on_test else _related_rows(data, tables, roles),
     ]
     for sign in filter(None, (check() for check in checks)):

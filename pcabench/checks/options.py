@@ -4,7 +4,7 @@ from collections.abc import Callable, Container, Iterable, Iterator, Mapping, Se
 from dataclasses import replace
 from typing import Any
 
-from pcabench.checks.kinds import facts_of, kind_of
+from pcabench.checks.kinds import facts_of
 from pcabench.messages import InputError, Note, listed, printable, quoted
 from pcabench.models import MODELS, models_for
 from pcabench.models.base import Model
@@ -14,6 +14,7 @@ from pcabench.search.metrics import METRICS, metrics_for
 from pcabench.settings import study, values
 from pcabench.settings.data import CLASSES_IF_POSSIBLE
 from pcabench.settings.experiment import SPECS, Experiment
+from pcabench.settings.presets import TableKind
 from pcabench.settings.spec import flag
 from pcabench.settings.study import NEIGHBOURS, SCORE_CRITERIA
 from pcabench.steps.recipe import NO_STEPS, parse_recipes, spellings
@@ -87,13 +88,13 @@ def _needs_classes(given: Experiment, estimators: Mapping[str, Any]) -> bool:
     return tasks == {"classify"}
 
 
-def decided(given: Experiment, dataset: Dataset) -> Experiment:
+def decided(given: Experiment, dataset: Dataset, kind: TableKind) -> Experiment:
     """The experiment with every open option filled in, from the preset and the table."""
     if (task := dataset.task) is None:
         if given.classify:
             _refuse_what_needs_a_target(given)
         # A search for the model needs scores to choose by.
-        given = replace(given, preset="schema-1" if given.defaults.is_schema_1 else "named")
+        given = replace(given, preset="schema-1" if given.defaults.is_schema_1 else "no-target")
     preset, facts = given.defaults, facts_of(dataset)
     metric = METRICS[given.metric or metrics_for(task or "classify")[0]]
     if task:
@@ -109,7 +110,7 @@ def decided(given: Experiment, dataset: Dataset) -> Experiment:
     criterion = given.criterion or (
         None if given.components else "accuracy" if task else "parallel"
     )
-    recalls, suited = criterion == NEIGHBOURS, preset.scaling.get(kind_of(dataset))
+    recalls, suited = criterion == NEIGHBOURS, preset.scaling.get(kind)
     scalings = (NO_STEPS,) if recalls else suited or preset.scaling["numbers"]
     neighbours = study.NEIGHBORS_TO_RECALL if recalls else study.DEFAULT_NEIGHBORS
     whiten = given.whiten if given.whiten is not None or preset.whiten == "both" else preset.whiten

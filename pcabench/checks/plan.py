@@ -7,7 +7,7 @@ import numpy as np
 
 from pcabench.checks import misreads, options
 from pcabench.checks.classes import check_classes, with_metric
-from pcabench.checks.kinds import facts_of
+from pcabench.checks.kinds import facts_of, kind_of
 from pcabench.checks.leaks import mended
 from pcabench.checks.quirks import with_quirks
 from pcabench.messages import InputError, Note, listed
@@ -17,7 +17,7 @@ from pcabench.schema.building import Prepared
 from pcabench.schema.dataset import Dataset
 from pcabench.schema.loading import Tables
 from pcabench.search.metrics import METRICS
-from pcabench.search.resampling import Resampling, Split, plan_resampling
+from pcabench.search.resampling import Resampling, Split, held_back_rows, plan_resampling
 from pcabench.search.space import SearchSpace
 from pcabench.settings import values
 from pcabench.settings.data import Supplied
@@ -45,13 +45,20 @@ def check(tables: Tables, experiment: Experiment, given: Supplied) -> Plan:
     if validates:
         if whole.dataset.task is None:
             raise InputError("--validate needs a column to predict. Name it with --target.")
+        if share := experiment.held_back_share:
+            whole = whole.holding_back(held_back_rows(whole.dataset, share, experiment.seed))
         data = whole.among(np.arange(whole.dataset.train_rows))
     if given.cv is not None:
         from pcabench.search.splitters import own_splits  # This imports scikit-learn.
 
         splits = own_splits(data, given.cv, experiment.seed)
     experiment, notes = with_metric(experiment, data.dataset, given.estimators)
-    space = _space(options.decided(experiment, data.dataset), data.dataset, given)
+    kind = kind_of(data.dataset, as_is=experiment.as_is)
+    space = _space(options.decided(experiment, data.dataset, kind), data.dataset, given)
+    if not experiment.scaling and (first := next(iter(space.recipes))).startswith("counts"):
+        message = f"The table holds counts, so it gets --scaling {first}"
+        notes.append(Note("scaling-assumed", f"{message} (not with --scaling column)."))
+    data = replace(data, summary=replace(data.summary, kind=kind))
     data, space = with_quirks(data, space)
     dataset, settings = data.dataset, space.settings
     _check_shown_row(data, settings.show_sample)
@@ -77,8 +84,8 @@ def check(tables: Tables, experiment: Experiment, given: Supplied) -> Plan:
 
 
 def _space(settings: Experiment, dataset: Dataset, given: Supplied) -> SearchSpace:
-    schema, recipes = dataset.schema, parse_recipes(settings.scaling, impute=dataset.has_missing)
-    recipes = {n: each.along(schema.segments, schema.level_features) for n, each in recipes.items()}
+    recipes = parse_recipes(settings.scaling, impute=dataset.has_missing)
+    recipes = {name: each.along(dataset.schema) for name, each in recipes.items()}
     if (task := dataset.task) is None:
         return SearchSpace(replace(settings, model=()), recipes, {}, None, [], dataset.is_sparse)
     own: dict[str, Model] = {}

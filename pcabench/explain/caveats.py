@@ -18,11 +18,11 @@ _SWAYED_LESS = "; if they are right, --metric mae is swayed less"
 _LEAST_GROUPS, _LEAST_ROWS = 5, 20
 
 
-def singular_cells(pca: FittedPCA, basis: Basis, criterion: str) -> Iterator[Note]:
+def singular_cells(pca: FittedPCA, basis: Basis, categories: int, criterion: str) -> Iterator[Note]:
     """A note if hidden cells can be worked out exactly from the rest of their row."""
-    if pca.held_out and pca.rank < min(basis.pca.varying_columns, basis.pca.rows - 1):
+    if pca.held_out and pca.rank < min(basis.pca.varying_columns - categories, basis.pca.rows - 1):
         message = (
-            "Some columns follow exactly from others, as after row scaling or encoding, so the "
+            "Some columns follow exactly from others, as after row scaling, so the "
             "last components give their hidden cells away."
         )
         yield Note("cells-given-away", message, routine=criterion != HIDDEN_CELLS)

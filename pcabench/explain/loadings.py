@@ -4,7 +4,7 @@ from dataclasses import dataclass, replace
 
 import numpy as np
 
-from pcabench.arrays import Floats, row_blocks
+from pcabench.arrays import Floats, Ints, row_blocks
 from pcabench.explain.components import ChosenBasis
 from pcabench.explain.outliers import RowDiagnostics
 from pcabench.messages import Note
@@ -12,6 +12,7 @@ from pcabench.pca.rotation import rotation_matrix, score_matrix
 from pcabench.threads import Pool
 
 _ROWS_PER_BLOCK = 4096
+SMALL_LOADING = 0.3
 # Six decimals take under half the room in result.json.
 _MOST_AT_FULL_PRECISION, _DECIMALS = 100_000, 6
 
@@ -27,13 +28,42 @@ class Loadings:
     rotation: str | None = None
     """Its name. Without one, all that follows is None too."""
     rotated: Floats | None = None
-    """`correlations` times `rotation_matrix`. For promax these are weights, not correlations."""
+    """`correlations` times `rotation_matrix`. If oblique, these are weights, not correlations."""
     component_correlations: Floats | None = None
     rotation_matrix: Floats | None = None
     score_matrix: Floats | None = None
     """Unrotated coordinates times this are the rotated ones."""
     shares: list[float] | None = None
     """Of the scaled columns' variance, for each rotated component alone."""
+    alpha: list[float | None] | None = None
+    """Cronbach's, of each component's `items`. Also without a rotation, for a questionnaire."""
+
+    @property
+    def is_oblique(self) -> bool:
+        return self.rotation not in (None, "varimax")
+
+    @property
+    def items(self) -> list[Ints]:
+        """For each component, the features that load clearly on it, and on no other more."""
+        sizes = np.abs(self.final)
+        owners = np.where(sizes.max(axis=1) >= SMALL_LOADING, sizes.argmax(axis=1), -1)
+        return [np.flatnonzero(owners == at) for at in range(sizes.shape[1])]
+
+    def with_alpha(self, training: Floats) -> "Loadings":
+        """A copy with alpha. An item that loads negatively is reversed."""
+        alphas: list[float | None] = []
+        for at, items in enumerate(self.items):
+            cells = training[:, items] * np.sign(self.final[items, at])
+            known = (~np.isnan(cells)).astype(float)
+            centred = np.nan_to_num(cells - np.nansum(cells, axis=0) / known.sum(axis=0).clip(1))
+            covariance, count = centred.T @ centred / (known.T @ known - 1).clip(1), len(items)
+            is_scale = count > 1 and covariance.sum() > 0
+            alphas.append(
+                count / (count - 1) * float(1 - covariance.trace() / covariance.sum())
+                if is_scale
+                else None
+            )
+        return replace(self, alpha=alphas)
 
     @property
     def final(self) -> Floats:
@@ -55,6 +85,7 @@ class Loadings:
             and self.correlations.shape == kept
             and len(self.communalities) == features
             and any(self.communalities)
+            and len(self.alpha or range(k)) == k
         )
 
 
@@ -75,7 +106,7 @@ def find_loadings(
 
     matrix, settled = rotation_matrix(correlations, rotation)
     scoring = score_matrix(matrix, pca.eigenvalues, pca.loadings)
-    between = np.linalg.inv(matrix.T @ matrix) if rotation == "promax" else np.eye(chosen.k)
+    between = np.linalg.inv(matrix.T @ matrix) if rotation != "varimax" else np.eye(chosen.k)
     rotated = replace(
         plain,
         rotation=rotation,

@@ -243,7 +243,12 @@ def list_items(typed: Sequence[str]) -> list[str]:
 
 
 def outlier_notes(
-    outliers: Outliers | None, rows: RowDiagnostics, selection: Selection | None, out: Sequence[str]
+    outliers: Outliers | None,
+    rows: RowDiagnostics,
+    selection: Selection | None,
+    out: Sequence[str],
+    *,
+    is_calibration: bool,
 ) -> Iterator[Note]:
     """A note on outliers and far targets. Its --exclude repeats the rows already `out`."""
 
@@ -265,6 +270,8 @@ def outlier_notes(
             f"{'; '.join(map(described, outliers.worst[:_NAMED]))}."
         )
         routine = (count <= 4 * _TAIL * total or chance >= 1e-3) and excess < _FAR_BEYOND
+        # Whoever calibrates must answer for each odd spectrum.
+        routine &= not is_calibration
         named = [] if far and routine else [each.row for each in outliers.worst[:_NAMED]]
     if far:
         where = "the test file's row" if has_test_file else "row"

@@ -84,8 +84,9 @@ def _kmo(shared: float, unique: float) -> float | None:
 
 
 def _standardised(training: Floats, bases: Mapping[str, Basis]) -> Decomposition:
-    if "column" in bases:
-        return bases["column"].pca
+    column = bases.get("column")
+    if column and not getattr(column.recipe.recipe.steps[-1], "levels", ()):
+        return column.pca
     if NO_STEPS in bases and (derived := bases[NO_STEPS].pca.standardised()):
         return derived
     is_incomplete = bool(np.isnan(training.sum()))

@@ -29,8 +29,9 @@ class Basis:
 
     def imputing(self, dataset: Dataset) -> "Basis":
         """A copy that fills the missing cells of new rows, unless --missing says otherwise."""
-        fills = dataset.schema.impute
-        return replace(self, recipe=self.recipe.imputing(dataset.training)) if fills else self
+        if not dataset.schema.impute:
+            return self
+        return replace(self, recipe=self.recipe.imputing(dataset.training, dataset.schema))
 
     def project(self, features: Matrix, k: int) -> Floats:
         return self.pca.project(self.recipe.transform(features), k)
@@ -79,7 +80,10 @@ def decomposed(fitted: FittedRecipe, scaled: Matrix, count: int, *, rough: bool 
     """The basis of scaled rows: every component of dense ones, and `count` of sparse ones."""
     if is_sparse(scaled):
         return Basis(fitted, decompose_sparse(scaled, count, rough=rough))
-    return Basis(fitted, decompose(scaled, fitted.removed_offsets))
+    pca = decompose(scaled, fitted.removed_offsets)
+    # Filled rows vary less than those that it learned from, so loadings must not come from them.
+    variances = scaled.var(axis=0, ddof=1) if fitted.recipe.regresses else None
+    return Basis(fitted, replace(pca, variances=variances))
 
 
 def fit_recipe(recipe: Recipe, dataset: Dataset, rows: Ints) -> tuple[FittedRecipe, Matrix]:

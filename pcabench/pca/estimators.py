@@ -13,7 +13,7 @@ from pcabench.pca.rotation import rotation_matrix, score_matrix
 
 
 class RotatedPCA(TransformerMixin, BaseEstimator):
-    """PCA, then varimax or promax on the correlations between the columns and the components."""
+    """PCA, then a rotation of the correlations between the columns and the components."""
 
     def __init__(self, n_components: int = 2, rotation: str = "varimax") -> None:
         self.n_components = n_components

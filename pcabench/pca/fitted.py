@@ -1,13 +1,13 @@
 """Each recipe's PCA of all training rows, and the k that each label-free rule gives it."""
 
-from collections.abc import Callable, Mapping
+from collections.abc import Callable, Mapping, Sequence
 from contextlib import suppress
 from dataclasses import dataclass, replace
 from functools import partial
 
 import numpy as np
 
-from pcabench.arrays import Floats, Matrix, row_blocks
+from pcabench.arrays import Floats, Ints, Matrix, row_blocks
 from pcabench.messages import InputError, Note, listed
 from pcabench.pca.basis import Basis, fit_basis, fit_recipe
 from pcabench.pca.parallel import null_eigenvalues, plan_null
@@ -17,12 +17,13 @@ from pcabench.schema.dataset import Dataset
 from pcabench.settings.experiment import Experiment
 from pcabench.settings.study import DEFAULT_THRESHOLDS
 from pcabench.steps.base import Refusal
-from pcabench.steps.recipe import Recipe
+from pcabench.steps.recipe import FittedRecipe, Recipe
 from pcabench.tables.blocks import CELLS_PER_BLOCK
 from pcabench.threads import Mapper, Pool
 
 _MOST_COLUMNS_FOR_ALL_COMPONENTS = 1000
 _LONG = 20
+_MOST_ROWS = 0.8
 
 
 @dataclass(frozen=True)
@@ -122,7 +123,7 @@ def fit_bases(
     for name, basis in zip(recipes, fitted, strict=True):
         if basis.pca.rank:
             bases[name] = basis
-            job = partial(_with_rules, dataset.training, basis, sharing, settings)
+            job = partial(_with_rules, dataset, basis, sharing, settings)
             # A lone recipe would leave the other cores idle, so its null draws go out to them.
             pending[name] = partial(job, pool.map) if is_alone else pool.submit(job, map).result
     notes = flat_scalings([name for name in recipes if name not in bases], bases, "the table")
@@ -150,13 +151,36 @@ def flat_scalings(flat: list[str], others: Mapping[str, object], where: str) -> 
     return [Note("scaling-skipped", f"{problem}, so it is left out.", "warning")] if flat else []
 
 
+def _parallel_on_complete_rows(dataset: Dataset, basis: Basis, null: Floats) -> int:
+    """A component that the complete rows do not show is not kept, if they are most of the rows."""
+    rows = np.flatnonzero(~np.isnan(dataset.training).any(axis=1))
+    if len(rows) < _MOST_ROWS * dataset.train_rows:
+        return len(null)
+    pca = fit_basis(basis.recipe.recipe, dataset, rows, 0)[0].pca
+    return apply_rule("parallel", pca.first(len(null)), 0, null, asked_for=True)
+
+
+def column_owners(level_spans: Sequence[range], recipe: FittedRecipe) -> Ints:
+    """For each scaled column, a number that only the levels of one category share."""
+    owners = np.arange(recipe.width)
+    for span in level_spans:
+        owners[span] = span[0]
+    return owners[recipe.columns]
+
+
 def _with_rules(
-    training: Matrix, basis: Basis, recipes: int, settings: Experiment, mapper: Mapper
+    dataset: Dataset, basis: Basis, recipes: int, settings: Experiment, mapper: Mapper
 ) -> FittedPCA:
-    pca, asked, null, plan = basis.pca, settings.criterion, None, plan_null(basis.pca, recipes)
+    pca, asked, null, recipe = basis.pca, settings.criterion, None, basis.recipe
+    owners = column_owners(dataset.schema.level_spans, recipe)[pca.varying]
+    plan = plan_null(pca, recipes, has_levels=len({*owners}) < len(owners))
+
+    def scaled() -> Matrix:
+        learned_from = recipe.recipe.regresses and recipe.recipe.fit_transform(dataset.training)
+        return learned_from[1] if learned_from else recipe.transform(dataset.training)
+
     if plan.affordable or asked == "parallel":
-        scaled = partial(basis.recipe.transform, training)
-        null = null_eigenvalues(pca, scaled, plan, settings.seed, mapper)
+        null = null_eigenvalues(pca, scaled, plan, settings.seed, mapper, owners)
     cut_offs = DEFAULT_THRESHOLDS | {asked: settings.threshold or 0.0}
     ks, undefined = dict[str, int | None].fromkeys(RULES), {}
     for rule in RULES:
@@ -164,6 +188,8 @@ def _with_rules(
             ks[rule] = apply_rule(rule, pca, cut_offs.get(rule, 0), null, asked_for=rule == asked)
         except Undefined as reason:
             undefined[rule] = str(reason)
+    if null is not None and dataset.has_missing and recipe.recipe.regresses:
+        ks["parallel"] = min(ks["parallel"] or 0, _parallel_on_complete_rows(dataset, basis, null))
     lines = kaiser_line(pca, cut_offs["kaiser"]), None if null is None else null.tolist()
     found = FittedPCA(pca.eigenvalues.tolist(), ks, undefined, *lines, pca.components)
     shuffles = None if null is None or plan.method == "wishart" else plan.draws

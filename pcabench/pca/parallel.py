@@ -32,7 +32,7 @@ class NullPlan(NamedTuple):
     affordable: bool
 
 
-def plan_null(pca: Decomposition, recipes: int) -> NullPlan:
+def plan_null(pca: Decomposition, recipes: int, *, has_levels: bool = False) -> NullPlan:
     """Choose the draws by the multiplications that one of them takes."""
     if pca.remainder is not None:
         return NullPlan("sparse", FEWEST_DRAWS, affordable=False)
@@ -40,7 +40,7 @@ def plan_null(pca: Decomposition, recipes: int) -> NullPlan:
     side = min(rows, columns)
     eigenvalue_cost = 2.5 * side**3
     cost = rows * columns * side + eigenvalue_cost
-    wishart = cost > _COSTLY_DRAW and rows > columns
+    wishart = cost > _COSTLY_DRAW and rows > columns and not has_levels
     if wishart:
         cost = side**3 + eigenvalue_cost
     few = FEW_DRAWS if recipes <= _FEW_RECIPES else FEWEST_DRAWS
@@ -49,9 +49,17 @@ def plan_null(pca: Decomposition, recipes: int) -> NullPlan:
 
 
 def null_eigenvalues(
-    pca: Decomposition, scaled: Callable[[], Matrix], plan: NullPlan, seed: int, mapper: Mapper
+    pca: Decomposition,
+    scaled: Callable[[], Matrix],
+    plan: NullPlan,
+    seed: int,
+    mapper: Mapper,
+    owners: Ints,
 ) -> Floats:
-    """The 95th percentile of each eigenvalue. `scaled` gives the rows that `pca` decomposed."""
+    """The 95th percentile of each eigenvalue. `scaled` gives the rows that `pca` decomposed.
+
+    Varying columns with one of the `owners` are levels of one category, and are shuffled as one.
+    """
     random = default_rng(seed)
     if plan.method == "sparse":
         draw = partial(_sparse_draw, scaled(), pca)
@@ -62,7 +70,9 @@ def null_eigenvalues(
     else:
         columns = scaled().compress(pca.varying, axis=1)
         centred = np.ascontiguousarray((columns - columns.mean(axis=0)).T)
-        if centred.size > _CELLS_TO_SHUFFLE_EVERY_DRAW:
+        if len({*owners}) < len(owners):
+            batches = _batched(_whole_column_draws(centred, owners, plan.draws, random))
+        elif centred.size > _CELLS_TO_SHUFFLE_EVERY_DRAW:
             batches = _batched(mapper(_scatter, _shuffles(centred, plan.draws, random)))
         else:
             batches = [_small_shuffled_draws(centred, plan.draws, random)]
@@ -98,6 +108,15 @@ def _small_shuffled_draws(centred: Floats, draws: int, random: Generator) -> Flo
     rotations = sliding_window_view(twice, rows, axis=2)
     tables = rotations[np.arange(draws)[:, None], np.arange(width), steps]
     return np.asarray(tables @ tables.mT if width <= rows else tables.mT @ tables)
+
+
+def _whole_column_draws(
+    centred: Floats, owners: Ints, draws: int, random: Generator
+) -> Iterator[Floats]:
+    parts = np.split(centred, np.flatnonzero(np.diff(owners)) + 1)
+    for _ in range(draws):
+        table = np.vstack([random.permutation(part, axis=1) for part in parts])
+        yield table @ table.T if len(table) <= table.shape[1] else table.T @ table
 
 
 def _shuffles(centred: Floats, draws: int, random: Generator) -> Iterator[tuple[Floats, Ints]]:

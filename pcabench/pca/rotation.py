@@ -1,4 +1,4 @@
-"""Varimax (Kaiser 1958) and promax (Hendrickson and White 1964), as R defines them.
+"""Varimax (Kaiser 1958), promax (Hendrickson and White 1964) and oblimin, as R defines them.
 
 pipeline.py gets a copy of this source, so it needs numpy alone.
 """
@@ -11,7 +11,7 @@ _MOST_TURNS = 1000
 _PROMAX_POWER = 4
 
 
-def varimax(loadings: Floats) -> tuple[Floats, bool]:
+def varimax(loadings: Floats, tolerance: float) -> tuple[Floats, bool]:
     """The orthogonal matrix that rotates features x components, and whether it settled."""
     lengths = np.linalg.norm(loadings, axis=1)
     # Kaiser's normalisation would blow a row of rounding errors up to the size of the others.
@@ -26,14 +26,40 @@ def varimax(loadings: Floats) -> tuple[Floats, bool]:
         # Without the second term, two clean clusters of one size swing to and fro for ever.
         left, _, right = np.linalg.svd(slope + features / k**2 * matrix)
         before, matrix = matrix, left @ right
-        if (change := np.abs(matrix - before).max()) < 1e-10:
+        if (change := np.abs(matrix - before).max()) < tolerance:
             break
-    return matrix, bool(change < 1e-5)
+    return matrix, bool(change < max(tolerance, 1e-5))
 
 
-def rotation_matrix(loadings: Floats, method: str) -> tuple[Floats, bool]:
+def oblimin(loadings: Floats, start: Floats, tolerance: float) -> tuple[Floats, bool]:
+    """Direct quartimin by gradient projection (Jennrich 2002), without Kaiser's normalisation."""
+
+    def judged(axes: Floats) -> tuple[float, Floats]:
+        pattern = loadings @ (inverse := np.linalg.inv(axes)).T
+        squares = np.square(pattern)
+        others = squares.sum(axis=1, keepdims=True) - squares
+        slope = -(pattern.T @ (pattern * others) @ inverse).T
+        return float(np.vdot(squares, others)) / 4, slope - axes * np.vecdot(axes.T, slope.T)
+
+    axes, step, (value, slope) = start, 1.0, judged(start)
+    for _ in range(_MOST_TURNS):
+        if (size := np.linalg.norm(slope)) < max(10 * tolerance, 1e-6):
+            break
+        step *= 4
+        for _ in range(30):
+            step /= 2
+            tried = (axes - step * slope) / np.linalg.norm(axes - step * slope, axis=0)
+            if value - (found := judged(tried))[0] > step * size**2 / 2:
+                break
+        axes, (value, slope) = tried, found
+    return np.linalg.inv(axes).T.astype(float), bool(size < max(10 * tolerance, 1e-4))
+
+
+def rotation_matrix(loadings: Floats, method: str, tolerance: float = 1e-10) -> tuple[Floats, bool]:
     """The rotation, and whether it settled. Components go by size, largest loading positive."""
-    matrix, settled = varimax(loadings)
+    matrix, settled = varimax(loadings, tolerance)
+    if method == "oblimin":
+        matrix, settled = oblimin(loadings, matrix, tolerance)
     if method == "promax":
         simple = loadings @ matrix
         target = np.sign(simple) * (np.abs(simple) / np.abs(simple).max(axis=0)) ** _PROMAX_POWER

@@ -223,7 +223,8 @@ def _refusal(fitted: FittedPipeline, row: Matrix) -> str:
 def _row_notes(fitted: FittedPipeline, rows: int, row_lists: dict[str, RowList]) -> Iterator[Note]:
     total, missing, refused = counted(rows, "row"), row_lists["missing"], row_lists["refused"]
     if filled := row_lists["filled"].count:
-        message = f"Filled the missing cells of {counted(filled, 'row')} with the training medians."
+        how = "from their other cells" if fitted.basis.recipe.recipe.regresses else "with medians"
+        message = f"Filled the missing cells of {counted(filled, 'row')} {how}."
         yield Note("imputed", message, "warning" if filled > rows / 2 else "note")
     reasons = {
         "unreadable": f"an unreadable cell in {row_lists['unreadable']}",

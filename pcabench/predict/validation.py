@@ -3,6 +3,7 @@
 from dataclasses import dataclass, replace
 
 import numpy as np
+import scipy
 
 from pcabench.arrays import Cells, Ints
 from pcabench.messages import InputError, Note
@@ -27,6 +28,8 @@ class Validation:
     r2: float | None = None
     bias: float | None = None
     """The mean of predicted minus measured."""
+    bias_p: float | None = None
+    """From the t-test that it is 0."""
     slope: float | None = None
     """Of predicted against measured."""
     sep: float | None = None
@@ -57,11 +60,11 @@ def validate(fitted: FittedPipeline, whole: Dataset) -> tuple[Validation, list[N
         units = np.arange(count) * DEFAULT_FOLDS * RUNS_PER_BLOCK // count
     held_out = replace(all_held_out(truth, units, metric), serial=serial)
     interval = interval_of_one(held_out, held_out.losses(predicted))
-    found = Validation(count, held_out.score(predicted), interval)
+    numbers = whole.row_numbers[cut:].tolist()
+    found = Validation(count, held_out.score(predicted), interval, row_numbers=numbers)
     if metric.task == "regress":
         pairs = {"actual": truth.tolist(), "predicted": predicted.tolist()}
-        numbers = whole.row_numbers[cut:].tolist()
-        found = replace(calibrated(found, truth, predicted), row_numbers=numbers, **pairs)
+        found = replace(calibrated(found, truth, predicted), **pairs)
     return found, unlike_training(int(fitted.are_outliers(t2, q).sum()), whole)
 
 
@@ -89,7 +92,9 @@ def calibrated(found: Validation, truth: Cells, predicted: Cells) -> Validation:
         return found
     sep, slope = float(residuals.std(ddof=1)), centred @ (predicted - predicted.mean()) / total
     r2, rpd = 1 - residuals @ residuals / total, float(truth.std(ddof=1)) / sep if sep else None
-    return replace(found, r2=float(r2), slope=float(slope), sep=sep, rpd=rpd)
+    t = abs(residuals.mean()) * np.sqrt(len(truth)) / sep if sep else 0
+    p = float(2 * scipy.special.stdtr(len(truth) - 1, -t))
+    return replace(found, r2=float(r2), slope=float(slope), sep=sep, rpd=rpd, bias_p=p)
 
 
 def calibration(found: Validation, metric: Metric) -> dict[str, str]:

@@ -31,6 +31,7 @@ _TABLE_ROWS = (10, 40), (6, 14), (4, 11), (4, 8), (3, 6), (2, 4), (1, 3)
 def print_result(console: Console, record: Record, view: Output) -> None:
     """Print the answer on one screen, if shorter tables can make it fit and none was asked for."""
     is_asked = view.details or view.loadings or view.confusion or view.show_sample
+    is_asked = is_asked or record.data.kind == "questionnaire"
     layouts = [
         (rows, _TABLE_ROWS[0][1] if record.is_sweep_given else ks) for rows, ks in _TABLE_ROWS
     ]

@@ -1,10 +1,14 @@
 """The findings in plain words, a line each."""
 
+import shlex
 from collections.abc import Callable
 from contextlib import suppress
+from functools import partial
 
 from pcabench.explain.associations import Association
+from pcabench.explain.firmness import Firmness
 from pcabench.explain.importance import Importance
+from pcabench.explain.outliers import exclude_names
 from pcabench.messages import counted, listed, quoted
 from pcabench.predict.validation import calibration
 from pcabench.render import wordings, words
@@ -32,6 +36,7 @@ def verdict_lines(record: Record, *, details: bool = False) -> list[str]:
 def _sentence(finding: Finding, record: Record) -> str:
     phrases = _of_the_components(record) | {"try": finding.advice and f" Try {finding.advice}."}
     phrases |= _of_the_tracked(record, finding.facts.get("tracked", []))
+    phrases |= _of_firmness(record, record.firmness, finding) if record.firmness else {}
     if selection := record.selection:
         phrases |= _of_the_score(record, selection) | _of_the_facts(finding, record, selection)
         phrases |= _of_a_test(finding, finding.test, record, selection) if finding.test else {}
@@ -84,6 +89,35 @@ def _of_the_tracked(record: Record, pairs: list[tuple[int, Association]]) -> Phr
     return {f"tracks{most}": listed(parts[:most]) for most in (1, 2, 3, 5)}
 
 
+def _of_firmness(record: Record, found: Firmness, finding: Finding) -> Phrases:
+    name, count = partial(words.component_name, record), len(found.firm)
+
+    def names(places: list[int]) -> str:
+        is_run = len(places) > 2 and places[-1] - places[0] + 1 == len(places)
+        return (
+            f"{name(places[0])} to {name(places[-1])}" if is_run else listed(map(name, places), 9)
+        )
+
+    firm = [at for at in range(count) if found.firm[at]]
+    pair = [at for first in found.trading[:1] for at in (first - 1, first)]
+    loose = [at for at in range(count) if at not in firm + pair]
+    parts = [f"; {names(pair)} trade places"] if pair else []
+    parts += [f"; {names(loose)} {'are' if loose[1:] else 'is'} not"] if loose and firm else []
+    phrases: Phrases = {
+        "firm": f"{names(firm)} {'are' if firm[1:] else 'is'} firm",
+        "firm_count": f"{len(firm)} of the {'first ' * (count < record.choice.k)}{count}",
+        "loose": "".join(parts[::-1]),
+        "trade": parts[0] if pair else "",
+    }
+    if driven := finding.facts.get("driven"):
+        rows = record.rows
+        places = [at for at, number in enumerate(rows.rows) if number == driven[1]][:1]
+        called = exclude_names(rows, places)[0] if places else f"#{driven[1]}"
+        phrases |= {"component": name(driven[0]), "exclude": shlex.quote(called or str(driven[1]))}
+        phrases["row"] = quoted(rows.ids[places[0]]) if rows.ids and places else f"{driven[1]:,}"
+    return phrases
+
+
 def _shown(selection: Selection, score: float) -> str:
     return selection.metric.show(score, like=selection.chosen.score)
 
@@ -115,6 +149,7 @@ def _of_the_score(record: Record, selection: Selection) -> Phrases:
             "new_rows": counted(found.rows, "row"),
             "validated": f"{_shown(selection, found.score)} {metric.words}",
             "validated_interval": sureness,
+            "bias": dict(named).get("bias"),
             "calibration": ", ".join(map(" ".join, named)),
         }
     if metric.task == "classify":

@@ -79,7 +79,9 @@ def at_k(record: Record) -> str:
 
 
 def component_name(record: Record, at: int) -> str:
-    return f"{record.axes.method} {at + 1}" if record.own_components else f"PC{at + 1}"
+    if record.own_components:
+        return f"{record.axes.method} {at + 1}"
+    return f"{'RC' if rotation_of(record) and at < record.choice.k else 'PC'}{at + 1}"
 
 
 def rotation_of(record: Record) -> str | None:
@@ -92,7 +94,9 @@ def component_title(record: Record, at: int) -> str:
     is_rotated = rotation_of(record) and at < record.choice.k
     share = (record.axes if is_rotated else record.unrotated_axes).shares[at]
     size = f"{share:.1%}" if share >= 0.0005 else "under 0.1%"
-    name = component_name(record, at) + (", rotated" if is_rotated else "")
+    name = component_name(record, at) + (
+        ", rotated" if is_rotated and record.own_components else ""
+    )
     return f"{name} ({size} of the variance)"
 
 
@@ -196,5 +200,6 @@ def _scoring(record: Record) -> str:
         whole = "copies" if settings.group == COPIES else f"each {quoted(settings.group)}"
         how += f", keeping {whole} together"
     if record.validation:
-        how += f", then validated on {printable(data.inputs[1].name)}"
+        rest = "the rows held back" if settings.held_back_share else printable(data.inputs[1].name)
+        how += f", then validated on {rest}"
     return f" {'Scored' if scoring else 'Test error measured'} {how}."

@@ -26,6 +26,7 @@ from pcabench.tables import limits
 from pcabench.tables.table import Table
 
 MOST_VARIABLES = 30
+_MOST_COLUMNS_TO_REGRESS = 300
 
 
 @dataclass(frozen=True)
@@ -44,6 +45,12 @@ class Prepared:
         sizes: dict[str, Any] = {"rows": dataset.train_rows, "test_rows": dataset.test_rows or None}
         summary = replace(self.summary, **sizes)
         return Prepared(dataset, self.annotations.among(rows), summary, self.population, self.notes)
+
+    def holding_back(self, rows: Cells) -> "Prepared":
+        """A copy in which the rows at these positions come last, as a second table's would."""
+        found = self.among(np.r_[np.setdiff1d(np.arange(self.dataset.rows), rows), rows])
+        cut, sources = self.dataset.rows - len(rows), [*self.dataset.sources, "the held-back rows"]
+        return replace(found, dataset=replace(found.dataset, train_rows=cut, sources=sources))
 
     def with_groups(self, codes: Cells | None) -> "Prepared":
         """A copy with these groups, which are named by their numbers from 1."""
@@ -90,6 +97,7 @@ def prepare(tables: Tables, roles: Roles) -> Prepared:
         elif task:
             _refuse_constant(train, roles.target, targets[:cut])
     has_ids, ends = roles.id is not None or train.row_names is not None, extremes(features[:cut])
+    is_wide = features.shape[1] > min(cut / 2, _MOST_COLUMNS_TO_REGRESS)
     schema = replace(
         schema,
         task=task,
@@ -99,6 +107,8 @@ def prepare(tables: Tables, roles: Roles) -> Prepared:
         lows=np.nan_to_num(ends[0]).tolist(),
         highs=np.nan_to_num(ends[1]).tolist(),
         impute=options.missing == "impute",
+        # With a target, held-out rows judge the filling. Without, medians would shrink the answer.
+        by_regression=not (task or is_wide or train.sparse or tables.whole or roles.blank_is_level),
         **tables.shaping,
     )
 
@@ -171,6 +181,7 @@ def _summary(dataset: Dataset, tables: Tables, roles: Roles, ends: Floats) -> Da
         smallest_spread=float(np.ptp(ends[:, varies(ends)], axis=0).min(initial=np.inf)),
         levels={name: schema.indicators(name) for name in schema.input_names if schema.encode},
         level_shares=schema.shares,
+        by_regression=schema.by_regression,
         filters=tables.filters,
         columns=None if train.sparse else overview(train, roles),
         stretches=schema.segments,

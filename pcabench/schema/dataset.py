@@ -42,6 +42,8 @@ class Schema:
     highs: list[float] = field(default_factory=list)
     """Each feature's range in training."""
     impute: bool = False
+    by_regression: bool = False
+    """Whether a missing cell is filled from the rest of its row, and not by a median."""
     missing_words: list[str] = field(default_factory=list)
     below_limit: Literal["error", "half", "zero", "missing"] = "error"
     decimal: Literal[".", ","] = "."
@@ -86,10 +88,10 @@ class Schema:
         return feature_places({name: len(self.indicators(name)) for name in self.input_names})
 
     @property
-    def level_features(self) -> tuple[int, ...]:
-        """The features of 0 and 1, which `column` only centres."""
+    def level_spans(self) -> tuple[range, ...]:
+        """The features of 0 and 1 that each encoded category gives."""
         places = self.places if self.shares else {}
-        return tuple(at for name in self.shares for at in places[name])
+        return tuple(places[name] for name in self.shares)
 
     def indicators(self, column: str) -> list[list[str]]:
         return indicators(self.levels.get(column, []), self.pooled.get(column, []), self.encode)
@@ -165,6 +167,9 @@ class DataSummary:
     level_shares: dict[str, list[float]] = field(default_factory=dict)
     """The Schema's `shares`."""
     filled_cells: int = 0
+    by_regression: bool = False
+    kind: str = "numbers"
+    """What the table was recognised as, such as "counts" or "questionnaire"."""
     filters: Filters | None = None
     group_name: str | None = None
     columns: Overview | None = None
@@ -180,9 +185,13 @@ class DataSummary:
     """Where `rows` are a sample: how many gave the chosen scaling's components."""
 
     @property
-    def level_features(self) -> tuple[int, ...]:
+    def level_spans(self) -> tuple[range, ...]:
         places = feature_places({name: len(each) for name, each in self.levels.items()})
-        return tuple(at for name in self.level_shares for at in places[name])
+        return tuple(places[name] for name in self.level_shares)
+
+    @property
+    def segments(self) -> Segments:
+        return self.stretches
 
 
 @dataclass(frozen=True)
@@ -268,7 +277,9 @@ class Dataset:
             train_rows=len(training),
             row_numbers=self.row_numbers[rows],
             groups=None if groups is None else np.unique(groups[rows], return_inverse=True)[1],
-            times=None if self.times is None else self.times[training],
+            times=None
+            if self.times is None
+            else np.unique(self.times[training], return_inverse=True)[1],
         )
 
 

@@ -64,7 +64,7 @@ def read_tables(
         source = "the test data" if given.validate is None else "the validation data"
         rows, targets = second if isinstance(second, tuple) and len(second) == 2 else (second, None)
         tables.append(in_memory.from_memory(source, rows, targets, inputs, hints))
-    elif location := inputs.validate or inputs.test:
+    elif location := inputs.second_file:
         tables.append(read_or_sample(location, inputs, hints, None, seed, mapper)[0])
     settle_sparsity(tables)
     for table in (each for each in tables if each.rows_in_file):

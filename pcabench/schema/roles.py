@@ -269,7 +269,7 @@ def _left_out_note(table: Table, reason: str, columns: list[int], levels: dict[i
         advice = f" --categories encode uses {which}."
     what = counted(len(columns), f"{kind} column")
     message = f"Left out {what}: {listed(map(table.label, columns))}.{advice}"
-    return Note("left-out-columns", message, routine=reason in ("text", "empty"))
+    return Note("left-out-columns", message, routine=reason != "identifier")
 
 
 def _no_features(table: Table, notes: list[Note]) -> InputError:

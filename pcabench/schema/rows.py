@@ -82,7 +82,7 @@ class Rows:
         missing = {} if options.missing == "impute" else dict(self.missing)
         if self.missing and not missing:
             cells = counted(sum(int(each.sum()) for each in self.missing.values()), "missing cell")
-            message = f"Filled {cells} of {table.source} with the training median of each split."
+            message = f"Filled {cells} of {table.source}, from the training rows of each split."
             notes.append(Note("imputed", message, routine=True))
         can_impute = bool(missing)
         if self.target is not None and options.classify:

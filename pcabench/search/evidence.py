@@ -9,7 +9,7 @@ from pcabench.arrays import EPSILON, Floats, Ints, Matrix, dense, is_sparse, row
 from pcabench.messages import InputError, Note, counted
 from pcabench.pca.basis import Basis, fit_basis, refusals_explained
 from pcabench.pca.decomposition import Decomposition
-from pcabench.pca.fitted import Explained, FittedPCA, Recall
+from pcabench.pca.fitted import Explained, FittedPCA, Recall, column_owners
 from pcabench.pca.neighbours import nearest_rows
 from pcabench.schema.dataset import Dataset
 from pcabench.search.held_out import WILD_LOSS, HeldOut
@@ -121,8 +121,9 @@ def _with_hidden_cells(
     def split_losses(split: Split) -> Floats:
         basis, test = evidence.fold(whole, split)
         own = [k for k in ks if k <= min(basis.pca.rank, pca.rank)]
+        owners = column_owners(evidence.dataset.schema.level_spans, basis.recipe)
         with np.errstate(all="ignore"):
-            return hidden_cell_losses(basis.pca, test, own) if own[1:] else np.empty((0, 0))
+            return hidden_cell_losses(basis.pca, test, own, owners) if own[1:] else np.empty((0, 0))
 
     parts = list(evidence.pool.map(split_losses, splits))
     if not (count := min(map(len, parts))):
@@ -177,10 +178,13 @@ def _with_recall(evidence: Evidence, whole: Basis, pca: FittedPCA) -> FittedPCA:
     return replace(pca, recall=recall).with_rule(NEIGHBOURS, min(enough, default=None), reason)
 
 
-def hidden_cell_losses(pca: Decomposition, scaled: Matrix, ks: Sequence[int]) -> Floats:
+def hidden_cell_losses(
+    pca: Decomposition, scaled: Matrix, ks: Sequence[int], owners: Ints
+) -> Floats:
     """ks x rows: the mean squared error of predicting each cell from the rest of its row.
 
     It is the conditional mean under probabilistic PCA (Tipping and Bishop 1999). `ks` ascend.
+    Columns with one of the `owners` would give each other away, so they are hidden together.
     """
     columns, values, remainder = pca.varying_columns, pca.eigenvalues, pca.remainder or 0
     # p - 1 components and the noise describe the covariance in full, and the last adds nothing.
@@ -191,6 +195,11 @@ def hidden_cell_losses(pca: Decomposition, scaled: Matrix, ks: Sequence[int]) ->
     noises = np.maximum(noises, _LEAST_NOISE * values[-1])
     weights = (1 - noises[:, None] / kept) * (np.arange(len(kept)) < counts[:, None])
     gains = 1 / np.square(np.maximum(1 - weights @ np.square(vectors), EPSILON)) / columns
+    spans = np.split(np.arange(columns), np.flatnonzero(np.diff(owners[pca.varying])) + 1)
+    unmix = {}
+    for own in (each for each in spans if len(each) > 1):
+        precisions = np.eye(len(own)) - vectors.T[own] * weights[:, None] @ vectors[:, own]
+        unmix[own[0], own[-1] + 1], gains[:, own] = np.linalg.pinv(precisions), 1 / columns
     losses = np.empty((len(ks), scaled.shape[0]))
     for rows, block in row_blocks(scaled, max(32, _CELLS_PER_BLOCK // columns)):
         centred = (dense(block) - pca.mean).compress(pca.varying, axis=1)
@@ -198,6 +207,8 @@ def hidden_cell_losses(pca: Decomposition, scaled: Matrix, ks: Sequence[int]) ->
         for at, k in enumerate(counts):
             np.dot(coordinates[:, :k] * weights[at, :k], vectors[:k], out=errors)
             errors -= centred
+            for (start, stop), inverses in unmix.items():
+                errors[:, start:stop] @= inverses[at]
             losses[at, rows] = np.square(errors, out=errors) @ gains[at]
     return losses
 

@@ -170,6 +170,23 @@ def _with_samples(
     return replace(plan, samples=samples, is_sample_for_all=all_slow)
 
 
+def held_back_rows(dataset: Dataset, share: float, seed: int) -> Ints:
+    """The rows of --validate with a share: the latest, whole groups, or a stratified sample."""
+    count, units = round(share * dataset.rows), dataset.times
+    if units is None and dataset.groups is not None:
+        units = np.random.default_rng(seed).permutation(dataset.groups.max() + 1)[dataset.groups]
+    if not max(2, len(dataset.class_names)) <= count <= dataset.rows - 4:
+        raise InputError(
+            f"--validate {share:g} would hold back {count:,} of {dataset.rows:,} rows, which "
+            "leaves too few on one side. Give another share."
+        )
+    if units is None:
+        return sample_rows(np.arange(dataset.rows), dataset.labels, count, seed)
+    if (is_held := units >= np.sort(units)[-count]).all():
+        raise InputError("--validate would hold back every row, as they are one group or time.")
+    return np.flatnonzero(is_held)
+
+
 def sklearn_splitters(
     decided: Evaluation, groups: Sized | None, *, stratified: bool
 ) -> list[SklearnSpec]:

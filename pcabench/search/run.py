@@ -22,6 +22,7 @@ from pcabench.search.selection import Selection, eligible, select
 from pcabench.search.space import SearchSpace
 from pcabench.search.tasks import Fold, Workload, fit_folds, folds_without_pca
 from pcabench.steps.base import Refusal
+from pcabench.steps.columns import Impute
 from pcabench.steps.recipe import parse_recipe
 from pcabench.tables.blocks import BlockFile, Part
 from pcabench.threads import Mapper
@@ -73,7 +74,7 @@ def run_search(
     candidates = space.candidates(pcas, resampling.slow_rows)
     for name in {each.scaling for each in candidates} - space.ks.keys():
         recipe = parse_recipe(name, impute=dataset.has_missing)
-        recipe = recipe.along(dataset.schema.segments, dataset.schema.level_features)
+        recipe = recipe.along(dataset.schema)
         folds[name] = folds_without_pca(dataset, resampling, recipe)
     models = space.models | {model.name: model for _, model in space.rivals}
     margins = space.metric.response == "margins"
@@ -189,7 +190,7 @@ def on_all_rows(
             parts = mapper(partial(_scatter, population, plan), population.table.parts)
             basis = plan.basis(sum(parts, Scatter()), sampled.pca.rank)
             fits = zip(recipe.steps, plan.early.states, strict=False)
-            learned = [step.name for step, state in fits if state and step.name != "impute"]
+            learned = [step.name for step, state in fits if state and step.name != Impute.name]
         else:
             fitted, scaled = recipe.fit_transform(population.features(population.table))
             basis = decomposed(fitted, scaled, sampled.pca.rank)

@@ -1,7 +1,7 @@
 """Chooses a candidate from the table of results, and tests it against the others."""
 
 from collections.abc import Mapping
-from dataclasses import dataclass, replace
+from dataclasses import dataclass, field, replace
 from functools import cached_property, partial
 from typing import Any, Literal
 
@@ -23,10 +23,11 @@ PcaEffect = Literal["helps", "costs-nothing", "unclear", "hurts", "model-matters
 
 @dataclass(frozen=True)
 class Stability:
-    """The range that holds the chosen k in 90% of resamples, and how often each scaling wins."""
+    """The range of the chosen k in 90% of resamples, and how often each scaling and k wins."""
 
     k: tuple[int, int]
     scalings: dict[str, float]
+    ks: dict[str, float] = field(default_factory=dict)
 
 
 @dataclass(frozen=True)
@@ -274,4 +275,5 @@ def _stability(cv: CVResults, picks: Ints, ranks: Mapping[str, int]) -> Stabilit
     return Stability(
         (int(np.quantile(ks, 0.05, method="lower")), int(np.quantile(ks, 0.95, method="higher"))),
         {name: float(np.mean(names == name)) for name in cv.split_by("scaling")},
+        {str(k): float(np.mean(ks == k)) for k in np.unique(ks)},
     )

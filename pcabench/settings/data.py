@@ -78,8 +78,16 @@ class Inputs(Reading, Columns):
 
     data: str | None = setting(None, values.path, "path")
     test: str | None = setting(None, values.path, "path")
-    validate: str | None = setting(None, values.path, "path")
+    validate: str | None = setting(None, values.path_or_share, "path")
     labels: str | None = setting(None, values.path, "path")
+
+    @property
+    def held_back_share(self) -> float | None:
+        return values.held_back_share(self.validate)
+
+    @property
+    def second_file(self) -> str | None:
+        return self.test or (None if self.held_back_share else self.validate)
 
 
 @dataclass(frozen=True)

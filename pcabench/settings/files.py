@@ -1,6 +1,7 @@
 """Experiment files: TOML with one key per option."""
 
 import os
+import re
 import tomllib
 from collections import Counter
 from collections.abc import Mapping
@@ -122,7 +123,8 @@ def _read_toml(path: Path) -> dict[str, Any]:
 
 
 def is_file_path(name: str | None) -> bool:
-    return name is not None and name != "-" and not name.startswith(bundled.PREFIX)
+    is_other = name in (None, "-") or str(name).startswith(bundled.PREFIX)
+    return not (is_other or re.fullmatch(r"0\.[0-9]+", str(name)))
 
 
 def experiment_toml(settings: Mapping[str, Any], folder: Path, heading: str = _RERUN) -> str:

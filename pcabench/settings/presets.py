@@ -10,9 +10,19 @@ import msgspec
 
 from pcabench import bundled
 
-PRESETS = ("default", "auto", "named", "schema-1", "schema-1-auto")
+PRESETS = ("default", "auto", "named", "no-target", "schema-1", "schema-1-auto")
 Fact = Literal["classify", "regress", "dense", "sparse", "spectra"]
-TableKind = Literal["numbers", "alike", "one-unit", "levels", "spectra", "sparse"]
+TableKind = Literal[
+    "numbers",
+    "alike",
+    "one-unit",
+    "levels",
+    "spectra",
+    "sparse",
+    "counts",
+    "wide-counts",
+    "questionnaire",
+]
 """Columns in any units, with like spreads, or on one scale; with categories; or of those forms."""
 
 

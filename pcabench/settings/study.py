@@ -29,7 +29,7 @@ class Components:
     components: int | None = setting(None, values.whole_number(1))
     tolerance: float | None = setting(None, values.share)
     whiten: bool | None = switch(None)
-    rotate: str | None = choice(None, "varimax promax")
+    rotate: str | None = choice(None, "varimax promax oblimin")
 
 
 @dataclass(frozen=True)

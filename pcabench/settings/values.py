@@ -33,6 +33,19 @@ def path(value: object) -> str:
     return os.path.expanduser(name)  # noqa: PTH111 - Path would turn "./-" into "-"
 
 
+def held_back_share(value: object) -> float | None:
+    """The share that 0.25 or 25% stands for. None for anything else, such as a file's name."""
+    return share(value) if re.fullmatch(r"0?\.[0-9]+|[0-9.]+%", str(value).strip()) else None
+
+
+def path_or_share(value: object) -> str:
+    if (held := held_back_share(value)) is None and not isinstance(value, Real):
+        return path(value)
+    if not 0 < (held or 0) < 1:
+        raise refusal(value, "a file, or a share between 0 and 1 such as 0.25")
+    return f"{held:.6f}".rstrip("0")
+
+
 def boolean(value: object) -> bool:
     if not isinstance(value, bool):
         raise refusal(value, "true or false")

@@ -75,6 +75,10 @@ class Step(ABC):
     def transform(self, rows: Floats, state: State) -> Floats:
         """The changed rows, never in place. Each depends on that row and the state alone."""
 
+    def transform_training(self, rows: Floats, state: State) -> Floats:
+        """The rows that gave the state, as later steps and PCA are to learn from them."""
+        return self.transform(rows, state)
+
     @abstractmethod
     def sklearn_spec(self) -> SklearnSpec: ...
 

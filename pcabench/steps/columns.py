@@ -8,6 +8,7 @@ import numpy as np
 from pcabench import arrays
 from pcabench.arrays import Floats, Ints, Matrix, State, dense, is_sparse, sparse_moments, varies
 from pcabench.steps.base import ESTIMATORS, Refusal, SklearnSpec, Step
+from pcabench.steps.missing import conditional_means, normal_fit, with_covariance
 
 
 def _deviations(rows: Floats) -> Floats:
@@ -87,6 +88,25 @@ class Standardise(ByDeviation):
     def proportional_spec(self) -> SklearnSpec:
         plain = SklearnSpec("sklearn.preprocessing.StandardScaler")
         return self.sklearn_spec() if self.levels else plain
+
+
+class Famd(Standardise):
+    """Factor analysis of mixed data (Pages 2004), in which a category weighs as a number does."""
+
+    name = "famd"
+
+    @property
+    def words(self) -> str:
+        return "numbers standardised, levels weighted"
+
+    def state_for(self, means: Floats, deviations: Floats, varying: arrays.Bools) -> State:
+        # For 0 and 1 this is the root of the level's share, with the n - 1 of a sample.
+        spreads, levels = deviations.copy(), list(self.levels)
+        spreads[levels] /= np.sqrt((1 - means[levels]).clip(1e-12))
+        return _state(means, spreads, varying)
+
+    def sklearn_spec(self) -> SklearnSpec:
+        return SklearnSpec(f"{ESTIMATORS}.FamdScaler", {"levels": list(self.levels)})
 
 
 class Pareto(ByDeviation):
@@ -194,3 +214,19 @@ class Impute(Step):
     def sklearn_spec(self) -> SklearnSpec:
         arguments = {"strategy": "median", "keep_empty_features": True}
         return SklearnSpec("sklearn.impute.SimpleImputer", arguments)
+
+
+class Regress(Impute):
+    """Fills a missing cell from the rest of its row, and leaves the covariance unshrunk."""
+
+    takes_sparse = False
+
+    def fit(self, rows: Floats) -> State:
+        return dict(zip(("mean", "covariance"), normal_fit(rows), strict=True))
+
+    def transform(self, rows: Floats, state: State) -> Floats:
+        return conditional_means(rows, **state)[0] if np.isnan(rows).any() else rows
+
+    def transform_training(self, rows: Floats, state: State) -> Floats:
+        filled = self.transform(rows, state)
+        return rows if filled is rows else with_covariance(filled, state["covariance"])

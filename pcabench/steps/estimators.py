@@ -7,20 +7,23 @@ from typing import Any, Self
 import numpy as np
 from scipy.signal import savgol_filter
 from scipy.sparse import csr_array
-from sklearn.base import BaseEstimator, ClassifierMixin, TransformerMixin
+from sklearn.base import BaseEstimator, ClassifierMixin, TransformerMixin, clone
 from sklearn.cross_decomposition import PLSRegression
 from sklearn.discriminant_analysis import LinearDiscriminantAnalysis
 from sklearn.linear_model import RidgeCV
+from sklearn.pipeline import make_pipeline
 from sklearn.preprocessing import StandardScaler, normalize
 
 from pcabench.arrays import Floats
 from pcabench.steps.columns import top_columns
+from pcabench.steps.missing import conditional_means, normal_fit, with_covariance
 from pcabench.steps.rows import (
     axis_columns,
     in_segments,
     on_axis,
     scatter_corrected,
     standardised_rows,
+    usual_total,
 )
 
 
@@ -47,6 +50,45 @@ class MixedScaler(SampleScaler):
         # A level that training lacks must say nothing.
         self.scale_[np.ptp(np.asarray(X), axis=0) == 0] = np.inf
         return self
+
+
+class FamdScaler(MixedScaler):
+    """Standardises numbers, and divides each of the `levels` by the root of its share."""
+
+    def fit(self, X: Any, y: Any = None) -> Self:
+        rows, levels = np.asarray(X, dtype=float), list(self.levels)
+        shares, spreads = rows.mean(axis=0)[levels], rows.std(axis=0, ddof=1)[levels]
+        super().fit(X).scale_[levels] = np.where(
+            spreads, spreads / np.sqrt(1 - shares + 1e-300), np.inf
+        )
+        return self
+
+
+class LogCounts(TransformerMixin, BaseEstimator):
+    """Scales each row to the usual total, and takes logarithms of 1 + x."""
+
+    def fit(self, X: Any, y: Any = None) -> Self:
+        self.total_ = usual_total(_floats(X))
+        return self
+
+    def transform(self, X: Any) -> Any:
+        return np.log1p(to_total(_floats(X), self.total_))
+
+
+class FromKnownCells(TransformerMixin, BaseEstimator):
+    """A scaling and a PCA of the covariance that EM finds. A row is placed by the cells it has."""
+
+    def __init__(self, scale: Any = None, pca: Any = None) -> None:
+        self.scale, self.pca = scale, pca
+
+    def fit(self, X: Any, y: Any = None) -> Self:
+        self.normal_ = normal_fit(rows := np.asarray(X, dtype=float))
+        rows = with_covariance(conditional_means(rows, *self.normal_)[0], self.normal_[1])
+        self.steps_ = clone(make_pipeline(self.scale, self.pca)).fit(rows)
+        return self
+
+    def transform(self, X: Any) -> Any:
+        return self.steps_.transform(conditional_means(np.asarray(X, float), *self.normal_)[0])
 
 
 class ParetoScaler(SampleScaler):

@@ -4,6 +4,8 @@ import math
 import re
 from collections.abc import Iterable
 from dataclasses import dataclass, replace
+from itertools import chain
+from typing import Protocol
 
 import numpy as np
 
@@ -11,12 +13,23 @@ from pcabench.arrays import Cells, Floats, Ints, Matrix, Segments, State, dense,
 from pcabench.messages import InputError, listed, quoted, suggestion
 from pcabench.steps import ALIASES, SHORTHANDS, STEPS
 from pcabench.steps.base import Refusal, Step
-from pcabench.steps.columns import ColumnScaling, Impute, Standardise, Top
+from pcabench.steps.columns import ColumnScaling, Impute, Regress, Standardise, Top
 from pcabench.tables import limits
 
 NO_STEPS = "none"
 _MOST_STEPS = 12
 _ROWS_FOR_MEDIANS = 20_000
+
+
+class Layout(Protocol):
+    """What a recipe needs to know of the columns. A Schema and a DataSummary both have it."""
+
+    @property
+    def segments(self) -> Segments: ...
+    @property
+    def level_spans(self) -> tuple[range, ...]: ...
+    @property
+    def by_regression(self) -> bool: ...
 
 
 @dataclass(frozen=True)
@@ -35,16 +48,28 @@ class Recipe:
     def can_undo(self) -> bool:
         return all(isinstance(step, ColumnScaling | Impute) for step in self.steps)
 
-    def along(self, segments: Segments, levels: tuple[int, ...] = ()) -> "Recipe":
+    def along(self, layout: Layout) -> "Recipe":
         """A copy that knows which columns are spectra and which levels, until one is dropped."""
-        steps: list[Step] = []
+        steps, segments = list[Step](), layout.segments
+        levels = tuple(chain.from_iterable(layout.level_spans))
         for step in self.steps:
             segments, levels = ((), ()) if isinstance(step, Top) else (segments, levels)
-            if isinstance(step, Standardise):
+            if isinstance(step, Impute):
+                steps.append(self.filler(layout))
+            elif isinstance(step, Standardise):
                 steps.append(replace(step, levels=levels))
             else:
                 steps.append(replace(step, segments=segments) if step.is_spectral else step)
         return replace(self, steps=tuple(steps))
+
+    def filler(self, layout: Layout) -> Impute:
+        """The step for missing cells. Only a plain scaling of the columns keeps a covariance."""
+        is_plain = self.can_undo and len(self.steps) - self.imputes <= 1
+        return Regress() if layout.by_regression and is_plain else Impute()
+
+    @property
+    def regresses(self) -> bool:
+        return any(isinstance(step, Regress) for step in self.steps)
 
     @property
     def imputes(self) -> bool:
@@ -69,7 +94,7 @@ class Recipe:
             rows = _made_dense(rows, step) if at == self.sparse_steps else rows
             FittedRecipe(self, tuple(states), width).check(step, rows)
             states.append(step.fit(rows))
-            rows = step.transform(rows, states[-1])
+            rows = step.transform_training(rows, states[-1])
         return FittedRecipe(self, tuple(states), width), rows
 
     def transform_held_out(self, fitted: "FittedRecipe", rows: Matrix) -> Matrix:
@@ -96,13 +121,14 @@ class FittedRecipe:
                 rows = step.transform(rows, state)
         return rows
 
-    def imputing(self, training: Matrix) -> "FittedRecipe":
+    def imputing(self, training: Matrix, layout: Layout) -> "FittedRecipe":
         """A copy that fills missing cells, though none of the `training` rows lacked one."""
         if self.recipe.imputes:
             return self
-        medians = Impute().fit(training[:: 1 + training.shape[0] // _ROWS_FOR_MEDIANS])
-        recipe = replace(self.recipe, steps=(Impute(), *self.recipe.steps))
-        return FittedRecipe(recipe, (medians, *self.states), self.width)
+        step = self.recipe.filler(layout)
+        state = step.fit(training[:: 1 + training.shape[0] // _ROWS_FOR_MEDIANS])
+        recipe = replace(self.recipe, steps=(step, *self.recipe.steps))
+        return FittedRecipe(recipe, (state, *self.states), self.width)
 
     def check(self, next_step: Step, rows: Floats) -> None:
         try:

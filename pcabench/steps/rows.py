@@ -140,6 +140,34 @@ class Log1p(Log):
         return rows.log1p() if is_sparse(rows) else np.log1p(rows)
 
 
+class Counts(Step):
+    """Counts of reads or of words: a row's total is only its depth, and the sizes are skewed."""
+
+    name = "counts"
+    meaning = "each row to one total, then logged"
+    takes_sparse = True
+
+    def check(self, rows: Matrix) -> None:
+        if (rows < 0).sum():
+            cell = divmod(int((rows < 0).argmax()), rows.shape[1])
+            raise Refusal("counts needs values of 0 or more. Give another --scaling.", cell)
+
+    def fit(self, rows: Matrix) -> State:
+        return {"total": np.array(usual_total(rows))}
+
+    def transform(self, rows: Matrix, state: State) -> Matrix:
+        shares = divided(rows, _norms(rows, 1) / state["total"])
+        return shares.log1p() if is_sparse(shares) else np.log1p(shares)
+
+    def sklearn_spec(self) -> SklearnSpec:
+        return SklearnSpec(f"{ESTIMATORS}.LogCounts")
+
+
+def usual_total(counts: Matrix) -> float:
+    """The median row's total, as in scanpy, up to the million that is usual for deep samples."""
+    return float(np.clip(np.median(np.asarray(counts.sum(axis=1))), 1, 1e6))
+
+
 def scatter_corrected(rows: Floats, reference: Floats) -> Floats:
     """Regress each row on the reference, and remove the intercept and the slope."""
     shape, moved = reference - reference.mean(), centred(rows)

@@ -183,7 +183,7 @@ def _assembled(description: _Description, arrays: State) -> FittedPipeline:
         return own
 
     schema, model = description.schema, description.model
-    recipe = parse_recipe(description.scaling, impute=description.impute).along(schema.segments)
+    recipe = parse_recipe(description.scaling, impute=description.impute).along(schema)
     states = tuple(group(f"step{at}") for at in range(len(recipe.steps)))
     fitted = FittedRecipe(recipe, states, width := len(schema.feature_names))
     for at, (step, state) in enumerate(zip(recipe.steps, states, strict=True)):

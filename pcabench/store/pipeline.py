@@ -87,7 +87,12 @@ def named_specs(record: Record) -> dict[str, SklearnSpec]:
         params = {name: given[name] for name in (*model.options, *given) if name in given}
         params |= {"n_components": k} if model.finds_components else {}
         specs.append((model.name, model.sklearn_spec(params)))
-    named: dict[str, SklearnSpec] = {}
+    if recipe.regresses and record.data.filled_cells:
+        named = dict(specs)
+        parts = {name: named.get(name) for name in ("scale", "pca")}
+        specs = [each for each in specs if each[0] not in ("impute", "magnify", *parts)]
+        specs.append(("pca", SklearnSpec(f"{ESTIMATORS}.FromKnownCells", parts)))
+    named = {}
     for at, (name, spec) in enumerate(specs, start=1):
         named[f"{name}-{at}" if name in named else name] = spec
     return named

@@ -132,10 +132,12 @@ def _record(stored: View) -> Record:
         "choice": k in swept[record.choice.scaling]
         or (not record.choice.uses_pca and 0 < k <= record.pca.rank),
         "data": len(data.feature_names) == features
-        and len(data.inputs) > bool(data.test_rows or record.validation),
+        and len(data.inputs)
+        > bool(data.test_rows or (record.validation and not record.settings.held_back_share)),
         "data.columns": not data.columns or len({*map(len, members(data.columns).values())}) == 1,
         "validation": (new := record.validation) is None
-        or len({len(each or ()) for each in (new.row_numbers, new.actual, new.predicted)}) == 1,
+        or {len(x or ()) for x in (new.actual, new.predicted) if x or new.actual}
+        <= {len(new.row_numbers or ())},
         "experiment": shape is None or shape[0] * shape[1] == features,
         "scalings": all(record.recipe(name).name == name for name in swept)
         and all(_is_whole(each, features, is_cut) for each in record.scalings.values()),
@@ -150,6 +152,7 @@ def _record(stored: View) -> Record:
         "profiles": record.profiles is None or record.profiles.is_whole(rows, features),
         "coefficients": record.coefficients is None or len(record.coefficients) == features,
         "loadings": record.loadings is None or record.loadings.is_whole(features, k, is_cut),
+        "firmness": record.firmness is None or record.firmness.is_whole(features, k),
         "associations": all(len(each.r2) == record.choice.k for each in record.associations),
         "adequacy": len(record.adequacy.kmo_by_feature or data.feature_names) == features,
         "own_components": (axes := record.unrotated_axes).components.shape[1] == features

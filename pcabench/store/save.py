@@ -162,7 +162,7 @@ def _rerun_file(record: Record, settings: dict[str, Any], folder: Path) -> str:
 
 def _is_rereadable(inputs: Inputs, dataset: Dataset) -> bool:
     """Whether every input is a file: no array, DataFrame, standard input or other pipe."""
-    second = [inputs.test or inputs.validate] if dataset.test_rows else []
+    second = [inputs.second_file] if dataset.test_rows and not inputs.held_back_share else []
     locations = [inputs.data, *second, *filter(None, [inputs.labels])]
     paths = [locate(each) if each and each != "-" else None for each in locations]
     are_files = all(each and (each.is_file() or each.is_dir()) for each in paths)

@@ -35,6 +35,9 @@ def pipeline_source(record: Record) -> str:
     choice, settings = record.choice, record.settings
     columns = [*(record.data.levels or record.data.feature_names), record.data.target or ""]
     groups = set(record.rows.groups or ()) if record.is_grouped else None
+    held_back = (
+        record.validation.row_numbers if record.validation and settings.held_back_share else []
+    )
     return filled(
         __file__,
         "pipeline.py.jinja",
@@ -46,6 +49,7 @@ def pipeline_source(record: Record) -> str:
         steps=named_specs(record),
         splitters=sklearn_splitters(settings, groups, stratified=bool(record.data.classes)),
         missing_codes=missing_codes(record),
+        held_back=[number - 1 for number in held_back or ()],
         own_codes=own_codes(record),
         group_codes=_group_codes(record),
         ranks={word.casefold(): at for at, word in enumerate(settings.levels, start=1)},

@@ -40,7 +40,9 @@ def json_view(record: Record) -> View:
         "sample": record.sample,
         "scores": record.rows,
         **members(record, "outliers", "curves", "coefficients", "own_components", "associations"),
-        **members(record, "loadings", "validation", "importance", "profiles", "cut_short"),
+        **members(
+            record, "loadings", "validation", "importance", "firmness", "profiles", "cut_short"
+        ),
         "is_sweep_given": record.is_sweep_given,
         "methods": methods_paragraph(record),
     }

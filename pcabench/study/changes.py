@@ -170,7 +170,7 @@ def _data_changes(old: Record, new: Record) -> list[Change]:
 
 def _data(record: Record) -> dict[str, Any]:
     data = record.data
-    has_test = data.test_rows or record.validation
+    has_test = data.test_rows or (record.validation and not record.settings.held_back_share)
     roles = ["table", "test_table", "labels_table"] if has_test else ["table", "labels_table"]
     hashes = {f"{role}_sha256": each.sha256 for role, each in zip(roles, data.inputs, strict=False)}
     sizes = ("rows", "test_rows", "left_out_rows", "features", "classes", "target")

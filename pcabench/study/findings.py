@@ -18,12 +18,13 @@ from pcabench.search.selection import Selection
 from pcabench.settings.study import HIDDEN_CELLS, NEIGHBOURS, SCORE_CRITERIA
 from pcabench.study.record import Record
 
-MOST_FINDINGS = 6
+MOST_FINDINGS = 7
 DOUBT, DETAIL = -1, math.inf
 """The rank that is shown besides those, and the one that waits for --details."""
 
 _MOST_TRACKED, _LEAST_R2 = 5, 0.25
 _LEAST_ROWS_TO_BE_SURE = 20
+_BORDERLINE = 0.2
 _RIVALS: tuple[Role, ...] = ("without-pca", "on-components")
 
 
@@ -58,11 +59,29 @@ def _without_target(record: Record) -> Iterator[Finding]:
     if record.choice.criterion != NEIGHBOURS:
         yield from _headline(record, "rule-alone", "variance-kept")
     yield from _recall(record)
+    yield from _firmness(record, 0.3)
     yield from _hidden_cells(record)
     yield from _tracked(record, record.associations, 1)
     ks = [k for k in record.pca.criteria.values() if k is not None]
     if len(set(ks)) > 1:
         yield Finding("rules-differ", 2, facts={"least": min(ks), "most": max(ks)})
+
+
+def _firmness(record: Record, rank: float) -> Iterator[Finding]:
+    if (found := record.firmness) is None:
+        return
+    for at, rows in enumerate(found.driving_rows[:_MOST_TRACKED]):
+        if rows:
+            yield Finding(
+                "driven", min(rank, 0.2) if at < 2 else rank, facts={"driven": (at, rows[0])}
+            )
+            break
+    yield Finding("firm" if any(found.firm) else "none-firm", rank)
+    if record.choice.criterion not in SCORE_CRITERIA and len(found.k) > 1:
+        taken = record.pca.criteria.get(record.choice.criterion)
+        others = {int(k): share for k, share in found.k.items() if int(k) != taken}
+        if others[other := max(others, key=lambda k: others[k])] >= _BORDERLINE:
+            yield Finding("borderline", rank + 0.05, facts={"other": other, "often": others[other]})
 
 
 def _recall(record: Record) -> Iterator[Finding]:
@@ -78,7 +97,9 @@ def _hidden_cells(record: Record) -> Iterator[Finding]:
     """What the chosen k costs against the best."""
     curve = {each.k: each.explained for each in record.pca.held_out or ()}
     enough, k = record.pca.criteria.get(HIDDEN_CELLS), record.choice.k
-    rank = DETAIL if record.choice.criterion == NEIGHBOURS else 0.5
+    # It weighs all that repeats, however slight, so it often asks for far more than a rule does.
+    is_news = record.choice.criterion == HIDDEN_CELLS or (enough or 0) < k
+    rank = 0.5 if is_news and record.choice.criterion != NEIGHBOURS else DETAIL
     if enough == 0:
         yield Finding("cells-unpredictable", rank)
     elif enough and k in curve:
@@ -176,6 +197,9 @@ def _with_target(
         yield Finding("expect-at-best") if doubts else _expectation(selection, caveats)
     elif record.validation.sep is not None:
         yield Finding("calibration", 0.4)
+        if (p := record.validation.bias_p) is not None and p < ALPHA:
+            yield Finding("biased", 0.2, facts={"p": max(p, 0.001)})
+    yield from _firmness(record, 1.6 if record.choice.uses_pca else DETAIL)
     if selection.block_scores:
         yield Finding("blocks", 0.2)
     if record.importance and selection.choice_beats_guessing:

@@ -131,7 +131,7 @@ class Record(Explanation):
 
     def recipe(self, scaling: str) -> Recipe:
         recipe = parse_recipe(scaling, impute=self.settings.missing == "impute")
-        return recipe.along(self.data.stretches, self.data.level_features)
+        return recipe.along(self.data)
 
     @property
     def is_grouped(self) -> bool:

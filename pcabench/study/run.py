@@ -79,9 +79,7 @@ def run_study(
         chosen = ChosenBasis(dataset, basis, search.k, model)
 
         refitter = _refitter(plan, search, chosen)
-        explanation, notes = explain(
-            chosen, search, data.annotations, plan.resampling, pool, refitter
-        )
+        explanation, notes = explain(chosen, search, data, plan.resampling, pool, refitter)
         record = _record(plan, search, chosen, explanation, notes).moved_to(
             Path(experiment.out or "")
         )

@@ -116,14 +116,19 @@ def _heat_map(record: Record, vectors: Floats, names: Names) -> Axes:
     axes = style.new_axes(height, width=min(WIDTH, max(5.2, 0.5 * count + margin + 2)))
     across = [words.component_name(record, at) for at in range(count)]
     style.heat_map(axes, vectors, across, labels, "Loading", None)
+    unsure = ""
     if features <= 25 and count <= 10:
-        style.label_cells(axes, np.vectorize("{:z.2f}".format)(vectors))
+        texts, found = np.vectorize("{:z.2f}".format, [object])(vectors), record.firmness
+        for place in np.ndindex(vectors.shape):
+            texts[place] += "?" if found and found.is_sign_unsure(*place) else ""
+        style.label_cells(axes, texts)
+        unsure = "; ? marks an unsure sign" if any("?" in each for each in texts.flat) else ""
     label = "Rotated component" if words.rotation_of(record) else "Component"
     if k < count:
         outline = withStroke(linewidth=4, foreground="white")
         axes.axvline(k - 0.5, color=INK, linewidth=1.5, path_effects=[outline])
         label += f" (the {k} left of the line {'is' if k == 1 else 'are'} chosen)"
-    axes.set(xlabel=label, ylabel="Feature")
+    axes.set(xlabel=label + unsure, ylabel="Feature")
     return axes
 
 

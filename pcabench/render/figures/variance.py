@@ -29,6 +29,9 @@ def scree(record: Record, _: Names) -> Figure:
     if scaling.parallel_line:
         [null] = left.plot(ks, scaling.parallel_line, color=GREY, linestyle="-.", linewidth=1)
         key[f"Parallel analysis (keeps {_count(scaling, 'parallel')})"] = null
+    if record.firmness and not rotation_of(record):
+        low, high = np.array(record.firmness.shares).T * values[0] / scaling.shares[0]
+        key["95% interval"] = left.vlines(ks[: len(low)], low.clip(values[-1]), high, colour, lw=1)
     style.value_axis(left, scaling.eigenvalues, logarithmic=style.is_towering(scaling.eigenvalues))
     left.set_ylabel("Eigenvalue")
     right.plot(ks, kept, color=colour, marker=marker)

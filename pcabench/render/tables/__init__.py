@@ -10,7 +10,12 @@ from pcabench.explain.profiles import Sample
 from pcabench.messages import counted, listed
 from pcabench.render.grid import Cell, Column, Grid, Picture, plain_row, text_columns
 from pcabench.render.tables import candidates
-from pcabench.render.tables.components import associations_table, spectrum_table, sweep_tables
+from pcabench.render.tables.components import (
+    associations_table,
+    firmness_table,
+    spectrum_table,
+    sweep_tables,
+)
 from pcabench.render.tables.loadings import loadings_tables
 from pcabench.render.words import at_k, caption, number_format, percent, short_name
 from pcabench.schema.dataset import Overview
@@ -45,6 +50,8 @@ def result_tables(
             tables.append(candidates.models_table(selection))
     if details and record.importance and selection:
         tables.append(_importance_table(record, selection))
+    if record.firmness and details:
+        tables.append(firmness_table(record, record.firmness))
     if record.associations and details:
         tables.append(associations_table(record))
     if details:
@@ -55,7 +62,8 @@ def result_tables(
         tables.append(_columns_table(record.data.columns))
     if details and record.outliers and record.outliers.worst:
         tables.append(_outliers_table(record.outliers))
-    tables += loadings_tables(record, asked=view.loadings, details=details)
+    loadings = loadings_tables(record, asked=view.loadings, details=details)
+    tables = [*loadings, *tables] if record.data.kind == "questionnaire" else [*tables, *loadings]
     if view.confusion and selection and selection.confusion is not None:
         tables.append(_confusion_table(record))
     return [table for table in tables if table]

@@ -3,6 +3,7 @@
 from dataclasses import replace
 from itertools import accumulate, product
 
+from pcabench.explain.firmness import Firmness
 from pcabench.render import words
 from pcabench.render.grid import Cell, Column, Grid, plain_row
 from pcabench.render.tables.loadings import MOST_COMPONENTS
@@ -47,6 +48,11 @@ def spectrum_table(record: Record, most_rows: int, *, details: bool) -> Grid:
                 Cell(f"{100 * share:.2f}", bar=share / shares[0] if chosen else None),
                 Cell(f"{100 * running[k - 1]:.2f}", "*" if chosen and k == chosen_k else ""),
             ]
+    if len(names) == 1 and record.firmness and not words.rotation_of(record):
+        columns.append(Column("var %, 95% sure"))
+        ends = dict(enumerate(record.firmness.shares, start=1))
+        for k, row in zip(shown, rows, strict=True):
+            row.append(Cell(" to ".join(f"{100 * end:.1f}" for end in ends.get(k, ()))))
     captions = [f"{'* chosen. ' if chosen_k else ''}An eigenvalue is a component's variance."]
     if own := record.own_components:
         captions[0] = f"These are the variances of PCA's components; {own.method} finds its own."
@@ -227,3 +233,20 @@ def associations_table(record: Record) -> Grid:
     ]
     key = caption("associations")
     return Grid("What each component tracks", columns, rows, [key], topic="associations")
+
+
+def firmness_table(record: Record, found: Firmness) -> Grid:
+    rows = [
+        plain_row(
+            component_name(record, at),
+            percent(record.axes.shares[at], 1),
+            " to ".join(percent(end, 1) for end in found.shares[at]),
+            f"{found.congruence[at]:.2f}",
+            ("firm" if firm else "not firm")
+            + "".join(f", row {x:,} drives it" for x in found.driving_rows[at]),
+        )
+        for at, firm in enumerate(found.firm[:MOST_COMPONENTS])
+    ]
+    columns = [*map(Column, ("", "variance", "95% sure", "congruence")), Column("", is_text=True)]
+    key = [caption("firmness", samples=found.samples)]
+    return Grid("How firm the components are", columns, rows, key, topic="firmness")

@@ -3,9 +3,9 @@
 import numpy as np
 
 from pcabench.arrays import Floats, Ints
-from pcabench.explain.loadings import Loadings
+from pcabench.explain.loadings import SMALL_LOADING, Loadings
 from pcabench.messages import counted
-from pcabench.render.grid import Column, Grid, plain_row
+from pcabench.render.grid import Cell, Column, Grid, plain_row, text_columns
 from pcabench.render.words import caption, component_name, rotation_of, scaling_phrase, short_name
 from pcabench.study.record import Record
 
@@ -13,15 +13,16 @@ _MOST_FEATURES, _FEATURES_OF_MANY, _TOP_FEATURES = 100, 30, 5
 _LEAST_COMPONENTS = 4
 MOST_COMPONENTS = 12
 """In the tables and the figures alike."""
-_SMALL = 0.3
 
 
 def loadings_tables(record: Record, *, asked: bool, details: bool) -> list[Grid]:
-    """The tables of --loadings, if `asked`. A rotation shows its loadings unasked."""
+    """Those of --loadings, if `asked`. A rotation or a questionnaire shows its loadings unasked."""
     found, tables = record.loadings, [_contributions_table(record)] if asked else []
-    if found and (asked or record.settings.rotate):
-        tables.append(_correlations_table(record, found))
-        if found.rotation == "promax" and found.component_correlations is not None:
+    if found and found.alpha and record.data.kind == "questionnaire":
+        tables.insert(0, _items_table(record, found, found.alpha))
+    if found and (asked or record.settings.rotate or found.alpha):
+        tables.append(_correlations_table(record, found, with_intervals=details))
+        if found.is_oblique and found.component_correlations is not None:
             tables.append(_between_table(record, found.component_correlations))
     if asked and (found is None or (details and not found.rotation)):
         tables.append(_vectors_table(record))
@@ -74,7 +75,7 @@ def _contributions_table(record: Record) -> Grid:
     for at, vector in enumerate(first_vectors(record)):
         unit = vector / np.linalg.norm(vector)
         # As FactoMineR does, count a feature that adds more than an equal share.
-        top, shares = _drivers(unit, _TOP_FEATURES, (1 - 1e-9) * equal**0.5, _SMALL), unit**2
+        top, shares = _drivers(unit, _TOP_FEATURES, (1 - 1e-9) * equal**0.5, SMALL_LOADING), unit**2
         decimals = 0 if shares[top].min() >= 0.05 else 1 if shares[top].min() >= 0.005 else 3
         parts = (
             f"{_name(record, each)} ({'-' if unit[each] < 0 else '+'}) {shares[each]:.{decimals}%}"
@@ -89,33 +90,56 @@ def _contributions_table(record: Record) -> Grid:
     return Grid("What each component is made of", columns, rows, [key, *cut], topic="loadings")
 
 
-def _correlations_table(record: Record, found: Loadings) -> Grid:
+def _items_table(record: Record, found: Loadings, alphas: list[float | None]) -> Grid:
+    rows = []
+    for at, (items, alpha) in enumerate(zip(found.items[:MOST_COMPONENTS], alphas, strict=False)):
+        names = (
+            ", ".join(_name(record, x) for x in own)
+            for own in (items, items[found.final[items, at] < 0])
+        )
+        rows.append(
+            plain_row(component_name(record, at), "-" if alpha is None else f"{alpha:.2f}", *names)
+        )
+    columns = [Column(""), Column("alpha"), *text_columns("items", "reversed")]
+    advice = [] if found.rotation or len(rows) < 2 else ["--rotate varimax separates the traits."]
+    return Grid(
+        "Each component's items", columns, rows, [caption("items"), *advice], topic="loadings"
+    )
+
+
+def _correlations_table(record: Record, found: Loadings, *, with_intervals: bool) -> Grid:
     used, kmo = used_features(record), record.adequacy.kmo_by_feature
     values = found.final[:, :MOST_COMPONENTS]
     sizes, count = np.abs(values), values.shape[1]
-    is_printed, most = sizes >= _SMALL, max(_TOP_FEATURES, _FEATURES_OF_MANY // count)
-    drivers = [_drivers(column, most, _SMALL, 0.5) for column in values.T]
+    is_printed, most = sizes >= SMALL_LOADING, max(_TOP_FEATURES, _FEATURES_OF_MANY // count)
+    drivers = [_drivers(column, most, SMALL_LOADING, 0.5) for column in values.T]
     for at, features in enumerate(drivers):
         is_printed[features, at] = True
     shown = used if len(used) <= _MOST_FEATURES else np.unique(np.concatenate(drivers))
 
-    rows = []
+    rows, intervals = [], record.firmness.loadings if record.firmness else None
     for at in sorted(shown.tolist(), key=lambda at: (sizes[at].argmax(), -sizes[at].max())):
         cells = np.where(is_printed[at], values[at], np.nan).tolist()
         cells += [found.communalities[at], *([kmo[at]] if kmo else [])]
         spelled = ("" if each is None or np.isnan(each) else f"{each:z.2f}" for each in cells)
-        rows.append(plain_row(_name(record, at), *spelled))
+        rows.append(row := plain_row(_name(record, at), *spelled))
+        for place, (low, high) in enumerate(intervals[at][:count] if intervals else (), start=1):
+            if text := row[place].text:
+                reach = f" +/-{(high - low) / 2:.2f}" if with_intervals else ""
+                row[place] = Cell(text + reach, "?" if low < 0 < high else "")
     last = [Column("communality"), *([Column("KMO")] if kmo else [])]
     shares = (f"{share:.1%}" for share in record.axes.shares[:count])
     rows.append(plain_row("(variance)", *shares, *[""] * len(last)))
     columns = [Column("feature", is_text=True), *_headings(record, count), *last]
     captions = _captions(record, found, len(shown), len(used))
+    captions += ["+/-: the 95% interval."] if intervals and with_intervals else []
+    captions += ["?: its sign is unsure."] if any(x.mark for row in rows for x in row) else []
     return Grid(f"Loadings under {basis_phrase(record)}", columns, rows, captions, topic="circle")
 
 
 def _captions(record: Record, found: Loadings, shown: int, used: int) -> list[str]:
-    meaning = caption("pattern" if found.rotation == "promax" else "correlation")
-    captions = [caption("loadings", meaning=meaning, small=_SMALL)]
+    meaning = caption("pattern" if found.is_oblique else "correlation")
+    captions = [caption("loadings", meaning=meaning, small=SMALL_LOADING)]
     if record.adequacy.kmo_by_feature:
         captions.append("A KMO below 0.5 marks a feature that shares little with the others.")
     elif record.adequacy.undefined:
