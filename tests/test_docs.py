@@ -34,7 +34,21 @@ def spectra_table(seed=0):
     return table
 
 
+def loans_table(rows=600):
+    """Made-up loans, with numbers, categories and gaps."""
+    random = np.random.default_rng(0)
+    age, job = random.integers(20, 70, rows), random.choice(["fixed", "casual", "none"], rows)
+    income = (random.lognormal(3, 0.3, rows) * (1 + age / 50)).round(1)
+    debt = random.lognormal(2.5, 0.5, rows).round(1)
+    home = random.choice(["owns", "rents"], rows)
+    odds = income / 8 - debt / 3 + 3 * (job == "fixed") - 1.5 + random.logistic(size=rows)
+    table = pd.DataFrame({"age": age, "income": income, "debt": debt, "job": job, "home": home})
+    table = table.mask(random.random(table.shape) < 0.02)
+    return table.assign(repaid=np.where(odds > 0, "yes", "no"))
+
+
 def write_examples():
+    loans_table().to_csv("loans.csv", index=False)
     names = ["sepal length", "sepal width", "petal length", "petal width", "species"]
     IRIS.set_axis(names, axis=1).to_csv("measurements.csv", index=False)
     IRIS.set_axis(names, axis=1).iloc[::30, :4].to_csv("new.csv", index=False)
@@ -80,11 +94,15 @@ def test_documented_commands_run(page, tmp_path, monkeypatch, fit_cache):
 
 
 @pytest.mark.parametrize("page", ["README.md", "output.md"])
-def test_documented_output_is_real(page, fit_cache):
-    command, shown = re.search(
+def test_documented_output_is_real(page, tmp_path, monkeypatch, fit_cache):
+    monkeypatch.chdir(tmp_path)
+    write_examples()
+    outputs = re.findall(
         r"<!-- output: (.*?) -->\n```text\n(.*?)```", PAGES[page].read_text(), re.DOTALL
-    ).groups()
-    assert cli(*command.split(), "--cache", fit_cache).stdout.startswith(shown)
+    )
+    assert outputs
+    for command, shown in outputs:
+        assert cli(*command.split(), "--cache", fit_cache).stdout.startswith(shown), command
 
 
 def test_the_documented_loadings_are_real(saved):
