@@ -55,7 +55,8 @@ def run_search(
     executor.observer.stage("Decomposing")
     bases, pcas, notes = fit_bases(dataset, space.recipes, settings, space.most_components, pool)
     pcas, about_evidence = with_evidence(Evidence(dataset, resampling, space, pool), bases, pcas)
-    widths = {name: space.widest(pca, resampling.slow_rows) for name, pca in pcas.items()}
+    top = max(pca.rank for pca in pcas.values())
+    widths = {name: space.widest(pca, resampling.slow_rows, top) for name, pca in pcas.items()}
     wants_all = any(model.is_least_squares for model in space.models.values())
     folds = fit_folds(dataset, resampling, bases, widths, pool, wants_all=wants_all)
     space, about_ks = space.with_ks(pcas, folds, len(dataset.feature_names))

@@ -150,10 +150,13 @@ class SearchSpace:
         """Whether a rule's k is fitted even where it lies outside the sweep."""
         return slow_rows <= _MOST_ROWS_FOR_EXTRA_FITS or not self.settings.sweep
 
-    def widest(self, pca: FittedPCA, slow_rows: int) -> int:
-        """The most components that any candidate needs. Folds are decomposed only this far."""
+    def widest(self, pca: FittedPCA, slow_rows: int, top_rank: int) -> int:
+        """The most components that any candidate needs. Folds are decomposed only this far.
+
+        All scalings share the sweep of the one with the `top_rank`.
+        """
         rules = pca.criteria if self.scores_every_rule(slow_rows) else [self.criterion]
-        asked = [_largest(self.sweep_to(pca.rank)), self.settings.components or 0]
+        asked = [_largest(self.sweep_to(top_rank)), self.settings.components or 0]
         return min(pca.rank, max(asked + [pca.criteria.get(r) or 0 for r in rules]))
 
     def with_ks(
