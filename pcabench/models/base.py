@@ -113,6 +113,11 @@ class Model(ABC):
         return "class_weight" in self.options
 
     @property
+    def required_options(self) -> set[str]:
+        """Those that always have a value."""
+        return {*self.options} - {"class_weight"}
+
+    @property
     def needs_dense(self) -> bool:
         """Whether it is meant for the columns themselves, which a sparse table does not give."""
         return self.finds_components or not self.wants_pca

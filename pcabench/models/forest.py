@@ -77,12 +77,12 @@ class Forest(Model):
         return state | ({"classes": forest.classes_} if self.task == "classify" else {})
 
     def predictor(self, state: State, params: Params, resources: Resources) -> Predictor:
-        children = state["children"]
-        # A damaged file must not lead a row in a circle.
-        if ((children >= 0) & (children <= np.arange(len(children))[:, None])).any():
-            raise ValueError("a tree of the forest leads back to itself")
+        _check_trees(state)
+        last_column = state["columns"].max(initial=0)
 
         def predict(points: Floats) -> Cells:
+            if last_column >= points.shape[1]:
+                raise ValueError("a tree of the forest asks for a column that is not there")
             means = np.empty((len(points), state["leaves"].shape[1]))
             for rows, block in row_blocks(points, _ROWS_PER_BLOCK):
                 means[rows] = state["leaves"][_leaves(state, _single(block))].mean(axis=0)
@@ -96,6 +96,18 @@ class Forest(Model):
         if response == "labels":
             return np.asarray(state["classes"][means.argmax(axis=1)])
         return means[:, 1] - 0.5 if response == "margins" else means
+
+
+def _check_trees(state: State) -> None:
+    """A damaged file must not lead a row in a circle, or off the arrays."""
+    children, splits, leaves = state["children"], len(state["children"]), len(state["leaves"])
+    if ((children >= 0) & (children <= np.arange(splits)[:, None])).any():
+        raise ValueError("a tree of the forest leads back to itself")
+    places = np.append(state["roots"], children)
+    is_whole = state["columns"].shape == state["thresholds"].shape == (splits,)
+    is_inside = -leaves <= places.min() <= places.max() < splits and (state["columns"] >= 0).all()
+    if not (is_whole and is_inside):
+        raise ValueError("a tree of the forest leads nowhere")
 
 
 def _single(points: Floats) -> Cells:

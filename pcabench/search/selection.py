@@ -101,7 +101,7 @@ class Selection:
     def built_in(self, name: str) -> Model | None:
         """The model of this name. None for a user's own, which has no parameters, by any name."""
         model, tried = models_for(self.metric.task).get(name), self.cv.where(model=name)
-        needs_params = model and {*model.options} - {"class_weight"}
+        needs_params = model and model.required_options
         return None if needs_params and not any(each.params for each in tried) else model
 
     def with_pca(self, **values: Any) -> CVResults:

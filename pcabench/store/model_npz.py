@@ -221,7 +221,7 @@ def _estimator(about: _ModelDescription, state: State, schema: Schema, k: int) -
     if model is None or metric is None:
         names = f"its model {quoted(about.name)} or its metric {quoted(about.metric)}"
         raise ValueError(f"this pcabench lacks {names}")
-    has_params = {*model.options} - {"class_weight"} <= {*about.params}
+    has_params = model.required_options <= {*about.params}
     has_params &= {*about.params} - {"max_features"} <= {*model.options}
     require({"metric": metric.task == model.task, "params": has_params})
     require({"temperature": about.temperature is None or about.temperature > 0})
@@ -237,5 +237,6 @@ def _estimator(about: _ModelDescription, state: State, schema: Schema, k: int) -
         predicted = estimator.predict(np.zeros((count, k)))
         kind, has_classes = predicted.dtype.kind, model.task == "classify"
         require({"model": (kind, predicted.shape) == ("i" if has_classes else "f", (count,))})
-        require({"model": not has_classes or 0 <= predicted[0] < len(schema.class_names)})
+    if model.task == "classify":
+        require({"model": {*estimator.classes.tolist()} <= {*range(len(schema.class_names))}})
     return estimator
