@@ -73,7 +73,7 @@ class Schema:
         count = len(self.inputs) + sum(len(self.indicators(name)) - 1 for name in self.levels)
         if count != len(self.feature_names) or {len(self.lows), len(self.highs)} - {0, count}:
             raise ValueError("the schema's columns do not give its features")
-        if any(len(each) != len(self.indicators(name)) for name, each in self.shares.items()):
+        if any(len(x) != (len(self.indicators(name)) or 1) for name, x in self.shares.items()):
             raise ValueError("the schema's shares do not fit its levels")
 
     @property
@@ -181,7 +181,8 @@ class DataSummary:
 
     @property
     def level_features(self) -> tuple[int, ...]:
-        places = feature_places({name: len(each) for name, each in self.levels.items()})
+        widths = {name: len(each) for name, each in self.levels.items()}
+        places = feature_places(widths or dict.fromkeys(self.feature_names, 0))
         return tuple(at for name in self.level_shares for at in places[name])
 
 

@@ -63,6 +63,9 @@ def infer_schema(
         names = [name for part in parts for name in part]
         notes += [_encoding_note(hot)] if encode else []
     limits.check_shape(table.source, table.rows, len(names), 0 if table.sparse else None)
+    for at in roles.features if table.level_names else ():
+        if table.names[at] in table.level_names and at not in categories:
+            shares[table.names[at]] = [float(table.values[:, at].mean())]
     used = {*roles.features, roles.target} - categories
     how_read: dict[str, Any] = {"below_limit": table.reading.below_limit, "decimal": table.decimal}
     schema = Schema(
@@ -195,7 +198,9 @@ def _level_codes(schema: Schema, name: str, words: Cells) -> Ints:
 
 def blank_levels(schema: Schema, table: Table, places: Places) -> int:
     """How many cells of the encoded categories are missing, and so get their column's shares."""
-    filled = (name for name in schema.shares if "" not in schema.levels[name])
+    filled = (
+        name for name, own in schema.levels.items() if name in schema.shares and "" not in own
+    )
     return sum(int(np.sum(levels_in(table, places[name]) == "")) for name in filled)
 
 

@@ -125,9 +125,8 @@ def _model(record: Record, origin: Study | Path, observer: Observer) -> FittedPi
 
 
 def _rerun_settings(record: Record) -> dict[str, Any]:
-    # A sweep in the file would rule out the choice of no PCA.
-    may_skip_pca = record.selection and record.selection.choosable.where(has_k=False)
-    return record.settings.recorded() | ({"sweep": None} if may_skip_pca else {})
+    # A sweep in the file counts as typed, which rules out the choice of no PCA.
+    return record.settings.recorded() | ({} if record.is_sweep_given else {"sweep": None})
 
 
 def _rerun_file(record: Record, settings: dict[str, Any], folder: Path) -> str:
@@ -166,13 +165,16 @@ def _input_copies(data: Prepared) -> dict[str, bytes]:
         "times": None if dataset.times is None else np.pad(dataset.times, (0, dataset.test_rows)),
         **{name: cells.astype(str) for name, cells in data.annotations.labels.items()},
     }
+    names: dict[str, Any] = {"feature_names": dataset.feature_names}
+    if levels := dataset.schema.level_features:
+        names["level_names"] = [dataset.feature_names[at] for at in levels]
     parts = [slice(cut), slice(cut, None)] if dataset.test_rows else [slice(cut)]
     for name, rows in zip(INPUT_COPIES, parts, strict=False):
         arrays = {key: each[rows] for key, each in columns.items() if each is not None}
         if is_sparse(part := arrays["X"]):
             del arrays["X"]
             arrays |= {key: getattr(part, key) for key in _OF_A_SPARSE_MATRIX}
-        np.savez_compressed(content := io.BytesIO(), feature_names=dataset.feature_names, **arrays)
+        np.savez_compressed(content := io.BytesIO(), **names | arrays)
         copies[name] = content.getvalue()
     return copies
 

@@ -24,7 +24,7 @@ from pcabench.tables.matrices import cells_of, table_from_array, with_column
 from pcabench.tables.table import Table
 
 _ROLES = {"y": "target", "groups": None, "times": None, "ids": "id", "colors": "color"}
-ARRAY_NAMES = ("x", "feature_names", *_ROLES)
+ARRAY_NAMES = ("x", "feature_names", "level_names", *_ROLES)
 
 
 def read_npy(source: Source, reading: Reading) -> Table:
@@ -59,6 +59,7 @@ def table_from_named_arrays(source: str, arrays: Mapping[str, Any], reading: Rea
     features = np.transpose(arrays["x"]) if reading.transpose else arrays["x"]
     table = table_from_array(source, features, reading, names)
     table.sideways = reading.transpose
+    table.level_names = frozenset(np.ravel(arrays.get("level_names", ())).astype(str).tolist())
     for key, role in _ROLES.items():
         if key in arrays:
             table = with_column(table, key, arrays[key], role)

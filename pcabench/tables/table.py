@@ -140,6 +140,8 @@ class Table:
     sample_names: set[str] = field(default_factory=set)
     """The names in --ignore and --features that chose samples, as the table was transposed."""
     sha256: str = ""
+    level_names: frozenset[str] = frozenset()
+    """The columns that are a category's levels already, as in the copy that --out makes."""
     has_only_features: bool = False
     """Its own columns of numbers are features by the caller's word, whatever they look like."""
 
