@@ -17,6 +17,7 @@ from pcabench.tables.table import Hints, Table
 _LONGEST_PREAMBLE = 2000
 _PREAMBLE_ROWS_WITH_NUMBERS = 10
 _MOST_SUSPECTS = 20
+_ROWS_TO_JUDGE = 50
 
 
 class Layout(NamedTuple):
@@ -39,7 +40,8 @@ def find_layout(
         start = header.index if header else int(np.argmax(records.widths == profile.width))
         # Numbers with units are no header.
         cells = records.cells(start)
-        if header or has_header or (has_header is None and count_numbers(cells) <= len(cells) / 2):
+        is_worded = has_header is None and count_numbers(cells) <= len(cells) / 2
+        if header or has_header or (is_worded and not _recurs_below(records, start)):
             header, start = header or Header(start, cells), start + 1
     if hints.every_row:
         start, end = _all_but_prose(records, profile, header, start)
@@ -66,6 +68,15 @@ def find_layout(
     near = [at for at in skipped if header and header.index < at < start][:10]
     subheadings = [at for at in near if profile.fits(records.cells(at))]
     return Layout(header, np.flatnonzero(in_body), skipped, subheadings)
+
+
+def _recurs_below(records: Records, index: int) -> bool:
+    """Whether most of its cells come again in their own columns, as levels do and names do not."""
+    cells, below = records.cells(index), range(index + 1, min(len(records), index + _ROWS_TO_JUDGE))
+    # Joined files repeat their header whole.
+    others = (records.cells(at) for at in below if records.lines[at] != records.lines[index])
+    seen = {place for row in others for place in enumerate(row) if place[1]}
+    return len(seen.intersection(enumerate(cells))) > len(cells) / 2
 
 
 def _all_but_prose(
