@@ -1,5 +1,6 @@
 """The whole method: read, check, search, explain."""
 
+import warnings
 from dataclasses import dataclass, replace
 from functools import cached_property
 from pathlib import Path
@@ -67,9 +68,12 @@ def run_study(experiment: Experiment, observer: Observer, given: Supplied | None
         chosen = ChosenBasis(dataset, basis, search.k, model)
 
         refitter = _refitter(plan, search, chosen)
-        explanation, notes = explain(
-            chosen, search, data.annotations, plan.resampling, pool, refitter
-        )
+        # A user's own estimator would repeat the warnings that the search has noted.
+        is_own = selection and not selection.built_in(selection.chosen.model)
+        with warnings.catch_warnings(action="ignore" if is_own else None):
+            explanation, notes = explain(
+                chosen, search, data.annotations, plan.resampling, pool, refitter
+            )
         record = _record(plan, search, chosen, explanation, notes)
         study = Study(record, plan, chosen.whole, refitter)
     return _validated(study) if plan.whole.dataset.test_rows > dataset.test_rows else study

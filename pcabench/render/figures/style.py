@@ -209,6 +209,8 @@ def place_names(axes: Axes, xy: Floats, names: Sequence[str], dots: Floats, bold
     # Limits and the aspect are found lazily, and the places depend on them.
     axes.autoscale_view()
     axes.apply_aspect()
+    if not names:
+        return  # textalloc would say so on standard output.
     textalloc.allocate(
         axes,
         xy[:, 0],
