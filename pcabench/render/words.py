@@ -67,7 +67,7 @@ def components(k: int | None) -> str:
 
 
 def components_of(record: Record) -> str:
-    """What the choice takes: "8 components", "3 PLS components" or "no PCA"."""
+    """What the choice takes: "8 components", a number of the model's own, or "no PCA"."""
     own, choice = record.own_components, record.choice
     noun = f"{own.method} component" if own else "component"
     return counted(choice.k, noun) if choice.uses_pca else "no PCA"

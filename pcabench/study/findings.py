@@ -10,6 +10,7 @@ import numpy as np
 from pcabench import bundled
 from pcabench.explain.associations import Association
 from pcabench.messages import Caveat
+from pcabench.models import models_for
 from pcabench.predict.validation import Validation
 from pcabench.search.inference import ALPHA, Comparison
 from pcabench.search.metrics import DOMINANT_CLASS, fairer_metric
@@ -245,8 +246,10 @@ def _advice(test: Comparison, record: Record, selection: Selection) -> str:
     if model.finds_components:
         return f"--model {model.name}"
     # --model narrows that search, and would keep the rival out. A bundled experiment's gives way.
-    is_bundled = (settings.data or "").startswith(bundled.PREFIX) and selection.models == ["svc"]
-    return wider if is_bundled else f"{wider} alone"
+    usual = list(models_for(selection.metric.task))[:1]
+    is_narrowed = selection.models != usual or {*settings.gamma} - {"auto", "scale"}
+    is_bundled = (settings.data or "").startswith(bundled.PREFIX)
+    return wider if is_bundled and not is_narrowed else f"{wider} alone"
 
 
 def _effect_of_pca(record: Record, selection: Selection) -> Finding:

@@ -27,7 +27,7 @@ def spectrum_table(record: Record, most_rows: int, *, details: bool) -> Grid:
     longest = max(len(record.scalings[name].eigenvalues) for name in names)
     chosen_k = choice.k if choice.uses_pca and not record.own_components else None
     shown = list(range(1, longest + 1))
-    if longest > most_rows + 2:
+    if longest > most_rows + (5 if details else 2):
         shown = sorted({*shown[:most_rows], chosen_k or 1})
     # The short heading lets three scalings share 80 columns.
     headings = ("eigenvalue" if len(names) < 3 else "eigenv.", "var %", "cum %")
