@@ -10,6 +10,8 @@ import pytest
 from hypothesis import settings
 from support import IRIS, cli_json
 
+from pcabench.models.forest import Forest
+
 settings.register_profile("seeded", derandomize=True, deadline=None, max_examples=40, database=None)
 settings.load_profile("seeded")
 
@@ -45,6 +47,15 @@ def iris_csv(saved):
 def no_figures(monkeypatch):
     """Drawing takes seconds, and most tests are about the other files."""
     monkeypatch.setattr("pcabench.store.save.draw_figures", lambda *_: [])
+
+
+@pytest.fixture(scope="module")
+def few_trees():
+    """For the tests that meet a forest, but are not about its answers."""
+    spec = Forest.sklearn_spec
+    with pytest.MonkeyPatch.context() as patch:
+        patch.setattr(Forest, "sklearn_spec", lambda own, x: spec(own, {**x, "n_estimators": 10}))
+        yield
 
 
 @pytest.fixture(scope="session")

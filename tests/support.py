@@ -10,6 +10,7 @@ import numpy as np
 import pandas as pd
 import typer.testing
 
+import pcabench
 from pcabench.cli.commands import app
 
 # The runner would build all the options again for each of hundreds of calls.
@@ -26,6 +27,18 @@ QUICK = {"folds": 3, "repeats": 1}
 
 def reference(name):
     return json.loads((ROOT / "tests/reference" / f"{name}.json").read_text())
+
+
+def run_quick(*data, **options):
+    """`pcabench.run` with the SVC or least squares, where the default search would grow forests."""
+    return pcabench.run(*data, **({} if options.get("auto") else {"preset": "named"}) | options)
+
+
+def draw_only(patch, *names):
+    """Saving draws just these figures, since each takes a while."""
+    from pcabench.render.figures import draw_figures
+
+    patch.setattr("pcabench.store.save.draw_figures", lambda *both: draw_figures(*both[:2], names))
 
 
 def cli(*arguments, stdin=None):
@@ -82,3 +95,18 @@ def spectra(rows=60, columns=40, seed=0):
     curves = heights @ peaks * random.uniform(0.9, 1.1, (rows, 1)) + random.uniform(1, 2, (rows, 1))
     target = 80 + heights @ [4, -3, 2] + random.normal(0, 0.1, rows)
     return curves + random.normal(0, 0.01, curves.shape), target
+
+
+def patients(rows=150, seed=0):
+    """Numbers in unlike units, categories and gaps. `dose` and `ward` decide `ill` and `days`."""
+    random = np.random.default_rng(seed)
+    dose, ward = random.normal(size=rows), random.choice(["east", "north", "west"], rows)
+    risk = 2 * dose + 1.5 * (ward == "east") - 0.5 + random.normal(0, 0.5, rows)
+    columns = {
+        "dose": (5 + dose).round(2),
+        "pulse": np.where(random.random(rows) < 0.1, np.nan, random.normal(70, 9, rows).round(1)),
+        "weight": random.normal(7000, 900, rows).round(),
+        "ward": ward,
+        "sex": random.choice(["f", "m"], rows),
+    }
+    return pd.DataFrame(columns).assign(ill=np.where(risk > 0, "yes", "no"), days=10 + risk)

@@ -28,7 +28,7 @@ from sklearn.model_selection import (
 from sklearn.naive_bayes import GaussianNB
 from sklearn.preprocessing import StandardScaler
 from sklearn.svm import SVC
-from support import IRIS, QUICK, ROOT, X, Y, cli, notes_of, one_line
+from support import IRIS, QUICK, ROOT, X, Y, cli, notes_of, one_line, run_quick
 from threadpoolctl import threadpool_info
 
 import pcabench
@@ -37,6 +37,7 @@ from pcabench.search.inference import paired_test
 from pcabench.search.metrics import METRICS
 from pcabench.search.resampling import Split
 
+pytestmark = pytest.mark.usefixtures("few_trees")
 SMALL = {"scaling": "column", "components": 2, "baselines": False, **QUICK}
 FIXED = {"scaling": "column", "components": 2, "sweep": 2, "baselines": False}
 ROWS = np.arange(150)
@@ -52,7 +53,7 @@ def test_the_api_takes_a_path_a_frame_or_arrays(iris_csv):
         (IRIS.iloc[:, :4], IRIS["species"]),
     ]
     results = [
-        pcabench.run(*each, scaling=["column"], sweep=range(1, 4), baselines=False, **QUICK)
+        run_quick(*each, scaling=["column"], sweep=range(1, 4), baselines=False, **QUICK)
         for each in inputs
     ]
     assert all(result.sweep.equals(results[0].sweep) for result in results)
@@ -98,7 +99,7 @@ def test_the_api_prints_nothing_and_changes_no_global_setting(tmp_path, capfd, m
         )
 
     before = state()
-    pcabench.run("iris", out=tmp_path, cache=tmp_path / "cache", jobs=2, **QUICK)
+    run_quick("iris", out=tmp_path, cache=tmp_path / "cache", jobs=2, **QUICK)
     assert state() == before
     assert capfd.readouterr() == ("", "")
 
@@ -144,11 +145,11 @@ def test_the_api_prints_nothing_and_changes_no_global_setting(tmp_path, capfd, m
 )
 def test_the_api_refuses_bad_input(arguments, options, message):
     with pytest.raises(pcabench.InputError, match=message):
-        pcabench.run(*arguments, **options)
+        run_quick(*arguments, **options)
 
 
 def test_the_new_tables_agree_with_the_choice():
-    result = pcabench.run(IRIS, target="pw", scaling="column", fail_over=0.01, **QUICK)
+    result = run_quick(IRIS, target="pw", scaling="column", fail_over=0.01, **QUICK)
     assert (result.choice.model, result.choice.accuracy, result.passed) == ("linear", None, False)
     assert result.best.score == result.candidates.dropna(subset="k")["score"].min()
     assert set(result.baselines["model"]) >= {"ridge", "pls"}
@@ -167,15 +168,15 @@ def test_the_new_tables_agree_with_the_choice():
     ],
 )
 def test_model_takes_names_estimators_and_dicts(model, names):
-    result = pcabench.run(X, Y, model=model, sweep=2, **SMALL)
+    result = run_quick(X, Y, model=model, sweep=2, **SMALL)
     assert list(result.candidates["model"].unique()) == names
 
 
 @pytest.mark.usefixtures("no_figures")
 def test_your_own_estimator_predicts_but_is_not_saved(iris_csv, tmp_path):
     folder, own = tmp_path / "out", SVC(kernel="sigmoid")
-    pcabench.run(iris_csv, out=folder, **SMALL)
-    result = pcabench.run(iris_csv, model=own, out=folder, **SMALL)
+    run_quick(iris_csv, out=folder, **SMALL)
+    result = run_quick(iris_csv, model=own, out=folder, **SMALL)
     expected = result.pipeline().fit(X, Y).predict(X).tolist()
     assert result.pipeline()[-1].kernel == "sigmoid"
     assert result.model.predict(IRIS)["prediction"].tolist() == expected
@@ -198,7 +199,7 @@ def test_a_result_without_a_model_says_so():
 
 
 def test_a_model_takes_only_the_options_for_reading():
-    model = pcabench.run(X, Y, **SMALL).model
+    model = run_quick(X, Y, missing="drop", **SMALL).model
     table = model.predict([[5, 3, 1.5, -1], [5, 3, 1.5, 0.2]], na=-1)
     assert table["prediction"].isna().tolist() == [True, False]
     assert "Could not score 1 of 2 rows" in " ".join(table.attrs["notes"])
@@ -208,15 +209,15 @@ def test_a_model_takes_only_the_options_for_reading():
 
 def test_test_rows_and_new_rows_may_be_dicts():
     train, test = IRIS[::2], IRIS[1::2]
-    from_frames = pcabench.run(train, test=test, **FIXED)
-    result = pcabench.run(train.to_dict("records"), test=test.to_dict("records"), **FIXED)
+    from_frames = run_quick(train, test=test, **FIXED)
+    result = run_quick(train.to_dict("records"), test=test.to_dict("records"), **FIXED)
     assert result.choice == from_frames.choice
     shuffled = test.iloc[:, ::-1].to_dict("records")
     assert result.model.predict(shuffled).equals(from_frames.model.predict(test))
 
 
 def test_standard_is_the_scaling_column():
-    result = pcabench.run(X, classify=False, scaling="standard,column,log+standard")
+    result = run_quick(X, classify=False, scaling="standard,column,log+standard")
     assert list(result.to_dict()["scalings"]) == ["column", "log+column"]
 
 
@@ -235,7 +236,7 @@ def test_standard_is_the_scaling_column():
 def test_own_splits_score_as_in_cross_val_score(cv, groups):
     order = np.random.default_rng(0).permutation(150)
     rows, labels = X[order], Y[order]
-    result = pcabench.run(rows, labels, cv=cv, group=groups, **FIXED)
+    result = run_quick(rows, labels, cv=cv, group=groups, **FIXED)
     expected = cross_val_score(result.pipeline(), rows, labels, cv=cv, groups=groups)
     assert result.choice.score == pytest.approx(expected.mean(), abs=1e-12)
     assert result.choice.interval[0] < result.choice.score < result.choice.interval[1]
@@ -243,8 +244,8 @@ def test_own_splits_score_as_in_cross_val_score(cv, groups):
 
 def test_the_usual_splits_given_as_cv_change_no_number():
     options = {"scaling": "column,none", "sweep": "1-2", "baselines": False}
-    usual = pcabench.run(X, Y, folds=3, repeats=2, seed=4, **options)
-    own = pcabench.run(X, Y, cv=RepeatedStratifiedKFold(n_splits=3, n_repeats=2), seed=4, **options)
+    usual = run_quick(X, Y, folds=3, repeats=2, seed=4, **options)
+    own = run_quick(X, Y, cv=RepeatedStratifiedKFold(n_splits=3, n_repeats=2), seed=4, **options)
     assert own.choice == usual.choice
     assert own.comparisons.equals(usual.comparisons)
 
@@ -270,7 +271,8 @@ def test_positions_count_the_rows_that_are_left_out():
     gappy = IRIS.assign(sl=IRIS["sl"].mask(ROWS == 0))
     pairs = iter([(ROWS[ROWS % 5 > 0], ROWS[::5])])
     for cv in (pairs, PredefinedSplit(np.where(ROWS % 5, -1, 0))):
-        assert pcabench.run(gappy, cv=cv, **FIXED).predictions["row"].tolist() == [*ROWS[5::5] + 1]
+        result = run_quick(gappy, cv=cv, missing="drop", **FIXED)
+        assert result.predictions["row"].tolist() == [*ROWS[5::5] + 1]
 
 
 def test_own_splits_are_not_blamed_for_a_leak_that_they_stop():
@@ -281,14 +283,14 @@ def test_own_splits_are_not_blamed_for_a_leak_that_they_stop():
         ("drift", drifting, TimeSeriesSplit(3)),
         ("repeated-id", named, PredefinedSplit(ROWS // 5 % 3)),
     ]:
-        assert code in notes_of(pcabench.run(**table, cv=KFold(3, shuffle=True), **FIXED))
-        assert code not in notes_of(pcabench.run(**table, cv=cv, **FIXED))
+        assert code in notes_of(run_quick(**table, cv=KFold(3, shuffle=True), **FIXED))
+        assert code not in notes_of(run_quick(**table, cv=cv, **FIXED))
 
 
 @pytest.mark.usefixtures("no_figures")
 def test_saved_files_say_that_the_splits_were_your_own(iris_csv, tmp_path):
     folder, cv = tmp_path / "out", ShuffleSplit(3, test_size=0.2, random_state=0)
-    result = pcabench.run(iris_csv, cv=cv, out=folder, **FIXED)
+    result = run_quick(iris_csv, cv=cv, out=folder, **FIXED)
     loaded, rows = pcabench.load(folder), len({row for _, test in cv.split(X) for row in test})
     assert loaded.choice == result.choice
     assert f"on 3 splits of your own, holding out {rows} of the rows" in one_line(str(loaded))
@@ -299,5 +301,5 @@ def test_saved_files_say_that_the_splits_were_your_own(iris_csv, tmp_path):
     rerun = cli("run", experiment)
     assert (rerun.exit_code, "your own splits" in rerun.stderr) == (2, True)
     assert "cv=..." in experiment.read_text()
-    assert pcabench.run(experiment, cv=cv).choice == result.choice
-    assert pcabench.run(experiment, folds=3).to_dict()["evaluation"]["splits"] == 9
+    assert run_quick(experiment, cv=cv).choice == result.choice
+    assert run_quick(experiment, folds=3).to_dict()["evaluation"]["splits"] == 9

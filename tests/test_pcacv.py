@@ -7,13 +7,16 @@ import sys
 import numpy as np
 import pandas as pd
 import pytest
+from sklearn.compose import make_column_transformer
 from sklearn.cross_decomposition import PLSRegression
 from sklearn.decomposition import PCA
+from sklearn.impute import SimpleImputer
 from sklearn.linear_model import LogisticRegression
 from sklearn.model_selection import GridSearchCV, GroupKFold, cross_val_score
 from sklearn.pipeline import make_pipeline
+from sklearn.preprocessing import FunctionTransformer, OneHotEncoder, StandardScaler
 from sklearn.utils.estimator_checks import check_estimator
-from support import IRIS, X, Y, notes_of
+from support import IRIS, X, Y, notes_of, patients
 
 import pcabench
 from pcabench import PCACV
@@ -22,7 +25,9 @@ from pcabench.settings.data import Reading
 from pcabench.settings.experiment import names_in
 from pcabench.settings.study import Execution, Output
 
+pytestmark = pytest.mark.usefixtures("few_trees")
 QUICK = {"scaling": "none", "sweep": 2, "folds": 2, "repeats": 1, "baselines": False, "jobs": 1}
+QUICK |= {"model": "knn"}
 # These say what a table's rows and columns are for, which X, y and groups have settled.
 ROLES = {"target", "classify", "group", "id", "color", "ignore", "features", "categories"}
 ROLES |= {"keep_labels", "image", "labels", "test", "exclude", "where"}
@@ -59,7 +64,7 @@ def test_only_pcacv_imports_scikit_learn():
 
 @pytest.mark.parametrize("y", [Y, np.sin(np.arange(150)) + X[:, 2]])
 def test_it_chooses_as_run_does(y):
-    options = {"sweep": "1-3", "cv": GroupKFold(3), "baselines": False}
+    options = {"sweep": "1-3", "cv": GroupKFold(2), "baselines": False}
     groups = np.arange(150) % 11
     fitted = PCACV(random_state=3, **options).fit(X, y, groups)
     result = pcabench.run(X, y, group=groups, seed=3, **options)
@@ -109,10 +114,10 @@ def test_it_guesses_nothing():
         assert ("task-guessed" in notes_of(result)) == (task is None)
 
 
-def test_gaps_are_filled_only_if_asked():
+def test_gaps_are_filled_unless_they_are_an_error():
     gappy = np.where(np.arange(600).reshape(150, 4) == 5, np.nan, X)
     filled = np.where(np.isnan(gappy), np.nanmedian(gappy, axis=0), gappy)
-    scores = PCACV(missing="impute", **QUICK).fit_transform(gappy)
+    scores = PCACV(**QUICK).fit_transform(gappy)
     np.testing.assert_allclose(scores, PCACV(**QUICK).fit_transform(filled))
 
 
@@ -120,6 +125,7 @@ def test_gaps_are_filled_only_if_asked():
     ("options", "arguments", "message"),
     [
         ({"missing": "drop"}, (X,), "drops no rows"),
+        ({"missing": "error"}, (np.where(X == 5, np.nan, X),), "NaN"),
         ({"components": 0.9}, (X,), 'criterion="variance"'),
         ({"criterion": "best"}, (X,), "needs y"),
         ({}, (X * 1e200,), "too extreme"),
@@ -170,9 +176,40 @@ def test_its_scores_and_attributes_follow_a_rotation(rotate):
 
 def test_a_pickle_carries_neither_the_rows_nor_the_study():
     rows = np.random.default_rng(0).normal(size=(2000, 4))
-    fitted = PCACV(model="lda", **QUICK).fit(rows, rows[:, 0] > 0)
+    fitted = PCACV(**QUICK | {"model": "lda"}).fit(rows, rows[:, 0] > 0)
     pickled = pickle.dumps(fitted)
     assert len(pickled) < 5000
     assert not any(value.tobytes() in pickled for value in rows[:50].ravel())
     np.testing.assert_array_equal(pickle.loads(pickled).transform(rows), fitted.transform(rows))
     assert (hasattr(fitted, "result_"), hasattr(pickle.loads(pickled), "result_")) == (True, False)
+
+
+def test_it_takes_a_frame_with_text_and_gaps():
+    table, new = patients().iloc[:, :5], patients(seed=1).iloc[:, :5]
+    fitted = PCACV(components=3, scaling="column").fit(table.set_axis(range(300, 0, -2)))
+    sample = FunctionTransformer(lambda cells: cells * np.sqrt(149 / 150))
+    numbers = make_pipeline(SimpleImputer(strategy="median"), StandardScaler(), sample)
+    encoder = make_column_transformer((numbers, [0, 1, 2]), (OneHotEncoder(), [3, 4]))
+    plain = make_pipeline(encoder, PCA(3)).fit(table)
+    new.loc[:5, "dose"] = np.nan
+    for each in (fitted, pickle.loads(pickle.dumps(fitted))):
+        np.testing.assert_allclose(each.transform(new), plain.transform(new), atol=1e-9)
+    blank, unseen = (fitted.transform(new[:1].assign(ward=each)) for each in (None, "south"))
+    np.testing.assert_array_equal(blank, unseen)
+    with pytest.raises(ValueError, match="ward"):
+        fitted.transform(new.drop(columns="ward"))
+
+
+@pytest.mark.parametrize("kind", [object, "category", "string"])
+def test_a_frame_with_text_works_in_a_pipeline(kind):
+    table, y = patients().iloc[:, :5].assign(smokes=np.arange(150) % 3 == 0), patients()["ill"]
+    table = table.assign(sex=table["sex"].where(table.index % 9 > 0).astype(kind))
+    ours = PCACV(**QUICK | {"scaling": "column", "sweep": 5, "model": "lda"})
+    assert cross_val_score(make_pipeline(ours, LogisticRegression()), table, y, cv=2).mean() > 0.75
+
+
+def test_where_no_pca_is_best_it_gives_every_component():
+    table, y = patients().iloc[:, :5], patients()["days"]
+    fitted = PCACV(folds=2, repeats=1).fit(table, y)
+    assert fitted.result_.choice == pcabench.run(table, y, folds=2, repeats=1).choice
+    assert (fitted.result_.choice.uses_pca, fitted.transform(table).shape) == (False, (150, 6))

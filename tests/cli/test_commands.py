@@ -9,7 +9,7 @@ import warnings
 
 import pandas as pd
 import pytest
-from support import IRIS, PCABENCH, QUICK, cli, cli_json, one_line, process
+from support import IRIS, PCABENCH, QUICK, cli, cli_json, one_line, process, run_quick
 
 import pcabench
 from pcabench.cli import actions
@@ -89,7 +89,9 @@ def test_fail_under_sets_the_exit_code_and_still_prints(bar, code):
 
 @pytest.mark.parametrize(("bar", "code"), [("0.5", 0), ("0.01", 1)])
 def test_fail_over_gates_a_regression(iris_csv, bar, code):
-    result = cli("run", iris_csv, "--target", "pw", "--repeats", 1, "--fail-over", bar)
+    result = cli(
+        "run", iris_csv, "--target", "pw", "--model", "linear", "--repeats", 1, "--fail-over", bar
+    )
     assert result.exit_code == code
     assert ("is above --fail-over 0.01" in result.stderr) == bool(code)
 
@@ -104,7 +106,7 @@ def test_fail_over_gates_a_regression(iris_csv, bar, code):
     ],
 )
 def test_report_takes_only_the_gates_of_the_results_task(options, refused, gate, tmp_path):
-    pcabench.run(IRIS, scaling="column", out=tmp_path, baselines=False, **QUICK, **options)
+    run_quick(IRIS, scaling="column", out=tmp_path, baselines=False, **QUICK, **options)
     for flag in refused:
         result = cli("report", tmp_path, flag)
         assert (result.exit_code, result.stdout) == (2, "")
@@ -179,7 +181,7 @@ def test_csv_and_markdown():
 def test_tables_fit_80_columns_and_say_when_they_are_cut(digits, digits_folder):
     text = cli("report", digits_folder, "--loadings", "--confusion").stdout
     assert max(map(len, text.splitlines())) <= 80
-    assert "Showing 11 of 62 components" in one_line(text)
+    assert "Showing 11 of 62." in one_line(text)
     assert "98.00%*" in text
     assert "r8c8" in text
 
@@ -188,7 +190,8 @@ def test_standard_input_into_a_pipe_with_an_ascii_locale():
     names = {"sl": "[red]x[/]", "sw": "\x1b[2Jw", "pl": "花"}
     table = IRIS.rename(columns=names).to_csv(index=False).encode()
     arguments = (
-        "run - --scaling none,column,row,l2,snv --repeats 1 --loadings --confusion --show-sample 2"
+        "run - --model svc --scaling none,column,row,l2,snv --repeats 1 --loadings --confusion "
+        "--show-sample 2"
     )
     result = process(
         *arguments.split(), input=table, env=os.environ | {"LC_ALL": "C", "COLUMNS": "80"}
@@ -201,7 +204,7 @@ def test_standard_input_into_a_pipe_with_an_ascii_locale():
 
 
 def test_output_is_the_same_for_any_number_of_jobs(iris_csv):
-    arguments = ["run", iris_csv, "--repeats", 1, "--format", "json", "--jobs"]
+    arguments = ["run", iris_csv, "--folds", 2, "--repeats", 1, "--format", "json", "--jobs"]
     assert process(*arguments, 1).stdout.decode() == cli(*arguments, 3).stdout != ""
 
 

@@ -5,7 +5,7 @@ import json
 import numpy as np
 import pytest
 from scipy import stats
-from support import IRIS, ROOT, cli
+from support import IRIS, ROOT, cli, run_quick
 
 import pcabench
 
@@ -18,7 +18,7 @@ def stored(saved):
 
     def run(table=IRIS, **options):
         settings = {"scaling": "column", "target": "species", "baselines": False} | options
-        return saved(json.dumps(pcabench.run(table, **settings).to_dict()), f"{next(names)}.json")
+        return saved(json.dumps(run_quick(table, **settings).to_dict()), f"{next(names)}.json")
 
     return run
 

@@ -6,7 +6,7 @@ import numpy as np
 import pandas as pd
 import pytest
 from sklearn.metrics import balanced_accuracy_score, root_mean_squared_error
-from support import IRIS, QUICK, cli
+from support import IRIS, QUICK, cli, run_quick
 
 import pcabench
 
@@ -20,7 +20,7 @@ def trained(saved, tmp_path):
     def train(table=NAMED, **options):
         path = saved(table.to_csv(index=False), "train.csv")
         settings = {"scaling": "column", "components": 3, "baselines": False, **QUICK} | options
-        pcabench.run(path, out=tmp_path / "out", **settings)
+        run_quick(path, out=tmp_path / "out", **settings)
         return tmp_path / "out"
 
     return train
@@ -56,11 +56,19 @@ def test_columns_match_by_name_down_to_a_single_row(trained):
 
 def test_rows_that_cannot_be_scored_are_empty_and_counted(trained):
     text = "sl;sw;pl;pw\n5,1;3,5;1,4;0,2\n5;;1;1\n5;oops;1;1\n5;-999;1;1\n5;-1;1;1\n7;3;6;2\n"
-    _, result = answered("predict", trained(na=-999), text, "--na=-1", "--quiet")
+    _, result = answered("predict", trained(na=-999, missing="drop"), text, "--na=-1", "--quiet")
     lines = result.stdout.splitlines()
     assert lines[2:6] == ["2,,,,", "3,,,,", "4,,,,", "5,,,,"]
     assert [lines[1][:13], lines[6][:16]] == ["1,Iris-setosa", "6,Iris-virginica"]
     assert "Could not score 4 of 6 rows" in result.stderr
+    assert "'oops'" in result.stderr
+
+
+def test_by_default_a_cell_that_is_missing_or_unreadable_gets_the_median(trained):
+    text = f"sl,sw,pl,pw\n5,,1,1\n5,oops,1,1\n5,{IRIS['sw'].median()},1,1\n"
+    table, result = answered("predict", trained(), text)
+    assert len(table.drop(columns="row").dropna().round(9).drop_duplicates()) == 1
+    assert table["prediction"].notna().all()
     assert "'oops'" in result.stderr
 
 

@@ -9,11 +9,17 @@ from sklearn.decomposition import PCA
 from pcabench.models import MODELS
 from pcabench.models.base import Resources, Trial
 from pcabench.models.svm.solvers import resolve_solver
-from pcabench.settings.study import Models
+from pcabench.settings.experiment import Experiment
 
 RESOURCES = Resources(resolve_solver("auto"), 2**20)
-SETTINGS = Models(C=(0.1, 10.0), gamma=("scale",), neighbors=(1, 6))
+SETTINGS = Experiment(C=(0.1, 10.0), gamma=("scale",), neighbors=(1, 6))
 each_model = pytest.mark.parametrize("model", MODELS, ids=lambda each: f"{each.name}-{each.task}")
+
+
+def grid_of(model):
+    """A few trees show as much as a hundred."""
+    few = {"n_estimators": 5} if model.name == "forest" else {}
+    return [params | few for params in model.grid(SETTINGS)]
 
 
 def table(model, seed, rows, columns, classes=3):
@@ -43,7 +49,7 @@ def test_the_path_over_k_equals_scikit_learn(model, seed, classes, whiten):
     train, test, grid, ks = (
         pca.transform(train),
         pca.transform(test),
-        model.grid(SETTINGS),
+        grid_of(model),
         [1, 3, 8],
     )
     for k, fits in zip(
@@ -61,7 +67,7 @@ def test_the_path_over_k_equals_scikit_learn(model, seed, classes, whiten):
 def test_a_fit_is_plain_arrays_and_equals_scikit_learn_without_pca(model, rows, columns):
     train, targets, test = table(model, 0, rows, columns)
     train[:, -1] = 1.0
-    for params in model.grid(SETTINGS):
+    for params in grid_of(model):
         # Without PCA, a model with components of its own has all of them.
         own = {"n_components": min(rows, columns) - 1} if model.finds_components else {}
         expected = model.estimator(params | own).fit(train, targets).predict(test)
@@ -76,9 +82,7 @@ def test_a_fit_is_plain_arrays_and_equals_scikit_learn_without_pca(model, rows, 
 def test_a_model_that_claims_to_ignore_whitening_does(model):
     train, targets, test = table(model, 0, 70, 3)
     plain, stretched = (
-        model.predict_grid(
-            Trial(train * each, targets, test * each), model.grid(SETTINGS), RESOURCES
-        )[-1]
+        model.predict_grid(Trial(train * each, targets, test * each), grid_of(model), RESOURCES)[-1]
         for each in (1, [0.01, 0.1, 30])
     )
     assert np.allclose(plain.predictions, stretched.predictions) != model.minds_whitening

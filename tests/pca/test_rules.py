@@ -7,7 +7,7 @@ from hypothesis import strategies as st
 from sklearn.datasets import load_breast_cancer, load_wine
 from sklearn.decomposition import PCA
 from sklearn.preprocessing import scale
-from support import DIGITS, QUICK, X, Y, cli, notes_of, one_line, reference
+from support import DIGITS, QUICK, X, Y, cli, notes_of, one_line, reference, run_quick
 
 import pcabench
 from pcabench.pca.decomposition import decompose
@@ -22,7 +22,7 @@ TABLES = {
 
 
 def unlabelled(table, **options):
-    return pcabench.run(table, classify=False, **{"scaling": "column", **options})
+    return run_quick(table, classify=False, **{"scaling": "column", **options})
 
 
 @pytest.mark.parametrize("name", TABLES)
@@ -67,7 +67,7 @@ def test_all_of_the_variance_is_a_valid_threshold():
     ],
 )
 def test_an_undefined_rule_gives_its_reason_and_no_number(table, reason):
-    result = unlabelled(table)
+    result = unlabelled(table, details=True)
     stored = result.to_dict()
     criteria = stored["scalings"]["column"]["criteria"]
     assert criteria["map"] is criteria["mle"] is stored["adequacy"]["kmo"] is None
@@ -89,7 +89,7 @@ def test_a_costly_rule_runs_only_when_asked_for():
 
 def test_noise_has_no_structure_and_beats_nothing():
     noise = np.random.default_rng(1).normal(size=(150, 6))
-    result = pcabench.run(noise, Y, scaling="column", criterion="parallel", **QUICK)
+    result = run_quick(noise, Y, scaling="column", criterion="parallel", **QUICK)
     assert result.to_dict()["scalings"]["column"]["criteria"]["parallel"] == 0
     assert result.choice.k == 1
     assert {"no-structure", "weak-correlation", "no-better-than-guessing"} <= notes_of(
@@ -122,15 +122,15 @@ def test_a_student_sees_what_kaiser_costs_on_iris():
 
 
 def test_rules_outside_the_sweep_are_scored_but_are_no_candidates():
-    full = pcabench.run(X, Y, scaling="column", **QUICK)
-    narrow = pcabench.run(X, Y, scaling="column", sweep=2, **QUICK)
+    full = run_quick(X, Y, scaling="column", **QUICK)
+    narrow = run_quick(X, Y, scaling="column", sweep=2, **QUICK)
     assert narrow.sweep["k"].tolist() == [2]
     assert narrow.rules.iloc[3:].equals(full.rules.iloc[3:])
 
 
 def test_a_rule_beyond_the_rank_of_a_fold_gets_no_accuracy():
     noise = np.random.default_rng(0).normal(size=(30, 100))
-    rules = pcabench.run(noise, Y[:60:2], scaling="column", **QUICK).rules.set_index("criterion")
+    rules = run_quick(noise, Y[:60:2], scaling="column", **QUICK).rules.set_index("criterion")
     assert rules.loc["variance", "k"] > 19
     assert np.isnan(rules.loc["variance", "accuracy"])
 

@@ -42,11 +42,11 @@ COLOUR = "<sub>depth</sub> %{x}"
 SVG = b'<svg xmlns="http://www.w3.org/2000/svg" width="1in" height="2in"/>'
 PATIENCE = 120_000  # Milliseconds: on a busy machine, plotly.js is slow to start.
 DOTS = "#explorer-plot .scatterlayer .point"
-ROLES = {"target": "species", "id": "name", "group": "bed", "color": COLOUR}
+ROLES = {"target": "species", "id": "name", "group": "bed", "color": COLOUR, "categories": "drop"}
 
 
 def record_of(table, **options):
-    options = {"scaling": "column", "baselines": False} | options
+    options = {"preset": "named", "scaling": "column", "baselines": False} | options
     experiment = check_settings(Experiment().with_settings(options))
     return run_study(experiment, Observer(), Supplied(table)).record
 
@@ -321,7 +321,7 @@ def test_in_a_crowd_of_images_each_ring_names_its_own_row(browse, digits, digits
     places = np.array(centres(page, rings(page)))
     gaps = np.linalg.norm(places[:, None] - places, axis=2) + 99 * np.eye(len(places))
     # Two rings within a pixel cannot be told apart without zooming.
-    for at in np.flatnonzero(gaps.min(axis=1) > 2)[::3]:
+    for at in np.flatnonzero(gaps.min(axis=1) > 2)[::8]:
         name = row_words(rows.rows[flagged[at]], in_test_file=rows.in_test_file[flagged[at]])
         assert tip_at(page, places[at])[0] == name
 

@@ -24,6 +24,7 @@ from pcabench.settings.experiment import Experiment
 from pcabench.store.result_json import read_record, to_json
 from pcabench.study.run import run_study
 
+pytestmark = pytest.mark.usefixtures("few_trees")
 RECIPES = [
     f"smooth:{window}+snv+{step}:15+pareto+robust"
     for window in (11, 13, 15, 17)
@@ -33,7 +34,8 @@ NASTY = ["<script>alert(1)</script>", "$x^$", "_hidden"]
 
 
 def record_of(table, **options):
-    experiment = check_settings(Experiment().with_settings(QUICK | options))
+    preset = {} if options.get("auto") else {"preset": "named"}
+    experiment = check_settings(Experiment().with_settings(QUICK | preset | options))
     return run_study(experiment, Observer(), Supplied(table)).record
 
 
@@ -169,10 +171,10 @@ def test_a_stored_result_draws_the_same_bytes(spectra, spectra_figures, saved):
 
 def test_each_model_shows_its_best_score_with_and_without_pca(flowers):
     cv, shown = flowers.selection.cv, texts(draw(flowers, "models")["models"])
-    assert {"SVC", "LDA", "kNN", "logistic regression"} <= set(shown)
+    assert {"SVC", "LDA", "kNN", "logistic regression", "forest"} <= set(shown)
     # PLS-DA is among them, and its components are not PCA's.
     assert {"With k components", "With all features"} <= set(shown)
-    assert sum("%   " in text for text in shown) == 10
+    assert sum("%   " in text for text in shown) == 11
     top = max(each.score for each in cv if each.k is None)
     assert any(text.startswith(f"{top:.1%}   column") for text in shown)
 

@@ -22,6 +22,7 @@ from pcabench.steps import STEPS
 from pcabench.store.result_json import read_record, to_json
 from pcabench.study.run import run_study
 
+pytestmark = pytest.mark.usefixtures("few_trees")
 FLOWERS = IRIS.iloc[::3].reset_index(drop=True)
 PLOTS = FLOWERS.assign(plot=[f"p{at % 5}" for at in range(50)])
 GAPS = PLOTS.assign(sl=PLOTS["sl"].mask(PLOTS.index < 2))
@@ -41,6 +42,11 @@ CASES = {
         "|within 1 percentage point|paired t-tests over observations|none was removed|seed 0",
         "repeated 1|Missing|excluding|rotated|sample of|group|test set|reference models|indicator",
     ),
+    "default search": (
+        {"preset": None, "folds": 2},
+        "logistic regression|support vector|random forest|the simplest",
+        "whitened to",
+    ),
     "recipes": (
         {"scaling": ["none", "log+top:3"], "repeats": 2, "seed": 7, "baselines": True},
         "no scaling; a natural logarithm followed by selection of the 3|repeated 2 times|seed 7"
@@ -48,7 +54,7 @@ CASES = {
         "consisted of",
     ),
     "rows lost": (
-        {"data": GAPS, "where": ["plot!=p4"], "exclude": ["8"]},
+        {"data": GAPS, "where": ["plot!=p4"], "exclude": ["8"], "missing": "drop"},
         "37 observations of|excluding 11 observations|'plot' equal to 'p4'|1 picked"
         "|removal of 2 observations",
         "median",
@@ -74,7 +80,7 @@ CASES = {
         "gamma|whitened to",
     ),
     "auto": (
-        {"auto": True, "model": ["knn", "pls"], "sweep": "2"},
+        {"auto": True, "preset": None, "model": ["knn", "pls"], "sweep": "2"},
         "with and without whitening|5 neighbours|least squares discriminant analysis|(PCA;",
         "support vector|solver",
     ),
@@ -151,7 +157,7 @@ CASES = {
 
 
 def record_of(options):
-    given = SMALL | {"data": FLOWERS} | options
+    given = SMALL | {"data": FLOWERS, "preset": "named"} | options
     inputs = {key: given.pop(key) for key in ("data", "test", "cv", "estimators") if key in given}
     if "validate" in given:
         inputs["validate"] = given.pop("validate")
@@ -198,7 +204,8 @@ def test_everything_has_a_wording_and_every_citation_a_reference():
     assert set(table["models"]) == {model.name for model in MODELS}
     assert set(table["criteria"]) == {*SCORE_CRITERIA, *RULES, *HELD_OUT_CRITERIA, "components"}
     assert set(table["quirks"]) == set(DESCRIPTIONS)
-    wordings = " ".join(" ".join(table[part].values()) for part in table if part != "references")
+    parts = (part for name, part in table.items() if name != "references")
+    wordings = " ".join(x if isinstance(x, str) else " ".join(x.values()) for x in parts)
     wordings += " " + one_line((ROOT / "pcabench/render/methods.txt.jinja").read_text())
     assert set(re.findall(r"(?:\(|; )([A-Z][\w .]+ \d{4})\)", wordings)) == set(table["references"])
 

@@ -5,9 +5,8 @@ import re
 import numpy as np
 import pytest
 from rich.console import Console
-from support import IRIS, QUICK, cli, one_line, spectra
+from support import IRIS, QUICK, cli, one_line, run_quick, spectra
 
-import pcabench
 from pcabench.render.terminal import print_result
 from pcabench.render.words import number_format
 from pcabench.settings.study import Output
@@ -18,7 +17,7 @@ RECIPES = "none,column,snv,msc,snv+deriv1:15,log+smooth:5+pareto,deriv2,row:1e6+
 
 @pytest.fixture(scope="module")
 def record(tmp_path_factory):
-    result = pcabench.run(*spectra(), scaling=RECIPES, model="linear,knn", neighbors="1,3", **QUICK)
+    result = run_quick(*spectra(), scaling=RECIPES, model="linear,knn", neighbors="1,3", **QUICK)
     path = tmp_path_factory.mktemp("result") / "result.json"
     path.write_text(json.dumps(result.to_dict()))
     return read_record(path)
@@ -46,16 +45,16 @@ def test_eight_recipes_fit_any_width_with_every_number_whole(record, roomy, widt
     assert set(re.findall(r"\d+\.\d+", roomy)) <= set(re.findall(r"\d+\.\d+", text))
 
 
-def test_a_typical_table_fits_50_lines_and_details_adds_the_rest(saved):
+def test_a_typical_table_fits_40_lines_and_details_adds_the_rest(saved):
     table = IRIS.assign(pl=IRIS["pl"] * 1000, site=["a", "b"] * 75, year=[2007, 2008, 2009] * 50)
     table.loc[[3, 9], "sw"] = np.nan
     path = saved(table.drop_duplicates(["sl", "sw", "pl", "pw"]).to_csv(index=False))
-    short, full = (cli("run", path, *flags).stdout for flags in ([], ["--details"]))
-    assert len(short.splitlines()) <= 50
+    run = "run", path, "--model", "svc", "--repeats", 1
+    short, full = (cli(*run, *flags).stdout for flags in ([], ["--details"]))
+    assert len(short.splitlines()) <= 40
     assert all(each in short for each in ("Read table.csv", "Warning", "Eigenvalues", "MSE"))
-    assert "elbow, gavish-donoho" in short
-    markdown = cli("run", path, "--format", "markdown").stdout
-    for words in ("k stops at", "The second opinion", "KMO"):
+    markdown = cli(*run, "--format", "markdown").stdout
+    for words in ("k stops at", "The second opinion", "KMO", "gavish-donoho"):
         assert words in one_line(full)
         assert words in markdown
         assert words not in one_line(short)
@@ -82,7 +81,7 @@ def test_loadings_give_each_components_top_features_with_share_and_sign():
 def test_loadings_stay_short_on_a_wide_table():
     table = np.random.default_rng(0).normal(size=(12, 5000))
     table[:, 77] *= 100
-    text = str(pcabench.run(table, classify=False, scaling="none", components=2, loadings=True))
+    text = str(run_quick(table, classify=False, scaling="none", components=2, loadings=True))
     assert re.search(r"PC1 .* column 78 \(\+\) 9\d", text)
     assert len(text[text.index("What each component is made of") :].splitlines()) < 55
 

@@ -10,6 +10,7 @@ import pandas as pd
 import pytest
 from reading import from_memory, new_rows, notes_of, read
 from sklearn.preprocessing import OneHotEncoder
+from support import run_quick
 
 import pcabench
 from pcabench.messages import InputError
@@ -55,7 +56,7 @@ def test_names_dates_and_free_text_stay_out():
     )
     left_out = from_memory(table, categories="encode").left_out_columns
     assert left_out == ["patient", "tag", "seen", "paid", "remark"]
-    note = notes_of(from_memory(table, ignore="refill"))["left-out-columns"]
+    note = notes_of(from_memory(table, ignore="refill", classify=False))["left-out-columns"]
     assert "--categories encode uses 'colour' and 'tame'." in note
 
 
@@ -67,20 +68,21 @@ def test_names_dates_and_free_text_stay_out():
         "C#a,D#b,cD#class",
     ],
 )
-def test_declared_numbers_are_encoded_only_on_request(header, saved):
+def test_declared_numbers_are_encoded_unless_drop_is_typed(header, saved):
     path = saved(header + "".join(f"\n{at / 7},{at**2 % 3 + 1},{'xy'[at % 2]}" for at in range(20)))
-    assert read(path).feature_names == ["a", "b"]
-    assert read(path, categories="encode").feature_names == ["a", "b=1", "b=2"]
+    assert read(path, categories="drop").feature_names == ["a", "b"]
+    assert read(path).feature_names == ["a", "b=1", "b=2"]
 
 
-def test_rare_levels_are_pooled_and_new_ones_are_zeros():
+def test_rare_levels_are_pooled_and_new_ones_get_the_training_shares():
     towns = [f"big{at % 3}" for at in range(140)] + [f"small{at}" for at in range(60)]
     table = mixed(200).assign(town=towns)[["mass", "town", "class"]]
     new = table[:3].assign(town=["big1", "small7", "Atlantis"])
     dataset = from_memory(table, test=new, categories="encode")
     assert dataset.feature_names[1:] == ["town=big0", "town=big1", "town=big2", "town=(rare)"]
+    shares = [47 / 200, 47 / 200, 46 / 200, 60 / 200]
     for holder in (dataset, new_rows(dataset, new)):
-        assert holder.features[-3:, 1:].tolist() == [[0, 1, 0, 0], [0, 0, 0, 1], [0, 0, 0, 0]]
+        assert holder.features[-3:, 1:].tolist() == [[0, 1, 0, 0], [0, 0, 0, 1], shares]
         assert "'town=Atlantis', in 1 row" in notes_of(holder)["unseen-levels"]
 
 
@@ -103,7 +105,7 @@ def test_a_level_of_rows_that_were_left_out_gets_no_column():
 def test_every_export_takes_the_raw_table(missing, tmp_path):
     table, new = mixed(), mixed(30, seed=1).drop(columns="class").assign(tame="TRUE")
     table.loc[:4, "mass"], new.loc[0, "colour"] = np.nan, "blue"
-    result = pcabench.run(table, categories="encode", missing=missing, out=tmp_path, **QUICK)
+    result = run_quick(table, categories="encode", missing=missing, out=tmp_path, **QUICK)
     script = runpy.run_path(tmp_path / "pipeline.py")
     assert script["score"](table) == pytest.approx(result.choice.score)
     as_read = pd.read_csv(io.StringIO(table.to_csv()), keep_default_na=False, na_values="")
@@ -114,24 +116,31 @@ def test_every_export_takes_the_raw_table(missing, tmp_path):
     for pipeline in (script["pipeline"], stored):
         pipeline.fit(usable.drop(columns="class"), usable["class"])
         assert pipeline.predict(new).tolist() == expected["prediction"].tolist()
-    assert pcabench.run(tmp_path / "experiment.toml").choice == result.choice
-    assert json.loads(np.load(tmp_path / "model.npz")["description"].tobytes())["format"] == 2
+    # The copy of the table is encoded already, and its levels must still be only centred.
+    rerun = pcabench.run(tmp_path / "experiment.toml", out=tmp_path / "again")
+    assert rerun.choice == result.choice
+    copy = np.load(tmp_path / "input.npz")
+    fitted = rerun.pipeline().fit(copy["X"], copy["y"])
+    predicted = pcabench.load_model(tmp_path / "again").predict(copy["X"])["prediction"]
+    assert fitted.predict(copy["X"]).tolist() == predicted.tolist()
+    np.testing.assert_allclose(fitted["scale"].scale_, script["pipeline"]["scale"].scale_)
+    assert json.loads(np.load(tmp_path / "model.npz")["description"].tobytes())["format"] == 3
 
 
 def test_a_flag_that_features_names_is_one_column(tmp_path):
-    pcabench.run(mixed(), features="mass,size,tame", out=tmp_path, **QUICK)
+    run_quick(mixed(), features="mass,size,tame", categories="drop", out=tmp_path, **QUICK)
     description = json.loads(np.load(tmp_path / "model.npz")["description"].tobytes())
     assert description["schema"]["feature_names"] == ["mass", "size", "tame=True"]
 
 
 def test_a_table_of_categories_is_encoded_unless_drop_was_typed():
     table = mixed()[["colour", "tame", "class"]]
-    result = pcabench.run(table, **QUICK)
+    result = run_quick(table, **QUICK)
     assert "encoded-categories" in notes_of(result)
     decided = result.to_dict()["experiment"]
-    assert (decided["categories"], decided["missing"]) == ("encode", "drop")
+    assert (decided["categories"], decided["missing"]) == ("encode", "impute")
     with pytest.raises(InputError, match="no numeric column"):
-        pcabench.run(table, categories="drop", **QUICK)
+        run_quick(table, categories="drop", **QUICK)
 
 
 @pytest.mark.parametrize("complete", [[], [0, 2, 4], [0, 1, 2, 3]])
@@ -140,12 +149,12 @@ def test_too_few_complete_rows_are_imputed_unless_drop_was_typed(complete):
     table.loc[table.index.difference(complete)[::2], "mass"] = np.nan
     table.loc[table.index.difference(complete)[1::2], "size"] = np.nan
     options = QUICK | {"sweep": "2"}
-    result = pcabench.run(table, **options)
+    result = run_quick(table, **options)
     assert "imputed" in notes_of(result)
     assert result.to_dict()["experiment"]["missing"] == "impute"
-    assert result.choice == pcabench.run(table, missing="impute", **options).choice
+    assert result.choice == run_quick(table, missing="impute", **options).choice
     with pytest.raises(InputError):
-        pcabench.run(table, missing="drop", **options)
+        run_quick(table, missing="drop", **options)
 
 
 def test_only_a_category_that_tells_every_class_is_a_leak():
@@ -153,13 +162,13 @@ def test_only_a_category_that_tells_every_class_is_a_leak():
     labels = np.sort(random.integers(0, 3, 300))
     table = pd.DataFrame(random.choice(list("abc"), (300, 4)), columns=list("pqrs"))
     table["spots"], options = np.where(labels == 0, "yes", "no"), QUICK | {"categories": "encode"}
-    assert not [n for n in pcabench.run(table, labels, **options).notes if n.level == "warning"]
+    assert not [n for n in run_quick(table, labels, **options).notes if n.level == "warning"]
     table["copy"] = np.array(["x", "y", "z"])[labels]
-    assert "off 'copy'," in notes_of(pcabench.run(table, labels, **options))["target-in-features"]
+    assert "off 'copy'," in notes_of(run_quick(table, labels, **options))["target-in-features"]
 
 
 def test_a_column_of_mostly_gaps_is_no_leak():
     table = mixed()[["mass", "size", "class"]]
     table.loc[30:, "mass"] = np.nan
-    result = pcabench.run(table, missing="impute", **QUICK | {"sweep": "2"})
+    result = run_quick(table, missing="impute", **QUICK | {"sweep": "2"})
     assert "target-in-features" not in notes_of(result)

@@ -102,7 +102,7 @@ def test_features_can_take_text_and_dates(saved):
     path = saved(
         IRIS.assign(site=["n", "s", "w"] * 50, day=pd.date_range("1970-01-03", periods=150))
     )
-    assert read(path).left_out_columns == ["site", "day"]
+    assert read(path, categories="drop").left_out_columns == ["site", "day"]
     dataset = read(path, features="1-2,site,day")
     assert dataset.feature_names == ["sl", "sw", "site=n", "site=s", "site=w", "day"]
     assert dataset.features[1].tolist() == [4.9, 3.0, 0, 1, 0, 3]

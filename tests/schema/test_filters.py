@@ -7,9 +7,8 @@ import numpy as np
 import pandas as pd
 import pytest
 from reading import Checked
-from support import IRIS, cli_json, notes_of
+from support import IRIS, cli_json, notes_of, run_quick
 
-import pcabench
 from pcabench.messages import InputError
 from pcabench.settings.experiment import Experiment
 from pcabench.store.save import _settings_for_copies
@@ -99,7 +98,7 @@ def test_the_script_gives_the_same_rows_and_score(tmp_path):
     table = TABLE.assign(Plot=ROWS % 11, ok=ROWS % 7 > 0).rename(columns={"sl": " sl "})
     table.to_csv(path := tmp_path / "table.csv", index=False)
     options = {"where": ["site=A,b", "ok=true"], "exclude": "s2,4", "group": "plot"}
-    record = pcabench.run(path, target="species", **options, **FAST)._record
+    record = run_quick(path, target="species", **options, **FAST)._record
     (tmp_path / "pipeline.py").write_text(pipeline_source(record))
     script = runpy.run_path(tmp_path / "pipeline.py")
     usable = script["usable_rows"](pd.read_csv(path))
@@ -115,7 +114,14 @@ def test_the_flag_of_the_outlier_note_can_be_pasted(tmp_path, names):
     table.assign(id=[names.format(row) for row in ROWS[:60]]).to_csv(
         tmp_path / "t.csv", index=False
     )
-    run = ["run", tmp_path / "t.csv", "--scaling=none", "--no-baselines", "--repeats=1"]
+    run = [
+        "run",
+        tmp_path / "t.csv",
+        "--model=linear",
+        "--scaling=none",
+        "--no-baselines",
+        "--repeats=1",
+    ]
     [note] = [n for n in cli_json(*run, "--exclude", "#3")["notes"] if n["code"] == "outliers"]
     assert "prediction in row 10 (" in note["message"]
     assert not note["routine"]
@@ -136,6 +142,6 @@ def test_the_flag_of_the_outlier_note_can_be_pasted(tmp_path, names):
 )
 def test_an_option_that_only_classes_have_settles_the_task(options, task):
     table = IRIS.assign(species=np.append(np.arange(149) % 24, 24))
-    result = pcabench.run(table, target="species", **options, **FAST)
+    result = run_quick(table, target="species", **options, **FAST)
     assert result.to_dict()["evaluation"]["task"] == task
     assert "task-guessed" in notes_of(result)

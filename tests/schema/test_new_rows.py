@@ -97,7 +97,7 @@ def test_the_way_training_was_read_applies(saved):
 
 def test_levels_and_dates_are_those_of_training(saved):
     frame = IRIS.assign(site=["n", "s", "w"] * 50, sex=["f", "m"] * 75, day="1970-01-03")
-    options = {"target": "species", "features": "site,sex,day"}
+    options = {"target": "species", "features": "site,sex,day", "categories": "drop"}
     path = saved("day,sex,site\n1970-01-05,m,w\n1970-01-05,x,n\nsoon,f,\n")
     rows = new_rows(from_memory(frame, **options), path)
     nan = np.nan

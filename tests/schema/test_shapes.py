@@ -8,11 +8,11 @@ import pandas as pd
 import pytest
 from scipy.signal import savgol_filter
 from sklearn.preprocessing import scale
-from support import IRIS, QUICK, ROOT, cli, eigenvalues, notes_of, one_line, spectra
+from support import IRIS, QUICK, ROOT, cli, eigenvalues, notes_of, one_line, run_quick, spectra
 
 import pcabench
 
-pytestmark = pytest.mark.usefixtures("no_figures")
+pytestmark = pytest.mark.usefixtures("no_figures", "few_trees")
 CASES = ROOT / "tests/cases"
 RUNS = [
     (case["file"], run)
@@ -25,9 +25,13 @@ ONE = {"scaling": "column", "components": 2, "sweep": 2, "baselines": False, **Q
 
 
 @pytest.mark.parametrize(("name", "run"), RUNS, ids=[name for name, _ in RUNS])
-def test_each_case_gives_its_answer(name, run):
+def test_each_case_gives_its_answer(name, run, saved):
     quick = "--scaling", "column", "--sweep", 1, "--no-baselines", "--format", "json"
-    result = cli("run", CASES / name, *run["flags"], *quick)
+    # The known answers are of the complete rows' numbers. A case's own flags come later, and win.
+    plain = saved(f'data = "{CASES / name}"\npreset = "named"\nmissing = "drop"', "case.toml")
+    result = cli(
+        "run", plain, *["--categories", "drop"] * name.endswith(".arff"), *run["flags"], *quick
+    )
     found = json.loads(result.stdout) if result.exit_code == 0 else {"notes": []}
     said = result.stderr + " ".join(n["message"] for n in found["notes"] if n["level"] == "warning")
     assert run.get("not_says", "\0") not in said
@@ -48,8 +52,10 @@ def survey():
 
 def test_words_become_ranks_in_the_run_the_model_and_the_script(saved, tmp_path):
     table, ranks = survey()
-    result = pcabench.run(path := saved(table), levels=WORDS, out=tmp_path / "out", **ONE)
-    plain = pcabench.run(ranks, table["label"], **ONE)
+    result = run_quick(
+        path := saved(table), levels=WORDS, missing="drop", out=tmp_path / "out", **ONE
+    )
+    plain = run_quick(ranks, table["label"], **ONE)
     assert result.choice == plain.choice
     new = table[:3].assign(p=[table["p"][0], "Perhaps", table["p"][2]])
     predicted = pcabench.load_model(tmp_path / "out").predict(saved(new, "new.csv"))["prediction"]
@@ -63,14 +69,14 @@ def test_words_become_ranks_in_the_run_the_model_and_the_script(saved, tmp_path)
 
 def test_a_shared_set_of_words_is_shown_and_so_is_a_stray_one():
     table = survey()[0].assign(age=np.linspace(20, 70, 60), mass=TARGET, q=lambda t: t["p"])
-    assert "'A little', 'A lot'" in notes_of(pcabench.run(table, **ONE))["worded-scale"]
+    assert "'A little', 'A lot'" in notes_of(run_quick(table, **ONE))["worded-scale"]
     table.loc[5, "r"] = "Unsure"
-    warning = notes_of(pcabench.run(table, levels=WORDS, **ONE))["worded-scale"]
+    warning = notes_of(run_quick(table, levels=WORDS, **ONE))["worded-scale"]
     assert warning.startswith("Column 'r' holds")
     assert "'Unsure'" in warning
-    assert pcabench.run(table, levels=WORDS, na="Unsure", **ONE).to_dict()["data"]["features"] == 6
+    assert run_quick(table, levels=WORDS, na="Unsure", **ONE).to_dict()["data"]["features"] == 6
     with pytest.raises(pcabench.InputError, match=r"no column .* holds only these"):
-        pcabench.run(table, levels="no,yes")
+        run_quick(table, levels="no,yes")
 
 
 def long_iris():
@@ -84,8 +90,8 @@ def test_a_long_table_is_named_and_pivots_to_the_wide_one(saved, tmp_path):
     assert "--pivot 'trait,value'" in one_line(
         cli("run", path, "--target", "species", "--sweep", 1).stdout
     )
-    result = pcabench.run(path, pivot="trait,value", target="species", out=tmp_path / "out", **ONE)
-    np.testing.assert_allclose(eigenvalues(result), eigenvalues(pcabench.run(IRIS, **ONE)))
+    result = run_quick(path, pivot="trait,value", target="species", out=tmp_path / "out", **ONE)
+    np.testing.assert_allclose(eigenvalues(result), eigenvalues(run_quick(IRIS, **ONE)))
     model = pcabench.load_model(tmp_path / "out")
     assert model.predict(long_iris()[:4])["prediction"].equals(
         model.predict(IRIS[:1])["prediction"]
@@ -95,11 +101,12 @@ def test_a_long_table_is_named_and_pivots_to_the_wide_one(saved, tmp_path):
 
 def test_a_missing_pair_is_a_gap_and_a_repeated_one_an_error():
     options = {"pivot": ["trait", "value"], "target": "species", **ONE}
-    assert pcabench.run(long_iris()[1:], **options).to_dict()["data"]["rows"] == 149
+    data = run_quick(long_iris()[1:], **options).to_dict()["data"]
+    assert (data["rows"], data["filled_cells"]) == (150, 1)
     with pytest.raises(pcabench.InputError, match="stands twice for one sample"):
-        pcabench.run(pd.concat([long_iris(), long_iris()[:1]]), **options)
+        run_quick(pd.concat([long_iris(), long_iris()[:1]]), **options)
     with pytest.raises(pcabench.InputError, match="takes two columns"):
-        pcabench.run(long_iris(), pivot="trait")
+        run_quick(long_iris(), pivot="trait")
 
 
 @pytest.mark.parametrize("half", [False, True])
@@ -108,29 +115,29 @@ def test_a_square_matrix_is_called_that(kind, half):
     matrix = IRIS.corr(numeric_only=True) if kind == "correlation" else IRIS.cov(numeric_only=True)
     top = np.linalg.eigvalsh(matrix)[-1]
     with pytest.raises(pcabench.InputError, match=f"is a {kind} matrix.* are {top:.5g}"):
-        pcabench.run(matrix.where(np.tri(4, dtype=bool) | (not half)), no_target=True)
-    assert pcabench.run(matrix, features="sl-pw").to_dict()["data"]["features"] == 4
+        run_quick(matrix.where(np.tri(4, dtype=bool) | (not half)), no_target=True)
+    assert run_quick(matrix, features="sl-pw").to_dict()["data"]["features"] == 4
 
 
 def test_a_range_that_could_be_positions_or_the_axis_gives_the_other_spelling():
     table = pd.DataFrame(CURVES, columns=np.arange(40) * 0.75 + 10.25)
-    result = pcabench.run(table, TARGET, features="20-30", **ONE)
+    result = run_quick(table, TARGET, features="20-30", **ONE)
     assert "11 features ('24.5' to '32.0')" in one_line(str(result))
     assert "give 20.00-30.00" in notes_of(result)["by-position"]
-    other = pcabench.run(table, TARGET, features="20.00-30.00", **ONE)
+    other = run_quick(table, TARGET, features="20.00-30.00", **ONE)
     assert "by-position" not in notes_of(other)
     assert "('20.0' to '29.75')" in one_line(str(other))
 
 
 def test_a_range_of_names_may_hold_hyphens():
     table = IRIS.set_axis(["a-1", "b-1", "c-1", "d-1", "species"], axis=1)
-    names = pcabench.run(table, features="b-1-d-1", **ONE).to_dict()["data"]["feature_names"]
+    names = run_quick(table, features="b-1-d-1", **ONE).to_dict()["data"]["feature_names"]
     assert names == ["b-1", "c-1", "d-1"]
 
 
 def test_details_lists_every_column_with_its_role_range_and_gaps():
     table = IRIS.assign(sw=IRIS["sw"].mask(IRIS.index < 3), remark="fine")
-    printed = one_line(str(pcabench.run(table, target="species", details=True, **ONE)))
+    printed = one_line(str(run_quick(table, target="species", details=True, **ONE)))
     assert "sw feature 2 to 4.4 3 pl feature 1 to 6.9 0" in printed
     assert "species target 0 remark left out 0" in printed
 
@@ -141,7 +148,7 @@ def test_spectral_steps_keep_to_each_segment_of_the_axis(scaling, tmp_path):
     table = pd.DataFrame(CURVES, columns=map(str, axis))
     table.insert(0, "water", np.random.default_rng(0).normal(0, 0.01, 60))
     table["fat"] = TARGET
-    result = pcabench.run(table, target="fat", out=tmp_path, **ONE | {"scaling": scaling})
+    result = run_quick(table, target="fat", out=tmp_path, **ONE | {"scaling": scaling})
     if scaling != "msc+smooth:5":
         rows, window, order = (
             (CURVES, 11, 1)

@@ -69,7 +69,9 @@ def test_bad_targets_are_refused(saved, target, task, message):
 
 def test_rows_are_named_by_a_unique_column_as_written(saved):
     frame = IRIS.assign(patient_id=np.arange(150) // 3, code=[f"{n:04}" for n in range(150)])
-    dataset = read(saved(frame.assign(site=["n", "s", ""] * 50)), target="species")
+    dataset = read(
+        saved(frame.assign(site=["n", "s", ""] * 50)), target="species", categories="drop"
+    )
     assert (dataset.id_name, dataset.ids[7]) == ("code", "0007")
     assert dataset.identifiers["patient_id"][:4].tolist() == [0, 0, 0, 1]
     assert dataset.identifiers["site"][:3].tolist() == [0, 1, -1]

@@ -93,6 +93,6 @@ def test_a_first_sample_is_not_skipped_as_units(saved, row):
 def test_bands_booleans_and_a_counter_with_gaps_are_left_out_and_named(saved):
     table = ITEMS.assign(band=["<100"] * 50 + ["100-500", "0"] * 5, paid=[True, False] * 30)
     table.insert(0, "tile", [n for n in range(1, 36) if n % 7] * 2)
-    dataset = read(saved(table), target="h")
+    dataset = read(saved(table), target="h", classify=False)
     assert dataset.feature_names == list("abcdefg")
     assert "'paid' needs --categories" in notes_of(dataset)["left-out-columns"]

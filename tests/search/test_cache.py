@@ -5,13 +5,13 @@ import time
 
 import pytest
 from sklearn.neighbors import KNeighborsClassifier
-from support import IRIS, PCABENCH, QUICK, cli, cli_json, spectra
+from support import IRIS, PCABENCH, QUICK, cli, cli_json, run_quick, spectra
 
-import pcabench
 from pcabench.models.svm.solvers import resolve_solver
 
-SMALL = ["--scaling", "column", "--folds", 2, "--repeats", 1, "--no-baselines"]
-LONG = ["iris", "--repeats", "30", "--no-baselines", "--format", "json"]
+pytestmark = pytest.mark.usefixtures("few_trees")
+SMALL = ["--model", "svc", "--scaling", "column", "--folds", 2, "--repeats", 1, "--no-baselines"]
+LONG = ["iris", "--repeats", "15", "--no-baselines", "--format", "json"]
 
 
 @pytest.fixture
@@ -46,8 +46,7 @@ def test_a_second_run_computes_nothing_and_a_wider_one_only_what_is_new(cached, 
         "--no-whiten",
         "--max-train-rows 30",
         "--ignore sl",
-        "--missing impute",
-        "--model knn",
+        "--class-weight balanced",
     ],
 )
 def test_the_key_covers_the_settings(cached, iris_csv, flags):
@@ -56,6 +55,13 @@ def test_the_key_covers_the_settings(cached, iris_csv, flags):
     # A fit without PCA takes neither the typed gamma nor the whitening.
     assert reused == (2 if flags in ("--gamma 2", "--no-whiten") else 0)
     assert json.loads(output) == cli_json("run", iris_csv, *SMALL, *flags.split())
+
+
+def test_another_model_shares_no_fit_and_a_forest_is_reused(cached):
+    cached()
+    assert cached("--model", "knn")[1] == (10, 10)
+    first, counts = cached("--model", "forest")
+    assert (counts, cached("--model", "forest")) == ((10, 2), (first, (12, 0)))
 
 
 def test_the_key_covers_the_content_and_the_versions(cached, iris_csv, monkeypatch):
@@ -104,16 +110,14 @@ def test_the_key_covers_the_solver(cached):
 
 def test_numbers_come_back_to_the_last_bit_from_a_narrower_sweep(tmp_path):
     options = {"scaling": "snv,column", "model": "all", **QUICK}
-    pcabench.run(*spectra(), sweep="2-3", cache=tmp_path, **options)
-    wider = [
-        pcabench.run(*spectra(), sweep="1-3,35", cache=at, **options) for at in (tmp_path, None)
-    ]
+    run_quick(*spectra(), sweep="2-3", cache=tmp_path, **options)
+    wider = [run_quick(*spectra(), sweep="1-3,35", cache=at, **options) for at in (tmp_path, None)]
     assert wider[0].to_dict() == wider[1].to_dict()
 
 
 def test_the_key_covers_a_users_estimator(tmp_path):
     def score(neighbours, **options):
         model = KNeighborsClassifier(neighbours)
-        return pcabench.run(IRIS, model=model, sweep=2, **QUICK, **options).choice.score
+        return run_quick(IRIS, model=model, sweep=2, **QUICK, **options).choice.score
 
     assert score(1, cache=tmp_path) != score(60, cache=tmp_path) == score(60)

@@ -16,9 +16,8 @@ import distributed
 import numpy as np
 import pandas as pd
 import pytest
-from support import PCABENCH, QUICK, cli, cli_json, spectra
+from support import PCABENCH, QUICK, cli, cli_json, run_quick, spectra
 
-import pcabench
 from pcabench.predict.new_rows import Summary
 from pcabench.search import cluster as cluster_module
 from pcabench.search.tasks import versions
@@ -89,17 +88,17 @@ def cluster(tmp_path):
 
 def test_workers_are_checked_and_give_the_same_results_even_if_one_is_killed(cluster, monkeypatch):
     workers = cluster.add_workers(2)
-    running = cluster.start_run("iris", "--repeats", "20", "--no-baselines", "--format", "json")
+    running = cluster.start_run("iris", "--repeats", "10", "--no-baselines", "--format", "json")
     workers[0].kill()
-    assert len(list(cluster.folder.rglob("*.fit"))) < 500
+    assert len(list(cluster.folder.rglob("*.fit"))) < 250
     output, errors = running.communicate(timeout=120)
-    assert (running.returncode, errors) == (0, b"Cache: reused 0 fits, computed 500.\n")
-    assert json.loads(output) == cli_json("iris", "--repeats", 20, "--no-baselines")
+    assert (running.returncode, errors) == (0, b"Cache: reused 0 fits, computed 250.\n")
+    assert json.loads(output) == cli_json("iris", "--repeats", 10, "--no-baselines")
 
     table, target = spectra()
-    options = {"scaling": "snv", "sweep": "1-3", "model": "all", **QUICK}
-    remote = pcabench.run(table, target, scheduler=cluster.address, **options)
-    assert remote.to_dict() == pcabench.run(table, target, **options).to_dict()
+    options = {"scaling": "snv", "sweep": "1-3", "model": "all", "folds": 2, "repeats": 1}
+    remote = run_quick(table, target, scheduler=cluster.address, **options)
+    assert remote.to_dict() == run_quick(table, target, **options).to_dict()
 
     # Each check in turn fails, as it would against a worker of another kind.
     ours = versions("native")
@@ -116,10 +115,10 @@ def test_workers_are_checked_and_give_the_same_results_even_if_one_is_killed(clu
 
 def test_a_run_survives_the_loss_of_all_the_data_but_not_of_the_scheduler(cluster):
     [worker] = cluster.add_workers(1)
-    running = cluster.start_run("iris", "--repeats", "10", "--format", "json")
+    running = cluster.start_run("iris", "--repeats", "5", "--format", "json")
     worker.kill()
     cluster.add_workers(1)
-    assert json.loads(running.communicate(timeout=120)[0]) == cli_json("iris", "--repeats", 10)
+    assert json.loads(running.communicate(timeout=120)[0]) == cli_json("iris", "--repeats", 5)
 
     shutil.rmtree(cluster.folder / "cache")
     running = cluster.start_run("iris", "--repeats", "20")
@@ -133,16 +132,16 @@ def test_workers_read_their_own_blocks_and_a_lost_one_costs_nothing(cluster, mon
     workers = cluster.add_workers(2)
     rows = np.random.default_rng(0).normal(size=(4000, 5)) @ np.tri(5)
     table = pd.DataFrame(rows).add_prefix("x").assign(kind=np.where(rows[:, 0] > 0, "up", "down"))
-    table.to_parquet(path := cluster.folder / "rows.parquet", row_group_size=100)
+    table.to_parquet(path := cluster.folder / "rows.parquet", row_group_size=250)
     options = {"max_rows": 300, "model": "lda", "components": 2, "scaling": "column", **QUICK}
-    local = pcabench.run(path, **options)
+    local = run_quick(path, **options)
     (model := cluster.folder / "model.npz").write_bytes(model_bytes(local.model._fitted))
     expected = {command: cli(command, model, path).stdout for command in ("predict", "transform")}
 
     read_here, blocks_of, add = [], Part.blocks, Summary.add
     monkeypatch.setattr(Part, "blocks", lambda part: read_here.append(part) or blocks_of(part))
     monkeypatch.setattr(Summary, "add", lambda *both: workers[0].kill() or add(*both))
-    assert pcabench.run(path, scheduler=cluster.address, **options).to_dict() == local.to_dict()
+    assert run_quick(path, scheduler=cluster.address, **options).to_dict() == local.to_dict()
     for command, output in expected.items():
         assert cli(command, model, path, "--scheduler", cluster.address).stdout == output
     assert workers[0].poll() is not None

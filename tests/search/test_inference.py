@@ -6,9 +6,8 @@ from scenarios import SCENARIOS
 from scipy import stats
 from sklearn.datasets import load_wine
 from sklearn.model_selection import RepeatedStratifiedKFold, cross_val_predict, cross_val_score
-from support import QUICK, X, Y, reference
+from support import QUICK, X, Y, reference, run_quick
 
-import pcabench
 from pcabench.search import inference
 from pcabench.search.held_out import HeldOut
 from pcabench.search.metrics import METRICS
@@ -84,7 +83,7 @@ def test_equals_are_seldom_called_different(name, rows):
 
 def test_on_noise_the_choice_leads_only_by_luck():
     draw = SCENARIOS["noise-test"].source(np.random.default_rng(57))
-    tests = pcabench.run(draw.X, draw.y, seed=57, baselines=False, **draw.options).comparisons
+    tests = run_quick(draw.X, draw.y, seed=57, baselines=False, **draw.options).comparisons
     assert tests["p"].min() * len(tests) < 0.05
     assert set(tests["verdict"]) == {"unclear"}
 
@@ -108,7 +107,7 @@ def test_copies_within_a_group_add_no_evidence():
 
 @pytest.mark.parametrize(("repeats", "factor"), [(3, 1), (1, 2)])
 def test_cross_validation_is_tested_against_the_variance_of_one_repeat(repeats, factor):
-    result = pcabench.run(X, Y, scaling="column", components=2, repeats=repeats, baselines=False)
+    result = run_quick(X, Y, scaling="column", components=2, repeats=repeats, baselines=False)
     row = result.comparisons.iloc[0]
     splits = list(RepeatedStratifiedKFold(n_repeats=repeats, random_state=0).split(X, Y))
 
@@ -216,7 +215,7 @@ def test_the_verdicts_allow_for_the_number_of_comparisons(digits):
 
 def test_the_second_opinion_allows_for_the_sweeps_comparisons_and_leaves_them_alone():
     both, alone = (
-        pcabench.run(X, Y, scaling="column,row", sweep="1-2", baselines=each)._record.selection
+        run_quick(X, Y, scaling="column,row", sweep="1-2", baselines=each)._record.selection
         for each in (True, False)
     )
     assert both.comparisons[: len(alone.comparisons)] == alone.comparisons
@@ -228,7 +227,7 @@ def test_the_second_opinion_allows_for_the_sweeps_comparisons_and_leaves_them_al
 
 def test_standard_errors_and_the_one_se_rule_follow_the_folds():
     data, folds = load_wine(return_X_y=True), RepeatedStratifiedKFold(n_repeats=3, random_state=0)
-    result = pcabench.run(*data, scaling="column", criterion="one-se", sweep="2-9")
+    result = run_quick(*data, scaling="column", criterion="one-se", sweep="2-9")
     scores = {
         k: cross_val_score(result.pipeline().set_params(pca__n_components=k), *data, cv=folds)
         for k in result.sweep["k"]
@@ -242,7 +241,7 @@ def test_standard_errors_and_the_one_se_rule_follow_the_folds():
 
 
 def test_one_test_set_has_the_binomial_error():
-    sweep = pcabench.run(X[::2], Y[::2], test=(X[1::2], Y[1::2])).sweep
+    sweep = run_quick(X[::2], Y[::2], test=(X[1::2], Y[1::2])).sweep
     expected = np.sqrt(sweep["accuracy"] * (1 - sweep["accuracy"]) / 75)
     np.testing.assert_allclose(sweep["standard_error"], expected, atol=1e-12)
 
@@ -254,15 +253,18 @@ def test_fewest_components_within_the_margin_then_the_higher_score(margin, expec
     assert Chooser(ks, eligible, np.full(6, margin)).pick(1 - scores).tolist() == [expected]
 
 
+def left_out(held_out, table, chooser, seed):
+    """The loss of each draw's pick on the rows that the draw left out."""
+    return bootstrap_choices(held_out, table, [chooser], seed, held_out.truth)[1][0]
+
+
 def test_the_bootstrap_removes_the_luck_of_the_top_score():
     random, tops, corrected = np.random.default_rng(0), [], []
     chooser = Chooser(np.arange(1, 46), np.ones(45, bool), np.zeros(45))
     for seed in range(40):
         correct = random.random((45, 60)) < 0.5
         tops.append(correct.mean(axis=1).max())
-        corrected.append(
-            bootstrap_choices(one_test_set(60), losses(correct), [chooser], seed)[1][0].mean()
-        )
+        corrected.append(left_out(one_test_set(60), losses(correct), chooser, seed).mean())
     assert np.mean(tops) > 0.6
     assert np.mean(corrected) == pytest.approx(0.5, abs=0.02)
 
@@ -273,7 +275,7 @@ def test_the_bootstrap_draws_whole_groups():
         Chooser(np.ones(1), np.ones(1, bool), np.zeros(1)),
     )
     spreads = [
-        bootstrap_choices(one_test_set(300, groups), losses(correct), [chooser], 0)[1][0].std()
+        left_out(one_test_set(300, groups), losses(correct), chooser, 0).std()
         for groups in (None, np.arange(10).repeat(30))
     ]
     assert spreads[1] > 4 * spreads[0]
@@ -286,7 +288,7 @@ def test_the_interval_of_an_error_allows_for_the_tail_that_a_sample_lacks():
     intervals = []
     for seed in range(150):
         squares = random.lognormal(0, 1.5, 60)
-        _, [redrawn] = bootstrap_choices(held_out, squares[None], [chooser], seed)
+        redrawn = left_out(held_out, squares[None], chooser, seed)
         intervals.append(bias_corrected(held_out, squares, redrawn, was_picked=False)[1])
     low, high = np.transpose(intervals)
     assert np.mean((low <= truth) & (truth <= high)) >= 0.95
@@ -294,14 +296,14 @@ def test_the_interval_of_an_error_allows_for_the_tail_that_a_sample_lacks():
 
 
 def test_a_perfect_score_still_has_an_interval():
-    choice = pcabench.run(X[:100], Y[:100], scaling="column", **QUICK).choice
+    choice = run_quick(X[:100], Y[:100], scaling="column", **QUICK).choice
     assert choice.accuracy == 1
     assert choice.interval[0] < 0.97
 
 
 def test_balanced_accuracy_counts_a_class_that_most_folds_lack():
     noise = np.random.default_rng(0).normal(size=(202, 3))
-    result = pcabench.run(noise, [0] * 200 + [1] * 2, metric="balanced", scaling="column")
+    result = run_quick(noise, [0] * 200 + [1] * 2, metric="balanced", scaling="column")
     assert result.choice.accuracy == pytest.approx(0.5)
     assert result.choice.corrected_accuracy == pytest.approx(0.5)
     assert not result.to_dict()["evaluation"]["beats_guessing"]
@@ -310,12 +312,12 @@ def test_balanced_accuracy_counts_a_class_that_most_folds_lack():
 def test_uneven_groups_pool_their_rows():
     groups = np.repeat(range(6), [100, 10, 10, 10, 10, 10])
     order = np.random.default_rng(0).permutation(150)
-    result = pcabench.run(X[order], Y[order], group=groups, scaling="column", **QUICK)
+    result = run_quick(X[order], Y[order], group=groups, scaling="column", **QUICK)
     assert result.choice.accuracy == pytest.approx(np.trace(result.confusion) / 150)
 
 
 def test_a_perfect_score_on_few_groups_has_a_wide_interval():
-    result = pcabench.run(X[:100], Y[:100], group=np.arange(100) // 10, scaling="column", **QUICK)
+    result = run_quick(X[:100], Y[:100], group=np.arange(100) // 10, scaling="column", **QUICK)
     assert result.choice.interval == pytest.approx(inference.wilson(10, 10))
 
 
@@ -330,7 +332,7 @@ def test_folds_that_agree_exactly_give_no_certainty_on_few_rows(b):
 
 def test_guessing_means_the_largest_class_of_the_test_file():
     test = (X[45:100], Y[45:100])
-    result = pcabench.run(X[:90], Y[:90], test=test, scaling="column")
+    result = run_quick(X[:90], Y[:90], test=test, scaling="column")
     assert result.to_dict()["evaluation"]["guessing_accuracy"] == pytest.approx(50 / 55)
 
 

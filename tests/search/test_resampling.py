@@ -3,8 +3,8 @@ import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 from sklearn.model_selection import RepeatedKFold, RepeatedStratifiedKFold
+from support import run_quick
 
-import pcabench
 from pcabench.search.resampling import assign_folds, assign_group_folds, sample_rows, splits_of
 
 
@@ -34,7 +34,7 @@ def test_groups_stay_together_and_repeats_of_equal_groups_differ(stratified):
 def test_grouped_repeats_that_hardly_differ_count_once():
     groups = np.repeat(np.arange(20), np.arange(2, 22))
     table = np.random.default_rng(0).normal(size=(len(groups), 3))
-    result = pcabench.run(table, groups % 2, group=groups, scaling="column")
+    result = run_quick(table, groups % 2, group=groups, scaling="column")
     assert result.to_dict()["evaluation"]["splits"] == 5
     assert result.to_dict()["experiment"]["repeats"] == 1
 

@@ -6,10 +6,13 @@ from pcabench.settings.experiment import SPECS, Experiment
 from pcabench.settings.files import open_experiment, read_experiment
 from pcabench.settings.spec import WORDS
 
+pytestmark = pytest.mark.usefixtures("few_trees")
+
 
 def test_flags_override_the_file_which_overrides_the_defaults(saved, iris_csv):
     config = saved(
-        'data = "iris.csv"\nscaling = ["row"]\nwhiten = false\nseed = 3\nfolds = 2', "a.toml"
+        'data = "iris.csv"\nscaling = ["row"]\nwhiten = false\nseed = 3\nfolds = 2\nrepeats = 1',
+        "a.toml",
     )
     settings = cli_json(
         "run", config, "--seed", 0, "--whiten", "--scaling", "L2", "--scaling", "none,snv"
@@ -48,7 +51,7 @@ def test_a_flag_displaces_a_setting_that_it_contradicts(earlier, later, cleared)
         ("C = [1, nan]", "above 0"),
         ("scaling = []", "at least one"),
         ("data = 3", "a path"),
-        ("schema = 2", "Upgrade pcabench"),
+        ("schema = 3", "Upgrade pcabench"),
         ("fail_under = 0.1\nfail-under = 0.2", "twice"),
         pytest.param("C = " + "[" * 5000 + "]" * 5000, "nests too deeply", id="deep"),
         ("C = [[1]]", "a flat list"),
@@ -94,7 +97,8 @@ def test_paths_are_relative_to_the_file(saved, tmp_path):
 )
 def test_a_file_that_names_no_task_but_speaks_of_classes_classifies(saved, line, flags, task):
     saved("a,b,dose\n" + "".join(f"{n % 25}.1,{n % 7}.5,{n % 25}.5\n" for n in range(75)))
-    text = f'data = "table.csv"\ntarget = "dose"\nscaling = "none"\nfolds = 2\nrepeats = 1\n{line}'
+    text = 'schema = 1\ndata = "table.csv"\ntarget = "dose"\nscaling = "none"\nfolds = 2\n'
+    text += f"repeats = 1\n{line}"
     assert cli_json("run", saved(text, "a.toml"), *flags)["evaluation"]["task"] == task
 
 
@@ -104,7 +108,7 @@ def test_a_label_free_file_may_name_a_metric(saved, iris_csv):
 
 
 def test_the_api_has_every_option():
-    assert set(api.Options.__annotations__) == {*SPECS, "no_target"} - {"data", "quirks"}
+    assert set(api.Options.__annotations__) == {*SPECS, "no_target"} - {"data", "preset", "quirks"}
 
 
 def test_every_option_has_its_words_and_a_foreign_name_finds_its_option(saved):

@@ -9,7 +9,7 @@ from hypothesis import strategies as st
 from scipy.signal import savgol_filter
 from sklearn.base import clone
 from sklearn.decomposition import PCA
-from support import QUICK, X, Y, spectra
+from support import QUICK, X, Y, run_quick, spectra
 
 import pcabench
 from pcabench.steps import STEPS
@@ -48,7 +48,7 @@ def test_a_step_treats_rows_apart_keeps_its_input_and_has_plain_state(spelling):
 
 @pytest.mark.parametrize("spelling", SPELLINGS)
 def test_a_step_runs_without_a_target(spelling):
-    result = pcabench.run(TRAIN, classify=False, scaling=spelling, components=2)
+    result = run_quick(TRAIN, classify=False, scaling=spelling, components=2)
     plain = parse_recipe(spelling).steps[0].sklearn_spec().build()
     expected = PCA(2).fit(plain.fit_transform(TRAIN)).explained_variance_
     np.testing.assert_allclose(result.spectrum["eigenvalue"][:2], expected, rtol=1e-7)
@@ -104,9 +104,9 @@ def test_a_step_that_cannot_apply_is_refused_with_the_way_out(spelling, message)
     table = X.copy()
     table[7, 2] = 0
     with pytest.raises(pcabench.InputError, match=message):
-        pcabench.run(table, Y, scaling=spelling, **QUICK)
+        run_quick(table, Y, scaling=spelling, **QUICK)
 
 
 def test_a_test_row_that_a_step_cannot_take_is_named():
     with pytest.raises(pcabench.InputError, match="the test data, data row 1"):
-        pcabench.run(X, Y, test=(X - 5, Y), scaling="log")
+        run_quick(X, Y, test=(X - 5, Y), scaling="log")

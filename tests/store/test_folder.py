@@ -8,10 +8,11 @@ from pathlib import Path
 import numpy as np
 import pandas as pd
 import pytest
-from support import IRIS, QUICK, ROOT, X, Y, cli, cli_json
+from support import IRIS, QUICK, ROOT, X, Y, cli, cli_json, run_quick
 
 import pcabench
 
+pytestmark = pytest.mark.usefixtures("few_trees")
 SHORT_RUN = ["iris", "--folds=2", "--repeats=1", "--no-baselines", "--format=csv"]
 NASTY = ["<script>alert(1)</script>", "=1+1", "$x^$", "a\"'\nb\\", "_花 |`[x](y)"]
 
@@ -46,7 +47,9 @@ def test_out_writes_every_file(digits, digits_folder):
 
 @pytest.mark.usefixtures("no_figures")
 def test_report_redoes_every_file_without_the_data(iris_csv, tmp_path):
-    first = cli("run", iris_csv, "--repeats", 1, "--loadings", "--out", tmp_path / "a")
+    first = cli(
+        "run", iris_csv, "--folds", 2, "--repeats", 1, "--loadings", "--out", tmp_path / "a"
+    )
     iris_csv.unlink()
     second = cli("report", tmp_path / "a/result.json", "--loadings", "--out", tmp_path / "b")
     assert second.stdout == first.stdout
@@ -65,10 +68,10 @@ def test_experiment_toml_reruns_to_the_same_numbers(source, saved, tmp_path):
     text, out, flags = (
         frame.to_csv(index=False),
         tmp_path / "out",
-        ["--group", "plot", "--folds", 3, "--repeats", 1, "--no-baselines"],
+        ["--model", "svc", "--group", "plot", "--folds", 3, "--repeats", 1, "--no-baselines"],
     )
     if source == "frame":
-        pcabench.run(frame, group="plot", baselines=False, **QUICK).save(out)
+        run_quick(frame, group="plot", baselines=False, **QUICK).save(out)
     else:
         cli("run", saved(text) if source == "file" else "-", *flags, "--out", out, stdin=text)
     stored = json.loads((out / "result.json").read_text())
@@ -83,6 +86,7 @@ def test_a_copy_keeps_numbers_names_and_colours_and_is_not_cleaned_again(saved, 
     table.iloc[4, 1], table.iloc[5, 0] = "<0.2", -999
     sheet = pd.DataFrame({"sample": names, "width": IRIS["pw"], "kind": IRIS["species"]})
     flags = "--transpose --target width --color kind --below-limit half --na=-999 --repeats 1"
+    flags += " --model linear --missing drop"
     arguments = ["run", "-", *flags.split(), "--labels", saved(sheet.to_csv(index=False))]
     first = cli_json(*arguments, "--out", tmp_path / "out", stdin=table.T.to_csv())
     second = cli_json("run", tmp_path / "out/experiment.toml")
@@ -95,7 +99,7 @@ def test_a_copy_keeps_numbers_names_and_colours_and_is_not_cleaned_again(saved, 
 
 @pytest.mark.usefixtures("no_figures")
 def test_groups_that_come_apart_from_a_file_are_kept_for_reruns(iris_csv, tmp_path):
-    result = pcabench.run(iris_csv, group=np.arange(150) % 11, out=tmp_path / "out", **QUICK)
+    result = run_quick(iris_csv, group=np.arange(150) % 11, out=tmp_path / "out", **QUICK)
     assert numbers(cli_json("run", tmp_path / "out/experiment.toml")) == numbers(result.to_dict())
 
 
@@ -112,7 +116,7 @@ def test_a_file_name_that_is_not_utf8_reruns(saved, tmp_path):
 def test_users_text_stays_text_in_tables_source_and_markdown(tmp_path):
     frame = IRIS.set_axis(NASTY, axis=1)
     frame[NASTY[4]] = np.repeat(NASTY, 30)
-    result = pcabench.run(
+    result = run_quick(
         frame, target=5, scaling="column", format="markdown", loadings=True, confusion=True, **QUICK
     )
     result.save(tmp_path)
@@ -154,7 +158,7 @@ class TestNothingIsLost:
         assert "which is the input" in cli("run", tmp_path / "scores.csv", "--out", tmp_path).stderr
 
     def test_a_copy_of_other_data_does_not_linger(self, tmp_path):
-        pcabench.run(X, Y, out=tmp_path, **QUICK)
+        run_quick(X, Y, out=tmp_path, **QUICK)
         cli(*SHORT_RUN, "--out", tmp_path)
         assert "input.npz" not in contents(tmp_path)
 
@@ -173,7 +177,7 @@ class TestNothingIsLost:
 
     def test_report_into_its_own_folder_keeps_the_scores_of_a_large_result(self, tmp_path):
         table = np.random.default_rng(0).normal(size=(20_000, 8))
-        pcabench.run(table, classify=False, scaling="none", components=8, out=tmp_path)
+        run_quick(table, classify=False, scaling="none", components=8, out=tmp_path)
         before = contents(tmp_path)
         assert not json.loads(before["result.json"])["scores"]["complete"]
         assert cli("report", tmp_path, "--out", tmp_path).exit_code == 0

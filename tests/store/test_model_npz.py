@@ -7,7 +7,7 @@ import zipfile
 import numpy as np
 import pandas as pd
 import pytest
-from support import IRIS, QUICK, ROOT, cli
+from support import IRIS, QUICK, ROOT, cli, run_quick
 
 import pcabench
 from pcabench.store.model_npz import checksum
@@ -51,12 +51,12 @@ def test_a_stored_model_of_format_1_predicts_as_it_did(tmp_path):
 def test_equal_runs_write_equal_bytes(saved, tmp_path):
     for jobs in (1, 2):
         path = saved(IRIS.to_csv(index=False), f"{jobs}.csv")
-        pcabench.run(path, jobs=jobs, out=tmp_path / str(jobs), baselines=False, **QUICK)
+        run_quick(path, jobs=jobs, out=tmp_path / str(jobs), baselines=False, **QUICK)
     assert (tmp_path / "1/model.npz").read_bytes() == (tmp_path / "2/model.npz").read_bytes()
 
 
 def test_a_newer_format_asks_for_an_upgrade(tmp_path):
-    path = rewritten(tmp_path / "model.npz", stored_arrays(), {"format": 3, "schema": None})
+    path = rewritten(tmp_path / "model.npz", stored_arrays(), {"format": 4, "schema": None})
     assert "Upgrade pcabench" in refusal(path)
 
 

@@ -12,9 +12,8 @@ import numpy as np
 import pandas as pd
 import pytest
 from sklearn.metrics import confusion_matrix
-from support import IRIS, QUICK, ROOT
+from support import IRIS, QUICK, ROOT, run_quick
 
-import pcabench
 from pcabench.store.script import SourceWriter
 
 pytestmark = pytest.mark.usefixtures("no_figures")
@@ -24,7 +23,7 @@ NOISY.iloc[:, :4] += np.random.default_rng(0).uniform(0, 1.5, (150, 4))
 
 
 def exported(folder, *data, **options):
-    result = pcabench.run(*data, out=folder, **{"scaling": "column", "baselines": False} | options)
+    result = run_quick(*data, out=folder, **{"scaling": "column", "baselines": False} | options)
     return result, runpy.run_path(folder / "pipeline.py")
 
 
@@ -36,7 +35,7 @@ def test_pipeline_py_predicts_as_the_choice_did(scaling, options, tmp_path):
     table = IRIS.copy()
     table.loc[:3, "sw"] = np.nan if options else 3.0
     train, test = table[::4], table[1::2]
-    result = pcabench.run(train, test=test, scaling=scaling, out=tmp_path, **options)
+    result = run_quick(train, test=test, scaling=scaling, out=tmp_path, **options)
     assert "import pcabench" not in (source := (tmp_path / "pipeline.py").read_text())
     assert "from pcabench" not in source
     script = runpy.run_path(tmp_path / "pipeline.py")
@@ -129,13 +128,13 @@ def test_without_a_target_it_gives_the_scores_that_pcabench_shows(tmp_path):
 
 def test_the_steps_keep_their_names_and_another_process_unpickles_them():
     options = {"scaling": "snv", "missing": "impute", "baselines": False, **QUICK}
-    assert list(pcabench.run(IRIS, **options).pipeline().named_steps) == [
+    assert list(run_quick(IRIS, **options).pipeline().named_steps) == [
         "impute",
         "scale",
         "pca",
         "svc",
     ]
-    stored = pickle.dumps(pcabench.run(IRIS, na=-1, **options).pipeline()["gaps"].func)
+    stored = pickle.dumps(run_quick(IRIS, na=-1, **options).pipeline()["gaps"].func)
     program = "import pickle, sys; print(pickle.load(sys.stdin.buffer)([[-1, 2]], [-1]))"
     assert b"nan" in subprocess.check_output([sys.executable, "-c", program], input=stored)
 
@@ -163,7 +162,7 @@ def test_what_it_leaves_out_is_at_its_top(text, options, words, saved, tmp_path)
 
 @pytest.mark.usefixtures("no_figures")
 def test_a_note_that_changes_no_data_is_no_caveat(tmp_path):
-    result = pcabench.run(IRIS, C="0.1,1000", sweep=2, out=tmp_path)
+    result = run_quick(IRIS, C="0.1,1000", sweep=2, out=tmp_path)
     assert "duplicates" in {note.code for note in result.notes}
     assert "What this file leaves out" not in (tmp_path / "pipeline.py").read_text()
 

@@ -8,11 +8,12 @@ from collections import Counter
 
 import pandas as pd
 import pytest
-from support import ROOT, cli, cli_json
+from support import ROOT, cli, cli_json, one_line, patients
 
 import pcabench
 from pcabench.settings.files import read_experiment
 
+pytestmark = pytest.mark.usefixtures("few_trees")
 STORED = ROOT / "tests/stored"
 SCHEMA_1 = json.loads((STORED / "schema-1/result.json").read_text())
 
@@ -34,6 +35,8 @@ def command_of(folder):
 def figures(printed):
     """The words of the verdict and the captions may improve, but no number of a table may go."""
     tables = printed[printed.index("Eigenvalues and variance") :]
+    # This caption repeated a score of the second opinion's table.
+    tables = re.sub(r"best other model without PCA has \S+", "", one_line(tables))
     return Counter(re.findall(r"-?\d+\.\d+\S*", tables))
 
 
@@ -77,13 +80,38 @@ def test_a_stored_model_answers_as_it_did(path):
 
 
 @every("runs-*/*/experiment.toml")
-def test_a_stored_experiment_reruns_to_its_choice(path):
+def test_a_stored_experiment_reruns_to_its_numbers(path):
     old = json.loads(unzipped(path.with_name("result.json.gz")))
     new = cli_json("run", path)
     for key in ("scaling", "k", "model", "params"):
         assert new["choice"][key] == old["choice"][key]
     assert new["choice"]["score"] == pytest.approx(old["choice"]["score"])
-    assert new["data"]["feature_names"] == old["data"]["feature_names"]
+    for key in ("rows", "feature_names"):
+        assert new["data"][key] == old["data"][key]
+    for name, scaling in old["scalings"].items():
+        assert new["scalings"][name]["eigenvalues"] == pytest.approx(scaling["eigenvalues"])
+    assert scores_of(new) == pytest.approx(scores_of(old))
+
+
+def scores_of(result):
+    keys = "scaling", "k", "model", "params", "whiten"
+    tried = result.get("candidates") or ()
+    return {str([each.get(key) for key in keys]): each["score"] for each in tried}
+
+
+@pytest.mark.parametrize(
+    ("line", "expected"),
+    [
+        ("schema = 1", ("drop", "drop", ["svc"])),
+        ("schema = 2", ("encode", "impute", ["logistic", "svc", "forest"])),
+        ("", ("encode", "impute", ["logistic", "svc", "forest"])),
+    ],
+)
+def test_only_a_file_of_schema_1_gets_the_old_defaults(saved, line, expected):
+    saved(patients(40).drop(columns="days"))
+    text = f'{line}\ndata = "table.csv"\ntarget = "ill"\nfolds = 2\nrepeats = 1'
+    used = cli_json("run", saved(text, "a.toml"))["experiment"]
+    assert (used["categories"], used["missing"], used["model"]) == expected
 
 
 def test_the_first_experiment_file_opens_with_the_settings_of_its_result():

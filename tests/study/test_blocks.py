@@ -11,13 +11,14 @@ import pandas as pd
 import pytest
 from sklearn.decomposition import PCA
 from sklearn.preprocessing import normalize
-from support import cli, cli_json, eigenvalues, notes_of
+from support import cli, cli_json, eigenvalues, notes_of, run_quick
 
 import pcabench
 from pcabench.predict import new_rows
 from pcabench.schema import sampling
 from pcabench.tables import blocks, limits
 
+pytestmark = pytest.mark.usefixtures("few_trees")
 ROWS, RANDOM = 6000, np.random.default_rng(0)
 KINDS = np.repeat(["ash", "elm", "oak"], ROWS // 3)
 X = RANDOM.normal(size=(ROWS, 3)) @ RANDOM.normal(size=(3, 6)) + RANDOM.normal(size=(ROWS, 6)) + 50
@@ -53,7 +54,7 @@ def parquet(tmp_path):
 
 @pytest.fixture
 def model(parquet, tmp_path, no_figures):
-    pcabench.run(parquet, **QUICK, out=tmp_path / "model")
+    run_quick(parquet, **QUICK, out=tmp_path / "model")
     return tmp_path / "model"
 
 
@@ -67,7 +68,7 @@ def test_the_sample_spans_the_file_and_the_pca_is_that_of_all_rows(layout, tmp_p
         "vectors": lambda: pd.DataFrame({"v": list(X)}).to_parquet(path),
         "folder": lambda: TABLE.to_parquet(path, partition_cols=["kind"]),
     }[layout]()
-    result = pcabench.run(path, no_target=True, scaling="column", components=2)
+    result = run_quick(path, no_target=True, scaling="column", components=2)
     np.testing.assert_allclose(eigenvalues(result), correlation_eigenvalues(X), rtol=1e-7)
     assert np.histogram(result.scores["row"], 3, (0, ROWS))[0].min() > 130
     assert "500 of the 6,000 rows" in notes_of(result)["sampled"]
@@ -84,12 +85,10 @@ def test_the_sample_spans_the_file_and_the_pca_is_that_of_all_rows(layout, tmp_p
 def test_the_seed_picks_the_sample_whatever_the_format_or_the_threads(npy, saved, monkeypatch):
     monkeypatch.setattr(limits, "MAX_CELLS", 10**9)
     options = {"no_target": True, "scaling": "none,l2", "max_rows": 2500}
-    first = pcabench.run(npy, **options)
-    assert pcabench.run(npy, jobs=3, **options).to_dict() == first.to_dict()
-    assert (
-        pcabench.run(npy, seed=1, **options).scores["row"].tolist() != first.scores["row"].tolist()
-    )
-    in_memory = pcabench.run(X, **options)
+    first = run_quick(npy, **options)
+    assert run_quick(npy, jobs=3, **options).to_dict() == first.to_dict()
+    assert run_quick(npy, seed=1, **options).scores["row"].tolist() != first.scores["row"].tolist()
+    in_memory = run_quick(X, **options)
     pd.testing.assert_frame_equal(in_memory.scores, first.scores, rtol=1e-6)
     np.testing.assert_allclose(eigenvalues(first, "none"), PCA().fit(X).explained_variance_)
     of_the_sample = PCA().fit(normalize(X[first.scores["row"] - 1])).explained_variance_
@@ -97,7 +96,7 @@ def test_the_seed_picks_the_sample_whatever_the_format_or_the_threads(npy, saved
 
 
 def test_a_step_that_learned_from_the_sample_is_named(npy):
-    result = pcabench.run(npy, scaling="top:4+column", components=2)
+    result = run_quick(npy, scaling="top:4+column", components=2)
     kept = np.flatnonzero(result.loadings["PC1"])
     np.testing.assert_allclose(
         eigenvalues(result, "top:4+column"), correlation_eigenvalues(X[:, kept])
@@ -109,23 +108,23 @@ def test_filters_and_gaps_hold_in_the_pass_too(tmp_path):
     table = TABLE.copy()
     table.loc[::7, "b"], table.loc[1, "a"] = np.nan, 1e6
     table.to_parquet(path := tmp_path / "rows.parquet")
-    result = pcabench.run(path, where="kind!=elm", exclude="#2", **QUICK)
+    result = run_quick(path, where="kind!=elm", exclude="#2", missing="drop", **QUICK)
     used = table.drop(1).query("kind != 'elm'").dropna()
     np.testing.assert_allclose(
         eigenvalues(result), correlation_eigenvalues(used.to_numpy()[:, :6].astype(float))
     )
     assert result.to_dict()["data"]["all_rows"] == len(used)
     with pytest.raises(pcabench.InputError, match="number, such as #7"):
-        pcabench.run(path, exclude=2, **QUICK)
+        run_quick(path, exclude=2, **QUICK)
 
 
 def test_a_folder_reruns_from_itself_and_a_filter_speaks_of_the_sample(tmp_path, no_figures):
     TABLE.to_parquet(path := tmp_path / "rows", partition_cols=["kind"])
-    result = pcabench.run(path, where="kind!=elm", **QUICK, out=tmp_path / "out")
+    result = run_quick(path, where="kind!=elm", **QUICK, out=tmp_path / "out")
     assert pcabench.run(tmp_path / "out/experiment.toml").spectrum.equals(result.spectrum)
     assert "500 sampled rows" in notes_of(result)["filtered-rows"]
     with pytest.raises(pcabench.InputError, match="never holds 'yew' in the sample"):
-        pcabench.run(path, where="kind=yew", **QUICK)
+        run_quick(path, where="kind=yew", **QUICK)
 
 
 def test_a_fault_outside_the_sample_stops_the_run(tmp_path):
@@ -139,23 +138,23 @@ def test_a_fault_outside_the_sample_stops_the_run(tmp_path):
         rows[outside, 2] = value
         np.save(path := tmp_path / "rows.npy", rows)
         with pytest.raises(pcabench.InputError, match=message):
-            pcabench.run(path, components=2, **options)
+            run_quick(path, components=2, **options)
 
 
 def test_labels_join_a_sample_by_row_order(npy, parquet, saved):
-    joined = pcabench.run(npy, labels=saved("kind\n" + "\n".join(KINDS)), **QUICK)
-    assert joined.predictions.equals(pcabench.run(parquet, ignore="n", **QUICK).predictions)
+    joined = run_quick(npy, labels=saved("kind\n" + "\n".join(KINDS)), **QUICK)
+    assert joined.predictions.equals(run_quick(parquet, ignore="n", **QUICK).predictions)
     assert notes_of(joined)["labels-file"] == "Joined table.csv by row order."
 
 
 def test_what_cannot_be_read_in_blocks_is_refused_from_the_shape(npy, monkeypatch):
     with pytest.raises(pcabench.InputError, match="--transpose"):
-        pcabench.run(npy, transpose=True)
+        run_quick(npy, transpose=True)
     with pytest.raises(pcabench.InputError, match="Lower --max-rows"):
-        pcabench.run(npy, max_rows=5000)
+        run_quick(npy, max_rows=5000)
     monkeypatch.setattr(limits, "MAX_COLUMNS_IN_BLOCKS", 5)
     with pytest.raises(pcabench.InputError, match="6 columns, and the limit is 5"):
-        pcabench.run(npy)
+        run_quick(npy)
 
 
 def test_text_that_is_too_large_is_told_a_way_that_works(saved, tmp_path):
@@ -180,7 +179,7 @@ def test_blocks_give_the_table_and_the_notes_of_a_whole_read(command, model, tmp
     monkeypatch.setattr(new_rows, "CELLS_PER_BLOCK", 10**9)
     whole = cli(command, model, path)
     assert printed.stderr == whole.stderr
-    assert "rows 1025, 1026, 1027, 1028, 1029 and 1,072 more" in whole.stderr
+    assert "Filled the missing cells of 1,077 rows" in whole.stderr
 
     expected = pd.read_csv(io.StringIO(whole.stdout), dtype={"outlier": "boolean"})
     for found in (
@@ -197,7 +196,7 @@ def test_blocks_give_the_table_and_the_notes_of_a_whole_read(command, model, tmp
 
 def test_classes_that_are_numbers_stay_numbers_in_a_npy_file(npy, tmp_path, no_figures):
     labels = np.arange(ROWS) // 2000 * 5
-    result = pcabench.run(X[::10], labels[::10], **QUICK, out=tmp_path)
+    result = run_quick(X[::10], labels[::10], **QUICK, out=tmp_path)
     assert cli("predict", tmp_path, npy, "-o", output := tmp_path / "x.npy").exit_code == 0
     assert np.load(output).tolist() == result.model.predict(npy)["prediction"].astype(int).tolist()
     assert (

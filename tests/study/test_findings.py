@@ -12,7 +12,7 @@ from pcabench.study.run import run_study
 
 
 def claims(table, y=None, **options):
-    experiment = Experiment().with_settings({"scaling": "column", **options})
+    experiment = Experiment().with_settings({"preset": "named", "scaling": "column", **options})
     record = run_study(experiment, Observer(), Supplied(table, y)).record
     found = {}
     for each in findings(record):

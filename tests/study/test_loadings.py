@@ -10,7 +10,7 @@ import pandas as pd
 import pytest
 from scipy.linalg import expm
 from scipy.optimize import minimize
-from support import QUICK, cli, notes_of, one_line, survey
+from support import QUICK, cli, notes_of, one_line, run_quick, survey
 
 import pcabench
 from pcabench.pca.rotation import rotation_matrix
@@ -49,7 +49,7 @@ def test_loadings_and_rotations_meet_their_definitions(scaling):
     table = (SURVEY * np.linspace(1, 2, 12)).assign(same=0.1)
     used = table.columns.isin(table.var().nlargest(9 if "top" in scaling else 12).index)
     plain, varimax, promax = (
-        pcabench.run(table, **ALONE | {"scaling": scaling}, rotate=each)
+        run_quick(table, **ALONE | {"scaling": scaling}, rotate=each)
         for each in (None, "varimax", "promax")
     )
     columns, found = table.loc[:, used], plain.to_dict()["loadings"]
@@ -95,7 +95,7 @@ def test_each_features_kmo_is_that_of_its_partial_correlations():
     shared = np.square(SURVEY.corr()["calm2"].drop("calm2")).sum()
     unique = sum(partial("calm2", other) ** 2 for other in SURVEY if other != "calm2")
     table = pd.concat([pd.Series(7, SURVEY.index, name="same"), SURVEY], axis=1)
-    found = pcabench.run(table, **ALONE).to_dict()["adequacy"]["kmo_by_feature"]
+    found = run_quick(table, **ALONE).to_dict()["adequacy"]["kmo_by_feature"]
     assert (found[0], found[2]) == (None, pytest.approx(shared / (shared + unique)))
 
 
@@ -104,8 +104,7 @@ def test_a_rotation_changes_no_prediction(model):
     table = SURVEY.assign(y=SURVEY.sum(axis=1) + np.sin(np.arange(120)))
     options = {"target": "y", "scaling": "column", "components": 3, "sweep": 3, "baselines": False}
     plain, rotated = (
-        pcabench.run(table, **options, **QUICK, model=model, rotate=each)
-        for each in (None, "promax")
+        run_quick(table, **options, **QUICK, model=model, rotate=each) for each in (None, "promax")
     )
     pd.testing.assert_frame_equal(rotated.model.predict(table), plain.model.predict(table))
     old, new = plain.to_dict(), rotated.to_dict()
@@ -119,7 +118,7 @@ def test_a_rotation_changes_no_prediction(model):
 def test_the_saved_files_follow_the_rotation(saved, tmp_path):
     table = SURVEY.assign(site=["a", "b", "c"] * 40, same=1)
     path, folder = saved(table), tmp_path / "out"
-    result = pcabench.run(path, **ALONE, rotate="promax", categories="encode")
+    result = run_quick(path, **ALONE, rotate="promax", categories="encode")
     result.save(folder)
     scores = pd.read_csv(folder / "scores.csv")[PCS]
     moved = pd.read_csv(io.StringIO(cli("transform", folder, path).stdout))
@@ -138,14 +137,14 @@ def test_the_saved_files_follow_the_rotation(saved, tmp_path):
 
 def test_one_component_is_not_rotated():
     with pytest.raises(pcabench.InputError, match="One component cannot be rotated"):
-        pcabench.run(SURVEY, classify=False, components=1, rotate="varimax")
-    result = pcabench.run(SURVEY.iloc[:, :4], classify=False, scaling="column", rotate="varimax")
+        run_quick(SURVEY, classify=False, components=1, rotate="varimax")
+    result = run_quick(SURVEY.iloc[:, :4], classify=False, scaling="column", rotate="varimax")
     assert "--components 2 or more" in notes_of(result)["option-unused"]
     assert result.to_dict()["loadings"]["rotation"] is None
 
 
 def test_a_rotation_prints_each_item_under_its_trait():
-    text = str(pcabench.run(SURVEY, **ALONE, rotate="promax"))
+    text = str(run_quick(SURVEY, **ALONE, rotate="promax"))
     lines = re.findall(r"^([a-z]+)(\d)( +-?)\d\.\d\d +\d\.\d\d +\d\.\d\d$", text, re.MULTILINE)
     assert len(lines) == 12
     for trait in (lines[:4], lines[4:8], lines[8:]):
@@ -158,7 +157,7 @@ def test_a_wide_table_shows_a_lone_negative_driver_and_no_dropped_feature():
     table = random.normal(0, 0.2, (40, 400))
     table[:, :151] += random.normal(size=(40, 1)) * np.append(np.ones(150), -0.45)
     table[:, 300:] /= 100
-    text = str(pcabench.run(table, classify=False, scaling="top:300", components=2, loadings=True))
+    text = str(run_quick(table, classify=False, scaling="top:300", components=2, loadings=True))
     assert "column 151 (-)" in one_line(text)
     assert re.search(r"^column 151 +-0\.\d\d", text, re.MULTILINE)
     assert max(map(int, re.findall(r"column (\d+)", text.partition("Eigenvalues")[2]))) <= 300

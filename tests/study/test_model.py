@@ -5,13 +5,13 @@ import pandas as pd
 import pytest
 from sklearn.decomposition import PCA
 from sklearn.neighbors import KNeighborsRegressor
-from support import IRIS, QUICK
+from support import IRIS, QUICK, run_quick
 
 import pcabench
 from pcabench.models import MODELS
 from pcabench.steps import STEPS
 
-pytestmark = pytest.mark.usefixtures("no_figures")
+pytestmark = pytest.mark.usefixtures("no_figures", "few_trees")
 
 _RANDOM = np.random.default_rng(0)
 _PEAKS = _RANDOM.uniform(1, 3, (120, 3))
@@ -26,7 +26,7 @@ SMALL = {"components": 3, "sweep": 3, "baselines": False, **QUICK}
 def test_every_model_is_saved_and_predicts_as_its_pipeline(model, whiten, tmp_path):
     y = TARGETS[model.task][:80]
     options = {"model": model.name, "whiten": whiten, "scaling": "column", **SMALL}
-    result = pcabench.run(TRAIN, y, out=tmp_path, **options)
+    result = run_quick(TRAIN, y, out=tmp_path, **options)
     table = pcabench.load_model(tmp_path / "model.npz").predict(NEW)
     expected = result.pipeline().fit(TRAIN, y).predict(NEW).tolist()
     if model.task == "regress":
@@ -43,7 +43,7 @@ def test_every_step_is_saved_and_transforms_as_its_pipeline(name, tmp_path):
     train, new = TRAIN.copy(), NEW.copy()
     train[3, 2] = new[0, 5] = np.nan
     options = {"scaling": scaling, "missing": "impute", "components": 2, "classify": False}
-    result = pcabench.run(train, out=tmp_path, **options)
+    result = run_quick(train, out=tmp_path, **options)
     table = pcabench.load_model(tmp_path).transform(new)
     expected = result.pipeline().fit(train).transform(new)
     assert list(table) == ["row", "PC1", "PC2", "t2", "q", "outlier"]
@@ -51,7 +51,7 @@ def test_every_step_is_saved_and_transforms_as_its_pipeline(name, tmp_path):
 
 
 def test_t2_and_q_are_as_defined_and_flag_by_the_results_limits():
-    result = pcabench.run(TRAIN, classify=False, scaling="none", components=3)
+    result = run_quick(TRAIN, classify=False, scaling="none", components=3)
     new = NEW.copy()
     new[0, 4] += 5
     new[1] *= 4
@@ -67,13 +67,14 @@ def test_t2_and_q_are_as_defined_and_flag_by_the_results_limits():
 
 
 def test_a_tiny_table_flags_nothing():
-    model = pcabench.run(TRAIN[:5], classify=False, scaling="none", components=1).model
+    model = run_quick(TRAIN[:5], classify=False, scaling="none", components=1).model
     assert not model.transform(NEW * 100)["outlier"].any()
 
 
 @pytest.mark.parametrize(("scaling", "cell"), [("log", 0), ("log1p", -3), ("top:3", np.nan)])
 def test_a_row_that_cannot_be_scored_is_empty_and_harms_no_other(scaling, cell):
-    model = pcabench.run(TRAIN, TARGETS["classify"][:80], scaling=scaling, **SMALL).model
+    options = {"scaling": scaling, "missing": "drop", **SMALL}
+    model = run_quick(TRAIN, TARGETS["classify"][:80], **options).model
     new = NEW[:14].copy()
     new[np.arange(12), np.arange(12)] = cell
     table = model.predict(new)
@@ -84,7 +85,7 @@ def test_a_row_that_cannot_be_scored_is_empty_and_harms_no_other(scaling, cell):
 
 
 def test_blocks_do_not_change_an_answer():
-    model = pcabench.run(IRIS, scaling="column", model="lda", **SMALL).model
+    model = run_quick(IRIS, scaling="column", model="lda", **SMALL).model
     table, once = model.predict(pd.concat([IRIS] * 250)), model.predict(IRIS)
     assert table["prediction"].tolist() == once["prediction"].tolist() * 250
     np.testing.assert_allclose(table["q"], np.tile(once["q"], 250))
@@ -93,8 +94,8 @@ def test_blocks_do_not_change_an_answer():
 def test_a_slow_model_trains_on_a_sample_and_a_fast_one_on_all():
     y, options = TARGETS["regress"][:80], {"scaling": "none", "max_train_rows": 30, **SMALL}
     for model in ("knn", KNeighborsRegressor(1)):
-        slow = pcabench.run(TRAIN, y, model=model, neighbors=1, **options)
+        slow = run_quick(TRAIN, y, model=model, neighbors=1, **options)
         assert (slow.model.predict(TRAIN)["prediction"] == y).sum() == 30
-    fast = pcabench.run(TRAIN, y, **options)
+    fast = run_quick(TRAIN, y, **options)
     expected = fast.pipeline().fit(TRAIN, y).predict(NEW)
     np.testing.assert_allclose(fast.model.predict(NEW)["prediction"], expected)

@@ -10,7 +10,7 @@ from scipy import stats
 from sklearn.decomposition import PCA
 from sklearn.model_selection import KFold
 from sklearn.neighbors import NearestNeighbors
-from support import DIGITS, IRIS, QUICK, X, cli, cli_json, notes_of
+from support import DIGITS, IRIS, QUICK, X, cli, cli_json, notes_of, run_quick
 
 import pcabench
 
@@ -46,11 +46,12 @@ def test_a_table_with_no_label_runs_and_speaks_of_none(saved):
     printed = cli("run", saved(table), "--details").stdout
     assert "PCA runs alone" in printed
     assert "label" not in printed
-    assert "hidden cell" in printed.splitlines()[1]
-    alone = pcabench.run(X).to_dict()
+    assert "new rows are described best by 3" in printed.splitlines()[1]
+    alone = run_quick(X).to_dict()
     assert (alone["evaluation"], alone["experiment"]["classify"]) == (None, False)
-    assert alone["scalings"] == pcabench.run(X, no_target=True).to_dict()["scalings"]
-    assert "MSE" not in str(pcabench.run(X))
+    assert alone["scalings"] == run_quick(X, no_target=True).to_dict()["scalings"]
+    assert "hidden cell" in printed
+    assert "hidden cell" not in str(run_quick(X))
 
 
 def test_no_target_is_a_flag_a_key_and_the_way_out_of_a_doubt(saved):
@@ -77,12 +78,12 @@ def test_no_target_is_a_flag_a_key_and_the_way_out_of_a_doubt(saved):
 )
 def test_a_criterion_that_cannot_apply_is_refused(table, options, message):
     with pytest.raises(pcabench.InputError, match=message):
-        pcabench.run(table, **options)
+        run_quick(table, **options)
 
 
 def test_below_ten_rows_outliers_are_said_to_be_unchecked():
-    assert "Outliers were not checked" in str(pcabench.run(X[::20]))
-    assert "not checked" not in str(pcabench.run(X[::15]))
+    assert "Outliers were not checked" in str(run_quick(X[::20]))
+    assert "not checked" not in str(run_quick(X[::15]))
 
 
 @settings(max_examples=6)
@@ -90,7 +91,7 @@ def test_below_ten_rows_outliers_are_said_to_be_unchecked():
 def test_hidden_cells_equal_the_conditional_means_on_a_test_file(seed, shape):
     table = factors(shape[0] + 15, shape[1], 2, seed)
     train, test = table[:-15], table[-15:]
-    result = pcabench.run(train, test=test, scaling="none")
+    result = run_quick(train, test=test, scaling="none")
     ks = range(min(shape[1], shape[0] - 1))
     losses = np.array([hidden_cell_error(train, test, k) for k in ks])
     means = losses.mean(axis=1)
@@ -105,27 +106,27 @@ def test_hidden_cells_equal_the_conditional_means_on_a_test_file(seed, shape):
 
 def test_hidden_cells_are_cross_validated_and_choose_the_rank():
     table = factors(100, 10, 3)
-    result = pcabench.run(table, scaling="none", criterion="held-out")
+    result = run_quick(table, scaling="none", criterion="held-out")
     splits = list(KFold(5, shuffle=True, random_state=0).split(table))
     lost, total = (
         sum(hidden_cell_error(table[a], table[b], k).sum() for a, b in splits) for k in (3, 0)
     )
     assert result.choice.k == 3
     assert curve(result, "held_out")["explained"][3] == pytest.approx(1 - lost / total)
-    assert f"{1 - lost / total:.1%} of a hidden cell, as well as any" in result.verdict
-    assert (
-        "Weaker ones are real too: 3" in pcabench.run(table, scaling="none", components=1).verdict
-    )
-    assert "just 3" in pcabench.run(table, scaling="none", components=8).verdict
+    assert f"{1 - lost / total:.2%}*+" in str(result)
+    assert "no other number describes them clearly better" in result.verdict
+    too_few = run_quick(table, scaling="none", components=1)
+    assert "real too: new rows are described best by 3" in too_few.verdict
+    assert "just 3" in run_quick(table, scaling="none", components=8).verdict
 
 
 def test_replicates_do_not_pass_for_components_when_they_are_grouped():
     random, groups = np.random.default_rng(0), np.arange(15).repeat(4)
     table = random.normal(size=(15, 60))[groups] + random.normal(0, 0.1, (60, 60))
     options = {"scaling": "none", "criterion": "held-out", "no_target": True}
-    assert pcabench.run(table, **options).choice.k > 10
-    grouped = pcabench.run(table, group=groups, **options)
-    assert "No component predicts a hidden cell" in grouped.verdict
+    assert run_quick(table, **options).choice.k > 10
+    grouped = run_quick(table, group=groups, **options)
+    assert "no component clearly helps to predict" in grouped.verdict
 
 
 @pytest.mark.parametrize("kind", [kind for kind in KINDS if "wide" not in kind])
@@ -135,16 +136,14 @@ def test_the_rank_of_a_made_up_table_is_found(kind):
 
 def test_with_a_target_either_score_fixes_k():
     for criterion in ("held-out", "neighbours"):
-        result = pcabench.run(IRIS, criterion=criterion, scaling="none", **QUICK)
+        result = run_quick(IRIS, criterion=criterion, scaling="none", **QUICK)
         assert result.choice.k == result.to_dict()["scalings"]["none"]["criteria"][criterion]
         assert result.choice.score > 0.85
 
 
 def test_recall_equals_scikit_learns_search():
     train, test = IMAGES[:300], IMAGES[300:]
-    result = pcabench.run(
-        train, test=test, criterion="neighbours", sweep="2,8,30,45", threshold=0.8
-    )
+    result = run_quick(train, test=test, criterion="neighbours", sweep="2,8,30,45", threshold=0.8)
     true = NearestNeighbors(n_neighbors=10).fit(train).kneighbors(test)[1]
     found = curve(result, "recall")
     for k in found.index:
@@ -172,7 +171,7 @@ def test_recall_reruns_and_loads_alike_and_says_when_the_sweep_falls_short(saved
     assert found["choice"]["k"] == min(k for k in recall if recall[k] >= 0.9)
     assert cli_json("run", tmp_path / "out/experiment.toml") == found
     assert pcabench.load(tmp_path / "out").to_dict() == found
-    short = pcabench.run(IMAGES[:150], criterion="neighbours", sweep="1-3")
+    short = run_quick(IMAGES[:150], criterion="neighbours", sweep="1-3")
     assert short.verdict.startswith("Even 3 components keep only")
     assert "widen --sweep" in notes_of(short)["sweep-capped"]
 
@@ -189,7 +188,7 @@ def described(rows=60):
 def test_each_component_is_set_against_every_sample_variable():
     table = described()
     table.loc[3, "day"] = np.nan
-    result = pcabench.run(table, no_target=True, ignore="day", scaling="none", components=2)
+    result = run_quick(table, no_target=True, ignore="day", scaling="none", components=2)
     found, scores = (
         {each["variable"]: each for each in result.to_dict()["associations"]},
         result.scores,
@@ -212,7 +211,7 @@ def test_the_p_of_one_component_is_that_of_the_f_test():
     table = described().assign(
         cage=lambda t: np.where((t.index % 7 < 2) & (t["a"] > 2) | (t.index % 5 == 0), "x", "y")
     )
-    result = pcabench.run(table, no_target=True, ignore="day", scaling="none", components=1)
+    result = run_quick(table, no_target=True, ignore="day", scaling="none", components=1)
     parts = [part for _, part in result.scores.groupby("cage")["PC1"]]
     assert result.to_dict()["associations"][-1]["p"] == pytest.approx(
         stats.f_oneway(*parts).pvalue, abs=0.03
@@ -226,15 +225,16 @@ def test_groups_are_shuffled_whole():
     )
     table = table.assign(animal=animal, diet=np.where(animal < 3, "lean", "rich"))
     options = {"no_target": True, "scaling": "none", "components": 2}
-    [apart] = pcabench.run(table.drop(columns="animal"), **options).to_dict()["associations"]
-    [whole] = pcabench.run(table, group="animal", **options).to_dict()["associations"]
+    [apart] = run_quick(table.drop(columns="animal"), **options).to_dict()["associations"]
+    [whole] = run_quick(table, group="animal", **options).to_dict()["associations"]
     # Six animals can be halved in only ten ways.
     assert (apart["p"], whole["p"] > 0.07) == (0.001, True)
 
 
 def test_a_batch_is_named_beside_a_target():
     table = described().assign(y=lambda t: np.where(t["day"] > 3, "late", "early"))
-    result = pcabench.run(table, target="y", ignore="day", scaling="none", details=True, **QUICK)
+    options = {"categories": "drop", "scaling": "none", "details": True, **QUICK}
+    result = run_quick(table, target="y", ignore="day", **options)
     assert "PC1 tracks sex" in result.verdict
     assert "What each component tracks" in str(result)
 
@@ -242,8 +242,8 @@ def test_a_batch_is_named_beside_a_target():
 def test_classes_that_accuracy_cannot_tell_apart_are_said_to_differ():
     random, labels = np.random.default_rng(0), np.arange(400) % 20 == 0
     table = random.normal(size=(400, 1)) + random.normal(size=(400, 4))
-    verdict = pcabench.run(table + 1.2 * labels[:, None], labels, **QUICK).verdict
+    verdict = run_quick(table + 1.2 * labels[:, None], labels, **QUICK).verdict
     assert "clearly beats guessing" in verdict
     assert "the classes do differ" in verdict
     assert verdict.count("--metric auc") == 1
-    assert "do differ" not in pcabench.run(table, labels, **QUICK).verdict
+    assert "do differ" not in run_quick(table, labels, **QUICK).verdict

@@ -2,9 +2,8 @@ import numpy as np
 import pandas as pd
 import pytest
 from sklearn.decomposition import PCA
-from support import X, Y, notes_of
+from support import X, Y, notes_of, run_quick
 
-import pcabench
 from pcabench.explain.outliers import limit
 from pcabench.pca.basis import Basis
 from pcabench.pca.decomposition import decompose
@@ -18,7 +17,7 @@ def factors(rows, columns, seed):
 
 
 def study(table, **options):
-    return pcabench.run(table, **{"classify": False, "scaling": "none", "components": 3, **options})
+    return run_quick(table, **{"classify": False, "scaling": "none", "components": 3, **options})
 
 
 def test_t2_and_q_follow_their_definitions():
@@ -66,9 +65,7 @@ def test_with_every_component_kept_q_flags_nothing():
 
 
 def test_a_test_file_of_outliers_is_a_warning():
-    result = pcabench.run(
-        X, Y, test=(X + np.array([0, 2, 0, 0]), Y), scaling="column", components=2
-    )
+    result = run_quick(X, Y, test=(X + np.array([0, 2, 0, 0]), Y), scaling="column", components=2)
     assert "other-scale" in notes_of(result)
 
 

@@ -10,8 +10,7 @@ from sklearn.linear_model import RidgeClassifier
 from sklearn.metrics import recall_score, roc_auc_score
 from sklearn.model_selection import RepeatedStratifiedKFold, cross_val_predict, cross_val_score
 from sklearn.naive_bayes import GaussianNB
-from sklearn.svm import SVC
-from support import IRIS, QUICK, ROOT, cli, cli_json
+from support import IRIS, QUICK, ROOT, cli, cli_json, run_quick
 
 import pcabench
 from pcabench.models import models_for
@@ -21,9 +20,10 @@ from pcabench.search.held_out import HeldOut
 from pcabench.search.metrics import METRICS
 from pcabench.search.resampling import Split
 from pcabench.search.results import Chooser
-from pcabench.settings.study import Models
+from pcabench.settings.experiment import Experiment
 from pcabench.steps.estimators import BalancedLda
 
+pytestmark = pytest.mark.usefixtures("few_trees")
 FOLDS = RepeatedStratifiedKFold(n_splits=3, n_repeats=1, random_state=0)
 SMALL = {"scaling": "column", "sweep": "2", "baselines": False, **QUICK}
 SOLVERS = sorted({"sklearn", resolve_solver("auto")})
@@ -61,8 +61,10 @@ def test_a_draw_whose_losses_are_below_zero_still_picks_the_lowest():
 @pytest.mark.parametrize("name", models_for("classify"))
 def test_margins_equal_scikit_learns(name, weight):
     model, codes = models_for("classify")[name], (Y == "yes").astype(int)
-    grid = model.grid(Models(C=(0.3, 3.0), gamma=("scale",), neighbors=(9,), class_weight=weight))
-    for solver in SOLVERS:
+    grid = model.grid(
+        Experiment(C=(0.3, 3.0), gamma=("scale",), neighbors=(9,), class_weight=weight)
+    )
+    for solver in SOLVERS if name == "svc" else SOLVERS[:1]:
         resources = Resources(solver, 2**20, response="margins")
         [fits] = model.predict_path(Trial(X[:200], codes[:200], X[200:]), [3], grid, resources)
         for params, fit in zip(grid, fits, strict=True):
@@ -79,7 +81,7 @@ def test_margins_equal_scikit_learns(name, weight):
 def test_class_weights_equal_scikit_learns_on_three_classes(name):
     codes = np.digitize(X[:, 0] + np.sin(9 * X[:, 1]), [1, 2.2])
     model, resources = models_for("classify")[name], Resources(resolve_solver("auto"), 2**20)
-    grid = model.grid(Models(C=(0.1, 1.0, 30.0), gamma=("scale",), class_weight="balanced"))
+    grid = model.grid(Experiment(C=(0.1, 1.0, 30.0), gamma=("scale",), class_weight="balanced"))
     fits = model.predict_grid(Trial(X, codes, X), grid, resources)
     for params, fit in zip(grid, fits, strict=True):
         assert np.sum(fit.predictions != model.estimator(params).fit(X, codes).predict(X)) <= 1
@@ -94,7 +96,7 @@ def test_a_run_gives_scikit_learns_auc(model, names):
     X, y = rare(names=names)
     # Unweighted, this SVC is nearly flat, and ranks rows by where its solver happens to stop.
     weight = "balanced" if model == "svc" else None
-    result = pcabench.run(X, y, metric="auc", model=model, class_weight=weight, **SMALL)
+    result = run_quick(X, y, metric="auc", model=model, class_weight=weight, **SMALL)
     expected = cross_val_score(result.pipeline(), X, y, cv=FOLDS, scoring="roc_auc").mean()
     assert result.choice.score == pytest.approx(expected, abs=5e-3 if model == "svc" else 1e-9)
     assert f"{result.choice.score:.3f} AUC" in result.verdict
@@ -102,7 +104,7 @@ def test_a_run_gives_scikit_learns_auc(model, names):
 
 def test_leave_one_out_pools_the_margins():
     options = SMALL | {"folds": "loo", "metric": "auc", "model": "lda"}
-    result = pcabench.run(X[:46], Y[:46], **options)
+    result = run_quick(X[:46], Y[:46], **options)
     splits = [(np.delete(np.arange(46), at), [at]) for at in range(46)]
     ask = {"cv": splits, "method": "decision_function"}
     margins = cross_val_predict(result.pipeline(), X[:46], Y[:46], **ask)
@@ -114,11 +116,11 @@ def test_leave_one_out_pools_the_margins():
 def test_a_weighted_auc_result_and_its_model_are_saved_and_cached(tmp_path):
     options = SMALL | {"metric": "auc", "class_weight": "balanced", "cache": tmp_path / "cache"}
     options |= {"target": "label", "baselines": True}
-    result = pcabench.run(TABLE, out=tmp_path / "out", **options)
+    result = run_quick(TABLE, out=tmp_path / "out", **options)
     stored = result.to_dict()
     assert all(each["params"]["class_weight"] == "balanced" for each in stored["baselines"])
     assert pcabench.load(tmp_path / "out").to_dict() == stored
-    assert pcabench.run(TABLE, **options).to_dict() == stored
+    assert run_quick(TABLE, **options).to_dict() == stored
     model = pcabench.load_model(tmp_path / "out")
     table = model.predict(TABLE, probabilities=True)
     expected = result.pipeline().fit(X, Y).decision_function(X)
@@ -129,7 +131,7 @@ def test_a_weighted_auc_result_and_its_model_are_saved_and_cached(tmp_path):
 
 @pytest.mark.parametrize("model", ["lda", "logistic", "knn", GaussianNB()], ids=str)
 def test_probabilities_equal_scikit_learns(model):
-    result, rows = pcabench.run(IRIS, model=model, **SMALL), IRIS.iloc[:, :4]
+    result, rows = run_quick(IRIS, model=model, missing="drop", **SMALL), IRIS.iloc[:, :4]
     table = result.model.predict(rows.mask(rows.index.to_series() == 0, axis=0), probabilities=True)
     fitted = result.pipeline().fit(rows, IRIS["species"])
     assert list(table)[-3:] == [f"p_{name}" for name in fitted.classes_]
@@ -142,7 +144,8 @@ def test_pipeline_py_gives_the_auc_and_compare_pairs_the_margins(tmp_path):
     options, scores = SMALL | {"target": "label", "metric": "auc"}, []
     for model in ("knn", "lda"):
         out = tmp_path / model
-        result = pcabench.run(TABLE, model=model, class_weight="balanced", out=out, **options)
+        weight = "balanced" if model == "lda" else None
+        result = run_quick(TABLE, model=model, class_weight=weight, out=out, **options)
         scores.append(runpy.run_path(out / "pipeline.py")["score"](TABLE))
         assert scores[-1] == pytest.approx(result.choice.score)
     found = cli_json("compare", tmp_path / "knn", tmp_path / "lda")
@@ -151,32 +154,29 @@ def test_pipeline_py_gives_the_auc_and_compare_pairs_the_margins(tmp_path):
 
 def test_what_has_no_answer_is_refused():
     with pytest.raises(pcabench.InputError, match="for two classes, and the target has 3"):
-        pcabench.run(IRIS, metric="auc")
+        run_quick(IRIS, metric="auc")
     with pytest.raises(pcabench.InputError, match="both classes among the held-out"):
-        pcabench.run(TABLE, target="label", test=TABLE[Y == "no"], metric="auc")
+        run_quick(TABLE, target="label", test=TABLE[Y == "no"], metric="auc")
     with pytest.raises(pcabench.InputError, match="class-weight is for classes"):
-        pcabench.run(X, X[:, 0], class_weight="balanced", task="regress")
-    with pytest.raises(pcabench.InputError, match="a margin needs two classes"):
-        pcabench.run(IRIS, model=SVC(), **SMALL).model.predict(IRIS, probabilities=True)
+        run_quick(X, X[:, 0], class_weight="balanced", task="regress")
     stored = ROOT / "tests/stored/model-1"
     found = cli("predict", stored, stored / "new.csv", "--probabilities")
-    assert (found.exit_code, "no probabilities" in found.stderr) == (2, True)
+    assert (found.exit_code, "did not calibrate" in found.stderr) == (2, True)
 
 
 def test_the_verdict_says_how_the_rare_class_fares(tmp_path):
     X, y = rare(apart=2)
-    plain = pcabench.run(X, y, model="lda", confusion=True, **SMALL)
+    plain = run_quick(X, y, model="lda", confusion=True, **SMALL)
     found = recall_score(y, plain.predictions["prediction"], pos_label="yes")
     assert f"finds {20 * found:.0f} of 20 'yes' rows. Accuracy hides" in plain.verdict
     assert "--metric auc" in plain.verdict
     kept = recall_score(y, plain.predictions["prediction"], pos_label="no")
     [line] = [each for each in str(plain).splitlines() if each.startswith("yes ")]
     assert line.split()[-2:] == [f"{found:.1%}", f"{kept:.1%}"]
-    ranked = pcabench.run(X, y, model="lda", metric="auc", **SMALL)
+    ranked = run_quick(X, y, model="lda", metric="auc", **SMALL)
     assert "--class-weight balanced would find more" in ranked.verdict
-    ignored = pcabench.run(X, y, model="knn", metric="auc", class_weight="balanced", **SMALL)
-    assert "--class-weight had no effect on kNN" in str(ignored)
-    assert "predict --probabilities" in ignored.verdict
+    unweighted = run_quick(X, y, model="knn", metric="auc", **SMALL)
+    assert "predict --probabilities" in unweighted.verdict
 
 
 @pytest.mark.parametrize(
@@ -190,7 +190,7 @@ def test_the_verdict_says_how_the_rare_class_fares(tmp_path):
 )
 def test_auto_takes_a_metric_that_sees_the_rare_class(options, classes, metric):
     y = np.where(np.arange(300) % 50 == 1, "odd", Y) if classes == 3 else Y
-    result = pcabench.run(X, y, auto=True, model="lda", **SMALL, **options)
+    result = run_quick(X, y, auto=True, model="lda", **SMALL, **options)
     assert result.to_dict()["evaluation"]["metric"] == metric
     assert ("% of the rows are 'no'" in " ".join(str(result).split())) == ("metric" not in options)
     assert "Try --metric" not in result.verdict

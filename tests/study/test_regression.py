@@ -11,10 +11,11 @@ from sklearn.metrics import r2_score
 from sklearn.model_selection import KFold, LeaveOneOut, RepeatedKFold, cross_val_predict
 from sklearn.pipeline import make_pipeline
 from sklearn.preprocessing import StandardScaler
-from support import QUICK, notes_of, spectra
+from support import QUICK, notes_of, run_quick, spectra
 
 import pcabench
 
+pytestmark = pytest.mark.usefixtures("few_trees")
 TABLE, TARGET = spectra()
 
 
@@ -31,7 +32,7 @@ def fold_errors(estimator, splitter):
 
 @pytest.mark.parametrize("metric", ["rmse", "mae"])
 def test_errors_pool_all_held_out_rows(metric):
-    result = pcabench.run(TABLE, TARGET, scaling="column", sweep="1,4,9", metric=metric, folds=7)
+    result = run_quick(TABLE, TARGET, scaling="column", sweep="1,4,9", metric=metric, folds=7)
     for row in result.sweep.itertuples():
         errors = np.concatenate(
             fold_errors(pcr(row.k), RepeatedKFold(n_splits=7, n_repeats=3, random_state=0))
@@ -44,7 +45,7 @@ def test_errors_pool_all_held_out_rows(metric):
 
 
 def test_leave_one_out_with_r2_guessing_and_pls():
-    result = pcabench.run(TABLE, TARGET, scaling="none", components=4, folds="loo")
+    result = run_quick(TABLE, TARGET, scaling="none", components=4, folds="loo")
     model = make_pipeline(PCA(4, svd_solver="full"), LinearRegression())
     predicted = cross_val_predict(model, TABLE, TARGET, cv=LeaveOneOut())
     np.testing.assert_allclose(result.predictions["prediction"], predicted)
@@ -66,7 +67,7 @@ def jackknifed_log_ratio(a, b):
 
 
 def test_the_paired_test_works_on_each_rows_loss():
-    result = pcabench.run(TABLE, TARGET, scaling="column", components=2, sweep="2,5", repeats=1)
+    result = run_quick(TABLE, TARGET, scaling="column", components=2, sweep="2,5", repeats=1)
     row, folds = result.comparisons.iloc[0], KFold(5, shuffle=True, random_state=0)
     a, b = (np.square(fold_errors(pcr(k), folds)).ravel() for k in (2, 5))
     gap, error = jackknifed_log_ratio(a, b)
@@ -78,7 +79,7 @@ def test_the_paired_test_works_on_each_rows_loss():
 
 def test_a_test_file_gets_the_log_ratio_t():
     new, truth = spectra(25, seed=1)
-    result = pcabench.run(
+    result = run_quick(
         TABLE, TARGET, test=(new, truth), scaling="column", components=2, sweep="2,5"
     )
     a, b = ((pcr(k).fit(TABLE, TARGET).predict(new) - truth) ** 2 for k in (2, 5))
@@ -88,7 +89,7 @@ def test_a_test_file_gets_the_log_ratio_t():
 
 @pytest.mark.parametrize("tolerance", [None, "60%"])
 def test_the_tolerance_is_relative_to_the_best_error(tolerance):
-    result = pcabench.run(TABLE, TARGET, scaling="none", tolerance=tolerance, **QUICK)
+    result = run_quick(TABLE, TARGET, scaling="none", tolerance=tolerance, **QUICK)
     within = result.sweep["score"] <= result.best.score * (1.6 if tolerance else 1.05)
     assert result.best.score == result.sweep["score"].min()
     assert result.choice.k == result.sweep["k"][within].min()
@@ -97,8 +98,7 @@ def test_the_tolerance_is_relative_to_the_best_error(tolerance):
 @pytest.mark.parametrize("unit", [1e-60, 1e60])
 def test_the_targets_unit_changes_nothing_but_the_unit(unit):
     plain, scaled = (
-        pcabench.run(TABLE, TARGET * each, task="regress", sweep="1-6", **QUICK)
-        for each in (1, unit)
+        run_quick(TABLE, TARGET * each, task="regress", sweep="1-6", **QUICK) for each in (1, unit)
     )
     assert (scaled.choice.k, scaled.choice.r2) == (plain.choice.k, pytest.approx(plain.choice.r2))
     assert np.divide(scaled.choice.interval, unit) == pytest.approx(plain.choice.interval)
@@ -106,7 +106,7 @@ def test_the_targets_unit_changes_nothing_but_the_unit(unit):
 
 
 def test_an_exact_fit_ranks_no_rounding_errors():
-    result = pcabench.run(TABLE[:, ::10], TABLE[:, ::10] @ [1, 2, 3, 4], scaling="none,column")
+    result = run_quick(TABLE[:, ::10], TABLE[:, ::10] @ [1, 2, 3, 4], scaling="none,column")
     assert (result.choice.k, result.choice.score, result.choice.r2) == (4, 0, 1)
     assert "really" not in result.verdict
 
@@ -116,7 +116,7 @@ def test_groups_keep_replicates_from_lifting_r2():
     table = random.normal(size=(30, 40)).repeat(3, axis=0) + random.normal(0, 0.01, (90, 40))
     target, groups = random.normal(size=30).repeat(3), np.arange(30).repeat(3)
     leaky, grouped = (
-        pcabench.run(table, target, scaling="none", **each) for each in ({}, {"group": groups})
+        run_quick(table, target, scaling="none", **each) for each in ({}, {"group": groups})
     )
     assert leaky.choice.r2 > 0.6 > 0.2 > grouped.choice.r2
     assert "near-duplicates" in notes_of(leaky).keys() - notes_of(grouped).keys()
@@ -124,7 +124,7 @@ def test_groups_keep_replicates_from_lifting_r2():
 
 
 def test_any_regressor_works():
-    result = pcabench.run(TABLE, TARGET, model=Ridge(3), scaling="none", sweep=4, repeats=1)
+    result = run_quick(TABLE, TARGET, model=Ridge(3), scaling="none", sweep=4, repeats=1)
     model = make_pipeline(PCA(4, whiten=True), Ridge(3))
     errors = fold_errors(model, KFold(5, shuffle=True, random_state=0))
     assert result.choice.score == pytest.approx(np.sqrt(np.mean(np.square(errors))))
@@ -132,7 +132,7 @@ def test_any_regressor_works():
 
 def test_an_axis_gives_curves_and_coefficients():
     frame = pd.DataFrame(TABLE, columns=900 + 2 * np.arange(40)).assign(octane=TARGET)
-    result = pcabench.run(frame, target="octane", scaling="none", sweep=3, **QUICK)
+    result = run_quick(frame, target="octane", scaling="none", sweep=3, **QUICK)
     pca = PCA(3).fit(TABLE)
     expected = LinearRegression().fit(pca.transform(TABLE), TARGET).coef_ @ pca.components_
     np.testing.assert_allclose(result.to_dict()["coefficients"], expected)
@@ -143,7 +143,7 @@ def test_an_axis_gives_curves_and_coefficients():
     ("options", "message"),
     [
         ({"metric": "accuracy"}, "for classes.*--metric rmse.*--task classify"),
-        ({"model": "svc"}, "for classes.*--model linear, svr, knn, ridge or pls"),
+        ({"model": "svc"}, "for classes.*--model linear, svr, knn, ridge, pls or forest"),
         ({"fail_under": 0.9}, "--fail-over"),
         ({"confusion": True}, "for classes"),
         ({"fail_over": "5%"}, "target's own unit"),
@@ -152,13 +152,13 @@ def test_an_axis_gives_curves_and_coefficients():
 )
 def test_what_does_not_suit_numbers_is_refused(options, message):
     with pytest.raises(pcabench.InputError, match=message):
-        pcabench.run(TABLE, TARGET, **options)
+        run_quick(TABLE, TARGET, **options)
 
 
 @pytest.mark.parametrize("rows", [30, 60])
 def test_no_pca_is_least_squares_on_the_columns(rows):
     table, target = TABLE[:rows], TARGET[:rows]
-    result = pcabench.run(table, target, scaling="none", sweep=2, repeats=1)
+    result = run_quick(table, target, scaling="none", sweep=2, repeats=1)
     predicted = cross_val_predict(
         LinearRegression(), table, target, cv=KFold(5, shuffle=True, random_state=0)
     )
@@ -169,15 +169,15 @@ def test_no_pca_is_least_squares_on_the_columns(rows):
 @pytest.mark.parametrize("most_rows", [0, 25])
 def test_least_squares_is_the_second_opinion_on_another_models_components(most_rows):
     options = {"scaling": "column", "components": 6, "sweep": 6, "max_train_rows": most_rows}
-    result = pcabench.run(TABLE, TARGET, model="knn", **options)
+    result = run_quick(TABLE, TARGET, model="knn", **options)
     linear = result.baselines.query("role == 'on-components'")["score"].item()
-    exact = pcabench.run(TABLE, TARGET, **options).choice.score
+    exact = run_quick(TABLE, TARGET, **options).choice.score
     assert linear == pytest.approx(exact, rel=0.3 if most_rows else 1e-9)
     assert "Try --model pls" in result.verdict
 
 
 def test_under_mae_guessing_is_the_median():
-    result = pcabench.run(TABLE[:31], np.exp(TARGET[:31] - 80), metric="mae", folds="loo", sweep=1)
+    result = run_quick(TABLE[:31], np.exp(TARGET[:31] - 80), metric="mae", folds="loo", sweep=1)
     truth = np.exp(TARGET[:31] - 80)
     errors = [abs(np.median(np.delete(truth, at)) - truth[at]) for at in range(31)]
     assert result.to_dict()["evaluation"]["guessing_score"] == pytest.approx(np.mean(errors))

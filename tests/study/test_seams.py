@@ -13,7 +13,7 @@ import pandas as pd
 import pytest
 from scipy import sparse
 from sklearn.model_selection import RepeatedStratifiedKFold, cross_val_score
-from support import IRIS, QUICK, ROOT, X, Y, spectra
+from support import IRIS, QUICK, ROOT, X, Y, run_quick, spectra
 
 import pcabench
 from pcabench.arrays import row_blocks
@@ -46,7 +46,7 @@ def test_a_new_step_and_model_reach_help_the_words_the_figures_and_the_exports(
     assert "sqrt" in help_words()["steps"]
     assert "bayes" in help_words()["models"]
     options = {"scaling": "sqrt+column", "sweep": "3-4", "cache": tmp_path / "cache", **QUICK}
-    result = pcabench.run(IRIS, model="bayes", out=tmp_path, **options)
+    result = run_quick(IRIS, model="bayes", out=tmp_path, **options)
     assert "square roots, then each column standardised" in " ".join(str(result).split())
     drawn = (tmp_path / "figures/models.svg").read_text()
     assert all(words in drawn for words in ("naive Bayes", "sqrt+column"))
@@ -63,7 +63,7 @@ def test_a_new_step_and_model_reach_help_the_words_the_figures_and_the_exports(
 def test_a_new_metric_scores_is_named_and_is_exported(tmp_path):
     curves, target = spectra()
     table = pd.DataFrame(curves).add_prefix("x").assign(y=target)
-    result = pcabench.run(table, target="y", metric="excess", scaling="snv", out=tmp_path, **QUICK)
+    result = run_quick(table, target="y", metric="excess", scaling="snv", out=tmp_path, **QUICK)
     errors = np.abs(result.predictions["residual"])
     assert result.choice.score == pytest.approx(np.maximum(errors - 0.1, 0).mean())
     assert "error beyond 0.1" in result.verdict
@@ -76,7 +76,7 @@ def test_a_new_metric_scores_is_named_and_is_exported(tmp_path):
 def test_the_cache_follows_a_change_to_a_step_or_a_model(tmp_path, monkeypatch):
     def scores(**options):
         settings = {"model": "bayes", "scaling": "sqrt", "baselines": False, **QUICK, **options}
-        return pcabench.run(IRIS, **settings).candidates["score"].tolist()
+        return run_quick(IRIS, **settings).candidates["score"].tolist()
 
     first = scores(cache=tmp_path)
     monkeypatch.setattr(STEPS["sqrt"], "transform", lambda _, rows, __: np.cos(rows))
@@ -91,7 +91,7 @@ def test_the_cache_follows_a_change_to_a_step_or_a_model(tmp_path, monkeypatch):
 def test_a_step_without_a_default_asks_for_its_argument(monkeypatch):
     monkeypatch.setattr(STEPS["sqrt"], "argument_name", "N")
     with pytest.raises(pcabench.InputError, match="sqrt:N needs a number"):
-        pcabench.run(IRIS, scaling="sqrt")
+        run_quick(IRIS, scaling="sqrt")
 
 
 def test_an_array_a_file_and_a_sparse_matrix_are_walked_alike(tmp_path):
@@ -155,7 +155,8 @@ def test_only_the_preset_is_picked_by_auto():
         for node in ast.walk(tree)
         if isinstance(node, ast.Attribute) and node.attr == "auto"
     ]
-    assert reads == ["settings/experiment.py"]
+    # The second is the migration of schema 1.
+    assert set(reads) == {"settings/experiment.py", "settings/files.py"}
 
 
 def test_each_class_has_a_docstring_and_a_name_of_its_own():

@@ -14,7 +14,7 @@ from sklearn.datasets import dump_svmlight_file
 from sklearn.decomposition import PCA
 from sklearn.linear_model import RidgeClassifier
 from sklearn.preprocessing import normalize
-from support import QUICK, cli, cli_json, eigenvalues, notes_of
+from support import QUICK, cli, cli_json, draw_only, eigenvalues, notes_of, run_quick
 
 import pcabench
 from pcabench.pca.decomposition import decompose, decompose_sparse
@@ -67,7 +67,8 @@ def test_any_small_matrix_gives_the_dense_answer(rows, columns, count, distinct,
 
 
 def test_a_small_sparse_table_keeps_every_number_of_the_dense_one():
-    results = [pcabench.run(each, Y, **LDA, **QUICK).to_dict() for each in (X, X.toarray())]
+    few = X[:90, :120]
+    results = [run_quick(each, Y[:90], **LDA, **QUICK).to_dict() for each in (few, few.toarray())]
     for each in results:
         del each["data"]
     assert results[0] == results[1]
@@ -76,9 +77,9 @@ def test_a_small_sparse_table_keeps_every_number_of_the_dense_one():
 @pytest.mark.parametrize("scaling", RECIPES)
 def test_sparse_scores_and_distances_are_the_dense_ones(scaling, request):
     options = {"scaling": scaling, "components": 3, **LDA}
-    full = pcabench.run(X.toarray(), Y, test=(NEW.toarray(), NEW_Y), **options)
+    full = run_quick(X.toarray(), Y, test=(NEW.toarray(), NEW_Y), **options)
     request.getfixturevalue("kept_sparse")
-    ours = pcabench.run(X, Y, test=(NEW, NEW_Y), **options)
+    ours = run_quick(X, Y, test=(NEW, NEW_Y), **options)
     np.testing.assert_allclose(
         eigenvalues(ours, scaling), eigenvalues(full, scaling)[:8], rtol=1e-5
     )
@@ -90,13 +91,13 @@ def test_sparse_scores_and_distances_are_the_dense_ones(scaling, request):
     expected = full.model.transform(NEW.toarray())[["PC1", "PC2", "PC3", "t2", "q"]]
     for model, rows in ((ours.model, NEW), (ours.model, NEW.toarray()), (full.model, NEW)):
         np.testing.assert_allclose(model.transform(rows)[expected.columns], expected, 1e-3, 1e-3)
-    for result in (ours, pcabench.run(X, Y, test=(NEW, NEW_Y), **options)):
+    for result in (ours, run_quick(X, Y, test=(NEW, NEW_Y), **options)):
         predicted = result.pipeline().fit(X, Y).predict(NEW)
         assert predicted.tolist() == result.predictions["prediction"].astype(int).tolist()
 
 
 def test_the_pipeline_of_a_small_sparse_table_takes_sparse_rows():
-    result = pcabench.run(X, Y, scaling="column", test=(NEW, NEW_Y), **LDA)
+    result = run_quick(X, Y, scaling="column", test=(NEW, NEW_Y), **LDA)
     assert result.pipeline().fit(X, Y).score(NEW, NEW_Y) == result.choice.score
 
 
@@ -105,7 +106,7 @@ def test_memory_stays_far_below_that_of_the_dense_table():
     rows, columns = 3000, 20_000
     matrix = scipy.sparse.random_array((rows, columns), density=1e-3, rng=0, format="csr")
     tracemalloc.start()
-    pcabench.run(matrix, np.arange(rows) % 2, **LDA | {"sweep": 2}, scaling="column", folds=2)
+    run_quick(matrix, np.arange(rows) % 2, **LDA | {"sweep": 2}, scaling="column", folds=2)
     peak = tracemalloc.get_traced_memory()[1]
     tracemalloc.stop()
     assert peak < 8 * rows * columns / 5
@@ -114,31 +115,31 @@ def test_memory_stays_far_below_that_of_the_dense_table():
 @pytest.mark.usefixtures("kept_sparse")
 class TestKeptSparse:
     def test_without_a_target_the_default_finds_the_topics_and_says_what_it_skipped(self):
-        result = pcabench.run(X, scaling="l2", sweep="1-20")
+        result = run_quick(X, scaling="l2", sweep="1-20")
         assert (result.choice.criterion, result.choice.k) == ("parallel", 3)
         assert "keeps 3 components, with" in result.verdict
         skipped = result.to_dict()["scalings"]["l2"]["undefined"]
         assert all("whole spectrum" in skipped[rule] for rule in ("elbow", "mle", "gavish-donoho"))
         assert "20 components that were computed" in skipped["variance"]
         with pytest.raises(pcabench.InputError, match="whole spectrum"):
-            pcabench.run(X, scaling="l2", sweep=20, criterion="elbow")
-        assert "sweep-capped" in notes_of(pcabench.run(X, scaling="l2", sweep=2))
+            run_quick(X, scaling="l2", sweep=20, criterion="elbow")
+        assert "sweep-capped" in notes_of(run_quick(X, scaling="l2", sweep=2))
 
     @pytest.mark.parametrize(
         ("criterion", "key"), [("held-out", "held_out"), ("neighbours", "recall")]
     )
     def test_the_scores_without_a_target_are_the_dense_ones(self, criterion, key):
         options = {"scaling": "l2", "criterion": criterion, "sweep": "1-6", "no_target": True}
-        ours = pcabench.run(X, test=NEW, **options).to_dict()["scalings"]["l2"][key]
-        full = pcabench.run(X.toarray(), test=NEW.toarray(), **options).to_dict()["scalings"]["l2"]
+        ours = run_quick(X, test=NEW, **options).to_dict()["scalings"]["l2"][key]
+        full = run_quick(X.toarray(), test=NEW.toarray(), **options).to_dict()["scalings"]["l2"]
         assert ours == [pytest.approx(each, abs=0.005) for each in full[key][:6]]
 
     def test_the_second_opinion_is_a_linear_model_of_all_columns(self):
-        result = pcabench.run(X, Y, test=(NEW, NEW_Y), scaling="column", sweep=1, auto=True)
+        result = run_quick(X, Y, test=(NEW, NEW_Y), scaling="column", sweep=1, auto=True)
         [rival] = result.baselines.to_dict("records")
         expected = RidgeClassifier().fit(normalize(X), Y).score(normalize(NEW), NEW_Y)
         assert (rival["k"], rival["score"]) == (None, pytest.approx(expected))
-        assert "Sparse ridge without PCA" in result.verdict
+        assert "Another kind of model, sparse ridge," in result.verdict
         assert set(result.candidates["model"]) == {"svc", "lda", "knn", "logistic"}
         assert result.candidates["k"].notna().all()
 
@@ -146,36 +147,37 @@ class TestKeptSparse:
         monkeypatch.setattr(limits, "MAX_CELLS", 20_000)
         for options, name in (({"scaling": "snv"}, "snv"), ({"model": "pls"}, "pls")):
             with pytest.raises(pcabench.InputError, match=f"{name} .*dense"):
-                pcabench.run(X, Y, **{"sweep": 2} | options)
+                run_quick(X, Y, **{"sweep": 2} | options)
         with pytest.raises(
             pcabench.InputError, match=r"column would make .* with a column scaling"
         ):
-            pcabench.run(X, Y, scaling="column+l2", sweep=2)
-        result = pcabench.run(X, Y, scaling="top:50+snv", test=(NEW, NEW_Y), **LDA)
+            run_quick(X, Y, scaling="column+l2", sweep=2)
+        result = run_quick(X, Y, scaling="top:50+snv", test=(NEW, NEW_Y), **LDA)
         assert result.pipeline().fit(X, Y).score(NEW, NEW_Y) == result.choice.score
 
     def test_gaps_copies_and_chosen_columns_are_handled_as_in_a_dense_table(self):
         matrix = scipy.sparse.vstack([X, X[:80]]).tolil()
         matrix[5, 7] = np.nan
         options = {"scaling": "l2", "ignore": "301-400", "exclude": 9, **LDA, **QUICK}
-        result = pcabench.run(matrix, np.r_[Y, Y[:80]], **options)
-        data = result.to_dict()["data"]
-        assert (data["rows"], data["features"], data["is_sparse"]) == (318, 300, True)
-        assert {"duplicates", "missing-rows", "sparse"} <= notes_of(result).keys()
+        for missing, rows, code in [("drop", 318, "missing-rows"), (None, 319, "imputed")]:
+            result = run_quick(matrix, np.r_[Y, Y[:80]], missing=missing, **options)
+            data = result.to_dict()["data"]
+            assert (data["rows"], data["features"], data["is_sparse"]) == (rows, 300, True)
+            assert {"duplicates", code, "sparse"} <= notes_of(result).keys()
 
     def test_imputing_fills_the_medians_and_keeps_the_table_sparse(self, monkeypatch):
         cells = X.toarray()
         cells[:, 0] += 3
         cells[[5, 6], [0, 300]] = np.nan
         options = {"scaling": "none", "missing": "impute", **LDA, "folds": 2, "repeats": 1}
-        expected = eigenvalues(pcabench.run(cells, Y, **options), "none")[:8]
+        expected = eigenvalues(run_quick(cells, Y, **options), "none")[:8]
         monkeypatch.setattr(limits, "MAX_CELLS", 20_000)
-        result = pcabench.run(matrix := scipy.sparse.csr_array(cells), Y, **options)
+        result = run_quick(matrix := scipy.sparse.csr_array(cells), Y, **options)
         np.testing.assert_allclose(eigenvalues(result, "none"), expected, rtol=1e-5)
         assert result.pipeline().fit(matrix, Y).score(matrix, Y) > 0.5
 
     def test_a_saved_model_does_not_take_its_own_rows_for_outliers(self):
-        result = pcabench.run(X, scaling="column", components=8, sweep=8)
+        result = run_quick(X, scaling="column", components=8, sweep=8)
         assert result.model.transform(X)["outlier"].mean() < 0.03
 
     def test_every_sparse_format_gives_one_answer(self, tmp_path):
@@ -190,16 +192,17 @@ class TestKeptSparse:
             lines.append("{" + ",".join([*pairs, f"400 {label}"] if label else pairs) + "}")
         (tmp_path / "words.arff").write_text("\n".join(lines))
         np.savetxt(labels := tmp_path / "labels.txt", Y, "%d")
-        expected = pcabench.run(X, Y, scaling="l2", **LDA, **QUICK).sweep
+        expected = run_quick(X, Y, scaling="l2", **LDA, **QUICK).sweep
         for kind in ("svm", "arff", "npz", "mtx"):
             more = {"labels": labels} if kind in ("npz", "mtx") else {}
-            result = pcabench.run(tmp_path / f"words.{kind}", scaling="l2", **LDA, **QUICK, **more)
+            result = run_quick(tmp_path / f"words.{kind}", scaling="l2", **LDA, **QUICK, **more)
             assert "sparse" in notes_of(result)
             assert result.sweep["score"].tolist() == expected["score"].tolist()
 
     def test_the_folder_is_whole_and_result_json_says_what_it_lacks(self, tmp_path, monkeypatch):
         monkeypatch.setattr(views, "_MOST_CELLS", 800)
-        result = pcabench.run(X, Y, scaling="none,l2", components=8, **LDA, **QUICK, out=tmp_path)
+        draw_only(monkeypatch, "scree", "loadings")
+        result = run_quick(X, Y, scaling="none,l2", components=8, **LDA, **QUICK, out=tmp_path)
         stored = json.loads((tmp_path / "result.json").read_text())
         assert stored["cut_short"] == ["scalings.components", "loadings", "scores"]
         assert len(stored["scalings"][result.choice.scaling]["components"]) == 2

@@ -24,7 +24,7 @@ from sklearn.neighbors import KNeighborsClassifier
 from sklearn.pipeline import make_pipeline
 from sklearn.preprocessing import FunctionTransformer, Normalizer, StandardScaler, scale
 from sklearn.svm import SVC
-from support import QUICK, X, Y, notes_of, process
+from support import QUICK, X, Y, notes_of, process, run_quick
 
 import pcabench
 from pcabench.messages import Observer
@@ -32,6 +32,7 @@ from pcabench.models.svm import solvers
 from pcabench.settings.files import bundled_experiment
 from pcabench.study.run import run_study
 
+pytestmark = pytest.mark.usefixtures("few_trees")
 WINE = load_wine(return_X_y=True)
 FOLDS = RepeatedStratifiedKFold(n_splits=3, n_repeats=1, random_state=0)
 SCALERS = {
@@ -55,7 +56,7 @@ def whitened(k):
 
 @pytest.mark.parametrize("scaling", SCALERS)
 def test_each_scaling_matches_a_refitted_pipeline(scaling):
-    result = pcabench.run(*WINE, scaling=scaling, sweep="1,3,8", C="1,10", **QUICK)
+    result = run_quick(*WINE, scaling=scaling, sweep="1,3,8", C="1,10", **QUICK)
     for row in result.sweep.itertuples():
         assert row.accuracy == oracle(
             WINE, SCALERS[scaling], whitened(row.k), SVC(C=row.C, gamma="auto")
@@ -68,7 +69,7 @@ def test_each_scaling_matches_a_refitted_pipeline(scaling):
 @pytest.mark.parametrize("whiten", [True, False])
 @pytest.mark.parametrize("gamma", ["auto", "scale", 0.3])
 def test_classifier_options_have_scikit_learns_meanings(kernel, whiten, gamma):
-    result = pcabench.run(
+    result = run_quick(
         X, Y, scaling="none", sweep=3, kernel=kernel, whiten=whiten, gamma=gamma, **QUICK
     )
     assert result.choice.accuracy == oracle(
@@ -78,7 +79,7 @@ def test_classifier_options_have_scikit_learns_meanings(kernel, whiten, gamma):
 
 def test_default_evaluation_is_three_repeats_of_five_folds():
     folds = RepeatedStratifiedKFold(n_splits=5, n_repeats=3, random_state=7)
-    result = pcabench.run(X, Y, scaling="column", sweep=2, seed=7)
+    result = run_quick(X, Y, scaling="column", sweep=2, seed=7)
     assert result.choice.accuracy == oracle(
         (X, Y), StandardScaler(), whitened(2), SVC(gamma="auto"), cv=folds
     )
@@ -89,7 +90,7 @@ def test_default_evaluation_is_three_repeats_of_five_folds():
 )
 def test_larger_tables_get_fewer_splits(rows, method, splits):
     data = make_classification(rows, 4, random_state=0)
-    result = pcabench.run(*data, scaling="none", sweep=2, max_train_rows=200)
+    result = run_quick(*data, scaling="none", sweep=2, max_train_rows=200)
     evaluation = result.to_dict()["evaluation"]
     assert (evaluation["method"], evaluation["splits"]) == (method, splits)
     assert "sample of 200 of the" in notes_of(result)["sampled"]
@@ -99,7 +100,7 @@ def test_larger_tables_get_fewer_splits(rows, method, splits):
 
 def test_balanced_metric():
     data = make_classification(200, 6, weights=[0.85], random_state=0)
-    result = pcabench.run(*data, scaling="none", sweep=3, metric="balanced", **QUICK)
+    result = run_quick(*data, scaling="none", sweep=3, metric="balanced", **QUICK)
     assert result.choice.accuracy == oracle(
         data, whitened(3), SVC(gamma="auto"), scoring="balanced_accuracy"
     )
@@ -108,14 +109,14 @@ def test_balanced_metric():
 
 def test_imputation_uses_each_splits_training_median():
     holes = np.where(np.random.default_rng(0).random(WINE[0].shape) < 0.2, np.nan, WINE[0])
-    result = pcabench.run(holes, WINE[1], scaling="column", sweep=4, missing="impute", **QUICK)
+    result = run_quick(holes, WINE[1], scaling="column", sweep=4, missing="impute", **QUICK)
     steps = SimpleImputer(strategy="median"), StandardScaler(), whitened(4), SVC(gamma="auto")
     assert result.choice.accuracy == oracle((holes, WINE[1]), *steps)
 
 
 def test_errors_are_those_of_a_reconstruction():
     train, test = X[::2], X[1::2] + 1
-    result = pcabench.run(train, Y[::2], test=(test, Y[1::2]), scaling="none")
+    result = run_quick(train, Y[::2], test=(test, Y[1::2]), scaling="none")
     for row in result.sweep.itertuples():
         pca = PCA(row.k).fit(train)
         errors = [
@@ -131,8 +132,8 @@ def test_the_path_beyond_the_memory_budget_gives_the_same_result(classes, kernel
     data = make_classification(350, 24, n_informative=12, n_classes=classes, random_state=0)
     options = {"scaling": "column", "sweep": "2,20", "C": "1,10", "kernel": kernel, **QUICK}
     assert (
-        pcabench.run(*data, kernel_memory=0, **options).to_dict()
-        == pcabench.run(*data, **options).to_dict()
+        run_quick(*data, kernel_memory=0, **options).to_dict()
+        == run_quick(*data, **options).to_dict()
     )
 
 
@@ -144,13 +145,13 @@ def test_one_kernel_serves_every_value_of_c_and_nothing_is_fitted_twice(monkeypa
         return fit(*arguments)
 
     monkeypatch.setattr(solvers, "fit_and_predict", counted)
-    pcabench.run(X, Y, scaling="column", C="1,10,100", **QUICK)
+    run_quick(X, Y, scaling="column", C="1,10,100", **QUICK)
     # Four counts and no PCA, in three folds. The second opinion's SVCs are among them.
     assert sorted(map(len, calls)) == [3] * (4 + 1) * 3
 
 
 def test_both_solvers_agree_and_are_named():
-    native, plain = (pcabench.run(*WINE, solver=each, **QUICK) for each in ("auto", "sklearn"))
+    native, plain = (run_quick(*WINE, solver=each, **QUICK) for each in ("auto", "sklearn"))
     np.testing.assert_allclose(native.candidates["score"], plain.candidates["score"], atol=2 / 178)
     assert plain.to_dict()["versions"]["solver"] == "sklearn"
     assert native.to_dict()["versions"]["solver"] == solvers.resolve_solver("auto")
@@ -189,7 +190,7 @@ def test_the_default_path_imports_no_slow_library_and_no_module_for_other_jobs()
 
 
 def test_models_compete_and_each_matches_its_estimator():
-    result = pcabench.run(
+    result = run_quick(
         *WINE,
         scaling="column",
         sweep="2,7",
@@ -217,7 +218,7 @@ def test_models_compete_and_each_matches_its_estimator():
 def test_any_classifier_competes_and_is_seeded():
     models = {"forest": RandomForestClassifier(3), "bayes": GaussianNB()}
     first, second = (
-        pcabench.run(X, Y, scaling="none", sweep=2, model=models, **QUICK) for _ in range(2)
+        run_quick(X, Y, scaling="none", sweep=2, model=models, **QUICK) for _ in range(2)
     )
     assert first.to_dict() == second.to_dict()
     bayes = first.sweep.set_index("model").loc["bayes", "accuracy"]
@@ -226,17 +227,17 @@ def test_any_classifier_competes_and_is_seeded():
 
 def test_only_slow_models_train_on_the_sample():
     options = {"scaling": "column", "sweep": 3, "max_train_rows": 30, **QUICK}
-    mixed, alone = (pcabench.run(*WINE, model=each, **options) for each in ("svc,lda", "svc"))
+    mixed, alone = (run_quick(*WINE, model=each, **options) for each in ("svc,lda", "svc"))
     steps = StandardScaler(), whitened(3), LinearDiscriminantAnalysis()
     assert mixed.sweep["accuracy"].tolist() == [alone.choice.accuracy, oracle(WINE, *steps)]
 
 
 def test_leave_one_out_for_rows_and_for_groups():
     rows, steps = (X[::5], Y[::5]), (whitened(2), SVC(gamma="auto"))
-    result = pcabench.run(*rows, scaling="none", sweep=2, folds="loo")
+    result = run_quick(*rows, scaling="none", sweep=2, folds="loo")
     assert result.choice.accuracy == oracle(rows, *steps, cv=LeaveOneOut())
     groups = np.arange(30) % 6
-    result = pcabench.run(*rows, scaling="none", sweep=2, folds="loo", group=groups)
+    result = run_quick(*rows, scaling="none", sweep=2, folds="loo", group=groups)
     splits = list(LeaveOneGroupOut().split(*rows, groups))
     assert result.choice.accuracy == oracle(rows, *steps, cv=splits)
 
@@ -255,12 +256,12 @@ def test_leave_one_out_for_rows_and_for_groups():
 )
 def test_what_does_not_suit_classes_is_refused(options, message):
     with pytest.raises(pcabench.InputError, match=message):
-        pcabench.run(X, Y, **options)
+        run_quick(X, Y, **options)
 
 
 def test_default_sweep_is_every_k_to_16_then_growing_steps():
     table = np.random.default_rng(0).normal(size=(280, 300))
-    result = pcabench.run(table, classify=False, scaling="none", components=17)
+    result = run_quick(table, classify=False, scaling="none", components=17)
     ks = result.sweep["k"].tolist()
     assert ks[:17] == list(range(1, 18))
     assert (len(ks), ks[-1]) == (33, 256)
@@ -272,18 +273,18 @@ def test_a_users_estimator_sees_the_users_labels(labels):
     model = DummyClassifier(
         strategy="constant", constant=labels[0].item() if labels.dtype != bool else 1
     )
-    result = pcabench.run(X, labels, model=model, scaling="none", sweep=1, **QUICK)
+    result = run_quick(X, labels, model=model, scaling="none", sweep=1, **QUICK)
     assert set(result.predictions["prediction"]) == {str(labels[0])}
     assert set(result.model.predict(X)["prediction"]) == {str(labels[0])}
 
 
 def test_a_users_estimator_warns_once_in_a_note():
-    result = pcabench.run(X, Y, model=LogisticRegression(max_iter=1), scaling="none", **QUICK)
+    result = run_quick(X, Y, model=LogisticRegression(max_iter=1), scaling="none", **QUICK)
     assert "failed to converge" in notes_of(result)["estimator-warning"]
 
 
 def test_an_option_that_no_model_takes_gets_a_note():
-    result = pcabench.run(X, Y, model="lda", C=10, scaling="none", sweep=1, **QUICK)
+    result = run_quick(X, Y, model="lda", C=10, scaling="none", sweep=1, **QUICK)
     assert notes_of(result)["option-unused"].startswith("--C had no effect")
 
 
@@ -291,7 +292,7 @@ def test_a_large_table_scores_the_chosen_rule_and_no_other_beyond_the_sweep():
     features, labels = make_classification(8000, 12, n_informative=8, random_state=0)
     train, test = (features[:5500], labels[:5500]), (features[5500:], labels[5500:])
     options = {"model": "lda", "scaling": "none", "sweep": 1, "baselines": False}
-    result = pcabench.run(*train, test=test, criterion="variance", threshold=0.6, **options)
+    result = run_quick(*train, test=test, criterion="variance", threshold=0.6, **options)
 
     pca = PCA(0.6).fit(train[0])
     twin = make_pipeline(pca, LinearDiscriminantAnalysis()).fit(*train)

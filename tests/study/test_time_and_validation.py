@@ -11,11 +11,11 @@ from scipy import stats
 from sklearn.cross_decomposition import PLSRegression
 from sklearn.metrics import r2_score, root_mean_squared_error
 from sklearn.model_selection import TimeSeriesSplit, cross_val_score
-from support import IRIS, QUICK, cli, cli_json, notes_of, one_line, spectra
+from support import IRIS, QUICK, cli, cli_json, notes_of, one_line, run_quick, spectra
 
 import pcabench
 
-pytestmark = pytest.mark.usefixtures("no_figures")
+pytestmark = pytest.mark.usefixtures("no_figures", "few_trees")
 ONE = {"scaling": "column", "components": 2, "sweep": 2, "baselines": False}
 CURVES, TARGET = spectra()
 
@@ -38,7 +38,7 @@ def test_shuffled_rows_are_split_as_time_series_split_does(spelling, saved, tmp_
     path = saved(
         table.assign(day=table["day"].dt.strftime(spelling)).sample(frac=1, random_state=0)
     )
-    result = pcabench.run(path, time="DAY", out=tmp_path / "out", **ONE)
+    result = run_quick(path, time="DAY", out=tmp_path / "out", **ONE)
     X, y, stored = table[[*"abc"]], table["label"], result.to_dict()
     plain = cross_val_score(result.pipeline(), X, y, cv=TimeSeriesSplit(5)).mean()
     assert (stored["evaluation"]["method"], stored["data"]["features"]) == ("time", 3)
@@ -52,10 +52,10 @@ def test_shuffled_rows_are_split_as_time_series_split_does(spelling, saved, tmp_
 
 
 def test_the_drift_warning_names_time_which_ends_it(tmp_path):
-    assert "--time row" in notes_of(pcabench.run(series(), **ONE))["drift"]
-    result = pcabench.run(series(), time="row", out=tmp_path, **ONE)
+    assert "--time row" in notes_of(run_quick(series(), **ONE))["drift"]
+    result = run_quick(series(), time="row", out=tmp_path, **ONE)
     assert "drift" not in notes_of(result)
-    assert result.choice == pcabench.run(series(), time="day", **ONE).choice
+    assert result.choice == run_quick(series(), time="day", **ONE).choice
     assert pcabench.run(tmp_path / "experiment.toml").choice == result.choice
 
 
@@ -67,7 +67,7 @@ def test_no_time_and_no_group_is_on_both_sides(seed, folds):
     table["site"] = (table["day"] + random.integers(0, 2, len(table))) // 2
     table = table.sample(frac=1, random_state=seed).reset_index(drop=True)
     options = ONE | {"target": "a", "task": "regress", "ignore": "label", "folds": folds}
-    result = pcabench.run(table, time="day", group="site", **options)
+    result = run_quick(table, time="day", group="site", **options)
     errors, X = [], table[["b", "c"]]
     for test in held_out(result):
         block = table.iloc[test]
@@ -80,7 +80,7 @@ def test_no_time_and_no_group_is_on_both_sides(seed, folds):
 
 
 def test_the_interval_allows_for_the_spread_between_blocks():
-    result = pcabench.run(series(600), time="day", **ONE)
+    result = run_quick(series(600), time="day", **ONE)
     right = result.predictions["correct"].to_numpy().reshape(5, -1).mean(axis=1)
     reach = stats.t.ppf(0.975, 4) * right.std(ddof=1) * np.sqrt(1.2)
     assert result.choice.interval[0] <= max(right.mean() - reach, 0) + 1e-9
@@ -112,12 +112,12 @@ def test_bad_input_is_refused(change, options, message):
     table = series()
     table["day"] = change(table["day"]) if change else table["day"]
     with pytest.raises(pcabench.InputError, match=message):
-        pcabench.run(table, **{"time": "day"} | ONE | options)
+        run_quick(table, **{"time": "day"} | ONE | options)
 
 
 def test_a_table_sorted_by_class_cannot_be_split_in_time():
     with pytest.raises(pcabench.InputError, match="first 25 rows hold one class only"):
-        pcabench.run(IRIS, time="row")
+        run_quick(IRIS, time="row")
 
 
 def test_a_calibration_is_validated_once_and_never_chooses(saved, tmp_path):
@@ -169,10 +169,10 @@ def test_a_validation_that_falls_short_is_said_and_fails_the_gate(tmp_path):
     shuffled = IRIS.sample(frac=1, random_state=0)
     train, new = shuffled[:100], shuffled[100:]
     options = {"scaling": "column", "fail_under": 0.85, **QUICK}
-    sound = pcabench.run(train, validate=new, out=tmp_path, **options)
+    sound = run_quick(train, validate=new, out=tmp_path, **options)
     assert (sound.passed, sound.verdict.splitlines()[1][:14]) == (True, "That is within")
     assert pcabench.run(tmp_path / "experiment.toml").validation == sound.validation
-    shifted = pcabench.run(train, validate=new.assign(pw=new["pw"] + 2.5), **options)
+    shifted = run_quick(train, validate=new.assign(pw=new["pw"] + 2.5), **options)
     assert (shifted.choice, shifted.passed) == (sound.choice, False)
     assert "That is worse than the" in shifted.verdict
     assert "Use " not in shifted.verdict
@@ -181,7 +181,7 @@ def test_a_validation_that_falls_short_is_said_and_fails_the_gate(tmp_path):
 
 
 def test_validation_rows_that_stand_in_training_are_a_doubt():
-    result = pcabench.run(IRIS, validate=IRIS[::3], scaling="column", **QUICK)
+    result = run_quick(IRIS, validate=IRIS[::3], scaling="column", **QUICK)
     assert "50 of the rows of the validation data also stand in the training file" in one_line(
         str(result)
     )
@@ -191,5 +191,5 @@ def test_validation_rows_that_stand_in_training_are_a_doubt():
 def test_a_column_called_test_rows_keeps_its_name_under_validation():
     table = IRIS.rename(columns={"sl": "test rows"})
     later = table[::3].assign(**{"test rows": 100 * IRIS["sl"]})
-    result = pcabench.run(table, validate=later, scaling="column", **QUICK)
+    result = run_quick(table, validate=later, scaling="column", **QUICK)
     assert "in 'test rows' (about" in notes_of(result)["other-scale"]

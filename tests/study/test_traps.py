@@ -5,7 +5,7 @@ import tracemalloc
 import numpy as np
 import pytest
 from sklearn.datasets import load_wine
-from support import IRIS, IRIS_EIGENVALUES, QUICK, X, Y, eigenvalues, notes_of
+from support import IRIS, IRIS_EIGENVALUES, QUICK, X, Y, eigenvalues, notes_of, run_quick
 
 import pcabench
 from pcabench.pca.decomposition import decompose
@@ -13,7 +13,7 @@ from pcabench.steps.recipe import parse_recipe
 
 
 def study(table, labels=Y, **options):
-    return pcabench.run(table, labels, **{"scaling": "column", **QUICK, **options})
+    return run_quick(table, labels, **{"scaling": "column", **QUICK, **options})
 
 
 def test_a_huge_offset_changes_nothing():
@@ -159,6 +159,6 @@ def test_the_covariance_shortcut_agrees_with_an_svd():
 
 
 def test_a_single_feature_skips_the_scalings_that_flatten_it():
-    result = pcabench.run(IRIS, features="pl", **QUICK)
+    result = run_quick(IRIS, features="pl", **QUICK)
     assert set(result.sweep["scaling"]) == {"none", "column"}
     assert "scaling-skipped" in notes_of(result)

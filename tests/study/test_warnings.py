@@ -1,12 +1,12 @@
 """Scores that are not what they seem."""
 
+import re
+
 import numpy as np
 import pandas as pd
 import pytest
 from sklearn.datasets import load_breast_cancer, load_diabetes, load_wine
-from support import DIGITS, QUICK, X, Y, notes_of, one_line, spectra
-
-import pcabench
+from support import DIGITS, QUICK, X, Y, notes_of, one_line, run_quick, spectra
 
 CODES = {
     "repeated-id",
@@ -24,9 +24,7 @@ def noise(rows=120, columns=6, seed=0):
 
 
 def study(table, labels=LABELS, **options):
-    return pcabench.run(
-        table, labels, **{"scaling": "column", "baselines": False, **QUICK, **options}
-    )
+    return run_quick(table, labels, **{"scaling": "column", "baselines": False, **QUICK, **options})
 
 
 def doubts(result):
@@ -34,8 +32,8 @@ def doubts(result):
 
 
 def bias_corrected(result):
-    """The last line, which gives the score to expect, and the doubt that stands above it."""
-    return " ".join(result.verdict.splitlines()[-2:])
+    """The line that gives the score to expect, and the doubt that stands above it."""
+    return re.search(r".*\nOn new data expect.*", result.verdict)[0]
 
 
 @pytest.mark.parametrize(
@@ -134,9 +132,9 @@ def test_many_tiny_classes_raise_no_library_warning(options):
 def test_an_identifier_that_the_test_file_shares_is_named():
     table = noise().assign(patient_id=np.arange(120) // 4 + 101, label=LABELS)
     mixed = table.sample(frac=1, random_state=0)
-    assert "and no --test" in notes_of(pcabench.run(mixed[:90], test=mixed[90:]))["repeated-id"]
+    assert "and no --test" in notes_of(run_quick(mixed[:90], test=mixed[90:]))["repeated-id"]
     apart = table["patient_id"] % 5 == 0
-    assert "repeated-id" not in doubts(pcabench.run(table[~apart], test=table[apart]))
+    assert "repeated-id" not in doubts(run_quick(table[~apart], test=table[apart]))
 
 
 def test_many_replicates_of_few_specimens_are_near_duplicates():
@@ -190,5 +188,5 @@ def test_a_measurement_is_no_identifier_and_one_doubt_hides_no_other():
 
 def test_columns_of_wildly_different_sizes_are_standardised():
     table = np.random.default_rng(0).normal(3, 1, (120, 3)) * [1e99, 1e99, 1e-99]
-    result = pcabench.run(table, scaling="row+column", no_target=True)
+    result = run_quick(table, scaling="row+column", no_target=True)
     assert sum(result.to_dict()["scalings"]["row+column"]["eigenvalues"]) == pytest.approx(3)

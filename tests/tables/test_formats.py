@@ -53,6 +53,12 @@ LIBSVM = "".join(
 )
 
 
+@pytest.fixture
+def in_process(monkeypatch):
+    """A reader's own process takes a second to start, and only a damaged file needs one."""
+    monkeypatch.setattr("pcabench.tables.binary.isolated", lambda read, *given: read(*given))
+
+
 def ods(rows):
     def cell(value):
         kind = "string" if isinstance(value, str) else f'float" office:value="{value}'
@@ -139,6 +145,7 @@ def test_same_table_as_the_csv(saved, name):
 
 @pytest.mark.parametrize("name", LABELLED | UNLABELLED)
 @pytest.mark.parametrize(("limit", "value"), [("MAX_CELLS", 500), ("MAX_COLUMNS", 3)])
+@pytest.mark.usefixtures("in_process")
 def test_limits_hold(saved, monkeypatch, name, limit, value):
     monkeypatch.setattr(limits, limit, value)
     sparse_limit = {"MAX_CELLS": "MAX_STORED_VALUES", "MAX_COLUMNS": "MAX_SPARSE_COLUMNS"}[limit]
@@ -291,7 +298,7 @@ FOUR = [2.01653031, 1.29222091, 0.52661587]
     ],
 )
 def test_toolkit_files_give_their_known_answers(name, target, classes, eigenvalues):
-    dataset = read(HERE / name)
+    dataset = read(HERE / name, categories="drop")
     assert (dataset.features.shape, dataset.target) == ((48, 4), target)
     assert len(dataset.class_names) == classes
     found = np.linalg.eigvalsh(np.corrcoef(dataset.features.T))[:0:-1]
@@ -313,12 +320,12 @@ def test_arff_quotes_protect_percent_signs_and_braces(saved):
 def test_arff_warns_of_a_target_that_is_not_last_and_of_numbered_categories(saved):
     head = "@relation r\n@attribute class {a,b}\n@attribute site {1,2,7}\n@attribute mass real\n"
     path = saved(head + "@data\n" + "a,1,.5\nb,2,.7\na,7,.1\nb,7,.9\n" * 3)
-    dataset = read(path)
+    dataset = read(path, categories="drop")
     assert (dataset.target, dataset.features[:3, 0].tolist()) == ("class", [1, 2, 7])
     assert "the last, 'mass'" in warnings_of(dataset)
     assert "'site' as numbers" in warnings_of(dataset)
     assert "--categories" in warnings_of(dataset)
-    assert not warnings_of(read(path, target="class", categories="encode"))
+    assert not warnings_of(read(path, target="class"))
     assert read(path, task="regress").target == "mass"
 
 
@@ -360,6 +367,7 @@ def mat_string(name):
     return element(14, element(6, struct.pack("<II", 17, 0)) + names + inner)
 
 
+@pytest.mark.usefixtures("in_process")
 def test_mat_with_an_unrelated_object_and_a_sparse_y(saved):
     y = scipy.sparse.csc_array(np.arange(150.0)[:, None] // 50)
     dataset = read(saved(written(scipy.io.savemat, {"X": X, "y": y}) + mat_string(b"title")))

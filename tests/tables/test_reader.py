@@ -324,7 +324,7 @@ def test_a_wide_table_finds_text_and_gaps_among_its_middle_columns(saved):
     frame.insert(700, "site", ["north", "south", "west"] * 4)
     frame.loc[3, "g900"], frame.loc[5, "g800"] = "null", "50%"
     values[5, 800] = 0.5
-    dataset = read(saved(frame), target="kind")
+    dataset = read(saved(frame), target="kind", categories="drop")
     assert dataset.left_out_columns == ["site"]
     np.testing.assert_array_equal(dataset.features, np.delete(values, 3, axis=0))
 
