@@ -12,7 +12,8 @@ import numpy as np
 
 from pcabench.arrays import Cells, Floats, Ints, State
 from pcabench.pca.decomposition import Decomposition
-from pcabench.settings.study import DEFAULT_C, Models
+from pcabench.settings.experiment import Experiment
+from pcabench.settings.study import DEFAULT_C
 from pcabench.steps.base import SklearnSpec
 
 Params = Mapping[str, Any]
@@ -113,11 +114,16 @@ class Model(ABC):
         return "class_weight" in self.options
 
     @property
+    def required_options(self) -> set[str]:
+        """Those that always have a value."""
+        return {*self.options} - {"class_weight"}
+
+    @property
     def needs_dense(self) -> bool:
         """Whether it is meant for the columns themselves, which a sparse table does not give."""
         return self.finds_components or not self.wants_pca
 
-    def grid(self, settings: Models) -> list[Params]:
+    def grid(self, settings: Experiment) -> list[Params]:
         values = {name: getattr(settings, name) for name in self.options}
         given = {name: each for name, each in values.items() if each not in (None, ())}
         lists = [each if isinstance(each, tuple) else (each,) for each in given.values()]

@@ -1,5 +1,6 @@
 """The whole method: read, check, search, explain."""
 
+import warnings
 from collections.abc import Callable
 from dataclasses import dataclass, replace
 from functools import cached_property
@@ -79,10 +80,12 @@ def run_study(
         chosen = ChosenBasis(dataset, basis, search.k, model)
 
         refitter = _refitter(plan, search, chosen)
-        explanation, notes = explain(chosen, search, data, plan.resampling, pool, refitter)
-        record = _record(plan, search, chosen, explanation, notes).moved_to(
-            Path(experiment.out or "")
-        )
+        # A user's own estimator would repeat the warnings that the search has noted.
+        is_own = selection and not selection.built_in(selection.chosen.model)
+        with warnings.catch_warnings(action="ignore" if is_own else None):
+            explanation, notes = explain(chosen, search, data, plan.resampling, pool, refitter)
+        record = _record(plan, search, chosen, explanation, notes)
+        record = record.moved_to(Path(experiment.out or ""))
         study = Study(record, plan, chosen.whole, refitter)
     return _validated(study) if plan.whole.dataset.test_rows > dataset.test_rows else study
 
