@@ -179,7 +179,7 @@ def _input_copies(data: Prepared) -> dict[str, bytes]:
         **{name: cells.astype(str) for name, cells in data.annotations.labels.items()},
     }
     names: dict[str, Any] = {"feature_names": dataset.feature_names}
-    if levels := dataset.schema.level_features:
+    if levels := [at for span in dataset.schema.level_spans for at in span]:
         names["level_names"] = [dataset.feature_names[at] for at in levels]
     parts = [slice(cut), slice(cut, None)] if dataset.test_rows else [slice(cut)]
     for name, rows in zip(INPUT_COPIES, parts, strict=False):
