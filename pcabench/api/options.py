@@ -94,6 +94,7 @@ class Options(ReadingOptions, total=False):
     where: str | Sequence[str]
     max_rows: int
     categories: str
+    categorical: Columns
     missing: str
     keep_labels: str | Sequence[str]
     levels: str | Sequence[str]

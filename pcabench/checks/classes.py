@@ -23,9 +23,10 @@ def with_metric(
         return given, []
     classes, sizes = len(dataset.class_names), np.bincount(dataset.labels[: dataset.train_rows])
     if given.metric and METRICS[given.metric].response == "margins" and classes != 2:
+        two = f"{dataset.schema.target}={','.join(dataset.class_names[:2])}"
         raise InputError(
             f"--metric {given.metric} is for two classes, and the target has {classes}. Give "
-            "--metric balanced, or name two with --keep-labels."
+            f"--metric balanced, or keep two with --where {quoted(two)}."
         )
     share = sizes.max() / sizes.sum()
     # A gate must not change its meaning when the classes' shares do.

@@ -1,20 +1,28 @@
 """Numbers such as -999 that stand for a missing cell."""
 
+import re
+import shlex
 from itertools import product
 
 import numpy as np
 
 from pcabench.arrays import Floats, dense
 from pcabench.checks.signs import Sign
-from pcabench.messages import listed
+from pcabench.messages import listed, printable, quoted
 from pcabench.schema.dataset import Dataset
 from pcabench.schema.roles import Roles
 from pcabench.tables.cells import spelled
+from pcabench.tables.records import join_cells
 from pcabench.tables.table import Table
 
 _CODES = [7, 8, 9, 77, 88, 97, 98, 99, 997, 998, 999, 9999, 99_999, 999_999, 999.9, 9999.9, 999.99]
 _MISSING_CODES = [*_CODES, *(-code for code in _CODES), -99.9, -99.99, -200, -888, -32_768]
 _MOST_SUSPECTS = 200
+_NON_ANSWER = re.compile(
+    r"(?i)refus|declin|prefer not|do(n.?| no)t know|can.?t (say|choose)|inapplicable|"
+    r"no (answer|response|opinion)|not (applicable|answered|ascertained|asked|stated)|"
+    r"^\W*(dk|n/?a|iap|missing)\b|wei(ss|\xdf) nicht|keine angabe|ne sait pas|no (sabe|contesta)"
+)
 
 
 def missing_codes(dataset: Dataset, table: Table, roles: Roles) -> Sign | None:
@@ -48,6 +56,40 @@ def missing_codes(dataset: Dataset, table: Table, roles: Roles) -> Sign | None:
     return Sign("missing-code", seen, mend if sure else {}, "it is taken as missing", fix)
 
 
+def non_answers(table: Table) -> Sign | None:
+    """Codes whose value label says that there was no answer."""
+    labelled = ((at, *each) for at, own in table.value_labels.items() for each in own.items())
+    found = [
+        (at, code, word)
+        for at, code, word in labelled
+        if _NON_ANSWER.search(word) and code in table.distinct_text(at)[1]
+    ]
+    na = (*table.reading.na, *(f"{table.names[at]}={code}" for at, code, _ in found))
+    words = listed(dict.fromkeys(quoted(word) for _, _, word in found), most=4)
+    columns = listed(dict.fromkeys(table.label(at) for at, _, _ in found), most=4)
+    seen = f"{words} in column {columns} is no answer"
+    fix = "List its code under --na."
+    return Sign("missing-code", seen, {"na": na}, "it is taken as missing", fix) if found else None
+
+
+def far_zeros(dataset: Dataset, table: Table) -> Sign | None:
+    """Zeros far below all else in their column, as a blood pressure of 0 is. They may be true."""
+    schema, names = dataset.schema, []
+    suspects = (
+        np.flatnonzero(np.equal(schema.lows, 0)) if len(schema.lows) <= _MOST_SUSPECTS else ()
+    )
+    for at in () if dataset.is_sparse else suspects:
+        cells = dataset.training[:: 1 + dataset.train_rows // 5000, at]
+        if len(np.unique(rest := cells[cells > 0])) >= 10 and len(rest) > np.sum(cells == 0) > 1:
+            low, first, third = np.quantile(rest, [0.05, 0.25, 0.75])
+            is_far = low > 1.5 * (third - first) > 0 and rest.min() > first / 4
+            names += [schema.feature_names[at]] if is_far else []
+    flag = shlex.quote(join_cells([*table.reading.na, *(f"{name}=0" for name in names)], ","))
+    seen = f"The zeros of column {listed(map(quoted, names), most=4)} lie far from its other values"
+    fix = f"If they stand for missing cells, give --na {printable(flag)}"
+    return Sign("missing-code", seen, fix=fix) if names else None
+
+
 def _codes_apart(values: Floats) -> list[float]:
     """Up to three codes at either end of a column, set apart from the rest."""
     found, distinct = list[float](), np.unique(values)
@@ -57,5 +99,9 @@ def _codes_apart(values: Floats) -> list[float]:
             step, code, span = abs(codes[-1] - rest[0]), codes[-1], np.ptp(rest)
             far = step > (1 if code < 0 else 3) * span or code < 0 <= rest.min()
             past_scale = step > 1 and span == len(rest) - 1 and rest.min() in (0, 1)
+            # A scale's top is in common use, where a count's thins out before a stray large one.
+            past_scale = (
+                past_scale and np.mean(values == rest[0]) > 0.04 and np.sum(values == code) > 1
+            )
             found += codes.tolist() if (past_scale if abs(code) < 10 else far) else []
     return found

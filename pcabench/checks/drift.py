@@ -9,6 +9,7 @@ from pcabench.checks.signs import Sign, classes_of, with_means
 from pcabench.messages import InputError, quoted
 from pcabench.schema.dataset import Dataset
 from pcabench.schema.lookup import spelling
+from pcabench.schema.roles import holds_times
 from pcabench.settings.data import FILE_ORDER
 from pcabench.settings.study import DEFAULT_FOLDS
 from pcabench.tables.table import Table
@@ -20,9 +21,9 @@ _DOUBT = "the rows drift, which flatters shuffled folds; --time splits them in o
 _DONE = "each block is predicted from earlier rows"
 
 
-def drift_by_date(numbers: Dataset, table: Table, dates: list[int]) -> Sign | None:
-    """Drift along one of the table's columns of `dates`, in any order of the file."""
-    for at in dates:
+def drift_by_date(numbers: Dataset, table: Table, unused: list[int]) -> Sign | None:
+    """Drift along a date among the `unused` columns, in any order of the file."""
+    for at in [at for at in unused[:1000] if holds_times(table, at)][:3]:
         from pcabench.schema.times import time_order  # This imports pandas.
 
         with suppress(InputError):

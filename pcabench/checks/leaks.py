@@ -8,17 +8,16 @@ import numpy as np
 
 from pcabench.arrays import Bools
 from pcabench.checks import copies, drift
-from pcabench.checks.codes import missing_codes
+from pcabench.checks.codes import far_zeros, missing_codes, non_answers
 from pcabench.checks.giveaways import target_copies
 from pcabench.checks.kinds import questionnaire
-from pcabench.checks.misreads import beside_spectrum
+from pcabench.checks.misreads import beside_spectrum, survey_design
 from pcabench.checks.rows import checked_rows
 from pcabench.checks.signs import Sign, numbers_of, sketched
-from pcabench.checks.subjects import repeated_subjects
+from pcabench.checks.subjects import named_groups, repeated_subjects
 from pcabench.messages import InputError, Note, counted
 from pcabench.schema.building import Prepared
 from pcabench.schema.dataset import Dataset
-from pcabench.schema.labels import named_groups
 from pcabench.schema.loading import Tables
 from pcabench.schema.roles import Roles
 from pcabench.settings.data import COPIES
@@ -43,7 +42,10 @@ def mended(
     data, roles = checked_rows(tables, is_schema_1=is_schema_1)
     is_chosen_on_test = bool(data.dataset.test_rows) and not validates
     checks: list[Callable[[], Sign | None]] = [
+        lambda: non_answers(tables.parts[0]),
+        lambda: survey_design(tables.parts[0], roles, tables.options),
         lambda: missing_codes(data.dataset, tables.parts[0], roles),
+        lambda: None if tables.options.image else far_zeros(data.dataset, tables.parts[0]),
         lambda: target_copies(data.dataset, tables.parts[0], tables.options),
         lambda: beside_spectrum(tables.parts[0], roles, tables.options),
         lambda: None if experiment.as_is else questionnaire(tables.parts[0], roles, tables.options),
@@ -95,7 +97,7 @@ def _related_rows(data: Prepared, tables: Tables, roles: Roles) -> Sign | None:
     near = copies.near_copies(dataset)
     spacing = int(np.clip(dataset.rows // 40, 5, 60)) if near else 1
     if dataset.groups is None:
-        sign = drift.drift_by_date(numbers, table, roles.dates) or drift.drift_in_file(
+        sign = drift.drift_by_date(numbers, table, roles.left_out) or drift.drift_in_file(
             numbers, spacing
         )
     return sign or copies.exact_copies(dataset) or near

@@ -2,6 +2,7 @@
 
 import re
 import shlex
+from collections.abc import Iterable
 from itertools import combinations, permutations
 
 import numpy as np
@@ -14,6 +15,8 @@ from pcabench.schema.lookup import axis_of, spelling
 from pcabench.schema.reshaping import count_distinct
 from pcabench.schema.roles import Roles, counts_rows
 from pcabench.settings.data import Columns
+from pcabench.steps.recipe import Recipe
+from pcabench.steps.rows import Counts, Log
 from pcabench.tables.cells import UNIT, any_number
 from pcabench.tables.records import join_cells
 from pcabench.tables.table import Table
@@ -26,6 +29,12 @@ _ANNOTATION = re.compile(r"(?i)((gene[ _.]?)?(start|end|length|id)|mass|m/?z|rt|
 _EDGE_COLUMNS, _ROWS_TO_JUDGE = 50, 500
 _AXIS = re.compile(r"(?i).*(wave ?(length|number)|raman shift|cm-1|1/cm).*|\W*(nm|ppm|m/z)\W*")
 _WIDEST_LONG_TABLE = 8
+_PLINK = ["FID", "IID", "PAT", "MAT", "SEX", "PHENOTYPE"]
+_DESIGN = re.compile(
+    r"(?i)((sampling|survey|design|person|household|hh|pop(ulation)?|post.?strat\w*|[pfd])"
+    r"[ _.]?(weight|wt)s?|(final|samp|pers?|hh|f)?wgh?t|finalwt|wt(int|mec|ss)\w*|"
+    r"(\w*[ _.]|sdmv)?(psu|strat?a?|stratum))[ _.]?(id|\d*)"
+)
 
 
 def doubtful_columns(table: Table, roles: Roles, options: Columns) -> list[Note]:
@@ -39,7 +48,7 @@ def doubtful_columns(table: Table, roles: Roles, options: Columns) -> list[Note]
 
     if table.sideways and (roles.id is not None or table.row_names is not None):
         ids = np.asarray(table.row_names if roles.id is None else table.text(roles.id))
-        far = _off_scale(table.values[:, roles.features[:2000]].T, least=3)
+        far = _unlike_samples(table.values[:, roles.features[:2000]])
         odd = [x for at, x in enumerate(ids) if at in far or _ANNOTATION.match(x)]
         warn("not-sample", odd, "is unlike the others, and may be no sample")
     if options.features or options.image:
@@ -55,6 +64,55 @@ def doubtful_columns(table: Table, roles: Roles, options: Columns) -> list[Note]
     suspects = [at for at in edges if at not in unlike and _is_bookkeeping(table, at)]
     warn("not-measurement", [spelling(table, at) for at in suspects], "may not be a measurement")
     return notes
+
+
+def _unlike_samples(samples: Floats) -> list[int]:
+    """Those at either end that are off the others' scale, or rank the features otherwise."""
+    found, logs = set(_off_scale(samples.T, least=3)), np.log(np.abs(np.nan_to_num(samples)) + 1e-9)
+    if samples.shape[0] >= 5 and samples.shape[1] >= 10:
+        ranks, levels = logs.argsort().argsort(), np.quantile(logs, 0.9, axis=1)
+        agreement = np.array([np.corrcoef(each, np.median(ranks, axis=0))[0, 1] for each in ranks])
+        is_odd = (agreement < 0.35) & (np.median(agreement) > 0.7)
+        is_odd |= np.abs(levels - np.median(levels)) > max(
+            np.log(30), 8 * np.median(np.abs(levels - np.median(levels)))
+        )
+        found.update(np.flatnonzero(np.cumprod(is_odd) | np.cumprod(is_odd[::-1])[::-1]).tolist())
+    return sorted(found)
+
+
+def survey_design(table: Table, roles: Roles, options: Columns) -> Sign | None:
+    """Columns that say how the rows were drawn: a survey's design, or a pedigree."""
+    is_plink = table.headings[: len(_PLINK)] == _PLINK
+    edges = dict.fromkeys(roles.features[:_EDGE_COLUMNS] + roles.features[-_EDGE_COLUMNS:])
+    found = [at for at in edges if (at < len(_PLINK) if is_plink else _is_of_design(table, at))]
+    if options.features or table.matrix_columns or not 0 < len(found) < len(roles.features):
+        return None
+    kind = "PLINK's pedigree" if is_plink else "a survey's design"
+    seen = f"Column {listed(map(table.label, found))} belongs to {kind}"
+    done = "it is left out" + ("" if is_plink else ", and the analysis is unweighted")
+    mend = {"ignore": (*options.ignore, *(spelling(table, at) for at in found))}
+    return Sign("not-measurement", seen, mend, done, "Leave it out with --ignore.")
+
+
+def _is_of_design(table: Table, column: int) -> bool:
+    if re.fullmatch(r"(?i)(.*[ _.])?(weight|wt)s?", heading := table.headings[column]):
+        # A weight of the body does not average exactly 1.
+        values = table.values[:, column]
+        if values.min() > 0 and abs(values.mean() - 1) < 0.005:
+            return True
+    return bool(_DESIGN.fullmatch(heading))
+
+
+def refuse_second_logarithm(table: Table, recipes: Iterable[Recipe], as_is: bool) -> None:
+    logs = (step for each in recipes for step in each.steps if isinstance(step, Log | Counts))
+    if table.is_logged and not as_is and (step := next(logs, None)):
+        fix = (
+            f"give a layer of counts with --sheet {quoted(table.layers[0])}" if table.layers else ""
+        )
+        raise InputError(
+            f"{table.source} says that X is logged already, so {step.name} would log it twice. "
+            f"Give --scaling none, or {fix or '--as-is'}."
+        )
 
 
 def _has_axis(table: Table, numeric: list[int]) -> bool:
@@ -121,12 +179,26 @@ def constant_columns(dataset: Dataset) -> list[Note]:
     return [Note("constant-columns", message, routine=True)] if names else []
 
 
-def wrong_layout(table: Table, target: int | None) -> str:
-    """Why the table is sideways or long, with the flag; or "". A target rules out most signs."""
-    if sign := _sign_of_sideways(table, target is not None):
+def wrong_layout(table: Table, target: int | None) -> tuple[str, bool]:
+    """Why the table may be sideways or long, with the flag, and whether that is sure; or "".
+
+    A target rules out most signs.
+    """
+    sign, is_sure = _sign_of_sideways(table, target is not None), True
+    if not sign and target is None and _has_rows_like_features(table):
+        sign, is_sure = (
+            f"it has {table.rows:,} named rows under {table.own_width - 1} like columns",
+            _is_long_enough(table),
+        )
+    if sign:
         advice = "If the samples are in columns, give --transpose."
-        return f"{table.source} looks sideways: {sign}. {advice}"
+        return f"{table.source} looks sideways: {sign}. {advice}", is_sure
     return _pivot_advice(table, target)
+
+
+def _is_long_enough(table: Table) -> bool:
+    """A shorter one may as well be a few places of unlike sizes, measured over some years."""
+    return table.rows >= max(100, 20 * table.own_width)
 
 
 def _sign_of_sideways(table: Table, has_target: bool) -> str | None:
@@ -144,8 +216,10 @@ def _sign_of_sideways(table: Table, has_target: bool) -> str | None:
         steps = np.sign(np.diff(first))
         if abs(steps.sum()) == len(steps):
             return f"column {table.label(0)} looks like the axis of a spectrum"
-    if not has_target and _is_like_a_count_table(table):
-        return f"it has {table.rows:,} named rows under {table.own_width - 1} like columns"
+    first, below = table.values[0, 1 : table.own_width], table.values[1:50, 1 : table.own_width]
+    are_codes = not np.any(first % 1 != 0) and 2 <= len({*first}) <= len(first) / 3
+    if not has_target and table.parsed(0).is_text and are_codes and np.mean(below % 1 > 0) > 0.8:
+        return "its first row holds what look like the codes of classes"
     return None
 
 
@@ -156,9 +230,10 @@ def _holds_classes(row: list[str]) -> bool:
     return all(word and any_number(word) is None and not UNIT.fullmatch(word) for word in words)
 
 
-def _is_like_a_count_table(table: Table) -> bool:
+def _has_rows_like_features(table: Table) -> bool:
     named = table.parsed(0).is_text or table.row_names is not None
-    if not (named and table.has_header and table.rows >= max(100, 20 * table.own_width)):
+    is_upright = table.sideways or table.sparse or table.rows < max(10, table.own_width)
+    if is_upright or not (named and table.has_header):
         return False
     names = table.written[0] if table.row_names is None else table.row_names
     values = np.nan_to_num(table.values[:1000, int(table.row_names is None) : table.own_width])
@@ -169,28 +244,36 @@ def _is_like_a_count_table(table: Table) -> bool:
     # A gene keeps its level from sample to sample, and the levels differ more than ratings do.
     agreement = np.median(np.corrcoef(np.arcsinh(values).T)[np.triu_indices(values.shape[1], 1)])
     is_skewed = values.min() >= 0 and np.quantile(values, 0.99) > 4 * np.median(values) + 5
+    if not _is_long_enough(table):
+        return bool(large < 3 * small and agreement > 0.9 and is_skewed)
     return bool(large < 3 * small and agreement > (0.3 if is_skewed else 0.9))
 
 
-def _pivot_advice(table: Table, target: int | None) -> str:
-    """Advice to pivot, if one column of measurements stands by a grid of samples and names."""
+def _pivot_advice(table: Table, target: int | None) -> tuple[str, bool]:
+    """Advice to pivot, if a grid of samples and names has measurements. It is sure of one."""
     numbers = [at for at in range(table.width) if not table.parsed(at).is_text]
-    if table.width > _WIDEST_LONG_TABLE or not 0 < len(numbers) < 4:
-        return ""
-    *whole, value = numbers
+    measured = [at for at in numbers if np.any(table.values[:200, at] % 1 > 0)] or numbers[-1:]
+    whole = {*numbers} - {*measured}
+    # With a second measurement, such as a deviation, it may be an ordinary panel.
+    if table.width > _WIDEST_LONG_TABLE or not 0 < len(measured) <= 1 + (target is None):
+        return "", False
     pairs = combinations if target is None else permutations
-    for sample, name in pairs(sorted({*range(table.width)} - {value}), 2):
-        if {*whole} <= {0, sample, name} and not np.any(table.values[:200, whole] % 1 > 0):
+    for sample, name in pairs(sorted({*range(table.width)} - {*measured}), 2):
+        if whole <= {0, sample, name}:
             sizes = count_distinct(table, sample), count_distinct(table, name)
             is_grid = min(sizes) > 2 and sizes[0] * sizes[1] <= 1.25 * table.rows
             # In a designed experiment, the target changes from row to row of the grid.
             if is_grid and target is not None:
                 is_grid = count_distinct(table, sample, target) == sizes[0] and target != sample
             if is_grid and count_distinct(table, sample, name) == table.rows:
-                flag = quoted(f"{table.names[name]},{table.names[value]}")
-                problem = f"{table.source} has a row for each {table.label(name)} of a sample"
-                return f"{problem}. To make columns of those, give --pivot {flag}."
-    return ""
+                # The names are the fewer, as a rule.
+                names = sample if target is None and sizes[0] < sizes[1] else name
+                flag = quoted(f"{table.names[names]},{table.names[measured[0]]}")
+                problem = f"{table.source} has a row for each {table.label(names)} of a sample"
+                return f"{problem}. To make columns of those, give --pivot {flag}.", not measured[
+                    1:
+                ]
+    return "", False
 
 
 def refuse_square_matrix(table: Table, roles: Roles) -> None:

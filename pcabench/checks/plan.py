@@ -59,6 +59,7 @@ def check(tables: Tables, experiment: Experiment, given: Supplied) -> Plan:
         message = f"The table holds counts, so it gets --scaling {first}"
         notes.append(Note("scaling-assumed", f"{message} (not with --scaling column)."))
     data = replace(data, summary=replace(data.summary, kind=kind))
+    misreads.refuse_second_logarithm(tables.parts[0], space.recipes.values(), experiment.as_is)
     data, space = with_quirks(data, space)
     dataset, settings = data.dataset, space.settings
     _check_shown_row(data, settings.show_sample)

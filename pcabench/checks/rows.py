@@ -29,12 +29,14 @@ def checked_rows(tables: Tables, *, is_schema_1: bool = False) -> tuple[Prepared
     except InputError as error:
         # Such a table fails in many ways, and its layout is the likeliest cause of each.
         rows = f"--where and --exclude leave {train.rows:,} rows." if tables.filters else ""
-        raise InputError(f"{error} {misreads.wrong_layout(train, None) or rows}".strip()) from None
+        raise InputError(
+            f"{error} {misreads.wrong_layout(train, None)[0] or rows}".strip()
+        ) from None
     # A column of small counts can pass for classes, so a target guessed from one proves nothing.
     is_sure = settings.target or train.declared or not settings.classify
     has_target = roles.target is not None and (is_sure or train.parsed(roles.target).is_text)
-    layout = misreads.wrong_layout(train, roles.target if has_target else None)
-    if layout and not settings.as_is:
+    layout, is_certain = misreads.wrong_layout(train, roles.target if has_target else None)
+    if is_certain and not settings.as_is:
         raise InputError(f"{layout} If each row is a sample, give --as-is.")
     notes = [Note("layout", layout, "warning")] if layout else []
     notes += data.notes

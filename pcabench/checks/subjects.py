@@ -11,7 +11,7 @@ from pcabench.messages import quoted
 from pcabench.schema.dataset import Dataset
 from pcabench.schema.labels import groups_in, name_parts, parts_of_names
 from pcabench.schema.lookup import spelling
-from pcabench.schema.roles import Roles, names_subjects
+from pcabench.schema.roles import Roles, names_rows
 from pcabench.settings.values import column_and_parts
 from pcabench.tables.cells import distinct_cells
 from pcabench.tables.table import Table
@@ -19,6 +19,11 @@ from pcabench.tables.table import Table
 _LEAST_REPEATED_SHARE, _LEAST_SUBJECTS = 0.1, 5
 _MOST_PAIRS, _MOST_COLUMNS, _SHUFFLES, _DEVIATIONS = 1000, 30, 30, 4
 _MOST_PARTS = 6
+_SUBJECTS = re.compile(
+    r"(subj(ect)?|patient|participant|person|individual|donor|animal|mouse|speaker|user|customer)"
+    r"[ _.]?(#|no\.?|nr|number|code)?",
+    re.IGNORECASE,
+)
 _CODE = re.compile(r"[^\W\d]{0,12}[-_ .]?\d[\w.-]*")
 
 
@@ -27,7 +32,8 @@ def repeated_subjects(dataset: Dataset, table: Table, roles: Roles) -> Sign | No
     kept = np.isin(table.row_numbers, dataset.row_numbers[: dataset.train_rows])
     features, targets = _standardised(dataset)
     found: list[tuple[float, int, str]] = []
-    for at in roles.identifiers:
+    numbered = (at for at in roles.features[:250] if _names_subjects(table.headings[at]))
+    for at in dict.fromkeys([*roles.identifiers, *numbered]):
         is_declared = at >= table.own_width and table.headings[at].startswith("groups")
         for name, cells in _namings(table, at, groups_in(table, at)[kept]):
             codes, distinct = distinct_cells(cells)
@@ -36,7 +42,7 @@ def repeated_subjects(dataset: Dataset, table: Table, roles: Roles) -> Sign | No
                 continue
             ratios = _likeness(targets, first, second), _likeness(features, first, second)
             is_code = all(_CODE.fullmatch(each) for each in distinct[:200] if each)
-            is_named = name == spelling(table, at) and names_subjects(table.headings[at])
+            is_named = name == spelling(table, at) and _names_subjects(table.headings[at])
             if is_declared or _are_related(*ratios, is_named=is_named, is_code=is_code):
                 found.append((ratios[0], len(distinct), name))
         if found:
@@ -54,6 +60,18 @@ def repeated_subjects(dataset: Dataset, table: Table, roles: Roles) -> Sign | No
             done = "they stay on one side of each split"
             return Sign("repeated-id", seen, {"group": name}, done, f"Give {fix}.", doubt)
     return None
+
+
+def named_groups(table: Table, typed: str) -> Cells:
+    """Each row's group under this value of --group, or "" where the table lacks the column."""
+    name, parts = column_and_parts(typed)
+    found = table.matches(name) or [int(name) - 1] * (name.isdecimal() and int(name) <= table.width)
+    cells = groups_in(table, found[0]) if found else np.full(table.rows, "", object)
+    return parts_of_names(cells, *parts) if parts else cells
+
+
+def _names_subjects(heading: str) -> bool:
+    return names_rows(heading) or bool(_SUBJECTS.fullmatch(heading))
 
 
 def _are_related(target: float, features: float, *, is_named: bool, is_code: bool) -> bool:

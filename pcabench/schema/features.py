@@ -53,11 +53,6 @@ def infer_schema(
         message = f"Turned column {table.label(at)} into {how}."
         notes.append(Note("encoded-categories", message, cleans=True))
     names = [table.names[at] for at in roles.features]
-    declared = [at for at in roles.features if at in table.categorical and not encode]
-    if coded := [table.label(at) for at in declared if not table.parsed(at).is_text]:
-        message = f"Used the declared categories of {listed(coded, most=4)} as numbers. If their "
-        message += "order means nothing, give --categories encode."
-        notes.append(Note("not-measurement", message, "warning"))
     if levels:
         hot = {name: indicators(levels[name], pooled.get(name, []), encode) for name in levels}
         parts = ([_level_name(name, x) for x in hot.get(name, [])] or [name] for name in names)

@@ -9,7 +9,6 @@ import numpy as np
 
 from pcabench.arrays import Cells, Ints
 from pcabench.messages import InputError, Note, counted, listed, quoted
-from pcabench.settings import values
 from pcabench.settings.data import Columns
 from pcabench.tables import cells as cell_kinds
 from pcabench.tables.cells import distinct_cells, parse_number, spelled
@@ -26,7 +25,10 @@ def labels_in(table: Table, column: int, keep: Collection[str] = ()) -> Cells:
     codes, distinct = distinct_cells(table.cells(column))
     missing = _missing_words(table, cell_kinds.ALWAYS_MISSING, keep)
     labels = [one_spelling(cell, table.decimal) for cell in distinct]
-    return np.array(["" if each.lower() in missing else each for each in labels], object)[codes]
+    named = table.value_labels.get(column, {})
+    return np.array(["" if x.lower() in missing else named.get(x, x) for x in labels], object)[
+        codes
+    ]
 
 
 def levels_in(table: Table, column: int, *, encode: bool = True) -> Cells:
@@ -42,6 +44,7 @@ def names_in(table: Table, column: int, keep: Collection[str] = ()) -> Cells:
     missing = _missing_words(table, cell_kinds.MISSING, keep)
     missing |= {f"{word}.0" for word in missing if _WHOLE.fullmatch(word)}
     codes, names = table.distinct_text(column)
+    names = [table.value_labels.get(column, {}).get(name, name) for name in names]
     return np.array(["" if name.lower() in missing else name for name in names], object)[codes]
 
 
@@ -59,14 +62,6 @@ def name_parts(name: str) -> list[str]:
 
 def parts_of_names(names: Cells, start: int, stop: int) -> Cells:
     return np.array(["_".join(name_parts(name)[start:stop]) for name in names], object)
-
-
-def named_groups(table: Table, typed: str) -> Cells:
-    """Each row's group under this value of --group, or "" where the table lacks the column."""
-    name, parts = values.column_and_parts(typed)
-    found = table.matches(name) or [int(name) - 1] * (name.isdecimal() and int(name) <= table.width)
-    cells = groups_in(table, found[0]) if found else np.full(table.rows, "", object)
-    return parts_of_names(cells, *parts) if parts else cells
 
 
 def ids_in(table: Table, column: int | None) -> Cells:

@@ -8,11 +8,13 @@ import numpy as np
 from pcabench.messages import InputError
 from pcabench.schema.dataset import Filters, Input
 from pcabench.schema.features import missing_words
+from pcabench.schema.lookup import find_all
 from pcabench.schema.reshaping import reshaped
 from pcabench.schema.rows import filter_rows
 from pcabench.schema.sampling import read_or_sample, sample_note, sample_of, settle_sparsity
 from pcabench.schema.target import is_label_name
 from pcabench.settings.data import Inputs, Supplied
+from pcabench.settings.values import condition
 from pcabench.tables.blocks import BlockFile
 from pcabench.tables.matrices import with_column
 from pcabench.tables.table import Hints, Table
@@ -70,6 +72,11 @@ def read_tables(
     for table in (each for each in tables if each.rows_in_file):
         table.notes.append(sample_note(table, table.rows_in_file or 0, is_training=table is train))
 
+    # After --pivot, its column of names is gone, so a condition on that comes first.
+    is_early = {each: inputs.pivot[:1] == (condition(each)[0],) for each in inputs.where}
+    if early := tuple(filter(is_early.get, inputs.where)):
+        tables = filter_rows(tables, replace(inputs, where=early, exclude=()))[0]
+        inputs = replace(inputs, where=tuple(x for x in inputs.where if not is_early[x]))
     tables, shaping = reshaped(tables, inputs)
     rows_read, sources, filters = sum(table.rows for table in tables), list(tables), None
     if inputs.labels is not None:
@@ -77,6 +84,9 @@ def read_tables(
 
         tables, labels = join_labels(inputs.labels, tables, inputs)
         sources.append(labels)
+    for at in find_all(tables[0], inputs.categorical, "--categorical"):
+        tables[0].categorical.add(at)
+        tables[0].value_labels.setdefault(at, {})
     for name, _, cell in (each.rpartition("=") for each in missing_words(tables[0], inputs)):
         for at in tables[0].matches(name)[:1] if name else ():
             tables[0].blank(at, cell)

@@ -58,6 +58,10 @@ def _by_name(table: Table, names: list[str], first: int) -> Places:
         for name in names:
             if name not in places and (at := alike.pop(name_key(name), None)) is not None:
                 places[name] = at
+        # Where every vector of a column is missing, nothing says how many features it gives.
+        for name in set(names) - set(places):
+            if (at := exact.get(name.rpartition("_")[0])) is not None and table.is_blank(at):
+                places[name] = at
     return places
 
 

@@ -63,6 +63,10 @@ def read_new_rows(schema: Schema, data: Any, reading: Reading) -> NewRows:
     table = with_levels(table, schema.scale, schema.scale_columns) if schema.scale else table
     places, notes = match_columns(schema, table, "the training table")
     notes = table.notes + notes
+    # A model that knows a column by its codes must not be given their names.
+    for column, known in (schema.levels | {schema.target or "": schema.class_names}).items():
+        if {*known}.isdisjoint(table.value_labels.get(at := places.get(column, -1), {}).values()):
+            table.value_labels.pop(at, None)
 
     name, target = places.get(schema.id_name or ""), places.get(schema.target or "")
     has_ids = name is not None or (schema.id_name and table.row_names is not None)

@@ -16,12 +16,13 @@ from pcabench.tables.cells import distinct_cells
 from pcabench.tables.table import Table
 
 _MOST_WORDS, _LEAST_ITEMS = 12, 3
+_TOO_WIDE = "That is after --pivot: check its two columns, or keep fewer names with --where."
 
 
 def reshaped(tables: list[Table], options: Columns) -> tuple[list[Table], dict[str, list[str]]]:
     """The tables after --pivot and --levels, and the Schema's fields that repeat the change."""
-    # Categories that are declared or asked for are no answers that were left as text by accident.
-    is_meant = tables[0].categorical or options.categories == "encode"
+    # Categories that are declared or used are no answers that were left as text by accident.
+    is_meant = tables[0].categorical or options.categories == "encode" or options.target
     shaping = {}
     if options.pivot:
         shaping["pivot"] = _pivot_columns(tables[0], options)
@@ -66,7 +67,10 @@ def _scale_advice(table: Table, levels: Sequence[str]) -> str:
     shared = {w for w in counts if counts[w] >= _LEAST_ITEMS or w.casefold() in known}
     items = [at for at, own in words.items() if len(own & shared) > max(1, len(own) / 2)]
     found = sorted({quoted(word) for at in items for word in words[at]})
-    if len(items) < (1 if levels else _LEAST_ITEMS) or not 2 < len(found) <= _MOST_WORDS:
+    # On one scale, the items use most of the same words. Yes and no, with an aside, are none.
+    is_one = all(len(words[at]) > len(found) / 2 for at in items[: 0 if levels else None])
+    is_one &= len(found) > 2 + 2 * ({"'yes'", "'no'"} <= {*map(str.lower, found)})
+    if len(items) < (1 if levels else _LEAST_ITEMS) or not is_one or len(found) > _MOST_WORDS:
         return ""
     return (
         f"Column {listed(map(table.label, items), 3)} holds {listed(found, _MOST_WORDS)}. If that "
@@ -92,7 +96,7 @@ def pivoted(table: Table, columns: Sequence[str]) -> Table:
     if not (keys := [at for key in columns[2:] for at in table.matches(key)]):
         raise InputError(f"--pivot: no column of {table.source} names the samples. Add one.")
     samples, (places, names) = _codes(table, *keys), distinct_cells(table.text(name))
-    limits.check_shape(table.source, count := int(samples.max()) + 1, len(names))
+    limits.check_shape(table.source, count := int(samples.max()) + 1, len(names), fix=_TOO_WIDE)
     pairs = _codes(table, name, *keys)
     if (is_odd := (np.bincount(pairs)[pairs] > 1) | (table.text(name) == "")).any():
         raise InputError(
@@ -114,6 +118,7 @@ def pivoted(table: Table, columns: Sequence[str]) -> Table:
         metadata={place for place, at in enumerate(others) if at not in keys},
         declared={},
         categorical=set(),
+        value_labels={},
         subheadings=[],
         row_names=None,
     )

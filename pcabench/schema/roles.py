@@ -29,7 +29,8 @@ _REASONS = {
 }
 _ID = re.compile(r"id|uuid|guid|identifier|row[ _.]?names?|unnamed: 0|groups_*", re.IGNORECASE)
 _ID_IF_WHOLE = re.compile(
-    r"(?i:.*[ _.-]id|id[ _.-].*|(sample|subject|patient|row|user)id)|.*[a-z]I[Dd]"
+    r"(?i:.*[ _.-]id|id[ _.-].*|id(code|no|nr|num(ber)?)|seqn|"
+    r"(sample|subject|patient|row|user|case|person|resp(ondent)?|hh)(id|no|num))|.*[a-z]I[Dd]"
 )
 _ID_IF_DISTINCT = re.compile(
     r"#|(.*[ _.])?(index|idx|row|no|nr|num|number|obs|case|sample|serial|key|code)\.?",
@@ -37,11 +38,6 @@ _ID_IF_DISTINCT = re.compile(
 )
 _ID_IF_RISING = re.compile(r"x|.*(id|no\.?|#)|subject|patient|specimen|participant", re.IGNORECASE)
 _NAMES = re.compile(r"(.*[ _.])?(names?|sample|subject|patient|specimen|participant)", re.I)
-_SUBJECTS = re.compile(
-    r"(subj(ect)?|patient|participant|person|individual|donor|animal|mouse|speaker|user|customer)"
-    r"[ _.]?(#|no\.?|nr|number|code)?",
-    re.IGNORECASE,
-)
 _DATE_CELL = re.compile(r"\d{1,4}[-/.]\d\d?[-/.]\d{2,4}([ T].*)?")
 _MOMENT = re.compile(
     rf"{_DATE_CELL.pattern}|\d\d?:\d\d.*|(19|20)\d\d-[01]\d|"
@@ -60,8 +56,6 @@ class Roles(NamedTuple):
     left_out: list[int]
     identifiers: list[int]
     """Columns that might name groups of rows."""
-    dates: list[int]
-    """Columns that might order the rows in time."""
     private: list[int]
     """Those of --ignore that no other option names. No cell of theirs reaches the result."""
     categories: list[int]
@@ -106,9 +100,6 @@ def assign_roles(table: Table, options: Columns, *, is_schema_1: bool = False) -
     predicts = target is not None and options.classify
     is_wanted = options.categories == "encode" or (predicts and not is_schema_1)
     encode = may_encode and (is_wanted or not has_numbers)
-    if encode and not is_wanted:
-        message = "No column is numeric, so the categories are used, as with --categories encode."
-        notes.append(Note("encoded-categories", message))
     levels = _categories(table, requested or free, left_out, encode=encode)
     encoded = set(levels if encode else ())
     left_out = {r: rest for r in left_out if (rest := [c for c in left_out[r] if c not in encoded])}
@@ -117,10 +108,6 @@ def assign_roles(table: Table, options: Columns, *, is_schema_1: bool = False) -
     features = [at for at in requested or sorted(free + sure) if at not in unwanted]
     explained = {} if requested else left_out
     reasons = [_left_out_note(table, *each, unused_levels) for each in explained.items()]
-    flags = [at for at in unused_levels if set(levels_in(table, at)) <= {"True", "False", ""}]
-    if flags and options.categories is None:
-        message = f"Boolean column {listed(map(table.label, flags))} needs --categories encode"
-        reasons.append(Note("left-out-columns", f"{message} to be used.", "warning"))
     if not features:
         raise _no_features(table, reasons)
 
@@ -137,13 +124,9 @@ def assign_roles(table: Table, options: Columns, *, is_schema_1: bool = False) -
     categories = [at for at in features if at in encoded]
     # A category with many levels may name specimens after all.
     groupers += [at for at in categories if levels[at] > _FEW_LEVELS and not requested]
-    groupers += [
-        at for at in free[:_EDGE_COLUMNS] if at in used and names_subjects(table.headings[at])
-    ]
-    dates = [at for at in (*texts, *described, *identifiers, *ignored) if _holds_times(table, at)]
-    groupers = [at for at in groupers if at not in (*dates, target)][:_MOST_IDENTIFIERS]
+    groupers = [at for at in groupers if not holds_times(table, at)][:_MOST_IDENTIFIERS]
     private = [at for at in ignored if at not in (name, color, group, time)]
-    columns = features, unused, groupers, dates[:3], private, categories
+    columns = features, unused, groupers, private, categories
     for at in (at for at in levels if not table.parsed(at).is_text and at not in table.categorical):
         word = table.text(at)[table.parsed(at).bad_rows[0]]
         message = f"Took column {table.label(at)} as categories, as it holds {quoted(word)}."
@@ -170,10 +153,10 @@ def _categories(
 
 
 def holds_words(table: Table, column: int) -> bool:
-    """Whether it is text, or a mix that is no measurement with a typo: 2, 3, 5more; or tickets."""
+    """Whether it is text, codes for names, or a mix such as 2, 3, 5more, or as tickets are."""
     parsed = table.parsed(column)
     if parsed.is_text or not len(parsed.bad_rows):
-        return parsed.is_text
+        return parsed.is_text or (column in table.categorical and column in table.value_labels)
     numbers = np.unique(table.values[:, column][~np.isnan(table.values[:, column])])
     words = {str(cell).strip() for cell in table.cells(column)[parsed.bad_rows]}
     if np.any(numbers % 1 != 0) or any(any_number(word) is not None for word in words):
@@ -187,9 +170,8 @@ def holds_words(table: Table, column: int) -> bool:
 def count_levels(table: Table, column: int) -> int:
     """A category's number of levels: 0 for names, dates, prose, or a constant column."""
     heading, is_declared = table.headings[column], column in table.categorical
-    says_names = _NAMES.fullmatch(heading) or _ID_IF_WHOLE.fullmatch(heading)
     # The first rows settle a long column of names.
-    if says_names or len(set(table.cells(column)[:5000].tolist()) - {None}) > 4500:
+    if names_rows(heading) or len(set(table.cells(column)[:5000].tolist()) - {None}) > 4500:
         return 0
     counts = Counter(levels_in(table, column).tolist())
     words, filled = [word for word in counts if word], table.rows - counts[""]
@@ -232,7 +214,9 @@ def _reasons_to_leave_out(
 ) -> dict[str, list[int]]:
     # Amid thousands of columns, only an odd one is worth a closer look.
     odd = np.isnan(table.values[:20].max(axis=0))
-    odd[:_EDGE_COLUMNS] = odd[-_EDGE_COLUMNS:] = odd[[*table.written, *table.metadata]] = True
+    odd[:_EDGE_COLUMNS] = odd[-_EDGE_COLUMNS:] = odd[
+        [*table.written, *table.metadata, *table.value_labels]
+    ] = True
     if _TELLING_NAME.search(" ".join(table.headings[_EDGE_COLUMNS:-_EDGE_COLUMNS]).lower()):
         odd |= [bool(_TELLING_NAME.search(heading.lower())) for heading in table.headings]
     left_out: dict[str, list[int]] = {}
@@ -291,15 +275,14 @@ def _refuse_two_roles(
             )
 
 
-def names_subjects(heading: str) -> bool:
-    """Whether the heading is that of a column which says who or what was measured."""
-    return any(each.fullmatch(heading) for each in (_ID, _ID_IF_WHOLE, _NAMES, _SUBJECTS))
-
-
-def _holds_times(table: Table, column: int) -> bool:
+def holds_times(table: Table, column: int) -> bool:
     if not table.parsed(column).is_text:
         return bool(_DATE.fullmatch(heading := table.headings[column]) or heading == "times")
     return bool(_MOMENT.fullmatch(str(table.cells(column)[0]).strip()[:40]))
+
+
+def names_rows(heading: str) -> bool:
+    return any(each.fullmatch(heading) for each in (_ID, _ID_IF_WHOLE, _NAMES))
 
 
 def is_id_name(heading: str) -> bool:
@@ -309,7 +292,7 @@ def is_id_name(heading: str) -> bool:
 def is_measurement(table: Table, column: int) -> bool:
     """Whether it has fractions, or one value in most rows, under a name that suggests no id."""
     values, heading = table.values[:, column], table.headings[column]
-    if table.parsed(column).is_text or any(x.fullmatch(heading) for x in (_NAMES, _ID_IF_WHOLE)):
+    if table.parsed(column).is_text or names_rows(heading):
         return False
     return bool(np.any(values % 1 > 0) or np.mean(values == np.sort(values)[table.rows // 2]) > 0.5)
 
@@ -345,7 +328,7 @@ def is_identifier(table: Table, column: int) -> bool:
         named = named and heading.lower() != "x" and distinct >= 5
         return counts_rows(values) and (named or (column == 0 and distinct >= 20))
     # Measurements that crowd so narrow a range would repeat; a sorted or filtered counter does not.
-    if len(values) >= 20 and np.ptp(values) < 2 * len(values):
+    if len(values) >= 20 and np.ptp(values) < len(values) ** 2 / 10:
         return True
     if column == 0 and np.all(steps == steps[0]):
         return True
@@ -378,7 +361,7 @@ def naming_column(table: Table, identifiers: list[int], texts: list[int]) -> int
     for at in [*identifiers[:5], *texts[:10]]:
         heading, names = table.headings[at], names_in(table, at)
         distinct = len(set(names) - {""})
-        says_so = at in identifiers or _NAMES.fullmatch(heading) or _ID_IF_WHOLE.fullmatch(heading)
+        says_so = at in identifiers or names_rows(heading)
         is_date = _DATE_CELL.fullmatch(names[0])
         if not heading.startswith("groups") and not is_date and distinct > 1:
             unique, worded = distinct == table.rows, table.parsed(at).is_text

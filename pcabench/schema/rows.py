@@ -7,7 +7,7 @@ from itertools import product
 import numpy as np
 
 from pcabench.arrays import Bools, Cells, dense
-from pcabench.messages import InputError, Note, counted, listed, quoted, suggestion
+from pcabench.messages import Caveat, InputError, Note, counted, listed, quoted, suggestion
 from pcabench.schema.dataset import UNLABELLED, Filters, Schema
 from pcabench.schema.features import apply_schema, blank_levels, cell_notes, numbers_in
 from pcabench.schema.labels import (
@@ -84,7 +84,6 @@ class Rows:
             cells = counted(sum(int(each.sum()) for each in self.missing.values()), "missing cell")
             message = f"Filled {cells} of {table.source}, from the training rows of each split."
             notes.append(Note("imputed", message, routine=True))
-        can_impute = bool(missing)
         if self.target is not None and options.classify:
             if self.lacks_target.all():
                 raise InputError(
@@ -96,7 +95,7 @@ class Rows:
             missing[self.group] = np.asarray(self.groups == "")
         if not (missing := {at: absent for at, absent in missing.items() if absent.any()}):
             return np.ones(table.rows, dtype=bool), notes
-        kept, dropping = _without_missing(table, missing, options, can_impute=can_impute)
+        kept, dropping = _without_missing(table, missing, options)
         labels = self.targets
         if self.has_labels and (lost := set(labels) - set(labels[kept]) - {"", UNLABELLED}):
             message = (
@@ -120,7 +119,7 @@ def mark_missing_labels(parts: list[Rows], options: Columns) -> list[Note]:
 
 
 def _without_missing(
-    table: Table, missing: dict[int, Bools], options: Columns, *, can_impute: bool
+    table: Table, missing: dict[int, Bools], options: Columns
 ) -> tuple[Bools, list[Note]]:
     incomplete: Bools = np.any(list(missing.values()), axis=0)
     if options.missing == "error":
@@ -133,27 +132,19 @@ def _without_missing(
     counts = {at: np.count_nonzero(absent) for at, absent in missing.items()}
     worst = sorted(missing, key=lambda at: -counts[at])
     where = listed((f"{table.label(at)} ({counts[at]:,})" for at in worst), most=4)
-    advice = " Try --missing impute, or --ignore a column." if can_impute else ""
-    dropped = int(incomplete.sum())
+    dropped, advice = int(incomplete.sum()), " Try --missing impute." * (options.missing == "drop")
     if table.rows - dropped < min(2, table.rows):
         raise InputError(
             f"{table.source} has too few complete rows: cells are missing in column "
             f"{where}.{advice}"
         )
-    most = dropped > table.rows / 2
-    many = dropped > _MANY_MISSING * table.rows and not most
-    message = (
-        f"Left out {dropped:,} of {table.rows:,} rows of {table.source} for missing cells, in "
-        f"column {where}." + (f" That many can bias the result.{advice}" if many else "")
-    )
-    notes = [Note("missing-rows", message, "warning" if many else "note", routine=True)]
-    if most:
-        message = (
-            f"Only {table.rows - dropped:,} of the {table.rows:,} rows of {table.source} are used. "
-            f"The others have missing cells, most often in column {table.label(worst[0])}.{advice}"
-        )
-        notes.append(Note("most-rows-lost", message, "warning", caveat="few-rows"))
-    return ~incomplete, notes
+    message = f"Left out {dropped:,} of {table.rows:,} rows of {table.source} for missing cells"
+    message += f", in column {where}."
+    if dropped <= _MANY_MISSING * table.rows:
+        return ~incomplete, [Note("missing-rows", message, routine=True)]
+    message += f" That many can bias the result.{advice}"
+    caveat: Caveat | None = "few-rows" if dropped > table.rows / 2 else None
+    return ~incomplete, [Note("missing-rows", message, "warning", caveat=caveat)]
 
 
 def filter_rows(tables: list[Table], inputs: Inputs) -> tuple[list[Table], Inputs, Filters]:
@@ -222,7 +213,8 @@ def _where(tables: list[Table], at: int, wanted: list[str]) -> tuple[list[Bools]
         written.append(table.cells(place))
     hits = [np.zeros(table.rows, bool) for table in tables]
     for value in wanted:
-        if not (found := _matching(labels, one_spelling(value, "."))):
+        cell = one_spelling(value, ".")
+        if not (found := _matching(labels, train.value_labels.get(at, {}).get(cell, cell))):
             known = sorted(set(labels[0]) - {""})
             where = " in the sample; a larger --max-rows may find it" if train.rows_in_file else ""
             raise InputError(

@@ -46,6 +46,7 @@ class Columns:
     where: tuple[str, ...] = setting((), values.conditions, "repeated")
     max_rows: int | None = setting(None, values.whole_number(10))
     categories: str | None = choice(None, "drop encode")
+    categorical: tuple[str, ...] = name_list()
     missing: str | None = choice(None, "drop impute error")
     keep_labels: tuple[str, ...] = name_list()
     levels: tuple[str, ...] = name_list()

@@ -199,7 +199,15 @@ def _settings_for_copies(data: Prepared, names: list[str], validates: bool) -> d
     while group in taken:
         group += "_"
     words = dict.fromkeys([*dataset.class_names, *data.annotations.labels.get("groups", ())])
-    unset = [*names_in(Reading), *_APPLIED_ALREADY, "where", "exclude", "levels", "pivot"]
+    unset = [
+        *names_in(Reading),
+        *_APPLIED_ALREADY,
+        "where",
+        "exclude",
+        "levels",
+        "pivot",
+        "categorical",
+    ]
     return dict.fromkeys(unset) | {
         **dict(zip(("data", "validate" if validates else "test"), names, strict=False)),
         "task": dataset.task,

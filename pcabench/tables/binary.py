@@ -1,29 +1,33 @@
-"""Files of typed arrays: NumPy's, scipy's, MATLAB's, Parquet, SPSS, Stata and single-cell data."""
+"""Files of typed arrays: NumPy's, scipy's, MATLAB's, Parquet, SPSS and Stata."""
 
 import io
 import math
 import re
 import zipfile
+from collections import Counter
 from collections.abc import Mapping
-from pathlib import Path
 from typing import IO, Any
 
 import numpy as np
-import pandas as pd
 import pyarrow.parquet
 import scipy
 
 from pcabench.arrays import Cells
-from pcabench.messages import InputError, Note, listed, quoted
+from pcabench.messages import InputError, listed, quoted
 from pcabench.settings.data import Reading
 from pcabench.tables import limits
-from pcabench.tables.files import TEN_X_MATRIX, Source, open_source
+from pcabench.tables.cells import spelled
+from pcabench.tables.files import Source
 from pcabench.tables.frames import table_from_arrow, table_from_data
 from pcabench.tables.isolation import isolated
-from pcabench.tables.matrices import cells_of, table_from_array, with_column
+from pcabench.tables.matrices import table_from_array, with_column
 from pcabench.tables.table import Table
 
 _ROLES = {"y": "target", "groups": None, "times": None, "ids": "id", "colors": "color"}
+_DEGREE = re.compile(
+    r"(?i)\d|agree|satisf|likely|\b(very|somewhat|fairly|slightly|extremely|never|rarely|seldom|"
+    r"sometimes|often|always|low|medium|high|poor|fair|good|mild|moderate|severe|little|much)\b"
+)
 ARRAY_NAMES = ("x", "feature_names", "level_names", *_ROLES)
 
 
@@ -43,6 +47,7 @@ def read_npz(source: str, archive: zipfile.ZipFile, reading: Reading) -> Table:
     if {"format", "shape", "data"} <= set(members):
         rows, columns = array("shape").tolist()
         limits.check_shape(source, rows, columns, stored=0)
+        limits.check_declared(source, rows, sum(each.compress_size for each in archive.infolist()))
         arrays["x"] = _sparse({key: array(key) for key in members if key not in arrays})
     if "x" not in arrays:
         held = listed(quoted(name.removesuffix(".npy")) for name in members.values())
@@ -124,6 +129,7 @@ def _mat_arrays(source: str, content: bytes) -> dict[str, Any]:
         columns = math.prod(shape[1:]) if key == "x" else 1
         stored = 0 if kind == "sparse" and key == "x" else None
         limits.check_shape(source, math.prod(shape) // max(columns, 1), columns, stored)
+        limits.check_declared(source, shape[0], len(content))
         array = scipy.io.matlab.loadmat(part)[name]
         if hasattr(array, "check_format"):
             array.check_format(full_check=True)
@@ -158,96 +164,30 @@ def read_survey(source: Source, reading: Reading) -> Table:
     from pyreadstat import read_dta, read_sav
 
     read = read_sav if source.content.startswith(b"$FL") else read_dta
-    frame, labels = isolated(_survey_frame, source.name, source.content, read)
+    frame, labels, measures = isolated(_survey_frame, source.name, source.content, read)
     table = table_from_data(source.name, frame, reading)
-    # An age with one label, for "90 or more", is still a measurement.
-    shares = (frame[name].dropna().isin(labels.get(name, [])).mean() for name in frame)
-    table.categorical = {at for at, share in enumerate(shares) if share > 0.5}
+    # SPSS calls any column of few values nominal, unless someone says otherwise.
+    times_used = Counter(tuple(each.items()) for each in labels.values())
+    for at, name in enumerate(frame):
+        if name in labels:
+            own, cells = labels[name], frame[name].dropna()
+            named = {x if isinstance(x, str) else spelled(x): str(own[x]).strip() for x in own}
+            table.value_labels[at] = {code: word for code, word in named.items() if word}
+            is_scale = measures.get(name) == "ordinal" or _is_scale(own, times_used)
+            # An age with one label, for "90 or more", is still a measurement.
+            table.categorical.update([at] if cells.isin(own).mean() > 0.9 and not is_scale else [])
     return table
+
+
+def _is_scale(labels: dict[Any, str], times_used: Counter[Any]) -> bool:
+    """Whether these value labels are degrees: by their words, or as several items share them."""
+    graded = sum(bool(_DEGREE.search(str(word))) for word in labels.values())
+    is_shared = times_used[tuple(labels.items())] > 2 and len(labels) > 3
+    return len(labels) > 2 and (is_shared or graded > len(labels) / 2)
 
 
 def _survey_frame(source: str, content: bytes, read: Any) -> Any:
     _, about = read(io.BytesIO(content), metadataonly=True)
     limits.check_shape(source, about.number_rows or 0, about.number_columns)
-    return read(io.BytesIO(content))[0], about.variable_value_labels
-
-
-def read_matrix_market(source: Source, reading: Reading) -> Table:
-    rows, columns, stored, kind, *_ = scipy.io.mminfo(io.BytesIO(source.content))
-    barcodes, genes = _beside(source.path, "barcodes"), _beside(source.path, "features|genes")
-    # 10x writes a row for each gene.
-    is_transposed = bool(barcodes or genes) or reading.transpose
-    shape = (columns, rows) if is_transposed else (rows, columns)
-    limits.check_shape(source.name, *shape, stored if kind == "coordinate" else None)
-    if len(barcodes or range(columns)) != columns or len(genes or range(rows)) != rows:
-        raise InputError(
-            f"{source.name} has {rows:,} rows and {columns:,} columns, but the files beside it "
-            f"name {len(genes):,} features and {len(barcodes):,} barcodes. Use those of this "
-            "matrix, which needs a row for each feature."
-        )
-    matrix = isolated(scipy.io.mmread, io.BytesIO(source.content))
-    # A gene's symbol stands after its identifier.
-    names = [line[:2][-1] for line in genes] or None
-    table = table_from_array(source.name, matrix.T if is_transposed else matrix, reading, names)
-    table.sideways = is_transposed
-    if barcodes or genes:
-        table.row_names = np.array([line[0] for line in barcodes], object) if barcodes else None
-        message = f"Took the columns of {source.name} as the samples, as 10x's files beside it say."
-        table.notes.append(Note("header", message, cleans=True))
-    return table
-
-
-def _beside(matrix: Path | None, kind: str) -> list[list[str]]:
-    if matrix is None or not (found := TEN_X_MATRIX.fullmatch(matrix.name)):
-        return []
-    for path in sorted(matrix.parent.iterdir()):
-        if re.fullmatch(rf"{re.escape(found[1])}({kind})\.tsv(\.gz)?", path.name):
-            (source := open_source(str(path))).decompress()
-            return [line.split("\t") for line in source.take_lines("utf-8")[0] if line]
-    return []
-
-
-def read_h5ad(source: Source, reading: Reading) -> Table:
-    """The table of X's features, with the names and the sample variables of obs."""
-    matrix, genes, cells, variables = isolated(_h5ad_parts, source.name, source.content)
-    table = table_from_array(source.name, matrix, reading, list(map(str, genes)))
-    table = table.with_columns({name: cells_of(source.name, x) for name, x in variables.items()})
-    table.row_names = cells_of(source.name, cells)
-    table.metadata.update(range(table.own_width, table.width))
-    described = enumerate(variables.values(), table.own_width)
-    table.categorical = {at for at, column in described if column.dtype == "category"}
-    return table
-
-
-def _h5ad_parts(source: str, content: bytes) -> Any:
-    """X and its names, by anndata's specification. That library would hold pandas back."""
-    import h5py
-
-    file = h5py.File(io.BytesIO(content))
-    if "X" not in file or not all(isinstance(file.get(x), h5py.Group) for x in ("obs", "var")):
-        raise InputError(
-            f"{source} is an HDF5 file of {listed(map(repr, file))}, and no .h5ad with a matrix X. "
-            "Write it with write_h5ad of anndata 0.8 or later, or give its Matrix Market folder."
-        )
-    if isinstance(stored := file["X"], h5py.Group):
-        rows, columns = shape = tuple(stored.attrs["shape"].tolist())
-        parts = [stored[name] for name in ("data", "indices", "indptr")]
-        limits.check_shape(source, rows, columns, max(each.size for each in parts))
-        kind = getattr(scipy.sparse, stored.attrs["encoding-type"].replace("matrix", "array"))
-        (matrix := kind(tuple(each[:] for each in parts), shape)).check_format(full_check=True)
-    else:
-        limits.check_shape(source, *stored.shape)
-        matrix = stored[:]
-
-    def column(group: Any, name: str) -> "pd.Series[Any]":
-        if "codes" in (found := group[name] if isinstance(group[name], h5py.Group) else {}):
-            levels = pd.Index(column(found, "categories"))
-            return pd.Series(pd.Categorical.from_codes(found["codes"], levels))
-        if found:
-            return column(found, "values").astype(object).mask(found["mask"][:])
-        limits.check_shape(source, group[name].size, 1)
-        return pd.Series((group[name].asstr() if group[name].dtype == object else group[name])[:])
-
-    genes, cells = (column(file[name], file[name].attrs["_index"]) for name in ("var", "obs"))
-    variables = {name: column(file["obs"], name) for name in file["obs"].attrs["column-order"]}
-    return matrix, genes, cells, variables
+    limits.check_declared(source, (about.number_rows or 0) * about.number_columns, len(content))
+    return read(io.BytesIO(content))[0], about.variable_value_labels, about.variable_measure

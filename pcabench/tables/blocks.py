@@ -1,6 +1,7 @@
 """A .npy file, or a Parquet file or folder, in parts that any thread or machine can read."""
 
 import hashlib
+import json
 from collections.abc import Iterator
 from dataclasses import dataclass, field, replace
 from functools import partial
@@ -56,8 +57,8 @@ class Part:
 
     source: str
     path: Path
-    size: int
-    """In bytes, by which a reader knows that it sees the same file."""
+    mark: bytes
+    """By which a reader knows that it sees the same file."""
     start: int
     rows: int
     group: int | None = None
@@ -66,7 +67,7 @@ class Part:
     block_rows: int = _LEAST_ROWS
 
     def blocks(self) -> Iterator[Block]:
-        if not self.path.is_file() or self.path.stat().st_size != self.size:
+        if not self.path.is_file() or _mark(self.path) != self.mark:
             raise InputError(
                 f"{printable(str(self.path))} is gone or has changed, or a worker cannot see it. "
                 "With --scheduler, every worker needs the same file at that very path."
@@ -90,7 +91,7 @@ class Part:
             for name, value in self.partition.items():
                 if name not in batch.schema.names:
                     batch = batch.append_column(name, pyarrow.repeat(value, len(batch)))
-            yield pyarrow.table(batch)
+            yield pyarrow.table(batch).replace_schema_metadata(_without_ranges(batch.schema))
 
 
 @dataclass(frozen=True)
@@ -117,6 +118,7 @@ class BlockFile:
         found = [each for some in mapper(partial(_taken, rows), self.parts) for each in some]
         table = Block(self.source, 0, self._joined(found)).table(reading)
         table.row_numbers = table.line_numbers = rows + 1
+        table.metadata.update(at for key in self.parts[0].partition for at in table.matches(key))
         table.rows_in_file = self.rows if len(rows) < self.rows else None
         table.sha256 = hashlib.sha256(f"{self.rows} {fingerprint(table)}".encode()).hexdigest()
         return table
@@ -130,6 +132,23 @@ class BlockFile:
                 joined = pyarrow.concat_tables(pieces, promote_options="permissive")
         pieces.clear()
         return joined
+
+
+def _without_ranges(schema: Any) -> dict[str, str]:
+    """pandas' metadata, without an index that counts the file's rows and so fits no block."""
+    about = schema.pandas_metadata or {}
+    named = [each for each in about.get("index_columns", ()) if isinstance(each, str)]
+    return {"pandas": json.dumps(about | {"index_columns": named})} if about else {}
+
+
+def _mark(path: Path) -> bytes:
+    """A hash of the size and of pieces from end to end, as one of it all would take a pass."""
+    digest = hashlib.sha256(str(size := path.stat().st_size).encode())
+    with path.open("rb") as file:
+        for start in np.linspace(0, max(size - 4096, 0), 32).astype(int).tolist():
+            file.seek(start)
+            digest.update(file.read(4096))
+    return digest.digest()
 
 
 def _taken(rows: Ints, part: Part) -> list[Any]:
@@ -148,6 +167,11 @@ def open_blocks(location: str) -> BlockFile | None:
     if location != "-" and path.is_file():
         with path.open("rb") as stream:
             start = stream.read(6)
+    if (path / "_delta_log").is_dir() or (path / ".hoodie").is_dir():
+        raise InputError(
+            f"{source} is a Delta or Hudi table, whose folder keeps files that its log has "
+            "removed. Export its rows as plain Parquet."
+        )
     if start == b"\x93NUMPY":
         parts, size = _npy_parts(source, path), path.stat().st_size
     elif start.startswith(b"PAR1\x15") or any([*path.glob("*.parquet"), *path.glob("*=*/")]):
@@ -172,7 +196,7 @@ def _npy_parts(source: str, path: Path) -> list[Part]:
     except Exception:  # The reader of whole files says what is wrong.
         return []
     is_table = array.size and array.ndim == 2 and array.dtype.kind in "biuf"
-    return [Part(source, path, path.stat().st_size, 0, len(array))] if is_table else []
+    return [Part(source, path, _mark(path), 0, len(array))] if is_table else []
 
 
 def _parquet_parts(source: str, path: Path) -> tuple[list[Part], int]:
@@ -183,7 +207,7 @@ def _parquet_parts(source: str, path: Path) -> tuple[list[Part], int]:
     fragments = pyarrow.dataset.dataset(path, format="parquet", partitioning="hive").get_fragments()
     for fragment in sorted(fragments, key=lambda each: each.path):
         file, keys = Path(fragment.path), fragment.partition_expression
-        whole = partial(Part, source, file, file.stat().st_size)
+        whole = partial(Part, source, file, _mark(file))
         partition = pyarrow.dataset.get_partition_keys(keys)
         for group in (each for each in fragment.row_groups if each.num_rows):
             parts.append(whole(rows, group.num_rows, group.id, partition))

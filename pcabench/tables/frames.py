@@ -8,6 +8,7 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
+from pcabench.messages import InputError, quoted
 from pcabench.settings.data import Reading
 from pcabench.tables import limits
 from pcabench.tables.matrices import cells_of, table_from_array, too_long, typed_table
@@ -34,7 +35,12 @@ def table_from_arrow(source: str, columns: Any, reading: Reading) -> Table:
 
 
 def read_json_lines(source: str, lines: list[str], reading: Reading) -> Table:
-    rows = [json.loads(line) for line in lines if line.strip()]
+    # As floats, which a null beside them would make them, long identifiers would merge.
+    rows = [
+        json.loads(line, parse_int=lambda x: x if len(x) > 15 else int(x))
+        for line in lines
+        if line.strip()
+    ]
     limits.check_shape(source, len(rows), len(set().union(*rows)))
     return table_from_frame(source, spread_vectors(source, pd.json_normalize(rows)), reading)
 
@@ -43,15 +49,26 @@ def spread_vectors(source: str, frame: pd.DataFrame) -> pd.DataFrame:
     """Vectors of numbers become columns, if they have one length."""
     parts: list[Any] = [column for _, column in frame.items()]
     for at in np.flatnonzero(frame.dtypes == "object"):
-        column, cells = parts[at], parts[at].dropna().tolist()
-        sizes = {len(cell) if isinstance(cell, list | np.ndarray) else 0 for cell in cells}
-        if len(sizes) == 1 and all(sizes) and all(isinstance(x[0], Real | None) for x in cells):
-            limits.check_shape(source, len(column), size := sizes.pop())
+        sizes = pd.Series([len(x) if isinstance(x, list | np.ndarray) else -1 for x in parts[at]])
+        # An empty vector is a missing one.
+        parts[at] = column = parts[at].mask(sizes.to_numpy() == 0)
+        cells, sizes = column.dropna().tolist(), sizes[sizes > 0]
+        if (
+            not cells
+            or len(sizes) < len(cells)
+            or not all(isinstance(x[0], Real | None) for x in cells)
+        ):
+            continue
+        if (share := (sizes == (size := sizes.mode()[0])).mean()) == 1:
+            limits.check_shape(source, len(column), size)
             values = np.full((len(column), size), np.nan)
             values[column.notna()] = cells
             names = [f"{column.name}_{place + 1}" for place in range(size)]
             parts[at] = pd.DataFrame(values, frame.index, names)
-    return pd.concat(parts, axis=1) if any(part.ndim > 1 for part in parts) else frame
+        elif share > 0.8:
+            problem = f"most vectors of {quoted(column.name)} have {size} numbers, but not all"
+            raise InputError(f"{source}: {problem}. Give them one length.")
+    return pd.concat(parts, axis=1) if (frame.dtypes == "object").any() else frame
 
 
 def table_from_frame(source: str, frame: pd.DataFrame, reading: Reading) -> Table:

@@ -16,6 +16,8 @@ MAX_CLASSES = 500
 # Squares and their sums must stay inside float64.
 MAX_MAGNITUDE = 1e100
 _CHUNK = 2**19
+# No compression packs more than about 1,000 bytes into one.
+_MOST_UNCHECKED, _MOST_PER_BYTE = 1_000_000, 1000
 _AS_PARQUET = (
     "A Parquet or .npy file of any length is read in blocks, if it is not compressed again. To "
     'turn CSV into a Parquet folder: python -c "import pyarrow.dataset as d; d.write_dataset('
@@ -29,17 +31,25 @@ def check_bytes(source: str, size: int) -> None:
         raise InputError(f"{source} holds more than {limit}, uncompressed. {_AS_PARQUET}")
 
 
-def check_shape(source: str, rows: int, columns: int, stored: int | None = None) -> None:
+def check_shape(
+    source: str, rows: int, columns: int, stored: int | None = None, fix: str = _AS_PARQUET
+) -> None:
     """Refuse a table past the limits. A sparse one is judged by its `stored` values."""
     fewer_columns = "Keep fewer columns, or check that each row is one sample."
     if stored is None:
         check(source, columns, "columns", MAX_COLUMNS, fewer_columns)
-        check(source, rows * columns, "cells", MAX_CELLS, _AS_PARQUET)
+        check(source, rows * columns, "cells", MAX_CELLS, fix)
     else:
         check(source, columns, "columns", MAX_SPARSE_COLUMNS, fewer_columns)
         check(source, stored, "stored values", MAX_STORED_VALUES, "Use a sample of its rows.")
-        if rows * columns > MAX_CELLS:
-            check(source, rows, "sparse rows", MAX_SPARSE_ROWS, "Use a sample of its rows.")
+        check(source, rows, "sparse rows", MAX_SPARSE_ROWS, "Use a sample of its rows.")
+
+
+def check_declared(source: str, count: int, size: int) -> None:
+    """Refuse a file of `size` bytes that declares more rows or cells than it could describe."""
+    if count > max(_MOST_UNCHECKED, _MOST_PER_BYTE * size):
+        problem = f"{source} declares {count:,} rows or cells, and holds only {size:,} bytes"
+        raise InputError(f"{problem}. Check its header, or save it again without the empty rows.")
 
 
 def check(source: str, count: int, what: str, limit: int, fix: str) -> None:

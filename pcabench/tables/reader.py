@@ -27,8 +27,8 @@ _TYPED = {
     "MATLAB": (rb"MATLAB 5\.0", "binary.read_mat"),
     "Parquet": (rb"PAR1[^\0]*+\0", "binary.read_parquet"),
     "SPSS or Stata": (rb"\$FL[23]@|<stata_dta>|[\x69-\x73][\x01\x02]\x01\0", "binary.read_survey"),
-    "Matrix Market": (rb"(?i)%%MatrixMarket", "binary.read_matrix_market"),
-    "h5ad": (rb"\x89HDF", "binary.read_h5ad"),
+    "Matrix Market": (rb"(?i)%%MatrixMarket", "single_cell.read_matrix_market"),
+    "h5ad": (rb"\x89HDF", "single_cell.read_h5ad"),
 }
 _JSON_LINES = re.compile(rb'(\xef\xbb\xbf)?\s*\{ *".*\}[ \r]*(\n\s*(?P<more>\{)|\s*\Z)')
 _WORKBOOK_PARTS = {"xl/workbook.xml", "xl/workbook.bin", "content.xml"}

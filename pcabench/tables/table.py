@@ -125,6 +125,11 @@ class Table:
     """Columns that describe the samples, and are no features unless asked for."""
     categorical: set[int] = field(default_factory=set)
     """Columns that the format declares to hold categories, even if they are written as numbers."""
+    value_labels: dict[int, dict[str, str]] = field(default_factory=dict)
+    """By column, the names of its numbers. One that is `categorical` too is no scale."""
+    is_logged: bool = False
+    layers: list[str] = field(default_factory=list)
+    """What an .h5ad says of its matrix, and the others that it holds."""
     continuous: set[int] = field(default_factory=set)
     """Targets that the format declares to be measurements, however few their values."""
     usual_target: int | None = None
