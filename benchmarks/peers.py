@@ -1,4 +1,4 @@
-"""What a user would write for a sparse or a very long table. `make scale` times each as a process.
+"""What a user would write for a mixed, a sparse or a very long table. Each is timed as a process.
 
 Usage: peers.py NAME ARGUMENTS...
 """
@@ -27,6 +27,16 @@ def sparse_search(train, test, ks):
     search = GridSearchCV(pipeline, grid, cv=[split], n_jobs=2, refit=False)
     search.fit(sparse.vstack([X, test_X]), np.append(y, test_y))
     print(json.dumps(search.cv_results_["mean_test_score"].tolist()))
+
+
+def forest(path):
+    import pandas as pd
+    from sklearn.ensemble import RandomForestClassifier
+    from sklearn.model_selection import cross_val_score
+
+    table = pd.read_csv(path)
+    X = pd.get_dummies(table.drop(columns="y"))
+    print(cross_val_score(RandomForestClassifier(), X.fillna(X.median()), table["y"]).mean())
 
 
 def incremental(path):

@@ -97,6 +97,7 @@ def predicting(folder):
     header, _, body = write_table(folder, 200_000).read_bytes().partition(b"\n")
     (path := folder / "million.csv").write_bytes(header + b"\n" + body * 5)
     options = ["--target", "x0", "--scaling", "column", "--components", 12, "--sweep", 12]
+    options += ["--model", "linear"]
     timed(
         *PCABENCH,
         "run",

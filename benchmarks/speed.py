@@ -14,6 +14,7 @@ from statistics import median
 
 import numpy as np
 from harness import DIGITS, FASHION, NO_FASHION, PCABENCH, fashion, fashion_files, spectra, timed
+from scenarios import mixed
 from sklearn.datasets import load_breast_cancer
 
 HERE = Path(__file__).parent
@@ -21,6 +22,13 @@ HERE = Path(__file__).parent
 AGREEMENT = 2.001 / 1797
 NEIGHBOURS = "neighbours"
 AUTO, AUTO_LIMIT = "auto", 10
+FIRST, FIRST_LIMIT = "first-run", 2
+FIRMNESS, FIRMNESS_LIMIT = "firmness", 0.25
+# The command, but for its bootstrap of the components.
+WITHOUT_FIRMNESS = (
+    "import pcabench.explain.run as run; run.find_firmness = lambda *_: None; "
+    "import runpy; runpy.run_module('pcabench', run_name='__main__')"
+)
 START_UP, START_UP_AIM = "start-up", 4
 
 
@@ -115,13 +123,57 @@ def measure(name, folder, runs):
 def measure_start_up(runs):
     """An aim and no requirement, since most of this time is the libraries'."""
     pair = [*PCABENCH, "iris", "--criterion", "kaiser"], [sys.executable, "-c", "import numpy"]
-    rounds = [[timed(*command).seconds for command in pair] for _ in range(15 * runs)]
-    ours, numpy = map(median, zip(*rounds, strict=True))
+    ours, numpy = medians(pair, 15 * runs)
     print(
         f"{START_UP:<11}{ours:>8.2f} s, {ours / numpy:.1f}x the {numpy:.3f} s of `import numpy`;",
         f"the aim is {START_UP_AIM}x",
         " ok" if ours / numpy <= START_UP_AIM else " missed",
     )
+
+
+def medians(pair, runs):
+    rounds = [[timed(*command).seconds for command in pair] for _ in range(runs)]
+    return map(median, zip(*rounds, strict=True))
+
+
+def measure_first_run(folder, runs):
+    """The default run on a mixed table, against cross-validating one default forest."""
+    table, labels = mixed(np.random.default_rng(0), 600)
+    others = [mixed(np.random.default_rng(seed), 600)[0].add_suffix(seed) for seed in (1, 2)]
+    table.join(others).assign(y=labels).to_csv(path := folder / "mixed.csv", index=False)
+    pair = (
+        [*PCABENCH, "run", path, "--target", "y"],
+        [sys.executable, HERE / "peers.py", "forest", path],
+    )
+    ours, forest = medians(pair, 5 * runs)
+    print(
+        f"{FIRST:<11}{ours:>8.2f} s, {ours / forest:.2f}x a forest script; the limit is {FIRST_LIMIT}x",
+        " ok" if ours <= FIRST_LIMIT * forest else " MISSED",
+    )
+    return ours <= FIRST_LIMIT * forest
+
+
+def measure_firmness(folder, runs):
+    random, passed = np.random.default_rng(0), True
+    commands = {"iris": ["iris"], "the digits": ["digits", "--scaling", "row"]}
+    for rows, columns, flags in (
+        (2800, 25, ["--rotate", "oblimin"]),
+        (60, 20_000, []),
+        (100_000, 100, []),
+    ):
+        traits = random.normal(size=(rows, 5))[:, np.arange(columns) % 5]
+        np.save(path := folder / f"{rows}.npy", traits + random.normal(size=traits.shape))
+        commands[f"{rows:,} x {columns:,}"] = ["run", path, "--no-target", *flags]
+    for name, command in commands.items():
+        pair = [*PCABENCH, *command], [sys.executable, "-c", WITHOUT_FIRMNESS, *command]
+        whole, bare = medians(pair, 3 * runs)
+        passed &= (is_met := whole <= (1 + FIRMNESS_LIMIT) * bare)
+        print(
+            f"{FIRMNESS:<11}{whole:>8.2f} s on {name}, {whole / bare - 1:+.0%};",
+            f"the limit is {FIRMNESS_LIMIT:+.0%}",
+            " ok" if is_met else " MISSED",
+        )
+    return passed
 
 
 def measure_auto(folder, runs):
@@ -137,8 +189,7 @@ def measure_auto(folder, runs):
     passed = True
     for name, table in (("digits", ["digits"]), ("categories", ["run", path, "--target", "y"])):
         pair = [[*PCABENCH, *table, *flags, "--jobs", 2] for flags in ([], ["--auto"])]
-        rounds = [[timed(*command).seconds for command in pair] for _ in range(runs)]
-        plain, auto = map(median, zip(*rounds, strict=True))
+        plain, auto = medians(pair, runs)
         passed &= (is_met := auto <= AUTO_LIMIT * plain)
         print(
             f"{AUTO:<11}{auto:>8.2f} s on the {name}, {auto / plain:.1f}x a default run;",
@@ -175,16 +226,23 @@ def measure_neighbours(folder, runs):
 def main():
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument(
-        "--case", action="append", choices=[*CASES, AUTO, NEIGHBOURS, START_UP], help="default: all"
+        "--case",
+        action="append",
+        choices=[*CASES, FIRST, FIRMNESS, AUTO, NEIGHBOURS, START_UP],
+        help="default: all",
     )
     parser.add_argument("--runs", type=int, default=1)
     arguments = parser.parse_args()
     print("case         pcabench GridSearchCV   ratio required    memory  score gap")
     passed = True
     with tempfile.TemporaryDirectory() as folder:
-        for name in arguments.case or [*CASES, AUTO, NEIGHBOURS, START_UP]:
+        for name in arguments.case or [*CASES, FIRST, FIRMNESS, AUTO, NEIGHBOURS, START_UP]:
             if name == START_UP:
                 measure_start_up(arguments.runs)
+            elif name == FIRST:
+                passed &= measure_first_run(Path(folder), arguments.runs)
+            elif name == FIRMNESS:
+                passed &= measure_firmness(Path(folder), arguments.runs)
             elif name == AUTO:
                 passed &= measure_auto(Path(folder), arguments.runs)
             elif name in ("fashion", NEIGHBOURS) and not FASHION.is_dir():
