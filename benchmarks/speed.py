@@ -147,7 +147,8 @@ def measure_first_run(folder, runs):
     )
     ours, forest = medians(pair, 5 * runs)
     print(
-        f"{FIRST:<11}{ours:>8.2f} s, {ours / forest:.2f}x a forest script; the limit is {FIRST_LIMIT}x",
+        f"{FIRST:<11}{ours:>8.2f} s, {ours / forest:.2f}x a forest script;",
+        f"the limit is {FIRST_LIMIT}x",
         " ok" if ours <= FIRST_LIMIT * forest else " MISSED",
     )
     return ours <= FIRST_LIMIT * forest
