@@ -2,6 +2,8 @@
 
 import re
 import shlex
+import shutil
+from dataclasses import replace
 
 import numpy as np
 import pandas as pd
@@ -9,15 +11,17 @@ import pytest
 import scipy
 import typer.main
 from sklearn.datasets import dump_svmlight_file
-from support import IRIS, QUICK, ROOT, cli, spectra, survey
+from support import IRIS, QUICK, ROOT, cli, cli_json, spectra, survey
 
 import pcabench
 from pcabench.cli.commands import app
+from pcabench.models.forest import Forest
+from pcabench.settings.experiment import Experiment
 
 PAGES = {path.name: path for path in [ROOT / "README.md", *sorted((ROOT / "docs").rglob("*.md"))]}
 # Their keys are the user's names, or settings.
 OPEN_MAPPINGS = {"experiment", "versions", "criteria", "undefined", "params"}
-OPEN_MAPPINGS |= {"scaled", "becomes", "rebuilt", "variables"}
+OPEN_MAPPINGS |= {"scaled", "becomes", "rebuilt", "variables", "k", "ks"}
 
 
 def blocks(page, language):
@@ -26,11 +30,16 @@ def blocks(page, language):
     )
 
 
+def outputs(page):
+    pattern = r"<!-- output: (.*?) -->\n```text\n(.*?)```"
+    return re.findall(pattern, PAGES[page].read_text(), re.DOTALL)
+
+
 def spectra_table(seed=0):
-    curves, octane = spectra(40, seed=seed)
+    curves, octane = spectra(20, seed=seed)
     table = pd.DataFrame(curves, columns=900 + 2 * np.arange(40))
     table.insert(0, "octane", octane)
-    table.insert(0, "sample", [f"G{number:02}" for number in range(1, 41)])
+    table.insert(0, "sample", [f"G{number:02}" for number in range(1, 21)])
     return table
 
 
@@ -63,16 +72,37 @@ def write_examples():
     scipy.io.mmwrite("cells.mtx", counts)
     dump_svmlight_file(counts.toarray(), np.arange(48) // 24, "documents.svm")
     genes = pd.Index([f"g{number}" for number in range(1, 301)], name="gene")
-    pd.DataFrame(random.poisson(rates), genes, samples).to_csv("counts.csv")
+    depths = random.uniform(0.5, 2, 12)
+    pd.DataFrame(random.poisson(rates * depths), genes, samples).to_csv("counts.csv")
     sheet = {"sample": samples, "condition": np.repeat(["treated", "control"], 6)}
     pd.DataFrame(sheet | {"batch": list("AB") * 6}).to_csv("samples.csv", index=False)
 
 
-@pytest.mark.usefixtures("no_figures")
+@pytest.fixture(scope="module")
+def written_examples(tmp_path_factory):
+    with pytest.MonkeyPatch.context() as patch:
+        patch.chdir(folder := tmp_path_factory.mktemp("examples"))
+        write_examples()
+    return folder
+
+
+@pytest.fixture
+def among_examples(written_examples, tmp_path, monkeypatch):
+    monkeypatch.chdir(shutil.copytree(written_examples, tmp_path, dirs_exist_ok=True))
+
+
+@pytest.fixture
+def few_fits(monkeypatch):
+    """Trees and repeats take most of the time, and only the printed outputs depend on them."""
+    spec, preset = Forest.sklearn_spec, Experiment.defaults.fget
+    once = property(lambda own: replace(preset(own), repeats_below=0))
+    monkeypatch.setattr(Experiment, "defaults", once)
+    monkeypatch.setattr(Forest, "sklearn_spec", lambda own, x: spec(own, {**x, "n_estimators": 2}))
+
+
+@pytest.mark.usefixtures("among_examples", "no_figures", "few_fits")
 @pytest.mark.parametrize("page", [page for page in PAGES if blocks(page, "(?:sh|python)")])
-def test_documented_commands_run(page, tmp_path, monkeypatch, fit_cache):
-    monkeypatch.chdir(tmp_path)
-    write_examples()
+def test_documented_commands_run(page, tmp_path, fit_cache):
     (tmp_path / "study.toml").write_text("".join(blocks(page, "toml")))
     for line in "".join(blocks(page, "sh")).splitlines():
         words, stdin = shlex.split(line.partition(" > ")[0], comments=True), None
@@ -86,6 +116,8 @@ def test_documented_commands_run(page, tmp_path, monkeypatch, fit_cache):
         assert words[0] == "pcabench"
         if words[1:] == ["reproduce"]:  # It is slow, and test_published.py runs it.
             continue
+        if " ".join(words[1:]) in dict(outputs(page)):  # The next test runs it.
+            continue
         shared = ["--cache", fit_cache] if words[1] == "digits" else []
         result = cli(*words[1:], *shared, stdin=stdin)
         assert result.exit_code == 0, (line, result.stderr)
@@ -93,21 +125,12 @@ def test_documented_commands_run(page, tmp_path, monkeypatch, fit_cache):
         exec(program, {})
 
 
-@pytest.mark.parametrize("page", ["README.md", "output.md"])
-def test_documented_output_is_real(page, tmp_path, monkeypatch, fit_cache):
-    monkeypatch.chdir(tmp_path)
-    write_examples()
-    outputs = re.findall(
-        r"<!-- output: (.*?) -->\n```text\n(.*?)```", PAGES[page].read_text(), re.DOTALL
-    )
-    assert outputs
-    for command, shown in outputs:
-        assert cli(*command.split(), "--cache", fit_cache).stdout.startswith(shown), command
-
-
-def test_the_documented_loadings_are_real(saved):
-    flags = shlex.split(blocks("questionnaire.md", "sh")[1])[3:]
-    assert blocks("questionnaire.md", "text")[1] in cli("run", saved(survey()), *flags).stdout
+@pytest.mark.usefixtures("among_examples", "all_draws")
+@pytest.mark.parametrize("page", [page for page in PAGES if outputs(page)])
+def test_documented_output_is_real(page, fit_cache):
+    for command, shown in outputs(page):
+        result = cli(*command.split(), "--cache", fit_cache)
+        assert (result.exit_code, result.stdout[: len(shown)]) == (0, shown), command
 
 
 def test_the_cli_reference_matches_help():
@@ -141,7 +164,9 @@ def keys(value, parent=""):
     return own.union(*(keys(each, key) for key, each in value.items()))
 
 
-def test_every_json_key_is_documented(digits):
+@pytest.mark.usefixtures("few_fits")
+def test_every_json_key_is_documented(fit_cache):
+    digits = cli_json("digits", "--cache", fit_cache)
     numbers = pcabench.run(
         spectra_table(), target="octane", validate=spectra_table(1), sweep=2, **QUICK
     ).to_dict()
