@@ -149,7 +149,8 @@ def _read_path(written: str, folder: Path) -> str:
     if written.startswith(_ENCODED):
         name = unquote_to_bytes(written.removeprefix(_ENCODED))
         written = os.fsdecode(name.replace(b"\0", b"%00"))
-    return str(folder / written)
+    # The folder of --out may not exist yet, and then no path leads through it.
+    return str(folder / written) if folder.is_dir() else os.path.normpath(folder / written)
 
 
 def _as_unicode(text: str) -> str:
