@@ -69,6 +69,7 @@ class PCACV(ClassNamePrefixFeaturesOutMixin, TransformerMixin, BaseEstimator):  
     repeats: int | None = None
     metric: str | None = None
     missing: Literal["error", "impute"] = "impute"
+    as_is: bool | None = None
     jobs: int | None = None
     cv: Splits | None = None
     random_state: int | np.random.RandomState | None = 0

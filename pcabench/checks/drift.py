@@ -11,11 +11,13 @@ from pcabench.schema.dataset import Dataset
 from pcabench.schema.lookup import spelling
 from pcabench.settings.data import FILE_ORDER
 from pcabench.settings.study import DEFAULT_FOLDS
+from pcabench.tables.cells import distinct_cells
 from pcabench.tables.table import Table
 
 # A date says that the order means something, so a weaker drift will do than in a file's order.
 _MOST_RATIO, _MOST_RATIO_BY_DATE = 1 / 3, 0.8
 _MOST_DRIFT_ROWS, _MOST_DRIFT_COLUMNS = 20_000, 100
+_LEAST_RUN, _LEAST_RATIO_IN_A_RUN = 20, 0.7
 _DOUBT = "the rows drift, which flatters shuffled folds; --time splits them in order"
 _DONE = "each block is predicted from earlier rows"
 
@@ -35,13 +37,27 @@ def drift_by_date(numbers: Dataset, table: Table, dates: list[int]) -> Sign | No
     return None
 
 
-def drift_in_file(numbers: Dataset, spacing: int = 1) -> Sign | None:
+def drift_in_file(numbers: Dataset, table: Table, spacing: int) -> Sign | None:
     """Drift from row to row. With a `spacing`, it must outlast runs of so many replicates."""
-    if not _drifts(numbers.among(np.arange(0, numbers.rows, spacing)), _MOST_RATIO):
+    spaced = numbers.among(np.arange(0, numbers.rows, spacing))
+    if not _drifts(spaced, _MOST_RATIO) or _is_sorted_by_kind(numbers, table):
         return None
     mend = {"time": FILE_ORDER} if _can_split(numbers, np.arange(numbers.rows)) else {}
     fix = "Give --time a column of dates, or --group a column that names each series."
     return Sign("drift", "The rows drift in file order", mend, _DONE, fix, _DOUBT)
+
+
+def _is_sorted_by_kind(numbers: Dataset, table: Table) -> bool:
+    """Whether the rows only step from one long run of a word, such as a species, to the next."""
+    kept = np.isin(table.row_numbers, numbers.row_numbers)
+    for at in table.text_columns[:_MOST_DRIFT_COLUMNS]:
+        codes, words = distinct_cells(table.text(at)[kept])
+        starts = np.flatnonzero(np.diff(codes)) + 1
+        if 1 < len(words) == len(starts) + 1 <= len(codes) / _LEAST_RUN:
+            runs = map(numbers.among, np.split(np.arange(len(codes)), starts))
+            if np.median([drift_ratio(run) for run in runs]) > _LEAST_RATIO_IN_A_RUN:
+                return True
+    return False
 
 
 def _drifts(ordered: Dataset, most: float) -> bool:

@@ -49,7 +49,8 @@ def target_copies(dataset: Dataset, table: Table, options: Columns) -> Sign | No
     # What is typed wins, and a table needs a column.
     can_mend = not options.features and len(found) < len(schema.inputs)
     mend = {"ignore": (*options.ignore, *(spelling(table, at) for at in found))} if can_mend else {}
-    seen, doubt = f"Column {names} is a copy of the target", "a feature gives the target away"
+    seen = f"Column {names} is a copy of the target"
+    doubt = "a feature gives the target away; --ignore leaves it out"
     return Sign(
         "target-in-features", seen, mend, "it is left out", "Leave it out with --ignore.", doubt
     )

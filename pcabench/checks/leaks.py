@@ -42,38 +42,43 @@ def mended(
     is_schema_1, notes = experiment.defaults.is_schema_1, []
     data, roles = checked_rows(tables, is_schema_1=is_schema_1)
     is_chosen_on_test = bool(data.dataset.test_rows) and not validates
+    # A transformer must take the same cells later, so only its splits can be mended.
+    keeps_cells = experiment.as_is or tables.parts[0].has_only_features
     checks: list[Callable[[], Sign | None]] = [
         lambda: missing_codes(data.dataset, tables.parts[0], roles),
         lambda: target_copies(data.dataset, tables.parts[0], tables.options),
         lambda: beside_spectrum(tables.parts[0], roles, tables.options),
-        lambda: None if experiment.as_is else questionnaire(tables.parts[0], roles, tables.options),
+        lambda: None if keeps_cells else questionnaire(tables.parts[0], roles, tables.options),
         lambda: None if is_chosen_on_test else _related_rows(data, tables, roles),
     ]
     for sign in filter(None, (check() for check in checks)):
-        if not _may_mend(sign, experiment, data.dataset, has_own_splits):
-            # Splits of the user's own may have seen to it.
-            notes += [] if has_own_splits and {"group", "time"} & {*sign.mend} else [sign.warning()]
+        splits = bool({"group", "time"} & {*sign.mend})
+        if splits and has_own_splits:
+            continue  # Splits of the user's own may have seen to it.
+        may_mend = _may_split(sign, experiment, data.dataset) if splits else not keeps_cells
+        if not (sign.mend and may_mend):
+            notes.append(sign.warning())
             continue
         experiment = replace(experiment, **sign.mend)
         tables = tables._replace(options=replace(tables.options, **sign.mend))
-        private = roles.private
+        private, overview = roles.private, data.summary.columns
         data, roles = checked_rows(tables, is_schema_1=is_schema_1)
-        # The user asked to ignore that column, so its cells are not written.
-        data = data.with_groups(data.dataset.groups) if roles.group in private else data
+        if roles.group in private:
+            # The user asked to ignore that column, so neither its cells nor its range is written.
+            data = replace(data, summary=replace(data.summary, columns=overview))
+            data = data.with_groups(data.dataset.groups)
         notes.append(sign.mended())
+        if sign.code == "repeated-id":
+            notes += _drift_of_subjects(data.dataset, tables)
     if data.dataset.test_rows and data.dataset.task:
         data, more = _without_seen_rows(data, tables, roles, experiment.as_is)
         notes += more
     return Mended(data, experiment, notes)
 
 
-def _may_mend(sign: Sign, given: Experiment, dataset: Dataset, has_own_splits: bool) -> bool:
+def _may_split(sign: Sign, given: Experiment, dataset: Dataset) -> bool:
     """What is typed wins over what is recognised."""
-    if given.as_is or not sign.mend:
-        return False
-    if not {"group", "time"} & {*sign.mend}:
-        return True
-    if has_own_splits or dataset.groups is not None or dataset.times is not None:
+    if given.as_is or dataset.groups is not None or dataset.times is not None:
         return False
     if sign.mend.get("group") == COPIES:
         sizes = np.bincount(copies.groups_of_copies(sketched(dataset)))
@@ -92,13 +97,21 @@ def _related_rows(data: Prepared, tables: Tables, roles: Roles) -> Sign | None:
     if sign := repeated_subjects(dataset, table, roles):
         return sign
     # Neighbours in time look like near copies, and replicates in a row like drift.
-    near = copies.near_copies(dataset)
-    spacing = int(np.clip(dataset.rows // 40, 5, 60)) if near else 1
+    copied = copies.exact_copies(dataset) or copies.near_copies(dataset)
+    spacing = int(np.clip(dataset.rows // 40, 5, 60)) if copied else 1
     if dataset.groups is None:
         sign = drift.drift_by_date(numbers, table, roles.dates) or drift.drift_in_file(
-            numbers, spacing
+            numbers, table, spacing
         )
-    return sign or copies.exact_copies(dataset) or near
+    return sign or copied
+
+
+def _drift_of_subjects(dataset: Dataset, tables: Tables) -> list[Note]:
+    """A warning if one subject is like the next, which keeping each together does not mend."""
+    assert dataset.groups is not None
+    firsts = np.sort(np.unique(dataset.groups[: dataset.train_rows], return_index=True)[1])
+    sign = drift.drift_in_file(numbers_of(sketched(dataset.among(firsts))), tables.parts[0], 1)
+    return [sign.warning()] if sign else []
 
 
 def _without_seen_rows(

@@ -80,9 +80,6 @@ def check(tables: Tables, experiment: Experiment, given: Supplied) -> Plan:
     return Plan(data, whole, space, resampling, found.notes + data.notes + notes)
 
 
-# Guesses look at cells such as 1e308 and inf before those are refused by name.
-
-
 def _space(settings: Experiment, dataset: Dataset, given: Supplied) -> SearchSpace:
     recipes = parse_recipes(settings.scaling, impute=dataset.has_missing)
     recipes = {name: each.along(dataset.schema) for name, each in recipes.items()}
@@ -116,9 +113,7 @@ def _sparse_notes(space: SearchSpace) -> list[Note]:
         f"The table stays sparse, so only the first {space.most_components:,} components are "
         "computed (see --sweep), and rules that need the whole spectrum are skipped."
     )
-    if space.models:
-        message += " So are PLS, the sweep without PCA, and the search for a feature that "
-        message += "gives the target away."
+    message += " So are PLS and the sweep without PCA." if space.models else ""
     if made := [n for n, each in space.recipes.items() if each.sparse_steps < len(each.steps)]:
         message += f" Only {listed(made)} makes it dense, and gets every component."
     return [Note("sparse", message)]

@@ -46,7 +46,7 @@ def repeated_subjects(dataset: Dataset, table: Table, roles: Roles) -> Sign | No
                 f"Rows with the same value in column {table.label(at)} are related",
                 f"--group {quoted(name)}",
             )
-            if span := column_and_parts(name)[1]:
+            if (span := column_and_parts(name)[1]) and at not in roles.private:
                 example = parts_of_names(groups_in(table, at)[kept][:1], *span)[0]
                 part = f"a part such as {quoted(example)} of {table.label(at)}"
                 seen = f"Rows that share {part} are related"
@@ -81,7 +81,8 @@ def _namings(table: Table, column: int, names: Cells) -> Iterator[tuple[str, Cel
 def _pairs(codes: Ints, dataset: Dataset, is_declared: bool) -> tuple[Ints, Ints]:
     """Pairs of rows that share a code. None if they are too few, or are in one group already."""
     sizes = np.bincount(codes + 1)
-    rows = np.flatnonzero((codes >= 0) & (sizes[codes + 1] > 1))
+    # In a sorted table, each row would be like the next one of its code, whatever that means.
+    np.random.default_rng(0).shuffle(rows := np.flatnonzero((codes >= 0) & (sizes[codes + 1] > 1)))
     rows = rows[np.argsort(codes[rows], kind="stable")]
     same = codes[rows[1:]] == codes[rows[:-1]]
     first, second = rows[:-1][same], rows[1:][same]
