@@ -62,26 +62,29 @@ def check_destination(
     inputs_within(folder := Path(settings.out or ""), settings)
     is_piped = "-" in (settings.data, settings.test, settings.validate, settings.labels)
     check_folder(folder, copies_input=in_memory or is_piped, force=settings.force)
-    return partial(check_study, folder, settings.data, force=settings.force)
+    return partial(check_study, folder, settings, force=settings.force)
 
 
-def check_study(folder: Path, path: str | None, data: DataSummary, *, force: bool) -> None:
+def check_study(folder: Path, settings: Inputs, data: DataSummary, *, force: bool) -> None:
     """Refuse a folder that holds the study of another table, or of another target."""
     try:
         old = msgspec.json.decode((folder / "result.json").read_bytes(), type=_StoredStudy)
     except (OSError, ValueError, msgspec.DecodeError):
         return
-    old_path = old.experiment.get("data")
+    path, old_path = settings.data, old.experiment.get("data")
+    # Under --no-target, the column that would be the target only colours the rows.
+    was = old.data.target if old.experiment.get("classify", True) else None
+    now = data.target if settings.classify else None
     if is_file_path(path) and is_file_path(old_path) and Path(path or "").name not in INPUT_COPIES:
         is_same = os.path.realpath(path or "") == os.path.realpath(folder / str(old_path))
     else:
         is_same = old.data.feature_names == data.feature_names
     is_same |= old.data.inputs[:1] != [] and old.data.inputs[0].sha256 == data.inputs[0].sha256
     # A copy of the input calls every target y.
-    has_target = old.data.target == data.target or Path(path or "").name in INPUT_COPIES
+    has_target = was == now or Path(path or "").name in INPUT_COPIES
     if not (force or (is_same and has_target)):
         table = listed(quoted(each.name) for each in old.data.inputs[:1])
-        target = f"the target {quoted(old.data.target)}" if old.data.target else "no target"
+        target = f"the target {quoted(was)}" if was else "no target"
         raise InputError(
             f"--out: {folder} holds another study, of {table} with {target}. Choose another "
             "folder, or give --force to replace it."

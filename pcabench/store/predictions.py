@@ -49,7 +49,8 @@ def is_own_output(path: Path, *, predict: bool) -> bool:
     """Whether the same command wrote this file, or it is empty, so that nothing would be lost."""
     with path.open("rb") as file:
         start = file.readline(2**20)
-    names = start.decode(errors="replace").rstrip("\r\n").split(",")
+    # A quoted name may hold commas.
+    names = re.findall(r'(?:"[^"]*")+|[^,\r\n]+', start.decode(errors="replace"))
     if start.startswith(b"PAR1"):
         with suppress(OSError, pyarrow.ArrowException):
             names = pyarrow.parquet.read_schema(path).names

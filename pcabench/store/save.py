@@ -49,7 +49,7 @@ def save_results(
         kept = (*_ORIGINALS, *INPUT_COPIES, *(_OF_ALL_COMPONENTS if record.cut_short else ()))
         leave = [each for each in kept if (folder / each).exists()]
     folders.check_folder(folder, leave=leave, force=force)
-    folders.check_study(folder, record.settings.data, record.data, force=force)
+    folders.check_study(folder, record.settings, record.data, force=force)
     record = record.moved_to(folder)
     if folders.foreign_files(folder, [METHODS]):
         leave.append(METHODS)
