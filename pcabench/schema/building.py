@@ -50,7 +50,9 @@ class Prepared:
         """A copy in which the rows at these positions come last, as a second table's would."""
         found = self.among(np.r_[np.setdiff1d(np.arange(self.dataset.rows), rows), rows])
         cut, sources = self.dataset.rows - len(rows), [*self.dataset.sources, "the held-back rows"]
-        return replace(found, dataset=replace(found.dataset, train_rows=cut, sources=sources))
+        times = None if found.dataset.times is None else found.dataset.times[:cut]
+        dataset = replace(found.dataset, train_rows=cut, sources=sources, times=times)
+        return replace(found, dataset=dataset)
 
     def with_groups(self, codes: Cells | None) -> "Prepared":
         """A copy with these groups, which are named by their numbers from 1."""

@@ -6,7 +6,9 @@ import numpy as np
 
 from pcabench.arrays import Bools, Floats, Ints
 
-_MOST_ROUNDS, _ROWS_FOR_ROUNDS, _CELLS_PER_BATCH = 30, 2000, 2**20
+_MOST_ROUNDS = 30
+_ROWS_FOR_ROUNDS = 2000
+_CELLS_PER_BATCH = 2**20
 
 
 def normal_fit(rows: Floats) -> tuple[Floats, Floats]:

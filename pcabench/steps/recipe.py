@@ -21,7 +21,7 @@ _MOST_STEPS = 12
 _ROWS_FOR_MEDIANS = 20_000
 
 
-class Layout(Protocol):
+class FeatureLayout(Protocol):
     """What a recipe needs to know of the columns. A Schema and a DataSummary both have it."""
 
     @property
@@ -48,7 +48,7 @@ class Recipe:
     def can_undo(self) -> bool:
         return all(isinstance(step, ColumnScaling | Impute) for step in self.steps)
 
-    def along(self, layout: Layout) -> "Recipe":
+    def along(self, layout: FeatureLayout) -> "Recipe":
         """A copy that knows which columns are spectra and which levels, until one is dropped."""
         steps, segments = list[Step](), layout.segments
         levels = tuple(chain.from_iterable(layout.level_spans))
@@ -62,7 +62,7 @@ class Recipe:
                 steps.append(replace(step, segments=segments) if step.is_spectral else step)
         return replace(self, steps=tuple(steps))
 
-    def filler(self, layout: Layout) -> Impute:
+    def filler(self, layout: FeatureLayout) -> Impute:
         """The step for missing cells. Only a plain scaling of the columns keeps a covariance."""
         is_plain = self.can_undo and len(self.steps) - self.imputes <= 1
         return Regress() if layout.by_regression and is_plain else Impute()
@@ -121,7 +121,7 @@ class FittedRecipe:
                 rows = step.transform(rows, state)
         return rows
 
-    def imputing(self, training: Matrix, layout: Layout) -> "FittedRecipe":
+    def imputing(self, training: Matrix, layout: FeatureLayout) -> "FittedRecipe":
         """A copy that fills missing cells, though none of the `training` rows lacked one."""
         if self.recipe.imputes:
             return self

@@ -30,9 +30,9 @@ def missing_codes(record: Record) -> list[float]:
 
 def own_codes(record: Record) -> dict[str, list[str]]:
     """By column, the values that --na makes missing in it alone."""
-    names = (
-        {name.casefold(): name for name in record.data.columns.names} if record.data.columns else {}
-    )
+    every = record.data.columns.names if record.data.columns else []
+    names = {str(at): name for at, name in enumerate(every, start=1)}
+    names |= {name.casefold(): name for name in every}
     found: dict[str, list[str]] = {}
     for name, _, cell in (each.rpartition("=") for each in record.settings.na):
         if name.strip().casefold() in names:
