@@ -178,8 +178,8 @@ def _data(record: Record) -> dict[str, Any]:
 
 
 def _settings(record: Record) -> dict[str, Any]:
-    settings = record.settings
-    # The oldest stored results name neither.
+    # The oldest stored results name none of these three.
+    settings = replace(record.settings, categories=record.settings.categories or "drop")
     if selection := record.selection:
         settings = replace(settings, task=selection.metric.task, model=tuple(selection.models))
     recorded = settings.recorded()

@@ -40,7 +40,8 @@ def result_tables(
         *sweep_tables(record, rows[1], details=details),
     ]
     if selection:
-        if record.validation and record.validation.bias is not None:
+        # The verdict has these figures too, so they give way on a full screen.
+        if record.validation and record.validation.bias is not None and rows[0] > 1:
             tables.insert(0, candidates.calibration_table(record.validation, selection))
         options = dict.fromkeys(name for each in selection.with_pca() for name in each.params)
         # The values that a preset supplied were not asked about.
