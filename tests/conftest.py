@@ -2,9 +2,14 @@ import fcntl
 import gc
 import json
 import os
+from contextlib import contextmanager
+from functools import partialmethod
+from pkgutil import resolve_name
 
 # The tests run in parallel, and idle BLAS threads would spin on their cores. numpy reads this once.
 os.environ.setdefault("OPENBLAS_NUM_THREADS", "1")
+# Else each of the dozens of processes that the tests start would compile the whole package again.
+os.environ.pop("PYTHONDONTWRITEBYTECODE", None)
 
 import pytest
 from hypothesis import settings
@@ -14,6 +19,37 @@ from pcabench.models.forest import Forest
 
 settings.register_profile("seeded", derandomize=True, deadline=None, max_examples=40, database=None)
 settings.load_profile("seeded")
+
+FEW_DRAWS = {
+    "pcabench.explain.associations.SHUFFLES": 199,
+    "pcabench.explain.firmness._DRAWS": 10,
+    "pcabench.explain.importance._MOST_SHUFFLES": 1,
+    "pcabench.pca.parallel.FULL_DRAWS": 20,
+    "pcabench.search.correction.DRAWS": 100,
+}
+ALL_DRAWS = {name: resolve_name(name) for name in FEW_DRAWS}
+
+
+@contextmanager
+def drawing(counts):
+    with pytest.MonkeyPatch.context() as patch:
+        for name, count in counts.items():
+            patch.setattr(name, count)
+        yield
+
+
+@pytest.fixture(scope="session", autouse=True)
+def few_draws():
+    """Resamples and shuffles are much of a small run, and most tests are not about them."""
+    with drawing(FEW_DRAWS):
+        yield
+
+
+@pytest.fixture
+def all_draws():
+    """For the tests of what the draws find, and those that compare with another process."""
+    with drawing(ALL_DRAWS):
+        yield
 
 
 @pytest.fixture(scope="session", autouse=True)
@@ -47,6 +83,18 @@ def iris_csv(saved):
 def no_figures(monkeypatch):
     """Drawing takes seconds, and most tests are about the other files."""
     monkeypatch.setattr("pcabench.store.save.draw_figures", lambda *_: [])
+
+
+@pytest.fixture
+def no_report(no_figures, monkeypatch):
+    """For the tests that save only to get a model, a script or an experiment file."""
+    monkeypatch.setattr("pcabench.store.save.report_html", lambda *_: "")
+
+
+@pytest.fixture
+def same_process(monkeypatch):
+    """Reads a sound .mat or .h5ad file without the process that guards against a crash."""
+    monkeypatch.setattr("pcabench.tables.binary.isolated", lambda read, *given: read(*given))
 
 
 @pytest.fixture(scope="module")
@@ -84,7 +132,12 @@ def digits(common_folder, digits_folder, fit_cache):
         printed.seek(0)
         if text := printed.read():
             return json.loads(text)
-        result = cli_json("digits", "--out", digits_folder, "--cache", fit_cache, "--jobs", 2)
+        from matplotlib.figure import Figure
+
+        with drawing(ALL_DRAWS), pytest.MonkeyPatch.context() as patch:
+            # Most of the time would go to the pixels of the PNG files.
+            patch.setattr(Figure, "savefig", partialmethod(Figure.savefig, dpi=50))
+            result = cli_json("digits", "--out", digits_folder, "--cache", fit_cache, "--jobs", 2)
         json.dump(result, printed)
         return result
 

@@ -10,9 +10,11 @@ import openpyxl
 import pandas as pd
 
 from pcabench.arrays import dense
-from pcabench.checks.leaks import identifier_codes
-from pcabench.checks.plan import checked_rows
+from pcabench.checks.codes import missing_codes
+from pcabench.checks.misreads import beside_spectrum
+from pcabench.checks.rows import checked_rows
 from pcabench.schema.loading import read_tables
+from pcabench.schema.lookup import spelling
 from pcabench.schema.new_rows import read_new_rows
 from pcabench.settings.data import Inputs, Reading, Supplied
 
@@ -35,8 +37,14 @@ class Checked:
         tables = read_tables(inputs, Supplied(**given))
         self.data, roles = checked_rows(tables)
         self.notes, labels = self.data.notes, self.data.annotations.labels
-        self.identifiers = identifier_codes(tables.parts[0], roles, self.data)
+        self._read = tables.parts[0], roles, tables.options
+        self.identifiers = [spelling(tables.parts[0], at) for at in roles.identifiers]
         self.colors, self.group_names = (list(labels.get(x, ())) for x in ("colors", "groups"))
+
+    def signs(self):
+        """By code, what a study would mend in the cells, or warn of."""
+        found = missing_codes(self.data.dataset, *self._read[:2]), beside_spectrum(*self._read)
+        return {sign.code: sign for sign in found if sign}
 
     def __getattr__(self, name):
         dataset = self.data.dataset

@@ -275,7 +275,7 @@ def test_positions_count_the_rows_that_are_left_out():
         assert result.predictions["row"].tolist() == [*ROWS[5::5] + 1]
 
 
-def test_own_splits_are_not_blamed_for_a_leak_that_they_stop():
+def test_own_splits_are_neither_blamed_nor_replaced():
     walk = np.random.default_rng(0).normal(size=(150, 4)).cumsum(axis=0)
     drifting = {"data": walk[:, :3], "y": walk[:, 3]}
     named = {"data": IRIS.assign(patient=[f"p{row // 5}" for row in ROWS]), "target": "species"}
@@ -283,7 +283,7 @@ def test_own_splits_are_not_blamed_for_a_leak_that_they_stop():
         ("drift", drifting, TimeSeriesSplit(3)),
         ("repeated-id", named, PredefinedSplit(ROWS // 5 % 3)),
     ]:
-        assert code in notes_of(run_quick(**table, cv=KFold(3, shuffle=True), **FIXED))
+        assert code in notes_of(run_quick(**table, as_is=True, **FIXED))
         assert code not in notes_of(run_quick(**table, cv=cv, **FIXED))
 
 

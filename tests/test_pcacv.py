@@ -117,8 +117,8 @@ def test_it_guesses_nothing():
 def test_gaps_are_filled_unless_they_are_an_error():
     gappy = np.where(np.arange(600).reshape(150, 4) == 5, np.nan, X)
     filled = np.where(np.isnan(gappy), np.nanmedian(gappy, axis=0), gappy)
-    scores = PCACV(**QUICK).fit_transform(gappy)
-    np.testing.assert_allclose(scores, PCACV(**QUICK).fit_transform(filled))
+    scores = PCACV(**QUICK).fit_transform(gappy, Y)
+    np.testing.assert_allclose(scores, PCACV(**QUICK).fit_transform(filled, Y))
 
 
 @pytest.mark.parametrize(
@@ -186,7 +186,9 @@ def test_a_pickle_carries_neither_the_rows_nor_the_study():
 
 def test_it_takes_a_frame_with_text_and_gaps():
     table, new = patients().iloc[:, :5], patients(seed=1).iloc[:, :5]
-    fitted = PCACV(components=3, scaling="column").fit(table.set_axis(range(300, 0, -2)))
+    fitted = PCACV(**QUICK | {"components": 3, "sweep": 3, "scaling": "column"}).fit(
+        table.set_axis(range(300, 0, -2)), patients()["ill"]
+    )
     sample = FunctionTransformer(lambda cells: cells * np.sqrt(149 / 150))
     numbers = make_pipeline(SimpleImputer(strategy="median"), StandardScaler(), sample)
     encoder = make_column_transformer((numbers, [0, 1, 2]), (OneHotEncoder(), [3, 4]))
@@ -213,3 +215,12 @@ def test_where_no_pca_is_best_it_gives_every_component():
     fitted = PCACV(folds=2, repeats=1).fit(table, y)
     assert fitted.result_.choice == pcabench.run(table, y, folds=2, repeats=1).choice
     assert (fitted.result_.choice.uses_pca, fitted.transform(table).shape) == (False, (150, 6))
+
+
+def test_it_keeps_the_columns_and_cells_that_a_run_would_mend():
+    labels = np.arange(150) // 50
+    table = np.column_stack([np.where(np.arange(150) % 30, X[:, 0], -999), X[:, 1:], labels + 0.5])
+    fitted = PCACV(components=2, **QUICK).fit(table, labels)
+    warned = {note.code for note in fitted.result_.notes if note.level == "warning"}
+    assert {"missing-code", "target-in-features"} <= warned
+    np.testing.assert_allclose(fitted.transform(table), fitted.result_.scores[["PC1", "PC2"]])

@@ -203,8 +203,10 @@ def test_standard_input_into_a_pipe_with_an_ascii_locale():
     assert "\x1b" not in text
 
 
+@pytest.mark.usefixtures("all_draws")
 def test_output_is_the_same_for_any_number_of_jobs(iris_csv):
-    arguments = ["run", iris_csv, "--folds", 2, "--repeats", 1, "--format", "json", "--jobs"]
+    arguments = ["run", iris_csv, "--folds", 2, "--repeats", 1, "--model", "svc,logistic"]
+    arguments += ["--no-baselines", "--format", "json", "--jobs"]
     assert process(*arguments, 1).stdout.decode() == cli(*arguments, 3).stdout != ""
 
 

@@ -24,7 +24,7 @@ def stored(saved):
 
 
 def compared(old, new):
-    result = cli("compare", old, new, "--format", "json")
+    result = cli("compare", old, new, "--format", "json", "--no-strict")
     found = json.loads(result.stdout)
     assert result.exit_code == (found["verdict"] == "worse")
     return found
@@ -121,13 +121,27 @@ def test_users_text_stays_text_in_markdown(stored):
     [
         (IRIS[1:], {"components": 2}, "more than the tolerance"),
         (IRIS.rename(columns={"species": "kind"}), {"target": "kind"}, "can't be compared"),
-        (IRIS.assign(leak=np.arange(150) // 50 * 0.3), {}, "doubts the score"),
+        (IRIS.assign(leak=np.arange(150) // 50 * 0.3), {"as_is": True}, "doubts the score"),
     ],
 )
-def test_strict_fails_and_says_why(stored, table, options, reason):
+def test_it_is_strict_by_default_and_says_why(stored, table, options, reason):
     old, new = stored(repeats=1), stored(table, repeats=1, **options)
-    assert cli("compare", old, new).exit_code == cli("compare", old, old, "--strict").exit_code == 0
+    assert cli("compare", old, new, "--no-strict").exit_code == 0
+    assert cli("compare", old, old, "--strict").exit_code == 0
     for format in ("table", "json", "csv", "markdown"):
-        result = cli("compare", old, new, "--strict", "--format", format)
+        result = cli("compare", old, new, "--format", format)
         assert result.exit_code == 1
         assert reason in result.stdout.replace("\\", "")
+
+
+def test_a_validation_that_falls_or_goes_fails(stored):
+    train, new = IRIS[::2], IRIS[1::2]
+    old = stored(train, validate=new, repeats=1)
+    for other, reason in (
+        (stored(train, validate=new.assign(pw=new["pw"] + 2), repeats=1), "validation score got"),
+        (stored(train, repeats=1), "NEW has no validation"),
+    ):
+        result = cli("compare", old, other)
+        assert (result.exit_code, reason in " ".join(result.stdout.split())) == (1, True)
+        assert cli("compare", old, other, "--no-strict").exit_code == 0
+        assert cli("compare", other, old).exit_code == 0

@@ -10,7 +10,7 @@ from support import IRIS, QUICK, cli, run_quick
 
 import pcabench
 
-pytestmark = pytest.mark.usefixtures("no_figures")
+pytestmark = pytest.mark.usefixtures("no_report")
 
 NAMED = IRIS.assign(sample=[f"s{n}" for n in range(150)])
 
@@ -91,7 +91,7 @@ def test_the_score_is_reported_in_the_models_metric(trained):
     assert "not trained on the class 'Iris-new'" in result.stderr
     assert answered("predict", model, IRIS, "--quiet")[1].stderr == ""
 
-    table, result = answered("predict", trained(target="pw"), IRIS)
+    table, result = answered("predict", trained(target="pw", force=True), IRIS)
     assert f"{root_mean_squared_error(IRIS['pw'], table['prediction']):.3f} RMSE" in result.stderr
 
 

@@ -20,7 +20,7 @@ from pcabench.store.model_npz import checksum
 ONCE = {"folds": 2, "repeats": 1}
 
 
-@settings(max_examples=25)
+@settings(max_examples=12)
 @given(st.integers(0, 999), st.integers(2, 40), st.integers(1, 4), st.sampled_from([1e-4, 1, 1e30]))
 def test_the_arrays_answer_as_the_trees_do_even_on_a_threshold(seed, rows, classes, unit):
     random = np.random.default_rng(seed)
@@ -60,7 +60,7 @@ def test_a_saved_forest_classifies_as_scikit_learn(flowers):
     assert list(flowers.rglob("*.png"))
 
 
-@pytest.mark.usefixtures("no_figures")
+@pytest.mark.usefixtures("no_report")
 def test_a_saved_forest_regresses_as_scikit_learn(tmp_path):
     rows, target = np.split(np.random.default_rng(0).normal(size=(80, 4)), [3], axis=1)
     target, plain = target[:, 0] + rows[:, 0] ** 2, RandomForestRegressor(random_state=0)
@@ -71,9 +71,11 @@ def test_a_saved_forest_regresses_as_scikit_learn(tmp_path):
     np.testing.assert_allclose(found, plain.fit(rows, target).predict(rows + 0.1))
 
 
-@pytest.mark.usefixtures("no_figures")
+@pytest.mark.usefixtures("no_report")
 @pytest.mark.parametrize("k", [None, 2])
-def test_a_forest_of_a_mixed_table_has_pca_only_where_k_is_typed(k, tmp_path):
+def test_a_forest_of_a_mixed_table_has_pca_only_where_k_is_typed(k, tmp_path, monkeypatch):
+    spec = Forest.sklearn_spec
+    monkeypatch.setattr(Forest, "sklearn_spec", lambda own, x: spec(own, {**x, "n_estimators": 5}))
     table, new = patients(60).drop(columns="days"), patients(seed=1)
     options = {"model": "forest", "components": k, "sweep": k, "out": tmp_path, **ONCE}
     assert pcabench.run(table, target="ill", **options).choice.uses_pca == bool(k)

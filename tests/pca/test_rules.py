@@ -109,7 +109,9 @@ def test_the_cheap_nulls_agree_with_plain_shuffles(method):
     random = np.random.default_rng(0)
     table = random.normal(size=(3000, 10)) * np.arange(1, 11) ** 0.1
     shuffled = [np.linalg.eigvalsh(np.cov(random.permuted(table, axis=0).T)) for _ in range(200)]
-    ours = null_eigenvalues(decompose(table), table.copy, NullPlan(method, 100, True), 0, map)
+    ours = null_eigenvalues(
+        decompose(table), table.copy, NullPlan(method, 100, True), 0, map, np.arange(10)
+    )
     np.testing.assert_allclose(ours, np.quantile(shuffled, 0.95, axis=0)[::-1], rtol=0.012)
 
 

@@ -42,7 +42,7 @@ def test_digits_match_scikit_learn_at_every_k(digits, scaling):
 
 def test_digits_verdict_is_short_and_tells_the_scalings_apart(digits, digits_folder):
     lines = cli("report", digits_folder).stdout.split("\n\n")[0].splitlines()
-    assert len(lines) <= 6
+    assert len(lines) <= 7
     assert max(map(len, lines)) <= 80
     assert "Best by scaling: row 98.7%, none 98.6%, column 96.7%; column is really worse." in lines
     assert (digits["choice"]["scaling"], digits["choice"]["k"]) == ("row", 16)

@@ -102,11 +102,10 @@ def flowers():
 
 
 def test_a_result_of_release_0_1_draws_its_nine_figures():
-    drawn = figures.draw_figures(
-        read_record(ROOT / "tests/stored/schema-1/result.json"), Observer()
-    )
+    record = read_record(ROOT / "tests/stored/schema-1/result.json")
     released = "scree scatter accuracy mse confusion loadings sample components reconstruction"
-    assert {each.name for each in drawn} == set(released.split())
+    assert set(draw(record)) == set(released.split())
+    drawn = figures.draw_figures(record, Observer(), ["scree"])
     assert all(each.png.startswith(b"\x89PNG") for each in drawn)
     assert {round(Image.open(io.BytesIO(each.png)).info["dpi"][0]) for each in drawn} == {300}
 
@@ -266,14 +265,14 @@ def test_figures_and_tables_cut_the_components_alike_and_say_so(survey):
     for drawing in drawn.values():
         assert cut in words(drawing)
         assert "rotated" in words(drawing).lower()
-        assert sum(text.startswith("PC") for text in texts(drawing)) == 12
+        assert sum(text.startswith("RC") for text in texts(drawing)) == 12
     table = loadings_tables(survey, asked=True, details=False)[0]
     assert len(table.rows) == 12
     assert cut in table.captions[-1]
 
 
 def test_only_the_chosen_components_are_called_rotated(survey):
-    assert component_title(survey, 12).startswith("PC13, rotated (")
+    assert component_title(survey, 12).startswith("RC13 (")
     assert component_title(survey, 13) == f"PC14 ({survey.pca.shares[13]:.1%} of the variance)"
 
 

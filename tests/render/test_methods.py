@@ -116,12 +116,12 @@ CASES = {
         "-fold|stratified|fewest",
     ),
     "test file": (
-        UNSPLIT | {"test": IRIS.iloc[1::5]},
+        UNSPLIT | {"test": IRIS.iloc[1::3][:30]},
         "test set of 30 observations, which also served to choose|McNemar|of 30 in the test set",
         "-fold|averaged|no part in the choice",
     ),
     "validated": (
-        {"validate": IRIS.iloc[1::5]},
+        {"validate": IRIS.iloc[1::3][:30]},
         "3-fold|validation set of 30 observations, which took no part",
         "test set",
     ),
@@ -143,8 +143,8 @@ CASES = {
     "quirk": ({"quirks": ["self-scaled-test"]}, "published protocol|own statistics", "split only"),
     "no target": (
         ALONE | {"scaling": ["none", "column"]},
-        "consisted of standardisation|parallel analysis (Horn 1965)|100 feature-wise",
-        "target|model|-fold|whiten|bootstrap|compared|solver|Holm",
+        "consisted of standardisation|parallel analysis (Horn 1965)|20 feature-wise",
+        "target|model|-fold|whiten|bootstrap resamples|compared|solver|Holm",
     ),
     "promax": (ALONE | {"rotate": "promax", "components": 2}, "rotated by promax", "parallel"),
     "nothing to rotate": (ALONE | {"rotate": "varimax"}, "k = 1", "rotated"),

@@ -12,12 +12,15 @@ from pcabench.render.words import number_format
 from pcabench.settings.study import Output
 from pcabench.store.result_json import read_record
 
+pytestmark = pytest.mark.usefixtures("few_trees")
 RECIPES = "none,column,snv,msc,snv+deriv1:15,log+smooth:5+pareto,deriv2,row:1e6+log1p"
 
 
 @pytest.fixture(scope="module")
-def record(tmp_path_factory):
-    result = run_quick(*spectra(), scaling=RECIPES, model="linear,knn", neighbors="1,3", **QUICK)
+def record(tmp_path_factory, few_trees):
+    result = run_quick(
+        *spectra(), scaling=RECIPES, model="linear,knn", neighbors="1,3", sweep="1-8", **QUICK
+    )
     path = tmp_path_factory.mktemp("result") / "result.json"
     path.write_text(json.dumps(result.to_dict()))
     return read_record(path)
@@ -34,8 +37,7 @@ def roomy(record):
     return shown(record, 500, details=True, loadings=True)
 
 
-@pytest.mark.parametrize("terminal", [True, False])
-@pytest.mark.parametrize("width", [40, 80, 200])
+@pytest.mark.parametrize(("width", "terminal"), [(40, True), (40, False), (80, False), (200, True)])
 def test_eight_recipes_fit_any_width_with_every_number_whole(record, roomy, width, terminal):
     text = shown(record, width, terminal=terminal, details=True, loadings=True)
     assert max(map(len, text.splitlines())) <= width

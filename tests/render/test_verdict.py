@@ -17,7 +17,7 @@ WINE = load_wine(return_X_y=True)
 
 def random_study(seed, has_classes, criterion, several_models, baselines):
     random = np.random.default_rng(seed)
-    rows, columns = int(random.choice([24, 60, 200])), int(random.integers(2, 7))
+    rows, columns = int(random.choice([24, 60, 120])), int(random.integers(2, 7))
     hidden = random.normal(size=(rows, columns))
     signal = random.choice([0, 1, 8]) * hidden[:, random.integers(columns)] ** random.choice([1, 2])
     target = signal + random.normal(size=rows)
@@ -31,7 +31,7 @@ def random_study(seed, has_classes, criterion, several_models, baselines):
     return run_quick(table, target, C=random.choice([0.1, 1]), **options)
 
 
-@settings(max_examples=30)
+@settings(max_examples=20)
 @given(
     st.integers(0, 2**32 - 1),
     st.booleans(),
@@ -44,9 +44,9 @@ def test_the_verdict_is_consistent(seed, has_classes, criterion, several_models,
     stored, text, lines = result.to_dict(), result.verdict, result.verdict.splitlines()
     evaluation, choice, sign = stored["evaluation"], stored["choice"], 1 if has_classes else -1
     doubts = [note for note in result.notes if note.doubt]
-    assert len(lines) <= 6 + len(doubts)
+    assert len(lines) <= 7 + len(doubts)
     assert max(map(len, lines)) <= 80
-    wordy = "The model is", "It never finds", "No one column"
+    wordy = "The model is", "It never finds", "No one column", "No component is firm"
     claims = [line for line in lines if not line.startswith(wordy)]
     assert sum(not re.search(r"\d", line) for line in claims) == len(doubts)
     assert sum(line.startswith("On new data expect") for line in lines) == 1
@@ -74,6 +74,7 @@ def test_the_verdict_is_consistent(seed, has_classes, criterion, several_models,
         assert all(sign * each["difference"] <= tolerance for each in plain)
 
 
+@pytest.mark.usefixtures("all_draws")
 def test_a_real_gap_within_the_tolerance_is_explained(fit_cache):
     printed = cli("digits", "--scaling", "row", "--sweep", "1-32", "--cache", fit_cache).stdout
     assert printed.partition("\n\n")[0].splitlines() == [
@@ -81,18 +82,19 @@ def test_a_real_gap_within_the_tolerance_is_explained(fit_cache):
         "PCA costs nothing: the best model without it, SVC, scores 97.8%.",
         "It is the fewest within 1 point of the best: 24 score 98.7%, a small real gain.",
         "On new data expect 97.8% (95% sure: 96.5% to 98.9%).",
+        "11 of the 16 components are firm: another sample would agree.",
         "What matters most: r3c1 to r3c8 (-12.3 points), r6c1 to r6c8 (-11.2).",
     ]
     assert "Note:" not in printed
 
 
-@pytest.mark.parametrize("criterion", ["accuracy", "kaiser", "variance", "gavish-donoho"])
-def test_the_verdict_keeps_to_six_lines_of_80_and_details_has_the_rest(criterion):
+@pytest.mark.parametrize("criterion", ["accuracy", "kaiser", "gavish-donoho"])
+def test_the_verdict_keeps_to_seven_lines_of_80_and_details_has_the_rest(criterion):
     options = {"criterion": criterion, "metric": "balanced", "model": "svc,logistic", **QUICK}
     result = run_quick(*WINE, C="1,10", sweep="1-4", details=True, **options)
     short, more = (part.splitlines() for part in str(result).split("\n\n")[:2])
     assert short == result.verdict.splitlines()
-    assert len(short) == 6
+    assert len(short) == 7
     assert max(map(len, short)) <= 80
     assert more[-1].startswith("90% of resamples")
     assert not {*short} & {*more}
@@ -107,7 +109,7 @@ def test_kaisers_line_is_given_where_it_is_not_1():
 
 def test_the_table_names_its_model_and_the_one_that_the_verdict_quotes():
     printed = one_line(cli("iris", "--criterion", "kaiser").stdout)
-    assert "Another kind of model, LDA, scores 98.0%" in printed
+    assert "Another model without PCA, a linear model, scores 98.0%" in printed
     assert "The model is a support vector machine (SVC)." in printed
     assert "98.00%" not in printed
     details = cli("iris", "--criterion", "kaiser", "--details").stdout

@@ -164,7 +164,7 @@ def test_only_a_category_that_tells_every_class_is_a_leak():
     table["spots"], options = np.where(labels == 0, "yes", "no"), QUICK | {"categories": "encode"}
     assert not [n for n in run_quick(table, labels, **options).notes if n.level == "warning"]
     table["copy"] = np.array(["x", "y", "z"])[labels]
-    assert "off 'copy'," in notes_of(run_quick(table, labels, **options))["target-in-features"]
+    assert "'copy' is a copy" in notes_of(run_quick(table, labels, **options))["target-in-features"]
 
 
 def test_a_column_of_mostly_gaps_is_no_leak():

@@ -40,13 +40,15 @@ def test_na_adds_spellings_of_missing(saved):
 @pytest.mark.parametrize("name", ["NA", "None", "-"])
 def test_a_class_named_like_a_gap_is_kept_with_a_note(saved, name):
     path = saved(with_cells("species", range(50), name))
+    path.write_text(path.read_text() + ",3,4,1,Iris-virginica\n")
     assert labels_of(read(path))[:50] == [name] * 50
     assert "as a class" in notes_of(read(path))["doubtful-label"]
     assert len(read(path, na=name).features) == 100
 
 
-def test_a_rare_na_label_is_a_gap_until_kept(saved):
+def test_a_label_spelled_as_the_files_gaps_is_one_until_kept(saved):
     path = saved(with_cells("species", [3, 4], "NA"))
+    path.write_text(path.read_text() + "NA,3,4,1,Iris-virginica\n")
     assert "--keep-labels" in notes_of(read(path))["doubtful-label"]
     assert [len(read(path, keep_labels=each).features) for each in (None, "NA")] == [148, 150]
 

@@ -12,7 +12,7 @@ from support import IRIS, QUICK, ROOT, cli, eigenvalues, notes_of, one_line, run
 
 import pcabench
 
-pytestmark = pytest.mark.usefixtures("no_figures", "few_trees")
+pytestmark = pytest.mark.usefixtures("no_report", "few_trees")
 CASES = ROOT / "tests/cases"
 RUNS = [
     (case["file"], run)
@@ -33,7 +33,8 @@ def test_each_case_gives_its_answer(name, run, saved):
         "run", plain, *["--categories", "drop"] * name.endswith(".arff"), *run["flags"], *quick
     )
     found = json.loads(result.stdout) if result.exit_code == 0 else {"notes": []}
-    said = result.stderr + " ".join(n["message"] for n in found["notes"] if n["level"] == "warning")
+    urgent = (n for n in found["notes"] if n["level"] == "warning" or "--as-is" in n["message"])
+    said = result.stderr + " ".join(note["message"] for note in urgent)
     assert run.get("not_says", "\0") not in said
     if "says" in run or run.get("or_says", "\0") in said:
         assert run.get("says", "") in said
@@ -88,7 +89,7 @@ def long_iris():
 def test_a_long_table_is_named_and_pivots_to_the_wide_one(saved, tmp_path):
     path = saved(long_iris().reset_index(drop=True).rename_axis("line").reset_index())
     assert "--pivot 'trait,value'" in one_line(
-        cli("run", path, "--target", "species", "--sweep", 1).stdout
+        cli("run", path, "--target", "species", "--sweep", 1).stderr
     )
     result = run_quick(path, pivot="trait,value", target="species", out=tmp_path / "out", **ONE)
     np.testing.assert_allclose(eigenvalues(result), eigenvalues(run_quick(IRIS, **ONE)))
@@ -148,7 +149,7 @@ def test_spectral_steps_keep_to_each_segment_of_the_axis(scaling, tmp_path):
     table = pd.DataFrame(CURVES, columns=map(str, axis))
     table.insert(0, "water", np.random.default_rng(0).normal(0, 0.01, 60))
     table["fat"] = TARGET
-    result = run_quick(table, target="fat", out=tmp_path, **ONE | {"scaling": scaling})
+    result = run_quick(table, target="fat", as_is=True, out=tmp_path, **ONE | {"scaling": scaling})
     if scaling != "msc+smooth:5":
         rows, window, order = (
             (CURVES, 11, 1)

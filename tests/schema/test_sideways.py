@@ -87,13 +87,14 @@ def test_a_bad_cell_is_placed_as_it_stands_in_the_file(saved):
 def test_a_sideways_table_names_the_flag(saved):
     spectra = COUNTS[:30].set_axis(range(900, 960, 2)).to_csv(index_label="Wavelength (nm)")
     for content in (TURNED.to_csv(), COUNTS.to_csv(), spectra):
-        assert "--transpose" in notes_of(read(saved(content), classify=False))["sideways"]
-    assert "--transpose" in notes_of(read(saved(COUNTS.to_csv())))["sideways"]
+        with pytest.raises(InputError, match="--transpose"):
+            read(saved(content), classify=False)
+    assert "--transpose" in notes_of(read(saved(COUNTS.to_csv()), as_is=True))["layout"]
 
 
 def test_many_named_rows_of_unlike_columns_are_not_sideways(saved):
     table = COUNTS * 10.0 ** np.arange(8)
-    assert "sideways" not in notes_of(read(saved(table.to_csv()), classify=False))
+    assert "layout" not in notes_of(read(saved(table.to_csv()), classify=False))
 
 
 def test_names_missing_on_either_side_are_reported(saved):
@@ -143,4 +144,4 @@ def test_new_samples_may_stand_either_way(saved):
 def test_a_table_of_words_alone_is_not_called_sideways(saved):
     answers = np.random.default_rng(0).choice(["yes", "no"], (40, 6))
     content = pd.DataFrame(answers, columns=list("abcdef")).to_csv(index=False)
-    assert "sideways" not in notes_of(read(saved(content), classify=False))
+    assert "layout" not in notes_of(read(saved(content), classify=False))

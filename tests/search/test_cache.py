@@ -87,6 +87,7 @@ def test_an_unwritable_cache_is_refused(saved):
     assert "--cache: cannot write" in cli("iris", "--cache", saved("a file")).stderr
 
 
+@pytest.mark.usefixtures("all_draws")
 def test_two_runs_sharing_the_folder_resume_after_kill_9(tmp_path):
     command = [*PCABENCH, *LONG, "--cache", tmp_path]
     with subprocess.Popen(command, stdout=subprocess.PIPE) as killed:

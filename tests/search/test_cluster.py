@@ -86,6 +86,7 @@ def cluster(tmp_path):
         yield Cluster(tmp_path, stack)
 
 
+@pytest.mark.usefixtures("all_draws")
 def test_workers_are_checked_and_give_the_same_results_even_if_one_is_killed(cluster, monkeypatch):
     workers = cluster.add_workers(2)
     running = cluster.start_run("iris", "--repeats", "10", "--no-baselines", "--format", "json")
@@ -113,12 +114,15 @@ def test_workers_are_checked_and_give_the_same_results_even_if_one_is_killed(clu
     assert "lacks the solver" in cli("iris", "--scheduler", cluster.address).stderr
 
 
+@pytest.mark.usefixtures("all_draws")
 def test_a_run_survives_the_loss_of_all_the_data_but_not_of_the_scheduler(cluster):
     [worker] = cluster.add_workers(1)
-    running = cluster.start_run("iris", "--repeats", "5", "--format", "json")
+    running = cluster.start_run("iris", "--repeats", "5", "--no-baselines", "--format", "json")
     worker.kill()
     cluster.add_workers(1)
-    assert json.loads(running.communicate(timeout=120)[0]) == cli_json("iris", "--repeats", 5)
+    assert json.loads(running.communicate(timeout=120)[0]) == cli_json(
+        "iris", "--repeats", 5, "--no-baselines"
+    )
 
     shutil.rmtree(cluster.folder / "cache")
     running = cluster.start_run("iris", "--repeats", "20")

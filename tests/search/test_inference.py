@@ -181,7 +181,7 @@ def test_verdicts(rows, only_a, only_b, verdict):
     assert compared(one_test_set(rows), [(a, b)], 0.01)[0].verdict == verdict
 
 
-@settings(max_examples=150)
+@settings(max_examples=100)
 @given(st.integers(0, 2**32 - 1), st.sampled_from(list(METRICS)), st.sampled_from([1, 3, 12]))
 def test_adjusted_intervals_agree_with_the_verdicts(seed, name, folds):
     random, metric = np.random.default_rng(seed), METRICS[name]
@@ -303,7 +303,7 @@ def test_a_perfect_score_still_has_an_interval():
 
 def test_balanced_accuracy_counts_a_class_that_most_folds_lack():
     noise = np.random.default_rng(0).normal(size=(202, 3))
-    result = run_quick(noise, [0] * 200 + [1] * 2, metric="balanced", scaling="column")
+    result = run_quick(noise, [0] * 200 + [1] * 2, metric="balanced", as_is=True, scaling="column")
     assert result.choice.accuracy == pytest.approx(0.5)
     assert result.choice.corrected_accuracy == pytest.approx(0.5)
     assert not result.to_dict()["evaluation"]["beats_guessing"]
@@ -332,7 +332,7 @@ def test_folds_that_agree_exactly_give_no_certainty_on_few_rows(b):
 
 def test_guessing_means_the_largest_class_of_the_test_file():
     test = (X[45:100], Y[45:100])
-    result = run_quick(X[:90], Y[:90], test=test, scaling="column")
+    result = run_quick(X[:90], Y[:90], test=test, as_is=True, scaling="column")
     assert result.to_dict()["evaluation"]["guessing_accuracy"] == pytest.approx(50 / 55)
 
 

@@ -1,3 +1,5 @@
+import os
+
 import pytest
 from support import cli, cli_json
 
@@ -17,7 +19,7 @@ def test_flags_override_the_file_which_overrides_the_defaults(saved, iris_csv):
     settings = cli_json(
         "run", config, "--seed", 0, "--whiten", "--scaling", "L2", "--scaling", "none,snv"
     )["experiment"]
-    assert settings["data"] == str(iris_csv.resolve())
+    assert settings["data"] == os.path.relpath(iris_csv.resolve())
     assert settings["scaling"] == ["l2", "none", "snv"]
     assert [settings[key] for key in ("seed", "whiten", "folds", "kernel")] == [0, True, 2, "rbf"]
 

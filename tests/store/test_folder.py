@@ -159,7 +159,7 @@ class TestNothingIsLost:
 
     def test_a_copy_of_other_data_does_not_linger(self, tmp_path):
         run_quick(X, Y, out=tmp_path, **QUICK)
-        cli(*SHORT_RUN, "--out", tmp_path)
+        cli(*SHORT_RUN, "--out", tmp_path, "--force")
         assert "input.npz" not in contents(tmp_path)
 
     def test_a_failed_write_leaves_the_old_results_whole(self, tmp_path, monkeypatch):

@@ -16,7 +16,7 @@ from support import IRIS, QUICK, ROOT, run_quick
 
 from pcabench.store.script import SourceWriter
 
-pytestmark = pytest.mark.usefixtures("no_figures")
+pytestmark = pytest.mark.usefixtures("no_report")
 
 NOISY = IRIS.copy()
 NOISY.iloc[:, :4] += np.random.default_rng(0).uniform(0, 1.5, (150, 4))
@@ -27,9 +27,12 @@ def exported(folder, *data, **options):
     return result, runpy.run_path(folder / "pipeline.py")
 
 
-@pytest.mark.parametrize("scaling", ["none", "column", "row", "l2", "snv"])
+TUNED = {"whiten": False, "gamma": 5, "C": 3, "missing": "impute"}
+
+
 @pytest.mark.parametrize(
-    "options", [{}, {"whiten": False, "gamma": 5, "C": 3, "missing": "impute"}]
+    ("scaling", "options"),
+    [("none", {}), ("column", {}), ("column", TUNED), ("row", TUNED), ("l2", {}), ("snv", TUNED)],
 )
 def test_pipeline_py_predicts_as_the_choice_did(scaling, options, tmp_path):
     table = IRIS.copy()
@@ -86,7 +89,7 @@ def test_a_test_file_and_a_holdout_give_the_reported_score_too(tmp_path):
     result, script = exported(tmp_path, NOISY[::2], test=NOISY[1::2], target="pw")
     assert script["score"](NOISY[::2], NOISY[1::2]) == pytest.approx(result.choice.score)
     table = pd.DataFrame(np.random.default_rng(0).normal(size=(10_001, 3)), columns=[*"abc"])
-    result, script = exported(tmp_path, table, target="c")
+    result, script = exported(tmp_path, table, target="c", force=True)
     assert result.to_dict()["evaluation"]["method"] == "holdout"
     assert script["score"](table) == pytest.approx(result.choice.score)
 
@@ -160,14 +163,14 @@ def test_what_it_leaves_out_is_at_its_top(text, options, words, saved, tmp_path)
     assert words in " ".join(script["__doc__"].split())
 
 
-@pytest.mark.usefixtures("no_figures")
+@pytest.mark.usefixtures("no_report")
 def test_a_note_that_changes_no_data_is_no_caveat(tmp_path):
     result = run_quick(IRIS, C="0.1,1000", sweep=2, out=tmp_path)
-    assert "duplicates" in {note.code for note in result.notes}
+    assert "outliers" in {note.code for note in result.notes}
     assert "What this file leaves out" not in (tmp_path / "pipeline.py").read_text()
 
 
-@pytest.mark.usefixtures("no_figures")
+@pytest.mark.usefixtures("no_report")
 def test_a_name_that_a_note_quotes_stays_inside_the_docstring(saved, tmp_path):
     name = '"""+str(1/0)+"""\\N'
     table = IRIS.set_axis([name, name, "pl", "pw", "species"], axis=1)

@@ -56,9 +56,10 @@ def differences(old, new, where=""):
 def test_a_stored_result_opens_whole_and_saves_again(path, saved):
     old = json.loads(unzipped(path))
     result = pcabench.load(saved(json.dumps(old), "result.json"))
-    assert list(differences(old, result.to_dict())) == []
-    again = pcabench.load(saved(json.dumps(result.to_dict()), "result.json"))
-    assert (again.to_dict(), str(again)) == (result.to_dict(), str(result))
+    new = result.to_dict()
+    assert list(differences(old, new)) == []
+    again = pcabench.load(saved(json.dumps(new), "result.json"))
+    assert (again.to_dict(), str(again)) == (new, str(result))
     choice = old["choice"]
     assert (result.choice.k, result.choice.accuracy) == (choice["k"], choice["accuracy"])
 

@@ -39,7 +39,8 @@ def test_auto_tries_everything_and_reruns_to_the_same_numbers(saved, tmp_path):
     assert svc["k"].max() + 1 == len(found["scalings"]["column"]["eigenvalues"])
     assert (found["data"]["rows"], found["data"]["features"]) == (150, 5)
     assert found["choice"]["score"] > 0.9
-    assert cli_json("run", out / "experiment.toml") == found == pcabench.load(out).to_dict()
+    assert cli_json("run", out / "experiment.toml", "-o", out) == found
+    assert pcabench.load(out).to_dict() == found
     script = runpy.run_path(str(out / "pipeline.py"))
     assert script["score"](pd.read_csv(table)) == pytest.approx(found["choice"]["score"], abs=0.01)
     assert "Try" not in cli("report", out, "--details").stdout

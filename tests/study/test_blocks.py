@@ -122,7 +122,8 @@ def test_a_folder_reruns_from_itself_and_a_filter_speaks_of_the_sample(tmp_path,
     TABLE.to_parquet(path := tmp_path / "rows", partition_cols=["kind"])
     result = run_quick(path, where="kind!=elm", **QUICK, out=tmp_path / "out")
     assert pcabench.run(tmp_path / "out/experiment.toml").spectrum.equals(result.spectrum)
-    assert "500 sampled rows" in notes_of(result)["filtered-rows"]
+    assert result.to_dict()["data"]["rows"] == 500
+    assert "sampled rows" in notes_of(result)["filtered-rows"]
     with pytest.raises(pcabench.InputError, match="never holds 'yew' in the sample"):
         run_quick(path, where="kind=yew", **QUICK)
 
@@ -218,12 +219,12 @@ def test_a_run_that_stops_halfway_leaves_the_old_file_and_no_other(
         return answer(question, block)
 
     monkeypatch.setattr(new_rows, "_apply", interrupted)
-    assert cli("transform", model, parquet, "-o", output).exit_code == 130
+    assert cli("transform", model, parquet, "-o", output, "--force").exit_code == 130
     assert (output.read_text(), set(parquet.parent.iterdir())) == ("earlier", before)
 
 
 def test_an_output_is_replaced_beside_a_folder_that_has_figures(digits, digits_folder, tmp_path):
     np.save(rows := tmp_path / "rows.npy", np.ones((3, 64)))
     (output := tmp_path / "out.csv").write_text("earlier")
-    assert cli("predict", digits_folder, rows, "-o", output).exit_code == 0
+    assert cli("predict", digits_folder, rows, "-o", output, "--force").exit_code == 0
     assert len(pd.read_csv(output)) == 3

@@ -17,7 +17,18 @@ from sklearn.model_selection import KFold, cross_val_score
 from sklearn.pipeline import make_pipeline
 from sklearn.preprocessing import FunctionTransformer, OneHotEncoder, StandardScaler
 from sklearn.svm import SVC
-from support import DIGITS, IRIS, cli, cli_json, notes_of, patients, run_quick, spectra, survey
+from support import (
+    DIGITS,
+    IRIS,
+    cli,
+    cli_json,
+    draw_only,
+    notes_of,
+    patients,
+    run_quick,
+    spectra,
+    survey,
+)
 
 import pcabench
 
@@ -103,7 +114,8 @@ def test_spectra_get_their_recipes_and_pls_and_importance_by_runs():
     assert_fits_a_screen(result)
 
 
-def test_a_choice_of_no_pca_is_said_saved_and_rerun(saved, tmp_path):
+def test_a_choice_of_no_pca_is_said_saved_and_rerun(saved, tmp_path, monkeypatch):
+    draw_only(monkeypatch, "scree", "scatter", "error", "models")
     path, out = saved(DAYS), tmp_path / "out"
     printed = cli("run", path, "--target", "days", "--task", "regress", *FLAGS, "-o", out).stdout
     found, result = json.loads((out / "result.json").read_text()), pcabench.load(out)
@@ -114,11 +126,10 @@ def test_a_choice_of_no_pca_is_said_saved_and_rerun(saved, tmp_path):
     assert re.match(f"The best with PCA.* {with_pca:.3f}", found["verdict"][1])
     assert_fits_a_screen(printed)
     assert cli("report", out).stdout == printed
-    assert result.to_dict() == found == cli_json("run", out / "experiment.toml")
+    assert {"scree", "scatter", "error", "models"} == {each.stem for each in out.rglob("*.png")}
+    draw_only(monkeypatch)
+    assert result.to_dict() == found == cli_json("run", out / "experiment.toml", "-o", out)
 
-    assert {"scree.png", "scatter.png", "error.png", "models.png"} <= {
-        each.name for each in out.rglob("*.png")
-    }
     assert "Which columns matter" in (out / "report.html").read_text()
     assert "Which columns matter" in cli("report", out, "--details").stdout
     for style in ("markdown", "csv"):
@@ -185,7 +196,7 @@ def test_a_table_of_only_categories_is_not_sideways(saved, has_header, flags, wo
     path = saved(table.to_csv(index=False, header=has_header))
     found = cli_json("run", path, *flags, "--sweep", 2)
     assert found["data"]["rows"] == 40
-    assert "sideways" not in {note["code"] for note in found["notes"]}
+    assert "layout" not in {note["code"] for note in found["notes"]}
 
 
 def test_importance_finds_the_planted_columns_as_a_plain_shuffle_does():
@@ -210,7 +221,7 @@ def test_importance_finds_the_planted_columns_as_a_plain_shuffle_does():
         (IRIS, []),
         (pd.DataFrame(DIGITS[:120]).add_prefix("p"), ["--target", "p64"]),
         (ILL.assign(visit=range(150), kind="same"), ["--target", "ill", "--auto"]),
-        (survey(), ["--no-target"]),
+        (survey(), ["--no-target", "--as-is"]),
         (ILL, ["--no-target"]),
     ],
     ids=["flowers", "pixels", "auto", "survey", "mixed without a target"],

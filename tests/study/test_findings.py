@@ -50,11 +50,13 @@ def test_on_noise_nothing_is_advised_or_ranked():
 
 
 def test_a_leak_turns_the_score_to_expect_into_an_upper_limit():
-    found = claims(IRIS.assign(hint=np.arange(150) // 50 * 1.5), target="species", **QUICK)
+    found = claims(
+        IRIS.assign(hint=np.arange(150) // 50 * 1.5), target="species", as_is=True, **QUICK
+    )
     assert "--ignore" in found["doubt"].facts["doubt"]
     assert "expect-at-best" in found
     assert not found.keys() & {"use", "expect"}
 
 
 def test_without_a_target_the_claims_are_the_rules():
-    assert list(claims(X, classify=False)) == ["rule-alone", "cells-more", "rules-differ"]
+    assert list(claims(X, classify=False)) == ["rule-alone", "firm", "cells-more", "rules-differ"]

@@ -13,6 +13,8 @@ from sklearn.neighbors import NearestNeighbors
 from support import DIGITS, IRIS, QUICK, X, cli, cli_json, notes_of, run_quick
 
 import pcabench
+from pcabench.pca.decomposition import decompose
+from pcabench.search.evidence import hidden_cell_losses
 
 IMAGES = DIGITS[:400, :64] + np.random.default_rng(0).normal(0, 0.01, (400, 64))
 
@@ -46,7 +48,7 @@ def test_a_table_with_no_label_runs_and_speaks_of_none(saved):
     printed = cli("run", saved(table), "--details").stdout
     assert "PCA runs alone" in printed
     assert "label" not in printed
-    assert "new rows are described best by 3" in printed.splitlines()[1]
+    assert "new rows are described best by 3" in printed.split("\n\n")[1]
     alone = run_quick(X).to_dict()
     assert (alone["evaluation"], alone["experiment"]["classify"]) == (None, False)
     assert alone["scalings"] == run_quick(X, no_target=True).to_dict()["scalings"]
@@ -115,8 +117,8 @@ def test_hidden_cells_are_cross_validated_and_choose_the_rank():
     assert curve(result, "held_out")["explained"][3] == pytest.approx(1 - lost / total)
     assert f"{1 - lost / total:.2%}*+" in str(result)
     assert "no other number describes them clearly better" in result.verdict
-    too_few = run_quick(table, scaling="none", components=1)
-    assert "real too: new rows are described best by 3" in too_few.verdict
+    too_few = run_quick(table, scaling="none", components=1, details=True)
+    assert "real too: new rows are described best by 3" in str(too_few)
     assert "just 3" in run_quick(table, scaling="none", components=8).verdict
 
 
@@ -169,7 +171,7 @@ def test_recall_reruns_and_loads_alike_and_says_when_the_sweep_falls_short(saved
     )
     recall = {each["k"]: each["recall"] for each in found["scalings"]["none"]["recall"]}
     assert found["choice"]["k"] == min(k for k in recall if recall[k] >= 0.9)
-    assert cli_json("run", tmp_path / "out/experiment.toml") == found
+    assert cli_json("run", tmp_path / "out/experiment.toml", "-o", tmp_path / "out") == found
     assert pcabench.load(tmp_path / "out").to_dict() == found
     short = run_quick(IMAGES[:150], criterion="neighbours", sweep="1-3")
     assert short.verdict.startswith("Even 3 components keep only")
@@ -185,10 +187,11 @@ def described(rows=60):
     return table.assign(name=names, sex=np.array(["F", "M"])[sex], day=day, cage=cage, strain="B6")
 
 
+@pytest.mark.usefixtures("all_draws")
 def test_each_component_is_set_against_every_sample_variable():
     table = described()
     table.loc[3, "day"] = np.nan
-    result = run_quick(table, no_target=True, ignore="day", scaling="none", components=2)
+    result = run_quick(table, no_target=True, features="a-f", scaling="none", components=2)
     found, scores = (
         {each["variable"]: each for each in result.to_dict()["associations"]},
         result.scores,
@@ -211,13 +214,14 @@ def test_the_p_of_one_component_is_that_of_the_f_test():
     table = described().assign(
         cage=lambda t: np.where((t.index % 7 < 2) & (t["a"] > 2) | (t.index % 5 == 0), "x", "y")
     )
-    result = run_quick(table, no_target=True, ignore="day", scaling="none", components=1)
+    result = run_quick(table, no_target=True, features="a-f", scaling="none", components=1)
     parts = [part for _, part in result.scores.groupby("cage")["PC1"]]
     assert result.to_dict()["associations"][-1]["p"] == pytest.approx(
         stats.f_oneway(*parts).pvalue, abs=0.03
     )
 
 
+@pytest.mark.usefixtures("all_draws")
 def test_groups_are_shuffled_whole():
     random, animal = np.random.default_rng(1), np.arange(6).repeat(10)
     table = pd.DataFrame(
@@ -234,7 +238,7 @@ def test_groups_are_shuffled_whole():
 def test_a_batch_is_named_beside_a_target():
     table = described().assign(y=lambda t: np.where(t["day"] > 3, "late", "early"))
     options = {"categories": "drop", "scaling": "none", "details": True, **QUICK}
-    result = run_quick(table, target="y", ignore="day", **options)
+    result = run_quick(table, target="y", features="a-f", **options)
     assert "PC1 tracks sex" in result.verdict
     assert "What each component tracks" in str(result)
 
@@ -242,8 +246,34 @@ def test_a_batch_is_named_beside_a_target():
 def test_classes_that_accuracy_cannot_tell_apart_are_said_to_differ():
     random, labels = np.random.default_rng(0), np.arange(400) % 20 == 0
     table = random.normal(size=(400, 1)) + random.normal(size=(400, 4))
-    verdict = run_quick(table + 1.2 * labels[:, None], labels, **QUICK).verdict
+    verdict = run_quick(table + 1.2 * labels[:, None], labels, as_is=True, **QUICK).verdict
     assert "clearly beats guessing" in verdict
     assert "the classes do differ" in verdict
     assert verdict.count("--metric auc") == 1
-    assert "do differ" not in run_quick(table, labels, **QUICK).verdict
+    assert "do differ" not in run_quick(table, labels, as_is=True, **QUICK).verdict
+
+
+def test_a_hidden_category_takes_all_its_levels_with_it():
+    random = np.random.default_rng(0)
+    levels = np.eye(3)[random.integers(3, size=70)]
+    train, test = np.split(np.hstack([factors(70, 4, 2) + levels[:, :1], levels]), [60])
+    pca, owners = PCA(svd_solver="full").fit(train), np.array([0, 1, 2, 3, 4, 4, 4])
+    axes, noise = pca.components_[:2], pca.explained_variance_[2:].mean()
+    covariance = axes.T * (pca.explained_variance_[:2] - noise) @ axes + noise * np.eye(7)
+    errors = centred = test - pca.mean_
+    for hidden in (owners == each for each in range(5)):
+        slopes = np.linalg.solve(covariance[~hidden][:, ~hidden], covariance[~hidden][:, hidden])
+        errors = errors - centred[:, ~hidden] @ slopes @ np.eye(7)[hidden]
+    found = hidden_cell_losses(decompose(train), test, [0, 2], owners)
+    np.testing.assert_allclose(found[1], np.square(errors).mean(axis=1))
+
+
+def test_a_hub_row_widens_the_interval_of_recall():
+    """An empty vector is near every query, but only in the splits that train on it."""
+    vectors = np.random.default_rng(0).normal(size=(1500, 200)) / np.arange(1, 201) ** 0.3
+    options = {"criterion": "neighbours", "scaling": "l2", "sweep": "64,200", "neighbors": 3}
+    plain, hub = (
+        curve(run_quick(each, no_target=True, **options), "recall", "l2").loc[64]
+        for each in (vectors, vectors * (np.arange(1500) > 0)[:, None])
+    )
+    assert hub["standard_error"] > 2 * plain["standard_error"]

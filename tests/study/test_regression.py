@@ -116,7 +116,8 @@ def test_groups_keep_replicates_from_lifting_r2():
     table = random.normal(size=(30, 40)).repeat(3, axis=0) + random.normal(0, 0.01, (90, 40))
     target, groups = random.normal(size=30).repeat(3), np.arange(30).repeat(3)
     leaky, grouped = (
-        run_quick(table, target, scaling="none", **each) for each in ({}, {"group": groups})
+        run_quick(table, target, scaling="none", **each)
+        for each in ({"as_is": True}, {"group": groups})
     )
     assert leaky.choice.r2 > 0.6 > 0.2 > grouped.choice.r2
     assert "near-duplicates" in notes_of(leaky).keys() - notes_of(grouped).keys()

@@ -135,7 +135,7 @@ def test_the_choice_and_the_words_name_no_model_or_metric(name):
 def test_the_docs_list_every_code_of_a_note_and_no_other():
     calls = (node for tree in SOURCES.values() for node in ast.walk(tree))
     calls = (each for each in calls if isinstance(each, ast.Call))
-    made = [each.args[0] for each in calls if ast.unparse(each.func) in ("Note", "warn")]
+    made = [each.args[0] for each in calls if ast.unparse(each.func) in ("Note", "Sign", "warn")]
     rows = (line for line in (ROOT / "docs/notes.md").read_text().splitlines() if line[:3] == "| `")
     listed = {code for row in rows for code in re.findall(r"`(.+?)`", row.split("|")[1])}
     assert set().union(*map(strings_in, made)) == listed

@@ -52,7 +52,7 @@ def test_pca_hurts_where_the_class_lies_in_a_small_direction():
     lines = result.verdict.splitlines()
     assert effect(result) == "hurts"
     assert lines[0].startswith("This choice does not clearly beat guessing")
-    assert "LDA, scores 100.0%, a real gain. Try --auto alone." in lines[3]
+    assert "a linear model, scores 100.0%. Try --auto alone." in lines[3]
 
 
 def test_pca_helps_where_the_other_directions_are_noise():

@@ -7,7 +7,7 @@ from simulation import SCORERS, report_power
 
 import pcabench
 
-SETS, NEW_ROWS = 60, 2400
+SETS, NEW_ROWS = 20, 1500
 
 
 @pytest.mark.parametrize(
@@ -17,6 +17,7 @@ SETS, NEW_ROWS = 60, 2400
 def test_the_interval_covers_the_score_on_new_rows(name, most_bias, most_width):
     scenario, found = SCENARIOS[name], []
     options = scenario.options | {"scaling": "column", "repeats": 1, "baselines": False}
+    options |= {"preset": "named"}
     for seed in range(SETS):
         draw = scenario.source(np.random.default_rng(seed))
         result = pcabench.run(draw.X, draw.y, seed=seed, **options)

@@ -139,7 +139,7 @@ class TestKeptSparse:
         [rival] = result.baselines.to_dict("records")
         expected = RidgeClassifier().fit(normalize(X), Y).score(normalize(NEW), NEW_Y)
         assert (rival["k"], rival["score"]) == (None, pytest.approx(expected))
-        assert "Another kind of model, sparse ridge," in result.verdict
+        assert "Another model without PCA, sparse ridge," in result.verdict
         assert set(result.candidates["model"]) == {"svc", "lda", "knn", "logistic"}
         assert result.candidates["k"].notna().all()
 

@@ -131,7 +131,7 @@ def test_replicates_score_at_chance_under_group():
     table, labels = random.normal(size=(80, 20)).repeat(3, axis=0), (np.arange(80) % 2).repeat(3)
     leaky, grouped = (
         study(table, labels, sweep=20, folds=5, **each)
-        for each in ({}, {"group": np.arange(80).repeat(3)})
+        for each in ({"as_is": True}, {"group": np.arange(80).repeat(3)})
     )
     assert leaky.choice.accuracy > 0.85
     assert "--group" in notes_of(leaky)["duplicates"]

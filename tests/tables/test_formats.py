@@ -135,6 +135,7 @@ UNLABELLED = {
 
 
 @pytest.mark.parametrize("name", LABELLED | UNLABELLED)
+@pytest.mark.usefixtures("same_process")
 def test_same_table_as_the_csv(saved, name):
     dataset = read(saved((LABELLED | UNLABELLED)[name], "table"), classify=name in LABELLED)
     np.testing.assert_array_equal(dataset.features, X)

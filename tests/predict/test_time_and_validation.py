@@ -15,7 +15,7 @@ from support import IRIS, QUICK, cli, cli_json, notes_of, one_line, run_quick, s
 
 import pcabench
 
-pytestmark = pytest.mark.usefixtures("no_figures", "few_trees")
+pytestmark = pytest.mark.usefixtures("no_report", "few_trees")
 ONE = {"scaling": "column", "components": 2, "sweep": 2, "baselines": False}
 CURVES, TARGET = spectra()
 
@@ -52,7 +52,7 @@ def test_shuffled_rows_are_split_as_time_series_split_does(spelling, saved, tmp_
 
 
 def test_the_drift_warning_names_time_which_ends_it(tmp_path):
-    assert "--time row" in notes_of(run_quick(series(), **ONE))["drift"]
+    assert "--time 'day'" in notes_of(run_quick(series(), as_is=True, **ONE))["drift"]
     result = run_quick(series(), time="row", out=tmp_path, **ONE)
     assert "drift" not in notes_of(result)
     assert result.choice == run_quick(series(), time="day", **ONE).choice
@@ -159,9 +159,10 @@ def test_a_calibration_is_validated_once_and_never_chooses(saved, tmp_path):
         found["validation"]["interval"][0] < expected["score"] < found["validation"]["interval"][1]
     )
     assert cli("report", out).stdout.startswith(
-        f"On the 20 rows of the validation file: {expected['score']:.3f}"
+        f"On the 20 rows held back for validation: {expected['score']:.3f}"
     )
-    assert cli_json("run", out / "experiment.toml") == found == pcabench.load(out).to_dict()
+    assert cli_json("run", out / "experiment.toml", "-o", out) == found
+    assert pcabench.load(out).to_dict() == found
     assert f"RPD is {expected['rpd']:.1f}" in cli("predict", out, new).stderr
 
 
@@ -181,10 +182,8 @@ def test_a_validation_that_falls_short_is_said_and_fails_the_gate(tmp_path):
 
 
 def test_validation_rows_that_stand_in_training_are_a_doubt():
-    result = run_quick(IRIS, validate=IRIS[::3], scaling="column", **QUICK)
-    assert "50 of the rows of the validation data also stand in the training file" in one_line(
-        str(result)
-    )
+    result = run_quick(IRIS, validate=IRIS[::3], as_is=True, scaling="column", **QUICK)
+    assert "50 of the 50 rows of the validation data copy a training row" in one_line(str(result))
     assert "duplicate" in result.verdict
 
 

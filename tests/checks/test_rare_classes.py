@@ -112,7 +112,7 @@ def test_leave_one_out_pools_the_margins():
     assert result.to_dict()["evaluation"]["guessing_score"] == 0.5
 
 
-@pytest.mark.usefixtures("no_figures")
+@pytest.mark.usefixtures("no_report")
 def test_a_weighted_auc_result_and_its_model_are_saved_and_cached(tmp_path):
     options = SMALL | {"metric": "auc", "class_weight": "balanced", "cache": tmp_path / "cache"}
     options |= {"target": "label", "baselines": True}
@@ -139,7 +139,7 @@ def test_probabilities_equal_scikit_learns(model):
     assert table.iloc[0, -3:].isna().all()
 
 
-@pytest.mark.usefixtures("no_figures")
+@pytest.mark.usefixtures("no_report")
 def test_pipeline_py_gives_the_auc_and_compare_pairs_the_margins(tmp_path):
     options, scores = SMALL | {"target": "label", "metric": "auc"}, []
     for model in ("knn", "lda"):
@@ -156,7 +156,7 @@ def test_what_has_no_answer_is_refused():
     with pytest.raises(pcabench.InputError, match="for two classes, and the target has 3"):
         run_quick(IRIS, metric="auc")
     with pytest.raises(pcabench.InputError, match="both classes among the held-out"):
-        run_quick(TABLE, target="label", test=TABLE[Y == "no"], metric="auc")
+        run_quick(TABLE, target="label", test=TABLE[Y == "no"], metric="auc", as_is=True)
     with pytest.raises(pcabench.InputError, match="class-weight is for classes"):
         run_quick(X, X[:, 0], class_weight="balanced", task="regress")
     stored = ROOT / "tests/stored/model-1"
@@ -166,14 +166,14 @@ def test_what_has_no_answer_is_refused():
 
 def test_the_verdict_says_how_the_rare_class_fares(tmp_path):
     X, y = rare(apart=2)
-    plain = run_quick(X, y, model="lda", confusion=True, **SMALL)
+    plain = run_quick(X, y, model="lda", metric="accuracy", confusion=True, **SMALL)
     found = recall_score(y, plain.predictions["prediction"], pos_label="yes")
     assert f"finds {20 * found:.0f} of 20 'yes' rows. Accuracy hides" in plain.verdict
     assert "--metric auc" in plain.verdict
     kept = recall_score(y, plain.predictions["prediction"], pos_label="no")
     [line] = [each for each in str(plain).splitlines() if each.startswith("yes ")]
     assert line.split()[-2:] == [f"{found:.1%}", f"{kept:.1%}"]
-    ranked = run_quick(X, y, model="lda", metric="auc", **SMALL)
+    ranked = run_quick(X, y, model="lda", metric="auc", as_is=True, **SMALL)
     assert "--class-weight balanced would find more" in ranked.verdict
     unweighted = run_quick(X, y, model="knn", metric="auc", **SMALL)
     assert "predict --probabilities" in unweighted.verdict
@@ -182,15 +182,15 @@ def test_the_verdict_says_how_the_rare_class_fares(tmp_path):
 @pytest.mark.parametrize(
     ("options", "classes", "metric"),
     [
-        ({}, 2, "auc"),
+        ({}, 2, "balanced"),
         ({}, 3, "balanced"),
         ({"metric": "accuracy"}, 2, "accuracy"),
         ({"fail_under": 0.9}, 2, "accuracy"),
     ],
 )
-def test_auto_takes_a_metric_that_sees_the_rare_class(options, classes, metric):
+def test_the_metric_sees_a_rare_class_unless_one_is_typed_or_gated(options, classes, metric):
     y = np.where(np.arange(300) % 50 == 1, "odd", Y) if classes == 3 else Y
-    result = run_quick(X, y, auto=True, model="lda", **SMALL, **options)
+    result = run_quick(X, y, model="lda", **SMALL, **options)
     assert result.to_dict()["evaluation"]["metric"] == metric
-    assert ("% of the rows are 'no'" in " ".join(str(result).split())) == ("metric" not in options)
-    assert "Try --metric" not in result.verdict
+    assert ("% of the rows are 'no'" in " ".join(str(result).split())) == (not options)
+    assert options or "Try --metric" not in result.verdict

@@ -15,7 +15,7 @@ from support import notes_of, patients, run_quick
 import pcabench
 from pcabench.models import models_for
 
-pytestmark = pytest.mark.usefixtures("no_figures", "few_trees")
+pytestmark = pytest.mark.usefixtures("no_report", "few_trees")
 ONCE = {"folds": 2, "repeats": 1}
 PLAIN = {"scaling": "column", "baselines": False, **ONCE}
 GENES = np.resize(["AA", "Aa", "Aa", "bb"], 150)

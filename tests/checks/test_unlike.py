@@ -29,18 +29,20 @@ def test_the_flag_for_columns_off_the_shared_scale_works(saved):
     )
 
 
-def test_a_measurement_among_wavelengths_doubts_the_score():
+def test_a_measurement_among_wavelengths_is_no_feature():
     names = ["fat", *(f"X{900 + n}" for n in range(20)), "pH2"]
     dataset = from_memory(pd.DataFrame(RANDOM.random((40, 22)), columns=names), target="fat")
-    assert [pasted(note.message) for note in dataset.notes if note.doubt] == ["pH2"]
+    sign = dataset.signs()["beside-axis"]
+    assert (sign.mend, "'pH2'" in sign.seen) == ({"features": ("X900-X919",)}, True)
+    assert sign.warning().doubt
 
 
 @pytest.mark.parametrize("codes", [(8, 9), (97, 98, 99), (-9, -8)])
 def test_several_codes_for_no_answer_are_named(codes):
     table = ITEMS.copy()
     table.iloc[: len(codes), :3] = np.array(codes)[:, None]
-    message = notes_of(from_memory(table, classify=False))["missing-code"]
-    assert pasted(message) == ",".join(map(str, codes)) + "."
+    message = from_memory(table, classify=False).signs()["missing-code"].fix
+    assert sorted(map(int, pasted(message).split(","))) == sorted(codes)
 
 
 @pytest.mark.parametrize("form", ["to_csv", "to_parquet"])
@@ -78,9 +80,10 @@ def test_labels_without_names_are_joined_by_row_order(saved, header):
 
 
 def test_counts_look_sideways_and_ratings_do_not(saved):
-    assert "sideways" in notes_of(read(saved(GENES.to_csv()), classify=False))
+    with pytest.raises(InputError, match="looks sideways"):
+        read(saved(GENES.to_csv()), classify=False)
     ratings = GENES * 0 + RANDOM.integers(1, 4, (200, 1)) + RANDOM.integers(0, 3, (200, 6))
-    assert "sideways" not in notes_of(read(saved(ratings.to_csv()), classify=False))
+    assert read(saved(ratings.to_csv()), classify=False).rows == 200
 
 
 @pytest.mark.parametrize("row", ["< LOD,<LOQ,<LOD,<LOD", "<0.1,<0.1,<0.2,<0.1", "tr,tr,tr,0.4"])

@@ -95,7 +95,7 @@ def test_each_features_kmo_is_that_of_its_partial_correlations():
     shared = np.square(SURVEY.corr()["calm2"].drop("calm2")).sum()
     unique = sum(partial("calm2", other) ** 2 for other in SURVEY if other != "calm2")
     table = pd.concat([pd.Series(7, SURVEY.index, name="same"), SURVEY], axis=1)
-    found = run_quick(table, **ALONE).to_dict()["adequacy"]["kmo_by_feature"]
+    found = run_quick(table, as_is=True, **ALONE).to_dict()["adequacy"]["kmo_by_feature"]
     assert (found[0], found[2]) == (None, pytest.approx(shared / (shared + unique)))
 
 
@@ -162,3 +162,21 @@ def test_a_wide_table_shows_a_lone_negative_driver_and_no_dropped_feature():
     assert re.search(r"^column 151 +-0\.\d\d", text, re.MULTILINE)
     assert max(map(int, re.findall(r"column (\d+)", text.partition("Eigenvalues")[2]))) <= 300
     assert "Left out 100 features" in one_line(text)
+
+
+def test_oblimin_equals_gparotations():
+    """The figures are from R's GPArotation 2026.8.2, with its second component turned round."""
+    pattern = [
+        [0.84171, 0.04938, -0.01455],
+        [-0.82104, -0.01582, -0.00927],
+        [0.07847, 0.87048, -0.05711],
+        [0.00909, -0.76934, -0.04401],
+        [0.08144, -0.18641, 0.79572],
+        [0.07134, -0.10073, -0.79652],
+    ]
+    between = [[1, 0.26032, 0.23516], [0.26032, 1, 0.21950], [0.23516, 0.21950, 1]]
+    result = run_quick(SURVEY, **ALONE, rotate="oblimin")
+    found = np.array(result.to_dict()["loadings"]["rotated"])
+    # R leaves them in the order that it found them in.
+    np.testing.assert_allclose(found[np.ix_([0, 3, 4, 7, 8, 11], [1, 0, 2])], pattern, atol=2e-5)
+    np.testing.assert_allclose(result.scores[["PC2", "PC1", "PC3"]].corr(), between, atol=2e-5)

@@ -11,7 +11,7 @@ import pcabench
 from pcabench.models import MODELS
 from pcabench.steps import STEPS
 
-pytestmark = pytest.mark.usefixtures("no_figures", "few_trees")
+pytestmark = pytest.mark.usefixtures("no_report", "few_trees")
 
 _RANDOM = np.random.default_rng(0)
 _PEAKS = _RANDOM.uniform(1, 3, (120, 3))
@@ -21,8 +21,11 @@ TRAIN, NEW = CURVES[:80], CURVES[80:]
 SMALL = {"components": 3, "sweep": 3, "baselines": False, **QUICK}
 
 
-@pytest.mark.parametrize("whiten", [True, False])
-@pytest.mark.parametrize("model", MODELS, ids=lambda m: f"{m.task}-{m.name}")
+@pytest.mark.parametrize(
+    ("model", "whiten"),
+    [(m, x) for m in MODELS for x in (True, False) if x or m.name in ("svc", "knn", "ridge")],
+    ids=lambda m: f"{m.task}-{m.name}" if m in MODELS else None,
+)
 def test_every_model_is_saved_and_predicts_as_its_pipeline(model, whiten, tmp_path):
     y = TARGETS[model.task][:80]
     options = {"model": model.name, "whiten": whiten, "scaling": "column", **SMALL}

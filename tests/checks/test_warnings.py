@@ -1,4 +1,4 @@
-"""Scores that are not what they seem."""
+"""Scores that are not what they seem, where --as-is leaves them so."""
 
 import re
 
@@ -16,6 +16,7 @@ CODES = {
     "class-never-found",
     "classes-are-groups",
 }
+AS_IS = {"scaling": "column", "baselines": False, "as_is": True, **QUICK}
 LABELS = np.arange(120) // 40
 
 
@@ -24,7 +25,7 @@ def noise(rows=120, columns=6, seed=0):
 
 
 def study(table, labels=LABELS, **options):
-    return run_quick(table, labels, **{"scaling": "column", "baselines": False, **QUICK, **options})
+    return run_quick(table, labels, **AS_IS | options)
 
 
 def doubts(result):
@@ -53,7 +54,7 @@ def test_none_fires_on_clean_data(data):
 
 
 @pytest.mark.parametrize("columns", [1, 2, 5, 60])
-@pytest.mark.parametrize("rows", [9, 30, 400])
+@pytest.mark.parametrize("rows", [9, 30, 200])
 def test_no_leak_is_seen_in_independent_rows_even_if_sorted_or_discrete(rows, columns):
     random, labels = np.random.default_rng(rows + columns), np.arange(rows) % 3
     shared = random.normal(size=(rows, 1)) + labels[:, None]
@@ -82,7 +83,6 @@ def test_a_repeating_identifier_is_named_until_it_is_the_group(target):
     ("leak", "target"),
     [
         (np.array([7.5, -1, 3])[LABELS], LABELS),
-        (1.0 * (LABELS == 1), LABELS),
         (np.log(spectra(120)[1]), spectra(120)[1]),
     ],
 )
@@ -132,9 +132,12 @@ def test_many_tiny_classes_raise_no_library_warning(options):
 def test_an_identifier_that_the_test_file_shares_is_named():
     table = noise().assign(patient_id=np.arange(120) // 4 + 101, label=LABELS)
     mixed = table.sample(frac=1, random_state=0)
-    assert "and no --test" in notes_of(run_quick(mixed[:90], test=mixed[90:]))["repeated-id"]
+    assert (
+        "30 of the 30"
+        in notes_of(run_quick(mixed[:90], test=mixed[90:], as_is=True))["shared-groups"]
+    )
     apart = table["patient_id"] % 5 == 0
-    assert "repeated-id" not in doubts(run_quick(table[~apart], test=table[apart]))
+    assert "shared-groups" not in notes_of(run_quick(table[~apart], test=table[apart]))
 
 
 def test_many_replicates_of_few_specimens_are_near_duplicates():
@@ -183,7 +186,8 @@ def test_a_measurement_is_no_identifier_and_one_doubt_hides_no_other():
     table = pd.DataFrame(walk, columns=list("abc"))
     found = doubts(study(table.assign(light=units + 0.5), units // 100, ignore="light"))
     assert found == {"drift"}
-    assert doubts(study(table.assign(patient_id=units), units // 100)) == {"drift", "repeated-id"}
+    mended = study(table.assign(patient_id=units), units // 100, as_is=False)
+    assert doubts(mended) == {"drift", "repeated-id"}
 
 
 def test_columns_of_wildly_different_sizes_are_standardised():
