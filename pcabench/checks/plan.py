@@ -1,6 +1,7 @@
 """The checking stage: roles, groups, metric, splits and candidates, settled before any fit."""
 
 from dataclasses import replace
+from functools import partial
 from typing import NamedTuple
 
 import numpy as np
@@ -17,7 +18,7 @@ from pcabench.schema.building import Prepared
 from pcabench.schema.dataset import Dataset
 from pcabench.schema.loading import Tables
 from pcabench.search.metrics import METRICS
-from pcabench.search.resampling import Resampling, Split, held_back_rows, plan_resampling
+from pcabench.search.resampling import Resampling, held_back_rows, plan_resampling
 from pcabench.search.space import SearchSpace
 from pcabench.settings import values
 from pcabench.settings.data import Supplied
@@ -40,18 +41,20 @@ class Plan(NamedTuple):
 def check(tables: Tables, experiment: Experiment, given: Supplied) -> Plan:
     """The plan of a study, or an error that says why the tables allow none."""
     validates = bool(experiment.validate) or given.validate is not None
-    found = mended(tables, experiment, has_own_splits=given.cv is not None, validates=validates)
-    data, experiment, splits = (whole := found.data), found.experiment, list[Split]()
+    own = None
+    if given.cv is not None:
+        from pcabench.search.splitters import own_splits  # This imports scikit-learn.
+
+        own = partial(own_splits, cv=given.cv, seed=experiment.seed)
+    found = mended(tables, experiment, own, validates=validates)
+    data, experiment = (whole := found.data), found.experiment
     if validates:
         if whole.dataset.task is None:
             raise InputError("--validate needs a column to predict. Name it with --target.")
         if share := experiment.held_back_share:
             whole = whole.holding_back(held_back_rows(whole.dataset, share, experiment.seed))
         data = whole.among(np.arange(whole.dataset.train_rows))
-    if given.cv is not None:
-        from pcabench.search.splitters import own_splits  # This imports scikit-learn.
-
-        splits = own_splits(data, given.cv, experiment.seed)
+    splits = own(data) if own else []
     experiment, notes = with_metric(experiment, data.dataset, given.estimators)
     kind = kind_of(data.dataset, as_is=experiment.as_is)
     space = _space(options.decided(experiment, data.dataset, kind), data.dataset, given)
@@ -79,9 +82,6 @@ def check(tables: Tables, experiment: Experiment, given: Supplied) -> Plan:
         notes.append(Note("sweep-capped", f"{message} Lower --max-train-rows to get it."))
     space = replace(space, rivals=[each for each in space.rivals if rows <= each[0].most_rows])
     return Plan(data, whole, space, resampling, found.notes + data.notes + notes)
-
-
-# Guesses look at cells such as 1e308 and inf before those are refused by name.
 
 
 def _space(settings: Experiment, dataset: Dataset, given: Supplied) -> SearchSpace:
@@ -117,9 +117,7 @@ def _sparse_notes(space: SearchSpace) -> list[Note]:
         f"The table stays sparse, so only the first {space.most_components:,} components are "
         "computed (see --sweep), and rules that need the whole spectrum are skipped."
     )
-    if space.models:
-        message += " So are PLS, the sweep without PCA, and the search for a feature that "
-        message += "gives the target away."
+    message += " So are PLS and the sweep without PCA." if space.models else ""
     if made := [n for n, each in space.recipes.items() if each.sparse_steps < len(each.steps)]:
         message += f" Only {listed(made)} makes it dense, and gets every component."
     return [Note("sparse", message)]

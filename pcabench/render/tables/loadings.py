@@ -93,10 +93,9 @@ def _contributions_table(record: Record) -> Grid:
 def _items_table(record: Record, found: Loadings, alphas: list[float | None]) -> Grid:
     rows = []
     for at, (items, alpha) in enumerate(zip(found.items[:MOST_COMPONENTS], alphas, strict=False)):
-        names = (
-            ", ".join(_name(record, x) for x in own)
-            for own in (items, items[found.final[items, at] < 0])
-        )
+        # A component's sign is arbitrary, so the reversed items are the fewer.
+        is_reversed = (signs := found.final[items, at] < 0) ^ (2 * signs.sum() > len(items))
+        names = (", ".join(_name(record, x) for x in own) for own in (items, items[is_reversed]))
         rows.append(
             plain_row(component_name(record, at), "-" if alpha is None else f"{alpha:.2f}", *names)
         )
