@@ -1,5 +1,7 @@
 """The gates --fail-under and --fail-over, which test what to expect on new data."""
 
+import numpy as np
+
 from pcabench.messages import quoted
 from pcabench.settings.study import Output
 from pcabench.study.record import Record
@@ -28,7 +30,7 @@ def why_it_fails(record: Record, view: Output) -> str:
         return f"{tested}, is above --fail-over {view.fail_over:g}"
     if not selection.choice_beats_guessing or metric.sign * (score - guessing) <= 0:
         return f"{tested}, does not clearly beat guessing {metric.guess_words} ({guessing:.4g})"
-    counts = record.confusion_counts()[0] if selection.confusion else []
+    counts = record.confusion_counts()[0] if selection.confusion else np.empty((0, 0))
     for at, row in enumerate([] if metric.balanced or record.settings.as_is else counts):
         if row.sum() >= _ROWS_OF_A_REAL_CLASS and not row[at]:
             return f"{tested}, hides that {quoted(record.data.class_names[at])} is never found"
