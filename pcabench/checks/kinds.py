@@ -5,7 +5,7 @@ from collections import Counter
 import numpy as np
 
 from pcabench.arrays import Floats, Matrix, is_sparse
-from pcabench.checks.signs import Sign
+from pcabench.checks.signs import Sign, with_means
 from pcabench.messages import quoted
 from pcabench.schema.dataset import Dataset
 from pcabench.schema.lookup import spelling
@@ -23,11 +23,13 @@ _LEAST_ITEMS, _MOST_ITEMS, _SHORTEST_SCALE = 5, 500, 4
 
 def kind_of(dataset: Dataset, *, as_is: bool) -> TableKind:
     """Units are seldom written down, so this goes by the columns' spreads and ranges."""
-    if not (as_is or dataset.has_curves or dataset.schema.levels) and _are_counts(dataset.training):
+    if not (as_is or are_spectra(dataset) or dataset.schema.levels) and _are_counts(
+        dataset.training
+    ):
         return "wide-counts" if len(dataset.feature_names) > _MOST_COUNTS_IN_FULL else "counts"
     if dataset.is_sparse:
         return "sparse"
-    if dataset.has_curves:
+    if are_spectra(dataset):
         return "spectra"
     if dataset.schema.levels:
         return "levels"
@@ -47,6 +49,17 @@ def kind_of(dataset: Dataset, *, as_is: bool) -> TableKind:
     # A row's sum means something only for amounts on one scale, as pixels and counts are.
     are_amounts = lows.min() >= 0 and len(lows) >= _LEAST_COLUMNS_OF_A_PROFILE
     return "one-unit" if are_amounts and shared.mean() >= 0.7 else "alike"
+
+
+def are_spectra(dataset: Dataset) -> bool:
+    """Whether the names form an axis. Names that only count the columns need smooth rows too."""
+    if dataset.axis is None or not dataset.has_curves or dataset.is_sparse:
+        return False
+    if dataset.axis[0] not in (0, 1) or np.any(np.diff(dataset.axis) != 1):
+        return True
+    some = with_means(dataset.training[:: 1 + dataset.train_rows // 100])
+    centred = some - some.mean(axis=0)
+    return bool(np.square(np.diff(centred)).sum() < 0.2 * np.square(centred).sum())
 
 
 def _are_counts(training: Matrix) -> bool:
@@ -108,4 +121,4 @@ def _items(cells: Floats, names: list[str]) -> list[int]:
 def facts_of(dataset: Dataset) -> set[Fact]:
     """What holds of the table, for the `when` of a preset's models."""
     facts: set[Fact] = {dataset.task or "classify", "sparse" if dataset.is_sparse else "dense"}
-    return facts | {"spectra"} if dataset.has_curves and not dataset.is_sparse else facts
+    return facts | {"spectra"} if are_spectra(dataset) else facts

@@ -6,6 +6,7 @@ import numpy as np
 import scipy
 
 from pcabench.arrays import Cells, Floats, Ints, row_blocks
+from pcabench.checks.kinds import are_spectra
 from pcabench.predict.refit import Refit, Refitter
 from pcabench.schema.dataset import Dataset
 from pcabench.search.held_out import HeldOut
@@ -63,7 +64,7 @@ def _columns(dataset: Dataset, image: tuple[int, int] | None) -> dict[str, range
     names, count = dataset.feature_names, len(dataset.feature_names)
     places = dataset.schema.places if dataset.schema.levels else {}
     places = places or {name: range(at, at + 1) for at, name in enumerate(names)}
-    if not (image or dataset.has_curves or len(places) > _MOST_SINGLE_COLUMNS):
+    if not (image or are_spectra(dataset) or len(places) > _MOST_SINGLE_COLUMNS):
         return places
     size = image[1] * -(-image[0] // _RUNS) if image else -(-count // _RUNS)
     runs = (range(start, min(start + size, count)) for start in range(0, count, size))

@@ -198,6 +198,7 @@ def _scoring(record: Record) -> str:
         how += f", {settings.repeats} times over" if settings.repeats != 1 else ""
     if settings.group and scoring:
         whole = "copies" if settings.group == COPIES else f"each {quoted(settings.group)}"
+        whole = f"each value of column {settings.group}" if settings.group.isdecimal() else whole
         how += f", keeping {whole} together"
     if record.validation:
         rest = "the rows held back" if settings.held_back_share else printable(data.inputs[1].name)

@@ -312,6 +312,10 @@ def _rankings(record: Record, selection: Selection) -> Iterator[Finding]:
         ("scaling", 1.5),
     ):
         ranking, tops = selection.ranking(by), selection.choosable.best_by(by)
+        # A forest is fitted under one scaling, so its lead says nothing of scalings.
+        known = (selection.built_in(top.model) for top in tops.values())
+        if by == "scaling" and selection.models[1:] and any(x and not x.wants_pca for x in known):
+            continue
         # The table has a column for each model, unless it has one for each scaling.
         if len(tops) > 1 and (rank < 3 or len(record.scalings) > 1):
             scores = {name: top.score for name, top in tops.items()}
