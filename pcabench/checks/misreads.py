@@ -51,6 +51,11 @@ def doubtful_columns(table: Table, roles: Roles, options: Columns) -> list[Note]
         far = _unlike_samples(table.values[:, roles.features[:2000]])
         odd = [x for at, x in enumerate(ids) if at in far or _ANNOTATION.match(x)]
         warn("not-sample", odd, "is unlike the others, and may be no sample")
+    declared = table.categorical.intersection(roles.features).difference(roles.categories)
+    if coded := [table.label(at) for at in sorted(declared) if not table.parsed(at).is_text]:
+        message = f"Used the declared categories of {listed(coded, most=4)} as numbers. If their "
+        message += "order means nothing, give --categories encode."
+        notes.extend([] if roles.encode else [Note("not-measurement", message, "warning")])
     if options.features or options.image:
         return notes
     numeric = [at for at in roles.features if at not in roles.categories]
@@ -88,8 +93,8 @@ def survey_design(table: Table, roles: Roles, options: Columns) -> Sign | None:
     if options.features or table.matrix_columns or not 0 < len(found) < len(roles.features):
         return None
     kind = "PLINK's pedigree" if is_plink else "a survey's design"
-    seen = f"Column {listed(map(table.label, found))} belongs to {kind}"
-    done = "it is left out" + ("" if is_plink else ", and the analysis is unweighted")
+    seen = f"Found {kind} in column {listed(map(table.label, found))}"
+    done = "that is left out" + ("" if is_plink else ", and the analysis is unweighted")
     mend = {"ignore": (*options.ignore, *(spelling(table, at) for at in found))}
     return Sign("not-measurement", seen, mend, done, "Leave it out with --ignore.")
 

@@ -48,6 +48,7 @@ class Schema:
     below_limit: Literal["error", "half", "zero", "missing"] = "error"
     decimal: Literal[".", ","] = "."
     transpose: bool = False
+    layer: str | None = None
     encode: bool = False
     """The levels are those of --categories encode, for which a new level is no fault."""
     shares: dict[str, list[float]] = field(default_factory=dict)

@@ -77,6 +77,7 @@ def infer_schema(
         units={table.names[at]: unit for at, unit in units_in(table).items() if at in used},
         missing_words=missing_words(table, options),
         transpose=table.sideways,
+        layer=table.reading.sheet if table.layers else None,
         encode=encode and bool(levels),
         shares={} if roles.blank_is_level else shares,
         pooled={name: rare for name, rare in pooled.items() if rare},

@@ -37,9 +37,11 @@ class NewRows(NamedTuple):
 @np.errstate(all="ignore")
 def read_new_rows(schema: Schema, data: Any, reading: Reading) -> NewRows:
     """The features of a path, "-", a Block or data in memory. `reading` wins over the schema."""
+    is_h5ad = isinstance(data, str | os.PathLike) and ".h5ad" in os.fspath(data)
     reading = replace(
         reading,
         na=(*schema.missing_words, *reading.na),
+        sheet=reading.sheet or (schema.layer if is_h5ad else None),
         below_limit=schema.below_limit if reading.below_limit == "error" else reading.below_limit,
     )
     schema = replace(schema, missing_words=list(reading.na))

@@ -23,7 +23,7 @@ _MOST_IDENTIFIERS = 20
 _FEW_LEVELS, _FEW_MIXED_LEVELS = 10, 12
 _REASONS = {
     "identifier": ("identifier", " It is no measurement; --features keeps it."),
-    "text": ("text or date", " --features can keep them."),
+    "text": ("non-numeric", " --features can keep them."),
     "meta": ("metadata", " --features can keep them."),
     "empty": ("empty", ""),
 }
