@@ -10,6 +10,7 @@ from pcabench.arrays import Floats, dense
 from pcabench.checks.signs import Sign
 from pcabench.messages import listed, printable, quoted
 from pcabench.schema.dataset import Dataset
+from pcabench.schema.labels import labels_in
 from pcabench.schema.roles import Roles
 from pcabench.tables.cells import spelled
 from pcabench.tables.records import join_cells
@@ -19,9 +20,10 @@ _CODES = [7, 8, 9, 77, 88, 97, 98, 99, 997, 998, 999, 9999, 99_999, 999_999, 999
 _MISSING_CODES = [*_CODES, *(-code for code in _CODES), -99.9, -99.99, -200, -888, -32_768]
 _MOST_SUSPECTS = 200
 _NON_ANSWER = re.compile(
-    r"(?i)refus|declin|prefer not|do(n.?| no)t know|can.?t (say|choose)|inapplicable|"
+    r"(?i)refus(ed|al)|declined? to|prefer not|do(n.?| no)t know|can.?t (say|choose)|inapplicable|"
     r"no (answer|response|opinion)|not (applicable|answered|ascertained|asked|stated)|"
-    r"^\W*(dk|n/?a|iap|missing)\b|wei(ss|\xdf) nicht|keine angabe|ne sait pas|no (sabe|contesta)"
+    r"^\W*(dk|n/?a|iap)\b|^\W*(refuse|declined|missing( data| values?)?)\W*$|"
+    r"wei(ss|\xdf) nicht|keine angabe|ne sait pas|no (sabe|contesta)"
 )
 
 
@@ -50,7 +52,7 @@ def missing_codes(dataset: Dataset, table: Table, roles: Roles) -> Sign | None:
     codes = listed(map(spelled, sorted({code for _, code in pairs})))
     seen = f"{codes} in column {listed(dict.fromkeys(table.label(at) for at, _ in pairs), most=4)}"
     words = dict.fromkeys([*table.reading.na, *(spelled(code) for _, code in pairs)])
-    mend = {"na": (*table.reading.na, *(f"{table.names[at]}={spelled(x)}" for at, x in pairs))}
+    mend = {"na": (*schema.missing_words, *(f"{table.names[at]}={spelled(x)}" for at, x in pairs))}
     fix = f"If it stands for a missing cell, give --na={','.join(words)}"
     seen += " lies apart from the other values"
     return Sign("missing-code", seen, mend if sure else {}, "it is taken as missing", fix)
@@ -58,28 +60,29 @@ def missing_codes(dataset: Dataset, table: Table, roles: Roles) -> Sign | None:
 
 def non_answers(table: Table) -> Sign | None:
     """Codes whose value label says that there was no answer."""
-    labelled = ((at, *each) for at, own in table.value_labels.items() for each in own.items())
-    found = [
-        (at, code, word)
-        for at, code, word in labelled
-        if _NON_ANSWER.search(word) and code in table.distinct_text(at)[1]
-    ]
-    na = (*table.reading.na, *(f"{table.names[at]}={code}" for at, code, _ in found))
-    words = listed(dict.fromkeys(quoted(word) for _, _, word in found), most=4)
-    columns = listed(dict.fromkeys(table.label(at) for at, _, _ in found), most=4)
+    na, found = table.reading.na, []
+    for at, labels in table.value_labels.items():
+        codes = [code for code, word in labels.items() if _NON_ANSWER.search(word)]
+        used = {*labels_in(table, at)} - {""} if codes else set()
+        # Beside "Granted" alone, "Refused" is an answer.
+        if len(used) > 2 or not used <= {*labels.values()} or len(labels) - len(codes) > 1:
+            # New rows may hold a code that these do not.
+            na += tuple(f"{table.names[at]}={code}" for code in codes)
+            found += [(at, labels[code]) for code in codes if labels[code] in used]
+    words = listed(dict.fromkeys(quoted(word) for _, word in found), most=4)
+    columns = listed(dict.fromkeys(table.label(at) for at, _ in found), most=4)
     seen = f"{words} in column {columns} is no answer"
     fix = "List its code under --na."
     return Sign("missing-code", seen, {"na": na}, "it is taken as missing", fix) if found else None
 
 
 def far_zeros(dataset: Dataset, table: Table) -> Sign | None:
-    """Zeros far below all else in their column, as a blood pressure of 0 is. They may be true."""
+    """Zeros far from all else in their column, as a blood pressure of 0 is. They may be true."""
     schema, names = dataset.schema, []
-    suspects = (
-        np.flatnonzero(np.equal(schema.lows, 0)) if len(schema.lows) <= _MOST_SUSPECTS else ()
-    )
-    for at in () if dataset.is_sparse else suspects:
-        cells = dataset.training[:: 1 + dataset.train_rows // 5000, at]
+    if dataset.is_sparse or len(schema.lows) > _MOST_SUSPECTS:
+        return None
+    for at in np.flatnonzero(np.equal(schema.lows, 0) | np.equal(schema.highs, 0)):
+        cells = np.abs(dataset.training[:: 1 + dataset.train_rows // 5000, at])
         if len(np.unique(rest := cells[cells > 0])) >= 10 and len(rest) > np.sum(cells == 0) > 1:
             low, first, third = np.quantile(rest, [0.05, 0.25, 0.75])
             is_far = low > 1.5 * (third - first) > 0 and rest.min() > first / 4
@@ -100,8 +103,7 @@ def _codes_apart(values: Floats) -> list[float]:
             far = step > (1 if code < 0 else 3) * span or code < 0 <= rest.min()
             past_scale = step > 1 and span == len(rest) - 1 and rest.min() in (0, 1)
             # A scale's top is in common use, where a count's thins out before a stray large one.
-            past_scale = (
-                past_scale and np.mean(values == rest[0]) > 0.04 and np.sum(values == code) > 1
-            )
+            is_in_use = np.mean(values == rest[0]) > 0.04 and np.isin(values, codes).sum() > 1
+            past_scale = past_scale and (is_in_use or code < 0)
             found += codes.tolist() if (past_scale if abs(code) < 10 else far) else []
     return found

@@ -18,6 +18,7 @@ from pcabench.checks.subjects import named_groups, repeated_subjects
 from pcabench.messages import InputError, Note, counted
 from pcabench.schema.building import Prepared
 from pcabench.schema.dataset import Dataset
+from pcabench.schema.features import blank_codes
 from pcabench.schema.loading import Tables
 from pcabench.schema.roles import Roles
 from pcabench.search.resampling import Split
@@ -73,6 +74,8 @@ def mended(
         if "time" in sign.mend:
             experiment = _in_one_pass(experiment, sign)
         tables = tables._replace(options=replace(tables.options, **sign.mend))
+        # Else a code that is now missing would still be a level.
+        blank_codes(tables.parts[0], sign.mend.get("na", ()))
         private, overview = roles.private, data.summary.columns
         data, roles = checked_rows(tables, is_schema_1=is_schema_1)
         if roles.group in private:

@@ -3,7 +3,7 @@
 import re
 import shlex
 from collections.abc import Iterable
-from itertools import combinations, permutations
+from itertools import combinations, permutations, takewhile
 
 import numpy as np
 
@@ -29,10 +29,11 @@ _ANNOTATION = re.compile(r"(?i)((gene[ _.]?)?(start|end|length|id)|mass|m/?z|rt|
 _EDGE_COLUMNS, _ROWS_TO_JUDGE = 50, 500
 _AXIS = re.compile(r"(?i).*(wave ?(length|number)|raman shift|cm-1|1/cm).*|\W*(nm|ppm|m/z)\W*")
 _WIDEST_LONG_TABLE = 8
-_PLINK = ["FID", "IID", "PAT", "MAT", "SEX", "PHENOTYPE"]
+_PLINK = re.compile(r"#?[FIS]ID|PAT|MAT|SEX|PHENO(TYPE|\d+)")
+_WEIGHT = re.compile(r"(?i).*(weight|wg?h?t)s?[ _.]?\d*")
 _DESIGN = re.compile(
-    r"(?i)((sampling|survey|design|person|household|hh|pop(ulation)?|post.?strat\w*|[pfd])"
-    r"[ _.]?(weight|wt)s?|(final|samp|pers?|hh|f)?wgh?t|finalwt|wt(int|mec|ss)\w*|"
+    r"(?i)((sampling|survey|design|person|household|hh|pop(ulation)?|post.?strat\w*|final|fnl|"
+    r"samp|pers?)[ _.]?(weight|wg?h?t)s?|[pfd]weight|wt(int|mec|ss)\w*|"
     r"(\w*[ _.]|sdmv)?(psu|strat?a?|stratum))[ _.]?(id|\d*)"
 )
 
@@ -51,6 +52,11 @@ def doubtful_columns(table: Table, roles: Roles, options: Columns) -> list[Note]
         far = _unlike_samples(table.values[:, roles.features[:2000]])
         odd = [x for at, x in enumerate(ids) if at in far or _ANNOTATION.match(x)]
         warn("not-sample", odd, "is unlike the others, and may be no sample")
+    declared = [] if roles.encode else [at for at in roles.features if at in table.categorical]
+    if coded := [table.label(at) for at in declared if not table.parsed(at).is_text]:
+        message = f"Used the declared categories of {listed(coded, most=4)} as numbers. If their "
+        message += "order means nothing, give --categories encode."
+        notes.append(Note("not-measurement", message, "warning"))
     if options.features or options.image:
         return notes
     numeric = [at for at in roles.features if at not in roles.categories]
@@ -82,9 +88,12 @@ def _unlike_samples(samples: Floats) -> list[int]:
 
 def survey_design(table: Table, roles: Roles, options: Columns) -> Sign | None:
     """Columns that say how the rows were drawn: a survey's design, or a pedigree."""
-    is_plink = table.headings[: len(_PLINK)] == _PLINK
+    pedigree = len([*takewhile(_PLINK.fullmatch, table.headings)])
+    is_plink = pedigree > 3
     edges = dict.fromkeys(roles.features[:_EDGE_COLUMNS] + roles.features[-_EDGE_COLUMNS:])
-    found = [at for at in edges if (at < len(_PLINK) if is_plink else _is_of_design(table, at))]
+    named = [at for at in edges if _DESIGN.fullmatch(table.headings[at])]
+    found = [at for at in edges if at in named or _is_weight(table, at, in_survey=bool(named))]
+    found = [at for at in edges if at < pedigree] if is_plink else found
     if options.features or table.matrix_columns or not 0 < len(found) < len(roles.features):
         return None
     kind = "PLINK's pedigree" if is_plink else "a survey's design"
@@ -94,13 +103,13 @@ def survey_design(table: Table, roles: Roles, options: Columns) -> Sign | None:
     return Sign("not-measurement", seen, mend, done, "Leave it out with --ignore.")
 
 
-def _is_of_design(table: Table, column: int) -> bool:
-    if re.fullmatch(r"(?i)(.*[ _.])?(weight|wt)s?", heading := table.headings[column]):
-        # A weight of the body does not average exactly 1.
-        values = table.values[:, column]
-        if values.min() > 0 and abs(values.mean() - 1) < 0.005:
-            return True
-    return bool(_DESIGN.fullmatch(heading))
+def _is_weight(table: Table, column: int, *, in_survey: bool) -> bool:
+    """The weight of a body does not average exactly 1, nor vary as widely as a sampling weight."""
+    values = table.values[:, column]
+    if not (_WEIGHT.fullmatch(table.headings[column]) and values.min() > 0):
+        return False
+    mean = values.mean()
+    return bool(abs(mean - 1) < 0.005 or (in_survey and values.std() > 0.6 * mean))
 
 
 def refuse_second_logarithm(table: Table, recipes: Iterable[Recipe], as_is: bool) -> None:
@@ -232,7 +241,7 @@ def _holds_classes(row: list[str]) -> bool:
 
 def _has_rows_like_features(table: Table) -> bool:
     named = table.parsed(0).is_text or table.row_names is not None
-    is_upright = table.sideways or table.sparse or table.rows < max(10, table.own_width)
+    is_upright = table.sideways or table.sparse or table.rows < 10
     if is_upright or not (named and table.has_header):
         return False
     names = table.written[0] if table.row_names is None else table.row_names
@@ -251,15 +260,18 @@ def _has_rows_like_features(table: Table) -> bool:
 
 def _pivot_advice(table: Table, target: int | None) -> tuple[str, bool]:
     """Advice to pivot, if a grid of samples and names has measurements. It is sure of one."""
+    if table.width > _WIDEST_LONG_TABLE:
+        return "", False
     numbers = [at for at in range(table.width) if not table.parsed(at).is_text]
     measured = [at for at in numbers if np.any(table.values[:200, at] % 1 > 0)] or numbers[-1:]
     whole = {*numbers} - {*measured}
     # With a second measurement, such as a deviation, it may be an ordinary panel.
-    if table.width > _WIDEST_LONG_TABLE or not 0 < len(measured) <= 1 + (target is None):
+    if not 0 < len(measured) <= 1 + (target is None):
         return "", False
     pairs = combinations if target is None else permutations
     for sample, name in pairs(sorted({*range(table.width)} - {*measured}), 2):
-        if whole <= {0, sample, name}:
+        others = whole - {0, sample, name}
+        if len(measured) + len(others) <= 1 + (target is None):
             sizes = count_distinct(table, sample), count_distinct(table, name)
             is_grid = min(sizes) > 2 and sizes[0] * sizes[1] <= 1.25 * table.rows
             # In a designed experiment, the target changes from row to row of the grid.
@@ -270,9 +282,8 @@ def _pivot_advice(table: Table, target: int | None) -> tuple[str, bool]:
                 names = sample if target is None and sizes[0] < sizes[1] else name
                 flag = quoted(f"{table.names[names]},{table.names[measured[0]]}")
                 problem = f"{table.source} has a row for each {table.label(names)} of a sample"
-                return f"{problem}. To make columns of those, give --pivot {flag}.", not measured[
-                    1:
-                ]
+                is_sure = len(measured) == 1 and not others
+                return f"{problem}. To make columns of those, give --pivot {flag}.", is_sure
     return "", False
 
 

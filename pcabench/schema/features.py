@@ -1,6 +1,7 @@
 """Infers a schema's features from the training table, and applies them to any table."""
 
 from collections import Counter
+from collections.abc import Iterable
 from typing import Any
 
 import numpy as np
@@ -94,6 +95,13 @@ def missing_words(table: Table, options: Inputs) -> list[str]:
     ]
 
 
+def blank_codes(table: Table, words: Iterable[str], places: Places | None = None) -> None:
+    """Make missing the cells that the words of the form COL=VALUE name."""
+    for name, _, cell in (each.rpartition("=") for each in words):
+        if name in (known := places or {x: at for at, x in enumerate(table.names) if x == name}):
+            table.blank(known[name], cell)
+
+
 def _are_dates(words: list[str]) -> bool:
     return not words or bool(np.isfinite(_as_days(np.array(words, object))).mean() > 0.5)
 
@@ -151,9 +159,7 @@ def apply_schema(
     If `strict`, a fault is an error, and otherwise NaN. The features may be a view of the table.
     """
     check_units(schema, table, places)
-    for name, _, cell in (each.rpartition("=") for each in schema.missing_words):
-        if name in places:
-            table.blank(places[name], cell)
+    blank_codes(table, schema.missing_words, places)
     columns = {name: places[name] for name in schema.input_names}
     recoded, faults = _recode_text(schema, table, columns)
     if recoded:

@@ -26,9 +26,8 @@ def labels_in(table: Table, column: int, keep: Collection[str] = ()) -> Cells:
     missing = _missing_words(table, cell_kinds.ALWAYS_MISSING, keep)
     labels = [one_spelling(cell, table.decimal) for cell in distinct]
     named = table.value_labels.get(column, {})
-    return np.array(["" if x.lower() in missing else named.get(x, x) for x in labels], object)[
-        codes
-    ]
+    labels = ["" if each.lower() in missing else named.get(each, each) for each in labels]
+    return np.array(labels, object)[codes]
 
 
 def levels_in(table: Table, column: int, *, encode: bool = True) -> Cells:

@@ -7,7 +7,7 @@ import numpy as np
 
 from pcabench.messages import InputError
 from pcabench.schema.dataset import Filters, Input
-from pcabench.schema.features import missing_words
+from pcabench.schema.features import blank_codes, missing_words
 from pcabench.schema.lookup import find_all
 from pcabench.schema.reshaping import reshaped
 from pcabench.schema.rows import filter_rows
@@ -73,10 +73,10 @@ def read_tables(
         table.notes.append(sample_note(table, table.rows_in_file or 0, is_training=table is train))
 
     # After --pivot, its column of names is gone, so a condition on that comes first.
-    is_early = {each: inputs.pivot[:1] == (condition(each)[0],) for each in inputs.where}
-    if early := tuple(filter(is_early.get, inputs.where)):
+    names = [name.casefold() for name in inputs.pivot[:1]]
+    if early := tuple(x for x in inputs.where if condition(x)[0].casefold() in names):
         tables = filter_rows(tables, replace(inputs, where=early, exclude=()))[0]
-        inputs = replace(inputs, where=tuple(x for x in inputs.where if not is_early[x]))
+        inputs = replace(inputs, where=tuple(x for x in inputs.where if x not in early))
     tables, shaping = reshaped(tables, inputs)
     rows_read, sources, filters = sum(table.rows for table in tables), list(tables), None
     if inputs.labels is not None:
@@ -87,9 +87,7 @@ def read_tables(
     for at in find_all(tables[0], inputs.categorical, "--categorical"):
         tables[0].categorical.add(at)
         tables[0].value_labels.setdefault(at, {})
-    for name, _, cell in (each.rpartition("=") for each in missing_words(tables[0], inputs)):
-        for at in tables[0].matches(name)[:1] if name else ():
-            tables[0].blank(at, cell)
+    blank_codes(tables[0], missing_words(tables[0], inputs))
     if inputs.where or inputs.exclude:
         tables, inputs, filters = filter_rows(tables, inputs)
     whole, tables[0] = tables[0], sample_of(tables[0], inputs.max_rows, seed)

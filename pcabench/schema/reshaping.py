@@ -68,7 +68,7 @@ def _scale_advice(table: Table, levels: Sequence[str]) -> str:
     items = [at for at, own in words.items() if len(own & shared) > max(1, len(own) / 2)]
     found = sorted({quoted(word) for at in items for word in words[at]})
     # On one scale, the items use most of the same words. Yes and no, with an aside, are none.
-    is_one = all(len(words[at]) > len(found) / 2 for at in items[: 0 if levels else None])
+    is_one = bool(levels) or sum(len(words[at]) for at in items) > 0.65 * len(found) * len(items)
     is_one &= len(found) > 2 + 2 * ({"'yes'", "'no'"} <= {*map(str.lower, found)})
     if len(items) < (1 if levels else _LEAST_ITEMS) or not is_one or len(found) > _MOST_WORDS:
         return ""

@@ -214,9 +214,8 @@ def _reasons_to_leave_out(
 ) -> dict[str, list[int]]:
     # Amid thousands of columns, only an odd one is worth a closer look.
     odd = np.isnan(table.values[:20].max(axis=0))
-    odd[:_EDGE_COLUMNS] = odd[-_EDGE_COLUMNS:] = odd[
-        [*table.written, *table.metadata, *table.value_labels]
-    ] = True
+    odd[:_EDGE_COLUMNS] = odd[-_EDGE_COLUMNS:] = True
+    odd[[*table.written, *table.metadata, *table.value_labels]] = True
     if _TELLING_NAME.search(" ".join(table.headings[_EDGE_COLUMNS:-_EDGE_COLUMNS]).lower()):
         odd |= [bool(_TELLING_NAME.search(heading.lower())) for heading in table.headings]
     left_out: dict[str, list[int]] = {}
@@ -335,8 +334,10 @@ def is_identifier(table: Table, column: int) -> bool:
     if not heading:
         # Unnamed among named columns: the row names of R or pandas.
         return column == 0 and table.has_header and "target" not in table.declared
-    rising = bool(np.all(steps > 0))
-    return bool(_ID_IF_DISTINCT.fullmatch(heading) or (rising and _ID_IF_RISING.fullmatch(heading)))
+    # Unlike amounts, serial numbers are spread evenly.
+    is_even = distinct >= 50 and np.ptp(values) < min(4 * values.std(), 2.5 * np.median(values))
+    serial = np.all(steps > 0) or (is_even and len(heading) > 4)
+    return bool(_ID_IF_DISTINCT.fullmatch(heading) or (serial and _ID_IF_RISING.fullmatch(heading)))
 
 
 def counts_rows(values: Floats) -> bool:

@@ -49,13 +49,8 @@ def read_or_sample(
             )
     can_sample = file and not needs_all and file.width <= limits.MAX_COLUMNS_IN_BLOCKS
     # Filters come first, and a table in memory has them before its sample is drawn.
-    if (
-        file
-        and can_sample
-        and most
-        and most < file.rows
-        and not (inputs.where and file.fits_in_memory)
-    ):
+    filters_first = file and inputs.where and file.fits_in_memory
+    if file and can_sample and most and most < file.rows and not filters_first:
         # The rows of --exclude must be read to be found.
         numbers = [int(x) for item in inputs.exclude if (x := item.lstrip("#")[:18]).isdecimal()]
         named = np.array([x - 1 for x in numbers if 0 < x <= file.rows], np.int64)

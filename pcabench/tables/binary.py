@@ -32,7 +32,7 @@ ARRAY_NAMES = ("x", "feature_names", "level_names", *_ROLES)
 
 
 def read_npy(source: Source, reading: Reading) -> Table:
-    array = _read_array(source.name, io.BytesIO(source.content))
+    array = _read_array(source.name, io.BytesIO(source.content), len(source.content))
     return table_from_data(source.name, array, reading)
 
 
@@ -41,7 +41,7 @@ def read_npz(source: str, archive: zipfile.ZipFile, reading: Reading) -> Table:
 
     def array(key: str) -> Cells:
         with archive.open(members[key]) as stream:
-            return _read_array(source, stream)
+            return _read_array(source, stream, archive.getinfo(members[key]).compress_size)
 
     arrays = {key: array(key) for key in ARRAY_NAMES if key in members}
     if {"format", "shape", "data"} <= set(members):
@@ -86,7 +86,7 @@ def _sparse(parts: Mapping[str, Cells]) -> Any:
     return matrix
 
 
-def _read_array(source: str, stream: IO[bytes]) -> Cells:
+def _read_array(source: str, stream: IO[bytes], size: int) -> Cells:
     npy = np.lib.format
     first_version = npy.read_magic(stream) == (1, 0)
     read_header = npy.read_array_header_1_0 if first_version else npy.read_array_header_2_0
@@ -98,6 +98,7 @@ def _read_array(source: str, stream: IO[bytes]) -> Cells:
         )
     limits.check_shape(source, math.prod(shape[:1]), math.prod(shape[1:]))
     limits.check_bytes(source, math.prod(shape) * dtype.itemsize)
+    limits.check_declared(source, math.prod(shape), size)
     stream.seek(0)
     array = npy.read_array(stream, allow_pickle=False)
     if dtype.kind == "S":
@@ -181,9 +182,11 @@ def read_survey(source: Source, reading: Reading) -> Table:
 
 def _is_scale(labels: dict[Any, str], times_used: Counter[Any]) -> bool:
     """Whether these value labels are degrees: by their words, or as several items share them."""
-    graded = sum(bool(_DEGREE.search(str(word))) for word in labels.values())
-    is_shared = times_used[tuple(labels.items())] > 2 and len(labels) > 3
-    return len(labels) > 2 and (is_shared or graded > len(labels) / 2)
+    # The codes of non-answers lie below 0, or past a gap.
+    words = [labels[x] for x in labels if x in range(len(labels) + 1)] or [*labels.values()]
+    graded = sum(bool(_DEGREE.search(str(word))) for word in words)
+    is_shared = times_used[tuple(labels.items())] > 2 and len(words) > 3
+    return len(words) > 2 and (is_shared or graded > len(words) / 2)
 
 
 def _survey_frame(source: str, content: bytes, read: Any) -> Any:

@@ -167,7 +167,9 @@ def open_blocks(location: str) -> BlockFile | None:
     if location != "-" and path.is_file():
         with path.open("rb") as stream:
             start = stream.read(6)
-    if (path / "_delta_log").is_dir() or (path / ".hoodie").is_dir():
+    # One partition keeps its removed files too.
+    root = next(each for each in (path, *path.parents) if "=" not in each.name)
+    if (root / "_delta_log").is_dir() or (root / ".hoodie").is_dir():
         raise InputError(
             f"{source} is a Delta or Hudi table, whose folder keeps files that its log has "
             "removed. Export its rows as plain Parquet."

@@ -36,11 +36,8 @@ def table_from_arrow(source: str, columns: Any, reading: Reading) -> Table:
 
 def read_json_lines(source: str, lines: list[str], reading: Reading) -> Table:
     # As floats, which a null beside them would make them, long identifiers would merge.
-    rows = [
-        json.loads(line, parse_int=lambda x: x if len(x) > 15 else int(x))
-        for line in lines
-        if line.strip()
-    ]
+    decoder = json.JSONDecoder(parse_int=lambda x: x if len(x) > 15 else int(x))
+    rows = [decoder.decode(line) for line in lines if line.strip()]
     limits.check_shape(source, len(rows), len(set().union(*rows)))
     return table_from_frame(source, spread_vectors(source, pd.json_normalize(rows)), reading)
 
@@ -53,11 +50,8 @@ def spread_vectors(source: str, frame: pd.DataFrame) -> pd.DataFrame:
         # An empty vector is a missing one.
         parts[at] = column = parts[at].mask(sizes.to_numpy() == 0)
         cells, sizes = column.dropna().tolist(), sizes[sizes > 0]
-        if (
-            not cells
-            or len(sizes) < len(cells)
-            or not all(isinstance(x[0], Real | None) for x in cells)
-        ):
+        are_vectors = 0 < len(cells) == len(sizes)
+        if not (are_vectors and all(isinstance(x[0], Real | None) for x in cells)):
             continue
         if (share := (sizes == (size := sizes.mode()[0])).mean()) == 1:
             limits.check_shape(source, len(column), size)

@@ -12,6 +12,7 @@ import scipy
 from pcabench.messages import InputError, Note, listed, quoted
 from pcabench.settings.data import Reading
 from pcabench.tables import limits
+from pcabench.tables.cells import as_text
 from pcabench.tables.files import TEN_X_MATRIX, Source, open_source
 from pcabench.tables.isolation import isolated
 from pcabench.tables.matrices import cells_of, table_from_array
@@ -113,7 +114,8 @@ def _h5ad_parts(source: str, content: bytes, layer: str | None) -> Any:
         rows, columns = shape = tuple(about["shape"].tolist())
         limits.check_shape(source, rows, columns, stored["data"].size)
         limits.check_declared(source, rows, len(content))
-        kind = getattr(scipy.sparse, f"{(about.get('format') or about['encoding-type'])[:3]}_array")
+        layout = np.asarray(about.get("format") or about["encoding-type"]).astype("U3")
+        kind = getattr(scipy.sparse, f"{layout}_array")
         matrix = kind(tuple(whole(stored[name]) for name in ("data", "indices", "indptr")), shape)
         matrix.check_format(full_check=True)
     else:
@@ -131,14 +133,14 @@ def _h5ad_parts(source: str, content: bytes, layer: str | None) -> Any:
             found = whole(found)
         if levels is not None:
             return pd.Series(pd.Categorical.from_codes(found, pd.Index(column(levels))))
-        return pd.Series([x.decode() for x in found] if found.dtype.kind in "OS" else found)
+        return pd.Series([*map(as_text, found)] if found.dtype.kind in "OS" else found)
 
     def columns_of(name: str) -> list[tuple[str, "pd.Series[Any]"]]:
         """The rows' names, and then the other columns."""
         if isinstance(frame := file[name], h5py.Dataset):
             fields, records = frame.dtype.names, whole(frame)
             return [(x, column(records[x], file.get(f"uns/{x}_categories"))) for x in fields]
-        others = frame.attrs["column-order"] if name == "obs" else []
+        others: Any = column(frame.attrs["column-order"]) if name == "obs" else []
         return [(x, column(frame[x])) for x in (frame.attrs["_index"], *others)]
 
     ((_, genes), *_), ((_, cells), *variables) = columns_of("var"), columns_of("obs")
