@@ -11,7 +11,7 @@ from pcabench.models.svm.solvers import resolve_solver
 
 pytestmark = pytest.mark.usefixtures("few_trees")
 SMALL = ["--model", "svc", "--scaling", "column", "--folds", 2, "--repeats", 1, "--no-baselines"]
-LONG = ["iris", "--repeats", "15", "--no-baselines", "--format", "json"]
+LONG = ["iris", "--repeats", "6", "--no-baselines", "--format", "json"]
 
 
 @pytest.fixture

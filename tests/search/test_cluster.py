@@ -2,6 +2,7 @@
 
 import json
 import math
+import os
 import re
 import shutil
 import socket
@@ -26,6 +27,8 @@ from pcabench.tables.blocks import Part
 
 DASK = ["-m", "dask"]
 LOOPBACK = ["--host", "127.0.0.1", "--no-dashboard"]
+# Dask's profiler would sample every process a hundred times a second.
+QUIET = os.environ | {"DASK_DISTRIBUTED__WORKER__PROFILE__ENABLED": "False"}
 
 
 def wait_for(condition):
@@ -37,7 +40,7 @@ def wait_for(condition):
 
 class Cluster:
     def __init__(self, folder, stack):
-        self.folder, self.stack = folder, stack
+        self.folder, self.stack, self.workers = folder, stack, []
         about = folder / "scheduler.json"
         self.scheduler = self.start(
             sys.executable,
@@ -56,7 +59,7 @@ class Cluster:
 
     def start(self, *command, output=subprocess.DEVNULL):
         running = self.stack.enter_context(
-            subprocess.Popen(command, cwd=self.folder, stdout=output, stderr=output)
+            subprocess.Popen(command, cwd=self.folder, env=QUIET, stdout=output, stderr=output)
         )
         self.stack.callback(running.kill)
         return running
@@ -68,7 +71,12 @@ class Cluster:
         ]
         with distributed.Client(self.address) as client:
             client.wait_for_workers(count, timeout=60)
+        self.workers += workers
         return workers
+
+    def kill_workers(self):
+        while self.workers:
+            self.workers.pop().kill()
 
     def start_run(self, *arguments):
         """Returns once the first fits have come back."""
@@ -87,15 +95,20 @@ def cluster(tmp_path):
 
 
 @pytest.mark.usefixtures("all_draws")
-def test_workers_are_checked_and_give_the_same_results_even_if_one_is_killed(cluster, monkeypatch):
-    workers = cluster.add_workers(2)
-    running = cluster.start_run("iris", "--repeats", "10", "--no-baselines", "--format", "json")
-    workers[0].kill()
-    assert len(list(cluster.folder.rglob("*.fit"))) < 250
-    output, errors = running.communicate(timeout=120)
-    assert (running.returncode, errors) == (0, b"Cache: reused 0 fits, computed 250.\n")
-    assert json.loads(output) == cli_json("iris", "--repeats", 10, "--no-baselines")
+def test_the_life_of_a_cluster(cluster):
+    """Each process takes seconds to start, so each stage has those that the last one left."""
+    for stage in (
+        no_workers_and_then_one_without_pcabench,
+        workers_read_their_own_blocks_and_a_lost_one_costs_nothing,
+        workers_are_checked_and_give_the_same_results,
+        a_run_survives_the_loss_of_all_the_data_but_not_of_the_scheduler,
+    ):
+        with pytest.MonkeyPatch.context() as patch:
+            stage(cluster, patch)
+    assert cluster.scheduler.wait(timeout=60)
 
+
+def workers_are_checked_and_give_the_same_results(cluster, monkeypatch):
     table, target = spectra()
     options = {"scaling": "snv", "sweep": "1-3", "model": "all", "folds": 2, "repeats": 1}
     remote = run_quick(table, target, scheduler=cluster.address, **options)
@@ -114,15 +127,14 @@ def test_workers_are_checked_and_give_the_same_results_even_if_one_is_killed(clu
     assert "lacks the solver" in cli("iris", "--scheduler", cluster.address).stderr
 
 
-@pytest.mark.usefixtures("all_draws")
-def test_a_run_survives_the_loss_of_all_the_data_but_not_of_the_scheduler(cluster):
-    [worker] = cluster.add_workers(1)
+def a_run_survives_the_loss_of_all_the_data_but_not_of_the_scheduler(cluster, _):
     running = cluster.start_run("iris", "--repeats", "5", "--no-baselines", "--format", "json")
-    worker.kill()
+    cluster.kill_workers()
+    assert len(list(cluster.folder.rglob("*.fit"))) < 125
     cluster.add_workers(1)
-    assert json.loads(running.communicate(timeout=120)[0]) == cli_json(
-        "iris", "--repeats", 5, "--no-baselines"
-    )
+    output, errors = running.communicate(timeout=120)
+    assert (running.returncode, errors) == (0, b"Cache: reused 0 fits, computed 125.\n")
+    assert json.loads(output) == cli_json("iris", "--repeats", 5, "--no-baselines")
 
     shutil.rmtree(cluster.folder / "cache")
     running = cluster.start_run("iris", "--repeats", "20")
@@ -132,7 +144,7 @@ def test_a_run_survives_the_loss_of_all_the_data_but_not_of_the_scheduler(cluste
     assert errors.startswith(b"Error: Lost the scheduler")
 
 
-def test_workers_read_their_own_blocks_and_a_lost_one_costs_nothing(cluster, monkeypatch):
+def workers_read_their_own_blocks_and_a_lost_one_costs_nothing(cluster, monkeypatch):
     workers = cluster.add_workers(2)
     rows = np.random.default_rng(0).normal(size=(4000, 5)) @ np.tri(5)
     table = pd.DataFrame(rows).add_prefix("x").assign(kind=np.where(rows[:, 0] > 0, "up", "down"))
@@ -161,22 +173,25 @@ def test_workers_read_their_own_blocks_and_a_lost_one_costs_nothing(cluster, mon
         assert (result.exit_code, "a worker cannot see it" in result.stderr) == (2, True)
 
 
-def test_no_workers_and_then_workers_without_pcabench(cluster, tmp_path, monkeypatch):
+def no_workers_and_then_one_without_pcabench(cluster, monkeypatch):
     monkeypatch.setattr(cluster_module, "_FIRST_WORKER_SECONDS", 0.3)
     result = cli("iris", "--scheduler", cluster.address)
     assert result.exit_code == 2
     assert "has no workers" in result.stderr
 
     # An environment with all of our packages except pcabench.
-    venv.create(tmp_path / "bare", symlinks=True)
-    [packages] = (tmp_path / "bare").glob("lib/python*/site-packages")
+    venv.create(cluster.folder / "bare", symlinks=True)
+    [packages] = (cluster.folder / "bare").glob("lib/python*/site-packages")
     for each in Path(distributed.__file__).parent.parent.iterdir():
         if "pcabench" not in each.name:
             (packages / each.name).symlink_to(each)
-    cluster.add_workers(1, python=tmp_path / "bare/bin/python")
+    cluster.add_workers(1, python=cluster.folder / "bare/bin/python")
     result = cli("iris", "--scheduler", cluster.address)
     assert result.exit_code == 2
     assert "lacks pcabench" in result.stderr
+    cluster.kill_workers()
+    with distributed.Client(cluster.address) as client:
+        wait_for(lambda: not client.nthreads())
 
 
 def test_an_unreachable_scheduler_gets_a_message(monkeypatch):

@@ -11,6 +11,7 @@ import pytest
 from support import ROOT, cli, cli_json, one_line, patients
 
 import pcabench
+from pcabench.render.grid import Grid
 from pcabench.settings.files import read_experiment
 
 pytestmark = pytest.mark.usefixtures("few_trees")
@@ -52,14 +53,24 @@ def differences(old, new, where=""):
         yield where, old, new
 
 
+def grids_in(calls):
+    """Empties the list."""
+    return [repr(each) for _ in range(len(calls)) for each in calls.pop() if isinstance(each, Grid)]
+
+
 @every("runs-*/**/*.json.gz")
-def test_a_stored_result_opens_whole_and_saves_again(path, saved):
+def test_a_stored_result_opens_whole_and_saves_again(path, saved, monkeypatch):
     old = json.loads(unzipped(path))
     result = pcabench.load(saved(json.dumps(old), "result.json"))
     new = result.to_dict()
     assert list(differences(old, new)) == []
     again = pcabench.load(saved(json.dumps(new), "result.json"))
-    assert (again.to_dict(), str(again)) == (new, str(result))
+    # Laying out the tables would take most of the time, and the next test does that.
+    drawn = []
+    monkeypatch.setattr("pcabench.render.terminal.print_grid", lambda *given: drawn.append(given))
+    shown = [(str(each), grids_in(drawn)) for each in (result, again)]
+    assert (again.to_dict(), shown[1]) == (new, shown[0])
+    assert shown[0][1]
     choice = old["choice"]
     assert (result.choice.k, result.choice.accuracy) == (choice["k"], choice["accuracy"])
 
