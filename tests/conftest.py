@@ -93,8 +93,9 @@ def no_report(no_figures, monkeypatch):
 
 @pytest.fixture
 def same_process(monkeypatch):
-    """Reads a sound .mat or .h5ad file without the process that guards against a crash."""
-    monkeypatch.setattr("pcabench.tables.binary.isolated", lambda read, *given: read(*given))
+    """Reads a sound binary file without the process that guards against a crash."""
+    for name in ("binary", "single_cell"):
+        monkeypatch.setattr(f"pcabench.tables.{name}.isolated", lambda read, *given: read(*given))
 
 
 @pytest.fixture(scope="module")

@@ -12,18 +12,21 @@ import pandas as pd
 from pcabench.arrays import dense
 from pcabench.checks.codes import missing_codes
 from pcabench.checks.misreads import beside_spectrum
+from pcabench.checks.options import check_settings, for_reading
+from pcabench.checks.plan import check
 from pcabench.checks.rows import checked_rows
 from pcabench.schema.loading import read_tables
 from pcabench.schema.lookup import spelling
 from pcabench.schema.new_rows import read_new_rows
 from pcabench.settings.data import Inputs, Reading, Supplied
+from pcabench.settings.experiment import Experiment
 
 ROOT = Path(__file__).parent.parent
 IRIS = pd.read_csv(ROOT / "data/iris.data", names=["sl", "sw", "pl", "pw", "species"])
 X, Y = IRIS.iloc[:, :4].to_numpy(), IRIS["species"].to_numpy(dtype=str)
 CLEAN = IRIS.to_csv(index=False)
 CELLS = [list(IRIS.columns), *IRIS.to_numpy().tolist()]
-_PARSERS = {each.name: each.metadata["spec"].parse for each in fields(Inputs)}
+_PARSERS = {each.name: each.metadata["spec"].parse for each in fields(Experiment)}
 
 
 def _parsed(options):
@@ -58,6 +61,15 @@ def read(path, **options):
 
 def from_memory(data, y=None, test=None, groups=None, **options):
     return Checked(Inputs(**_parsed(options)), data=data, y=y, test=test, groups=groups)
+
+
+def planned(data, **options):
+    """The plan of a study of a file or a frame: its rows once mended, and all its notes."""
+    is_file = isinstance(data, Path)
+    given = Supplied(data=None if is_file else data)
+    settings = Experiment(**_parsed({"data": data if is_file else None, **options}))
+    settings = for_reading(check_settings(settings, {}), {})
+    return check(read_tables(settings, given), settings, given)
 
 
 def new_rows(dataset, data, **options):

@@ -48,6 +48,7 @@ def test_it_takes_every_option_that_decides_numbers():
         "time",
         "validate",
         "levels",
+        "categorical",
         "pivot",
         "max_rows",
     } | {

@@ -97,7 +97,7 @@ def test_only_counts_are_taken_for_counts(table, options, scaling):
 
 @pytest.mark.usefixtures("same_process")
 @pytest.mark.parametrize("is_logged", [False, True])
-def test_a_logged_h5ad_is_not_logged_again(is_logged, tmp_path):
+def test_a_logged_h5ad_is_not_logged_again(is_logged, tmp_path, same_process):
     with h5py.File(tmp_path / "cells.h5ad", "w") as file:
         file["X"] = logged(counts()) if is_logged else counts()
         for name, size in (("obs", 40), ("var", 60)):
@@ -130,7 +130,7 @@ def test_a_questionnaire_keeps_its_people_and_shows_its_traits_first(saved, tmp_
         alpha = 4 / 3 * (1 - covariance.trace() / covariance.sum())
         assert stored["loadings"]["alpha"][int(at) - 1] == pytest.approx(alpha, abs=1e-3)
         assert float(shown) == pytest.approx(alpha, abs=0.006)
-        assert reversed_items in (f"{trait}4", f"{trait}1, {trait}2, {trait}3")
+        assert reversed_items == f"{trait}4"
     assert "RC1" in (out / "figures/loadings.svg").read_text()
     assert {"PC1", "PC3"} <= {*pd.read_csv(out / "scores.csv")}
     assert pcabench.run(out / "experiment.toml").to_dict()["loadings"] == stored["loadings"]

@@ -8,6 +8,7 @@ import pytest
 import scipy
 from hypothesis import given, settings
 from hypothesis import strategies as st
+from reading import planned
 from sklearn.model_selection import TimeSeriesSplit, cross_val_score
 from support import IRIS, notes_of, run_quick
 
@@ -82,7 +83,8 @@ MENDS = ("group", "time", "ignore", "na", "class_weight", "features")
 
 
 def mends(result):
-    return {name: x for name in MENDS if (x := result.to_dict()["experiment"][name])}
+    used = result.to_dict()["experiment"]
+    return {name: used[name] for name in MENDS if used[name]}
 
 
 @pytest.mark.parametrize("kind", LEAKS)
@@ -177,13 +179,28 @@ def test_no_copy_falls_on_the_other_side_of_a_split(seed, copies):
     assert set(folds.groupby(units[np.array(slots["rows"]) - 1]).nunique()) == {1}
 
 
-@pytest.mark.parametrize(
-    ("kind", "typed"),
-    [("unit", {"features": "x0-x5,z"}), ("file-order", {"repeats": 2})],
-)
-def test_what_is_typed_wins_and_the_doubt_fails_a_gate(kind, typed):
-    table, code, mend, _ = LEAKS[kind]
-    options = SMALL | {"folds": 3, "fail_over": 100} | typed
+@pytest.mark.parametrize("typed", [{"repeats": 2}, {"folds": "loo"}])
+def test_shuffled_folds_of_drifting_rows_are_refused(typed):
+    table = LEAKS["file-order"][0]
+    with pytest.raises(pcabench.InputError, match=r"drift.*--repeats.*--as-is"):
+        planned(table, **SMALL | typed)
+    plan = planned(table, as_is=True, **SMALL | typed)
+    assert [note.code for note in plan.notes if note.doubt] == ["drift"]
+
+
+@pytest.mark.parametrize("keeps_together", [False, True])
+def test_own_splits_are_doubted_only_if_they_part_related_rows(keeps_together):
+    units = np.random.default_rng(0).permutation(np.arange(40).repeat(3))
+    table = noise(40, 0).iloc[units].assign(y=units % 2).reset_index(drop=True)
+    folds = (units if keeps_together else np.arange(120)) % 3
+    splits = [(np.flatnonzero(folds != at), np.flatnonzero(folds == at)) for at in range(3)]
+    result = run_quick(table, cv=splits, **SMALL)
+    assert any(note.doubt for note in result.notes) != keeps_together
+
+
+def test_what_is_typed_wins_and_the_doubt_fails_a_gate():
+    table, code, mend, _ = LEAKS["unit"]
+    options = SMALL | {"folds": 3, "fail_over": 100, "features": "x0-x5,z"}
     result = run_quick(table, **options)
     assert not mends(result).keys() & mend.keys()
     assert [note.code for note in result.notes if note.doubt] == [code]

@@ -194,3 +194,12 @@ def test_the_metric_sees_a_rare_class_unless_one_is_typed_or_gated(options, clas
     assert result.to_dict()["evaluation"]["metric"] == metric
     assert ("% of the rows are 'no'" in " ".join(str(result).split())) == (not options)
     assert options or "Try --metric" not in result.verdict
+
+
+@pytest.mark.parametrize(("hidden", "passes"), [(9, True), (12, False)])
+def test_a_gate_fails_where_a_class_of_ten_rows_is_never_found(hidden, passes):
+    labels = np.repeat(["a", "b", "hidden"], [60, 60, hidden])
+    table = np.random.default_rng(0).normal(size=(len(labels), 2)) + 9 * (labels == "a")[:, None]
+    options = {"model": "lda", "components": 1, "scaling": "none", "baselines": False}
+    result = run_quick(table, labels, metric="accuracy", fail_under=0.8, repeats=1, **options)
+    assert result.passed == passes

@@ -98,4 +98,4 @@ def test_bands_booleans_and_a_counter_with_gaps_are_left_out_and_named(saved):
     table.insert(0, "tile", [n for n in range(1, 36) if n % 7] * 2)
     dataset = read(saved(table), target="h", classify=False)
     assert dataset.feature_names == list("abcdefg")
-    assert "'paid' needs --categories" in notes_of(dataset)["left-out-columns"]
+    assert "'paid'. --categories encode uses" in notes_of(dataset)["left-out-columns"]

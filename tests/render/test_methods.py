@@ -26,11 +26,11 @@ pytestmark = pytest.mark.usefixtures("few_trees")
 FLOWERS = IRIS.iloc[::3].reset_index(drop=True)
 PLOTS = FLOWERS.assign(plot=[f"p{at % 5}" for at in range(50)])
 GAPS = PLOTS.assign(sl=PLOTS["sl"].mask(PLOTS.index < 2))
-NUMBERS = {"data": FLOWERS.iloc[:, :4], "target": "pw", "task": "regress"}
+MIXED = FLOWERS.sample(frac=1, random_state=0)
+NUMBERS = {"data": MIXED.iloc[:, :4], "target": "pw", "task": "regress"}
 ALONE = {"data": FLOWERS.iloc[:, :4], "target": None, "classify": False}
 SMALL = {"target": "species", "scaling": "column", "folds": 3, "repeats": 1, "baselines": False}
 UNSPLIT = {"folds": None, "repeats": None}
-MIXED = FLOWERS.sample(frac=1, random_state=0)
 
 # The options, what the paragraph must say, and what it must not. Phrases are parted by |.
 CASES = {

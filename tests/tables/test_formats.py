@@ -53,12 +53,6 @@ LIBSVM = "".join(
 )
 
 
-@pytest.fixture
-def in_process(monkeypatch):
-    """A reader's own process takes a second to start, and only a damaged file needs one."""
-    monkeypatch.setattr("pcabench.tables.binary.isolated", lambda read, *given: read(*given))
-
-
 def ods(rows):
     def cell(value):
         kind = "string" if isinstance(value, str) else f'float" office:value="{value}'
@@ -146,7 +140,7 @@ def test_same_table_as_the_csv(saved, name):
 
 @pytest.mark.parametrize("name", LABELLED | UNLABELLED)
 @pytest.mark.parametrize(("limit", "value"), [("MAX_CELLS", 500), ("MAX_COLUMNS", 3)])
-@pytest.mark.usefixtures("in_process")
+@pytest.mark.usefixtures("same_process")
 def test_limits_hold(saved, monkeypatch, name, limit, value):
     monkeypatch.setattr(limits, limit, value)
     sparse_limit = {"MAX_CELLS": "MAX_STORED_VALUES", "MAX_COLUMNS": "MAX_SPARSE_COLUMNS"}[limit]
@@ -368,7 +362,7 @@ def mat_string(name):
     return element(14, element(6, struct.pack("<II", 17, 0)) + names + inner)
 
 
-@pytest.mark.usefixtures("in_process")
+@pytest.mark.usefixtures("same_process")
 def test_mat_with_an_unrelated_object_and_a_sparse_y(saved):
     y = scipy.sparse.csc_array(np.arange(150.0)[:, None] // 50)
     dataset = read(saved(written(scipy.io.savemat, {"X": X, "y": y}) + mat_string(b"title")))
@@ -403,8 +397,11 @@ def test_a_column_of_vectors_is_spread(saved, kind):
 
 
 @pytest.mark.parametrize("kind", ["sav", "dta"])
-def test_surveys_keep_their_numbers_and_declared_gaps(tmp_path, kind):
-    path, labels = tmp_path / "survey", {"q": {1: "no", 2: "maybe", 5: "yes"}, "age": {90: "90+"}}
+def test_surveys_keep_their_numbers_and_declared_gaps(tmp_path, kind, same_process):
+    path, labels = (
+        tmp_path / "survey",
+        {"q": {1: "never", 2: "rarely", 3: "often", 5: "always"}, "age": {90: "90+"}},
+    )
     frame = pd.DataFrame(
         {"q": [1, 2, 5, 2, 99 if kind == "sav" else "a"], "age": [31, 90, 47, 8, 5]}
     )
@@ -413,7 +410,7 @@ def test_surveys_keep_their_numbers_and_declared_gaps(tmp_path, kind):
     getattr(pyreadstat, f"write_{kind}")(frame, path, variable_value_labels=labels, **gaps)
     dataset = read(path, classify=False)
     assert dataset.features.tolist() == [[1, 31], [2, 90], [5, 47], [2, 8]]
-    assert "categories of 'q' as numbers" in warnings_of(dataset)
+    assert "not-measurement" not in notes_of(dataset)
 
 
 def test_surveys_without_their_extra_name_it(saved, monkeypatch):
