@@ -245,8 +245,8 @@ def _classes(
 
 def find_variables(table: Table, roles: Roles) -> tuple[dict[str, bool], list[Note]]:
     """The columns that describe the rows, but for the target, and whether each holds words."""
-    unused = [at for at in roles.left_out if at != roles.id and not is_id_name(table.headings[at])]
-    unused = [at for at in unused if at not in roles.private]
+    unused = [at for at in roles.left_out if at not in (roles.id, *roles.private)]
+    unused = [at for at in unused if not is_id_name(table.headings[at])]
     numbers = {at for at in unused if not holds_words(table, at)}
     # Very many numbers that were left out are measurements.
     if len(numbers) > MOST_VARIABLES:
