@@ -60,9 +60,8 @@ def infer_schema(
         names = [name for part in parts for name in part]
         notes += [_encoding_note(hot)] if encode else []
     limits.check_shape(table.source, table.rows, len(names), 0 if table.sparse else None)
-    for at in roles.features if table.level_names else ():
-        if table.names[at] in table.level_names and at not in categories:
-            shares[table.names[at]] = [float(table.values[:, at].mean())]
+    own = (at for at in roles.features if table.names[at] in table.level_names)
+    shares |= {table.names[at]: [table.values[:, at].mean()] for at in own if at not in categories}
     used = {*roles.features, roles.target} - categories
     how_read: dict[str, Any] = {"below_limit": table.reading.below_limit, "decimal": table.decimal}
     schema = Schema(

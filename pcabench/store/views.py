@@ -33,7 +33,7 @@ def json_view(record: Record) -> View:
         "choice": choice_view(record),
         **(_selection_view(record, found) if found else dict.fromkeys(_OF_A_TARGET.split())),
         **({"held_out": None} if "held_out" in record.cut_short else {}),
-        **own,
+        **own | {"experiment": record.public_experiment},
         "adequacy": record.adequacy,
         "rules": [each | {"accuracy": accuracy_of(found, each["score"])} for each in record.rules],
         "scalings": {name: _scaling_view(record, name) for name in record.scalings},

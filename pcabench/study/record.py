@@ -62,14 +62,21 @@ class Record(Explanation):
     """The keys of which a stored result has only a part."""
     methods: str | None = None
     """The methods paragraph of a stored result, as the release that ran it wrote it."""
-    folder: str = "."
-    """Where the paths in `experiment` start from. It is never stored."""
+    folder: str = ""
+    """Where the paths in `experiment` start from, once it is saved or loaded. It is not stored."""
 
     @cached_property
     def settings(self) -> Experiment:
         stored = Experiment().with_settings(self.experiment, source="experiment")
         stored = anchored(stored, Path(self.folder))
         return stored if "preset" in self.experiment else from_schema_1(stored)
+
+    @property
+    def public_experiment(self) -> dict[str, Any]:
+        """The settings to show. Until it is saved, a file elsewhere goes by its name alone."""
+        paths = {} if self.folder else relative_paths(self.experiment, Path())
+        names = {key: Path(x).name if x.startswith("..") else x for key, x in paths.items()}
+        return self.experiment | names
 
     def moved_to(self, folder: Path) -> "Record":
         """The record, with its paths relative to that folder. An absolute one tells of the user."""

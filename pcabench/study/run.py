@@ -85,7 +85,7 @@ def run_study(
         with warnings.catch_warnings(action="ignore" if is_own else None):
             explanation, notes = explain(chosen, search, data, plan.resampling, pool, refitter)
         record = _record(plan, search, chosen, explanation, notes)
-        record = record.moved_to(Path(experiment.out or ""))
+        record = record.moved_to(Path(experiment.out)) if experiment.out else record
         study = Study(record, plan, chosen.whole, refitter)
     return _validated(study) if plan.whole.dataset.test_rows > dataset.test_rows else study
 
