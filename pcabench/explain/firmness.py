@@ -19,7 +19,7 @@ from pcabench.steps.columns import Standardise
 
 FIRM, _UNLUCKY = 0.9, 0.1
 """A component is firm if all but the unlucky share of the samples have this congruence with it."""
-_DRAWS, _FEWEST_DRAWS, _AFFORDABLE = 200, 40, 1.5e9
+_DRAWS, _FEWEST_DRAWS, _AFFORDABLE = 200, 40, 8e8
 _LEAST_UNITS = 10
 # Beyond these, a sample of the rows and of the columns stands in, and only the first are judged.
 _MOST_ROWS, _MOST_COLUMNS, _MOST_COMPONENTS = 1000, 500, 32

@@ -30,18 +30,29 @@ _TABLE_ROWS = (10, 40), (6, 14), (4, 11), (4, 8), (3, 6), (2, 4), (1, 3)
 
 def print_result(console: Console, record: Record, view: Output) -> None:
     """Print the answer on one screen, if shorter tables can make it fit and none was asked for."""
+    rows, longest = _TABLE_ROWS[0], _TABLE_ROWS[0][1]
     is_asked = view.details or view.loadings or view.confusion or view.show_sample
-    is_asked = is_asked or record.data.kind == "questionnaire"
-    layouts = [
-        (rows, _TABLE_ROWS[0][1] if record.is_sweep_given else ks) for rows, ks in _TABLE_ROWS
-    ]
-    for rows in [] if is_asked else layouts:
+    is_long = record.is_sweep_given and len(record.pca.reconstruction) > SCREEN_LINES / 2
+    if not (is_asked or is_long or record.data.kind == "questionnaire"):
         trial = Console(file=(text := io.StringIO()), width=console.width, force_terminal=True)
         _print_result(trial, record, view, rows)
-        if text.getvalue().count("\n") <= SCREEN_LINES:
-            return _print_result(console, record, view, rows)
-    is_long = record.is_sweep_given and len(record.pca.reconstruction) > _TABLE_ROWS[1][1]
-    return _print_result(console, record, view, layouts[0 if is_asked or is_long else -1])
+        # Laying a table out is slow, so the shorter ones are only counted.
+        others = text.getvalue().count("\n") - _table_lines(record, view, rows, console.width)
+        for spectrum, sweep in _TABLE_ROWS:
+            rows = spectrum, longest if record.is_sweep_given else sweep
+            if others + _table_lines(record, view, rows, console.width) <= SCREEN_LINES:
+                break
+    _print_result(console, record, view, rows)
+
+
+def _table_lines(record: Record, view: Output, rows: tuple[int, int], width: int) -> int:
+    """The lines of the tables' rows and captions."""
+    grids = result_tables(record, view, details=False, rows=rows)
+    captions = (" ".join([*each.captions, each.bar_caption]) for each in grids)
+    wrapped = sum(
+        len(textwrap.wrap(each, max(width, 20), break_on_hyphens=False)) for each in captions
+    )
+    return wrapped + sum(len(each.rows) for each in grids)
 
 
 def _print_result(console: Console, record: Record, view: Output, rows: tuple[int, int]) -> None:
