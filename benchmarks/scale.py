@@ -22,7 +22,7 @@ print(time.perf_counter() - start)
 """
 READ_WITH_PCABENCH = """
 import json, sys, time, bs4, pandas
-from pcabench.checks.plan import checked_rows
+from pcabench.checks.rows import checked_rows
 from pcabench.schema.loading import read_tables
 from pcabench.settings.data import Inputs, Supplied
 start = time.perf_counter()

@@ -218,7 +218,8 @@ def main():
             )
             met, real = report(name, runs)
             passed &= met
-            real_gaps += real
+            # With rivals on, the sweep repeats the gaps of another scenario.
+            real_gaps += [] if SCENARIOS[name].options.get("baselines") else real
             if SCENARIOS[name].is_real:
                 means = np.mean([run["policies"] for run in runs], axis=0)
                 choices.append([name, *(f"{score:.1%}, k = {k:.0f}" for score, k in means)])
