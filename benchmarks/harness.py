@@ -54,18 +54,20 @@ def fashion_files(folder, training_rows):
     return paths
 
 
-def documents(rows, columns, seed):
-    """TF-IDF of about 100 distinct words a row, on 20 topics, and those topics."""
+def documents(rows, columns, seed, length=108):
+    """TF-IDF of so many words a row, on 20 topics, and those topics."""
     from scipy import sparse
     from sklearn.feature_extraction.text import TfidfTransformer
 
     random, common = np.random.default_rng(seed), 1 / (np.arange(columns) + 30)
     topics = common * np.random.default_rng(1).lognormal(0, 1, (20, columns))
-    labels, words = random.integers(20, size=rows), np.empty((rows, 108), np.int32)
+    labels, words = random.integers(20, size=rows), np.empty((rows, length), np.int32)
     for label, own in enumerate(topics):
         chances = 0.35 * own / own.sum() + 0.65 * common / common.sum()
-        words[labels == label] = random.choice(columns, (np.sum(labels == label), 108), p=chances)
-    places = np.arange(rows, dtype=np.int32).repeat(108), words.ravel()
+        words[labels == label] = random.choice(
+            columns, (np.sum(labels == label), length), p=chances
+        )
+    places = np.arange(rows, dtype=np.int32).repeat(length), words.ravel()
     counts = sparse.csr_array((np.ones(words.size), places), (rows, columns))
     return TfidfTransformer().fit_transform(counts), labels
 

@@ -16,14 +16,19 @@ def sparse_search(train, test, ks):
     from sklearn.datasets import load_svmlight_files
     from sklearn.decomposition import PCA
     from sklearn.discriminant_analysis import LinearDiscriminantAnalysis
+    from sklearn.linear_model import RidgeClassifier
     from sklearn.model_selection import GridSearchCV
-    from sklearn.pipeline import make_pipeline
+    from sklearn.pipeline import Pipeline
+    from sklearn.preprocessing import Normalizer
 
     X, y, test_X, test_y = load_svmlight_files([train, test])
     split = np.arange(len(y)), len(y) + np.arange(len(test_y))
     pca = PCA(whiten=True, svd_solver="arpack", random_state=0)
-    grid = {"pca__n_components": [int(k) for k in ks.split(",")]}
-    pipeline = make_pipeline(pca, LinearDiscriminantAnalysis())
+    grid = [
+        {"pca__n_components": [int(k) for k in ks.split(",")]},
+        {"pca": [Normalizer()], "model": [RidgeClassifier(solver="sparse_cg")]},
+    ]
+    pipeline = Pipeline([("pca", pca), ("model", LinearDiscriminantAnalysis())])
     search = GridSearchCV(pipeline, grid, cv=[split], n_jobs=2, refit=False)
     search.fit(sparse.vstack([X, test_X]), np.append(y, test_y))
     print(json.dumps(search.cv_results_["mean_test_score"].tolist()))

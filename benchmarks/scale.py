@@ -11,6 +11,7 @@ from statistics import median
 import numpy as np
 import pandas as pd
 from harness import FASHION, NO_FASHION, PCABENCH, documents, embeddings, fashion_files, timed
+from scenarios import mixed
 from sklearn.datasets import dump_svmlight_file
 
 # Each prints the seconds that its own work took, without the imports.
@@ -21,13 +22,26 @@ pandas.read_csv(sys.argv[1])
 print(time.perf_counter() - start)
 """
 READ_WITH_PCABENCH = """
-import json, sys, time, bs4, pandas
+import json, sys, time, pandas
 from pcabench.checks.rows import checked_rows
 from pcabench.schema.loading import read_tables
 from pcabench.settings.data import Inputs, Supplied
 start = time.perf_counter()
 checked_rows(read_tables(Inputs(data=sys.argv[1], **json.loads(sys.argv[2])), Supplied()))
 print(time.perf_counter() - start)
+"""
+# The command, which then prints the share of its time that the sample variables' tests took.
+TIME_THE_SHUFFLES = """
+import time; start = time.perf_counter()
+import runpy, pcabench.explain.run as run, pcabench.cli as cli
+spent, untimed, leave = [], run.associations, cli._exit_now
+def associations(*arguments):
+    before, found = time.perf_counter(), untimed(*arguments)
+    spent.append(time.perf_counter() - before)
+    return found
+run.associations = associations
+cli._exit_now = lambda code: (print(sum(spent) / (time.perf_counter() - start)), leave(code))
+runpy.run_module("pcabench", run_name="__main__")
 """
 PEER = [sys.executable, Path(__file__).with_name("peers.py")]
 RELEASED = os.environ.get("RELEASED_PCABENCH")
@@ -57,8 +71,8 @@ def reading_times(path, **options):
 
 def reading(folder):
     ours, pandas = reading_times(write_table(folder, 200_000))
-    summary = f"200,000 x 100 CSV: {ours:.2f} s, {ours / pandas:.2f}x pandas.read_csv (limit 2.5x)"
-    return summary, ours / pandas <= 2.5
+    summary = f"200,000 x 100 CSV: {ours:.2f} s, {ours / pandas:.2f}x pandas.read_csv (limit 1.2x)"
+    return summary, ours / pandas <= 1.2
 
 
 def counts(folder):
@@ -114,7 +128,7 @@ def predicting(folder):
     ]
     ours, pandas = map(median, zip(*pairs, strict=True))
     summary = f"Predicting a million rows x 100: {ours:.1f} s, {ours / pandas:.2f}x pandas.read_csv"
-    return f"{summary} (limit 3x)", ours / pandas <= 3
+    return f"{summary} (limit 1.2x)", ours / pandas <= 1.2
 
 
 def growth(folder):
@@ -127,6 +141,58 @@ def growth(folder):
         f"{small.megabytes:.0f} to {large.megabytes:.0f} MB ({memory:.1f}x; limit 10x each)"
     )
     return summary, max(time, memory) <= 10
+
+
+def first_run(folder):
+    runs = []
+    for rows in (600, 6000):
+        table, labels = mixed(np.random.default_rng(0), rows)
+        table.assign(y=labels).to_csv(path := folder / "mixed.csv", index=False)
+        runs.append(timed(*PCABENCH, "run", path, "--target", "y"))
+    small, large = runs
+    summary = (
+        f"A mixed table of 600 and 6,000 rows: {small.seconds:.1f} and {large.seconds:.1f} s, "
+        f"{small.megabytes:.0f} and {large.megabytes:.0f} MB (limit 10x each)"
+    )
+    return summary, large.seconds <= 10 * small.seconds and large.megabytes <= 10 * small.megabytes
+
+
+def variables(folder):
+    """Batches that move the rows a little, so that neither a sample nor a few shuffles settle p."""
+    random, parts, worst = np.random.default_rng(0), [], 0
+    shapes = [(20_000, 1, 4900), (200_000, 1, 4900), (100_000, 28, 6), (1_000_000, 28, 6)]
+    for rows, count, levels in shapes:
+        batches = random.integers(levels, size=(rows, count))
+        values = random.normal(size=(rows, 4)) @ random.normal(size=(4, 20))
+        values += random.normal(size=(levels, 20))[batches[:, 0]] / 4
+        frame = pd.DataFrame(values + random.normal(size=values.shape)).add_prefix("x")
+        words = np.array([f"batch {level}" for level in range(levels)], object)[batches]
+        frame = frame.join(pd.DataFrame(words).add_prefix("v"))
+        frame.to_csv(path := folder / "variables.csv", index=False, float_format="%.4g")
+        run = timed(sys.executable, "-c", TIME_THE_SHUFFLES, "run", path, "--no-target")
+        worst = max(worst, share := float(run.output.split()[-1]))
+        parts.append(
+            f"{count} of {levels:,} levels on {rows:,} rows, {share:.0%} of {run.seconds:.1f} s"
+        )
+    return f"Sample variables: {'; '.join(parts)} (limit 10%)", worst < 0.1
+
+
+def small_sparse(folder):
+    runs = []
+    for rows in (1500, 15_000):
+        matrix, labels = documents(rows, 4000, 2, length=28)
+        parts = {
+            name: getattr(matrix, name) for name in ("format", "shape", "data", "indices", "indptr")
+        }
+        np.savez(path := folder / "documents.npz", y=labels, **parts)
+        runs.append(timed(*PCABENCH, "run", path))
+    small, large = runs
+    summary = (
+        f"TF-IDF of 0.5 MB: {small.seconds:.0f} s, {small.megabytes:.0f} MB (limit 350). "
+        f"Of 5 MB: {large.seconds:.0f} s, {large.megabytes:.0f} MB (limit 10x each)"
+    )
+    grows_rightly = large.seconds <= 10 * small.seconds and large.megabytes <= 10 * small.megabytes
+    return summary, small.megabytes <= 350 and grows_rightly
 
 
 def opinion(_folder):
@@ -184,14 +250,16 @@ def sparse(folder):
     runs = [timed(*PCABENCH, "run", train, "--test", test, *options) for _ in range(3)]
     run = sorted(runs, key=lambda each: each.seconds)[1]
     peer = timed(*PEER, "sparse_search", train, test, ks)
-    scores = {row["k"]: row["score"] for row in json.loads(run.output)["candidates"]}
-    gap = np.abs([scores[int(k)] for k in ks.split(",")] - np.array(json.loads(peer.output))).max()
+    result = json.loads(run.output)
+    scores = [row["score"] for row in result["candidates"] if row["k"]]
+    scores += [row["score"] for row in result["baselines"] if not row["k"]]
+    gap = np.abs(np.subtract(scores, json.loads(peer.output))).max()
     summary = (
         f"Sparse 20,000 x 30,000: {run.seconds:.0f} s, {run.megabytes:.0f} MB; GridSearchCV takes "
-        f"{peer.seconds:.0f} s, so {peer.seconds / run.seconds:.1f}x (limits 2x, 1500 MB). "
+        f"{peer.seconds:.0f} s, so {peer.seconds / run.seconds:.1f}x (limits 5x, 1500 MB). "
         f"Largest score gap {gap:.4f}"
     )
-    return summary, peer.seconds >= 2 * run.seconds and run.megabytes < 1500 and gap < 0.002
+    return summary, peer.seconds >= 5 * run.seconds and run.megabytes < 1500 and gap < 0.002
 
 
 def long_table(folder, rows):
@@ -208,10 +276,10 @@ def blocks(folder):
     time, memory = large.seconds / small.seconds, large.megabytes / small.megabytes
     summary = (
         f"4,000,000 x 384: {large.seconds:.0f} s, {large.megabytes:.0f} MB; IncrementalPCA takes "
-        f"{peer.seconds:.0f} s, so {peer.seconds / large.seconds:.1f}x (limits 5x, 1500 MB). "
+        f"{peer.seconds:.0f} s, so {peer.seconds / large.seconds:.1f}x (limits 12x, 1500 MB). "
         f"Against 400,000 rows, {time:.1f}x the time and {memory:.2f}x the memory (10x, 1.5x)"
     )
-    is_met = peer.seconds >= 5 * large.seconds and large.megabytes < 1500
+    is_met = peer.seconds >= 12 * large.seconds and large.megabytes < 1500
     return summary, is_met and time <= 10 and memory <= 1.5
 
 
@@ -230,8 +298,21 @@ def transforming(folder):
 
 
 def main():
-    in_memory = (reading, counts, wide, predicting, opinion, growth, fashion, every_row)
-    cases = {case.__name__: case for case in (*in_memory, sparse, blocks, transforming)}
+    in_memory = (
+        reading,
+        counts,
+        wide,
+        predicting,
+        opinion,
+        first_run,
+        growth,
+        variables,
+        fashion,
+        every_row,
+    )
+    cases = {
+        case.__name__: case for case in (*in_memory, small_sparse, sparse, blocks, transforming)
+    }
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("--case", action="append", choices=cases, help="default: all")
     passed = True

@@ -4,7 +4,6 @@ Run it with `make bench`.
 """
 
 import argparse
-import csv
 import json
 import sys
 import tempfile
@@ -62,7 +61,7 @@ CASES = {
 
 
 def commands(case, folder):
-    """Ours, and the baseline's."""
+    """Ours as a user types it, the baseline's for the same candidates, and those candidates."""
     if case.table == "digits":
         files, ours = DIGITS, ["digits"]
     elif case.table == "fashion":
@@ -85,26 +84,26 @@ def commands(case, folder):
         "--C": case.costs,
     }
     flags = [part for pair in grid.items() for part in pair]
-    return (
-        [*PCABENCH, *ours, *flags, "--no-baselines", "--jobs", 2, "--quiet"],
-        [sys.executable, HERE / "gridsearch.py", *files, *grid.values()],
-    )
+    command = [*PCABENCH, *ours, *flags, "--jobs", 2]
+    result = json.loads(timed(*command, "--format", "json").output)
+    tried = {setting(each): each for each in result["candidates"] + result["baselines"]}
+    (path := folder / "candidates.json").write_text(json.dumps([*tried.values()]))
+    return command, [sys.executable, HERE / "gridsearch.py", *files, path], [*tried.values()]
 
 
-def gaps(command, baseline_output):
-    rows = csv.DictReader(timed(*command, "--format", "csv").output.splitlines())
-    pairs = zip(rows, json.loads(baseline_output), strict=True)
-    return [(abs(float(row["score"]) - score), row) for row, score in pairs]
+def setting(candidate):
+    return "{scaling}, k = {k}, {model} {params}".format_map(candidate)
 
 
 def measure(name, folder, runs):
     case = CASES[name]
-    command, baseline_command = commands(case, folder)
+    command, baseline_command, tried = commands(case, folder)
     # Our runs are short, so that one hiccup would decide a ratio: take three for each of theirs.
     rounds = [([timed(*command) for _ in range(3)], timed(*baseline_command)) for _ in range(runs)]
     mine = [run for own, _ in rounds for run in own]
     ours, baseline = median(run.seconds for run in mine), median(run.seconds for _, run in rounds)
-    found = gaps(command, rounds[0][1].output)
+    pairs = zip(tried, json.loads(rounds[0][1].output), strict=True)
+    found = [(abs(row["score"] - score), row) for row, score in pairs]
     apart = [(gap, row) for gap, row in found if gap > case.agreement]
     passed = baseline / ours >= case.required and not apart
     print(
@@ -114,9 +113,7 @@ def measure(name, folder, runs):
         flush=True,
     )
     for gap, row in apart:
-        print(
-            f"  {gap:.2g} apart: {row['scaling']}, k = {row['k']}, {row['model']} {row['params']}"
-        )
+        print(f"  {gap:.2g} apart: {setting(row)}")
     return passed
 
 

@@ -4,6 +4,7 @@ from collections.abc import Mapping
 from dataclasses import dataclass, replace
 
 import numpy as np
+import scipy
 
 from pcabench.arrays import Cells, Floats, Ints, row_blocks
 from pcabench.schema.dataset import UNLABELLED, Dataset
@@ -12,8 +13,10 @@ from pcabench.search.inference import holm
 
 SHUFFLES = 999
 # A test of a sample is as valid, and a clear answer needs no more rows than the first number.
-_ROWS_TO_TEST = (500, 20_000)
-_CELLS_PER_BLOCK = 2**18
+_ROWS_TO_TEST = (500, 5000)
+# Once so many shuffles do as well, p is known to be large (Besag and Clifford 1991).
+_ENOUGH_HIGHER = 50
+_CELLS_PER_BLOCK, _MOST_DENSE_LEVELS = 2**18, 20
 
 
 @dataclass(frozen=True)
@@ -82,27 +85,36 @@ def _explained(draws: Cells, centred: Floats) -> Floats:
         lines = draws / np.abs(draws).max()
         lines -= lines.mean(axis=1, keepdims=True)
         return np.asarray(np.square(lines @ centred) / np.vecdot(lines, lines)[:, None])
-    total = np.zeros((len(draws), centred.shape[1]))
-    for level in np.unique(draws[0]):
-        members = draws == level
-        total += np.square(members @ centred) / np.count_nonzero(members, axis=1)[:, None]
-    return total
+    levels, rows = int(draws.max()) + 1, len(centred)
+    if levels <= _MOST_DENSE_LEVELS:
+        sums = np.stack([(draws == level) @ centred for level in range(levels)], axis=1)
+    else:
+        places = (draws.T + levels * np.arange(len(draws))).ravel()
+        members = np.ones(draws.size), places, np.arange(rows + 1) * len(draws)
+        sums = np.asarray(scipy.sparse.csc_array(members, (len(draws) * levels, rows)) @ centred)
+    sizes = np.array([np.bincount(draw, minlength=levels) for draw in draws]).clip(1)
+    sums = sums.reshape(len(draws), levels, -1)
+    return np.asarray(np.einsum("dlk,dlk,dl->dk", sums, sums, 1 / sizes))
 
 
 def _permutation_p(values: Cells, points: Floats, groups: Ints | None, seed: int) -> float:
     """PERMANOVA on the coordinates (Anderson 2001)."""
-    random, least = np.random.default_rng(seed), 1 / (SHUFFLES + 1)
+    random = np.random.default_rng(seed)
     order, p = random.permutation(len(values)), 1.0
     for most in _ROWS_TO_TEST:
-        rows = order[:most]
-        centred, own, higher = points[rows] - points[rows].mean(axis=0), values[rows], 0
+        rows, higher, done = order[:most], 0, 0
+        centred, own = points[rows] - points[rows].mean(axis=0), values[rows]
         if not np.ptp(own):
             continue
         seen = _explained(own[None], centred).sum() * (1 - 1e-9)
         for _, draws in row_blocks(np.arange(SHUFFLES), _CELLS_PER_BLOCK // len(rows)):
             shuffled = _shuffled(own, None if groups is None else groups[rows], len(draws), random)
             higher += int(np.sum(_explained(shuffled, centred).sum(axis=1) >= seen))
-        if (p := (1 + higher) * least) == least or len(rows) == len(values):
+            done += len(draws)
+            if higher >= _ENOUGH_HIGHER:
+                break
+        p = (1 + higher) / (1 + done)
+        if not higher or len(rows) == len(values):
             break
     return p
 

@@ -3,6 +3,7 @@
 from collections.abc import Iterator
 from contextlib import contextmanager
 from dataclasses import dataclass, replace
+from functools import partial
 
 import numpy as np
 
@@ -12,6 +13,7 @@ from pcabench.pca.decomposition import Decomposition, decompose, decompose_spars
 from pcabench.schema.dataset import Dataset
 from pcabench.steps.base import Refusal
 from pcabench.steps.recipe import FittedRecipe, Recipe
+from pcabench.threads import Mapper
 
 # A block stays in the processor's cache through every step.
 _CELLS_PER_BLOCK, _LEAST_ROWS_PER_BLOCK, _SPARSE_ROWS_PER_BLOCK = 2**17, 16, 2**14
@@ -49,16 +51,14 @@ class Basis:
             q = np.vecdot(residuals, residuals)
         return coordinates, np.square(coordinates) @ (1 / pca.eigenvalues), q
 
-    def place_new(self, features: Matrix) -> tuple[Floats, Floats, Floats]:
+    def place_new(self, features: Matrix, mapper: Mapper = map) -> tuple[Floats, Floats, Floats]:
         """As `place`, for any number of rows. Not finite where a step cannot take the row."""
-        count = features.shape[0]
-        coordinates, t2, q = np.empty((count, self.pca.rank)), np.empty(count), np.empty(count)
         size = max(_LEAST_ROWS_PER_BLOCK, _CELLS_PER_BLOCK // self.recipe.width)
-        with np.errstate(all="ignore"):
-            if is_sparse(self.recipe.transform(features[:1], checked=False)):
-                size = _SPARSE_ROWS_PER_BLOCK
-            for rows, block in row_blocks(features, size):
-                coordinates[rows], t2[rows], q[rows] = self.place(block, checked=False)
+        if is_sparse(self.recipe.transform(features[:1], checked=False)):
+            size = _SPARSE_ROWS_PER_BLOCK
+        place = np.errstate(all="ignore")(partial(self.place, checked=False))
+        blocks = mapper(place, (block for _, block in row_blocks(features, size)))
+        coordinates, t2, q = map(np.concatenate, zip(*blocks, strict=True))
         return coordinates, t2, q
 
     def contributions(self, features: Matrix) -> tuple[Floats, Floats]:
@@ -76,11 +76,13 @@ def fit_basis(recipe: Recipe, dataset: Dataset, rows: Ints, count: int) -> tuple
     return decomposed(fitted, scaled, count), scaled
 
 
-def decomposed(fitted: FittedRecipe, scaled: Matrix, count: int, *, rough: bool = False) -> Basis:
+def decomposed(
+    fitted: FittedRecipe, scaled: Matrix, count: int, *, rough: bool = False, mapper: Mapper = map
+) -> Basis:
     """The basis of scaled rows: every component of dense ones, and `count` of sparse ones."""
     if is_sparse(scaled):
-        return Basis(fitted, decompose_sparse(scaled, count, rough=rough))
-    pca = decompose(scaled, fitted.removed_offsets)
+        return Basis(fitted, decompose_sparse(scaled, count, mapper, rough=rough))
+    pca = decompose(scaled, fitted.removed_offsets, mapper)
     # Filled rows vary less than those that it learned from, so loadings must not come from them.
     variances = scaled.var(axis=0, ddof=1) if fitted.recipe.regresses else None
     return Basis(fitted, replace(pca, variances=variances))

@@ -7,18 +7,13 @@ import numpy as np
 
 from pcabench import arrays
 from pcabench.arrays import EPSILON, Bools, Floats, Matrix, is_sparse, row_blocks, varies
+from pcabench.pca.lanczos import leading_axes
+from pcabench.threads import Mapper
 
 # A scatter matrix squares the condition number; above this floor an eigenvalue keeps ten digits.
 _TRUSTED = 1e-6
 _FIRST_BLOCK = 32
-_ROWS_PER_BLOCK = 1024
-_BLOCK = 16
-# An eigenvalue's error is about the square of this residual, and at most the residual itself.
-_RESIDUAL = 3e-4
-# The basis may drift this far from orthogonal, so smaller shares of the top eigenvalue are noise.
-_MOST_DRIFT, _UNRESOLVED = 1e-10, 1e-9
-# Rounding leaves about this share of the largest eigenvalue in every other.
-NULL = 1e-13
+_ROWS_PER_BLOCK, _CELLS_PER_PART = 1024, 2**22
 
 
 @dataclass(frozen=True)
@@ -82,7 +77,9 @@ class Decomposition:
 
     def project(self, scaled: Matrix, k: int) -> Floats:
         if is_sparse(scaled):
-            return np.asarray(scaled @ self.components[:k].T - self.components[:k] @ self.mean)
+            products: Floats = scaled @ self.components[:k].T
+            products -= self.components[:k] @ self.mean
+            return products
         # Fixed blocks round the same for any k, so a wider sweep can reuse cached fits.
         edges = [0, _FIRST_BLOCK]
         while edges[-1] < k:
@@ -111,11 +108,14 @@ class Decomposition:
         return errors / (len(coordinates) * len(self.mean))
 
 
-def decompose(scaled: Floats, removed_offsets: Floats | float = 0.0) -> Decomposition:
+def decompose(
+    scaled: Floats, removed_offsets: Floats | float = 0.0, mapper: Mapper = map
+) -> Decomposition:
     """The exact PCA of the scaled rows, without components that are only rounding."""
     rows, columns = scaled.shape
     mean = scaled.mean(axis=0)
-    varying = varies(scaled)
+    ends = np.array([scaled.min(axis=0), scaled.max(axis=0)])
+    varying = varies(ends)
     if not varying.any():
         return Decomposition(rows, mean, varying, np.empty(0), np.empty((0, columns)))
     centred = scaled.compress(varying, axis=1)
@@ -124,11 +124,11 @@ def decompose(scaled: Floats, removed_offsets: Floats | float = 0.0) -> Decompos
     leftover = centred.mean(axis=0)
     centred -= leftover
     mean[varying] += leftover
-    singular_values, axes = singular_axes(centred)
+    singular_values, axes = singular_axes(centred, mapper)
     deviations = singular_values / np.sqrt(rows - 1)
 
     # A component is null if the solver's error, or the rounding of the input, explains it.
-    sizes = np.maximum(scaled.max(axis=0), -scaled.min(axis=0)) + removed_offsets
+    sizes = np.abs(ends).max(axis=0) + removed_offsets
     input_error = 4 * EPSILON * (np.abs(axes) @ sizes[varying])
     real = deviations > np.maximum(input_error, deviations[0] * max(rows, columns) * EPSILON)
     real[rows - 1 :] = False
@@ -138,24 +138,26 @@ def decompose(scaled: Floats, removed_offsets: Floats | float = 0.0) -> Decompos
     return Decomposition(rows, mean, varying, deviations[real] ** 2, components)
 
 
-def decompose_sparse(scaled: Matrix, count: int, *, rough: bool = False) -> Decomposition:
+def decompose_sparse(
+    scaled: Matrix, count: int, mapper: Mapper = map, *, rough: bool = False
+) -> Decomposition:
     """The PCA of a sparse matrix, with only its first `count` components."""
     (rows, columns), (mean, variances) = scaled.shape, arrays.sparse_moments(scaled)
     if not (varying := varies(arrays.extremes(scaled))).any():
         return Decomposition(rows, mean, varying, np.empty(0), np.empty((0, columns)))
-    squares, axes = leading_axes(scaled, mean, min(count, rows - 1), rough=rough)
-    values, axes = squares / (rows - 1), with_fixed_signs(np.where(varying, axes, 0.0))
+    squares, axes = leading_axes(scaled, mean, min(count, rows - 1), mapper, rough=rough)
+    values, axes = squares / (rows - 1), with_fixed_signs(axes * varying)
     remainder = max(float(variances.sum() - values.sum()), 0.0)
     return Decomposition(rows, mean, varying, values, axes, None, variances, remainder)
 
 
-def singular_axes(matrix: Floats) -> tuple[Floats, Floats]:
+def singular_axes(matrix: Floats, mapper: Mapper = map) -> tuple[Floats, Floats]:
     """The singular values, descending, and the right vectors as rows, in a third of SVD's time."""
     if len(matrix) >= matrix.shape[1]:
-        values, vectors = _tall_axes(matrix)
+        values, vectors = _tall_axes(matrix, mapper)
         axes = vectors.T
     else:
-        values, vectors = _tall_axes(matrix.T)
+        values, vectors = _tall_axes(matrix.T, mapper)
         axes = vectors.T @ matrix
         lengths = np.linalg.norm(axes, axis=1, keepdims=True)
         axes /= np.where(lengths > 0, lengths, 1)
@@ -163,9 +165,11 @@ def singular_axes(matrix: Floats) -> tuple[Floats, Floats]:
     return values[order], axes[order]
 
 
-def _tall_axes(matrix: Floats) -> tuple[Floats, Floats]:
+def _tall_axes(matrix: Floats, mapper: Mapper = map) -> tuple[Floats, Floats]:
     """By the scatter matrix. Directions too small for it are decomposed again on their own."""
-    squares, vectors = np.linalg.eigh(matrix.T @ matrix)
+    width = max(matrix.shape[1], 1)
+    parts = (part for _, part in row_blocks(matrix, max(_CELLS_PER_PART // width, 10 * width)))
+    squares, vectors = np.linalg.eigh(sum(mapper(lambda part: part.T @ part, parts)))
     small = int(np.sum(squares <= _TRUSTED * squares[-1]))
     if small in (0, len(squares)):
         return np.sqrt(squares.clip(0)), vectors
@@ -186,71 +190,3 @@ def with_fixed_signs(axes: Floats) -> Floats:
 def _sums_beyond(values: Floats) -> Floats:
     # Summed from the small end: subtracting from the total would lose the tail's digits.
     return np.append(np.cumsum(values[:0:-1])[::-1], 0.0)
-
-
-def leading_axes(
-    rows: Matrix, mean: Floats, count: int, *, rough: bool = False
-) -> tuple[Floats, Floats]:
-    """The largest squared singular values of the centred rows, and their right vectors as rows.
-
-    Block Lanczos (Golub and Underwood 1977) with partial reorthogonalisation (Simon 1984), on
-    the shorter side. It is several times as fast as ARPACK, which goes a vector at a time.
-    `rough` stops at twice `count` directions, which place new rows almost as well in half the time.
-    """
-    is_wide = rows.shape[0] < rows.shape[1]
-
-    def forward(vectors: Floats) -> Floats:
-        return np.asarray(rows @ vectors - mean @ vectors)
-
-    def back(vectors: Floats) -> Floats:
-        return np.asarray(rows.T @ vectors - np.outer(mean, vectors.sum(axis=0)))
-
-    side, random = min(rows.shape), np.random.default_rng(0)
-    basis, size, due = np.empty((min(5 * count + 200, side), side)), 0, 2 * (count + _BLOCK)
-    block, projected = np.linalg.qr(random.normal(size=(side, min(_BLOCK, side))))[0], []
-    mixtures, has_drifted = np.zeros((4, side)), False
-    while True:
-        start, size = size, size + block.shape[1]
-        if size > len(basis):
-            basis = np.resize(basis, (min(2 * size, side), side))
-        basis[start:size], recent = block.T, basis[max(start - _BLOCK, 0) : size]
-        image = forward(back(block)) if is_wide else back(forward(block))
-        projected.append(parts := recent @ image)
-        image -= (parts.T @ recent).T
-        # Where the image has fewer directions than the block, new ones take their place.
-        image += NULL * max(np.abs(each).max() for each in projected) * random.random(image.shape)
-        following, coupling = np.linalg.qr(image)
-        if size >= min(due, side):
-            squares, vectors = _ritz_pairs(projected, size, count)
-            residuals = np.linalg.norm(coupling @ vectors[start:], axis=0)
-            is_close = residuals <= _RESIDUAL * squares + _MOST_DRIFT * squares[0]
-            if rough or size == side or is_close.all():
-                break
-            due = size + max(size // 6, _BLOCK)
-        mixtures += random.normal(size=(4, block.shape[1])) @ block.T
-        block = following[:, : side - size]
-        # Random mixtures of the basis show when a block is no longer orthogonal to it. The next
-        # block inherits that fault, so it is mended too.
-        inherits, has_drifted = has_drifted, np.abs(mixtures @ block).max() > _MOST_DRIFT
-        for _ in range(2 if inherits or has_drifted else 0):
-            block, shrunk = np.linalg.qr(block - (block.T @ basis[:size].T @ basis[:size]).T)
-            if np.abs(shrunk.diagonal()).min() > 0.5:
-                break
-        block = np.ascontiguousarray(block)
-
-    real = squares > _UNRESOLVED * max(squares[0], 0)
-    axes = vectors[:, real].T @ basis[:size]
-    if is_wide and len(axes):
-        axes = np.vstack([back(some.T).T for _, some in row_blocks(axes, _BLOCK)])
-    axes /= np.sqrt(np.vecdot(axes, axes))[:, None]
-    return squares[real], axes.reshape(-1, len(mean))
-
-
-def _ritz_pairs(projected: list[Floats], size: int, count: int) -> tuple[Floats, Floats]:
-    """`projected` has each block's column of the block tridiagonal matrix, down to its diagonal."""
-    matrix, end = np.zeros((size, size)), 0
-    for parts in projected:
-        end += parts.shape[1]
-        matrix[end - len(parts) : end, end - parts.shape[1] : end] = parts
-    values, vectors = np.linalg.eigh(matrix, "U")
-    return values[::-1][:count], vectors[:, ::-1][:, :count]

@@ -1,6 +1,6 @@
 """Each recipe's PCA of all training rows, and the k that each label-free rule gives it."""
 
-from collections.abc import Callable, Mapping, Sequence
+from collections.abc import Mapping, Sequence
 from contextlib import suppress
 from dataclasses import dataclass, replace
 from functools import partial
@@ -9,10 +9,10 @@ import numpy as np
 
 from pcabench.arrays import Floats, Ints, Matrix, row_blocks
 from pcabench.messages import InputError, Note, listed
-from pcabench.pca.basis import Basis, fit_basis, fit_recipe
+from pcabench.pca.basis import Basis, decomposed, fit_basis, fit_recipe
 from pcabench.pca.parallel import null_eigenvalues, plan_null
 from pcabench.pca.rules import RULES, Undefined, apply_rule, kaiser_line
-from pcabench.pca.scatter import Pass
+from pcabench.pca.scatter import Pass, Scatter
 from pcabench.schema.dataset import Dataset
 from pcabench.settings.experiment import Experiment
 from pcabench.settings.study import DEFAULT_THRESHOLDS
@@ -115,32 +115,28 @@ def fit_bases(
     dataset: Dataset, recipes: Mapping[str, Recipe], settings: Experiment, count: int, pool: Pool
 ) -> tuple[dict[str, Basis], dict[str, FittedPCA], list[Note]]:
     """Each recipe's PCA of the training rows, and its rules. A sparse table gets `count` axes."""
-    is_alone = len(recipes) == 1
-    # In two rounds, so that a core that is done decomposing goes on to the rules.
-    fitted = pool.map(partial(_whole_basis, dataset, count), recipes.values())
-    sharing = 1 if settings.criterion == "parallel" else len(recipes)
-    bases, pending = {}, dict[str, Callable[[], FittedPCA]]()
-    for name, basis in zip(recipes, fitted, strict=True):
-        if basis.pca.rank:
-            bases[name] = basis
-            job = partial(_with_rules, dataset, basis, sharing, settings)
-            # A lone recipe would leave the other cores idle, so its null draws go out to them.
-            pending[name] = partial(job, pool.map) if is_alone else pool.submit(job, map).result
+    # A lone recipe would leave the other cores idle, so the parts of its work go out to them.
+    outer, inner = (map, pool.map) if len(recipes) == 1 else (pool.map, map)
+    fitted = outer(partial(_whole_basis, dataset, count, inner), recipes.values())
+    bases = {name: basis for name, basis in zip(recipes, fitted, strict=True) if basis.pca.rank}
     notes = flat_scalings([name for name in recipes if name not in bases], bases, "the table")
-    return bases, {name: finish() for name, finish in pending.items()}, notes
+    pcas = outer(lambda basis: _with_rules(dataset, basis, settings, inner), bases.values())
+    return bases, dict(zip(bases, pcas, strict=True)), notes
 
 
-def _whole_basis(dataset: Dataset, count: int, recipe: Recipe) -> Basis:
+def _whole_basis(dataset: Dataset, count: int, mapper: Mapper, recipe: Recipe) -> Basis:
     rows, width = np.arange(dataset.train_rows), len(dataset.feature_names)
     if dataset.is_sample and not dataset.is_sparse and len(rows) > _LONG * max(width, 100):
         # A long sample fills the memory as it is, so it is never copied whole.
         rough, _ = fit_recipe(recipe, dataset, some := rows[:: len(rows) // 2000])
         if (plan := Pass.of(rough, dataset.features[some])).is_exact:
-            blocks = (block for _, block in row_blocks(dataset.training, CELLS_PER_BLOCK // width))
+            blocks = (
+                [block] for _, block in row_blocks(dataset.training, CELLS_PER_BLOCK // width)
+            )
             # The usual way names the cell that a step refuses.
             with suppress(Refusal):
-                return plan.basis(plan.scatter(blocks))
-    return fit_basis(recipe, dataset, rows, count)[0]
+                return plan.basis(sum(mapper(plan.scatter, blocks), Scatter()))
+    return decomposed(*fit_recipe(recipe, dataset, rows), count, mapper=mapper)
 
 
 def flat_scalings(flat: list[str], others: Mapping[str, object], where: str) -> list[Note]:
@@ -168,12 +164,10 @@ def column_owners(level_spans: Sequence[range], recipe: FittedRecipe) -> Ints:
     return owners[recipe.columns]
 
 
-def _with_rules(
-    dataset: Dataset, basis: Basis, recipes: int, settings: Experiment, mapper: Mapper
-) -> FittedPCA:
+def _with_rules(dataset: Dataset, basis: Basis, settings: Experiment, mapper: Mapper) -> FittedPCA:
     pca, asked, null, recipe = basis.pca, settings.criterion, None, basis.recipe
     owners = column_owners(dataset.schema.level_spans, recipe)[pca.varying]
-    plan = plan_null(pca, recipes, has_levels=len({*owners}) < len(owners))
+    plan = plan_null(pca, is_asked=asked == "parallel", has_levels=len({*owners}) < len(owners))
 
     def scaled() -> Matrix:
         learned_from = recipe.recipe.regresses and recipe.recipe.fit_transform(dataset.training)

@@ -10,13 +10,13 @@ from numpy.lib.stride_tricks import sliding_window_view
 from numpy.random import Generator, default_rng
 
 from pcabench.arrays import Floats, Ints, Matrix
-from pcabench.pca.decomposition import Decomposition, leading_axes
+from pcabench.pca.decomposition import Decomposition
+from pcabench.pca.lanczos import leading_axes
 from pcabench.threads import Mapper
 
 FULL_DRAWS = 100
 # The eigenvalues of a large table barely move between draws, so fewer of them do.
 FEW_DRAWS, FEWEST_DRAWS = 20, 5
-_FEW_RECIPES = 3
 _COSTLY_DRAW = 2.5e8
 _TOO_COSTLY_DRAW = 1e10
 _CELLS_TO_SHUFFLE_EVERY_DRAW = 20_000
@@ -32,7 +32,7 @@ class NullPlan(NamedTuple):
     affordable: bool
 
 
-def plan_null(pca: Decomposition, recipes: int, *, has_levels: bool = False) -> NullPlan:
+def plan_null(pca: Decomposition, *, is_asked: bool, has_levels: bool = False) -> NullPlan:
     """Choose the draws by the multiplications that one of them takes."""
     if pca.remainder is not None:
         return NullPlan("sparse", FEWEST_DRAWS, affordable=False)
@@ -43,7 +43,7 @@ def plan_null(pca: Decomposition, recipes: int, *, has_levels: bool = False) -> 
     wishart = cost > _COSTLY_DRAW and rows > columns and not has_levels
     if wishart:
         cost = side**3 + eigenvalue_cost
-    few = FEW_DRAWS if recipes <= _FEW_RECIPES else FEWEST_DRAWS
+    few = FEW_DRAWS if is_asked else FEWEST_DRAWS
     draws = FULL_DRAWS if cost <= _COSTLY_DRAW else few
     return NullPlan("wishart" if wishart else "shuffle", draws, affordable=cost <= _TOO_COSTLY_DRAW)
 

@@ -7,7 +7,8 @@ import numpy as np
 
 from pcabench.arrays import EPSILON, Floats
 from pcabench.pca.basis import Basis
-from pcabench.pca.decomposition import NULL, Decomposition, with_fixed_signs
+from pcabench.pca.decomposition import Decomposition, with_fixed_signs
+from pcabench.pca.lanczos import NULL
 from pcabench.steps.columns import ByDeviation
 from pcabench.steps.recipe import FittedRecipe
 

@@ -90,7 +90,7 @@ class OutputTable:
             found = mapper(partial(_apply_to_part, request), blocks if is_local else file.parts)
             self.rows, self._parts = file.rows, found
         else:
-            whole = _apply(request, data)
+            whole = _apply(request, data, mapper if is_local else map)
             self.rows, self._parts = len(whole[0]), iter([[whole]])
 
     def blocks(self, observer: Observer) -> Iterator[pd.DataFrame]:
@@ -111,14 +111,14 @@ def _apply_to_part(request: Request, part: Part | Block) -> list[tuple[pd.DataFr
     return [_apply(request, block) for block in part.blocks()]
 
 
-def _apply(request: Request, data: Any) -> tuple[pd.DataFrame, Summary]:
+def _apply(request: Request, data: Any, mapper: Mapper = map) -> tuple[pd.DataFrame, Summary]:
     fitted, schema, estimator = request.fitted, request.fitted.schema, request.fitted.estimator
     source = data.source if (is_block := isinstance(data, Block)) else None
     if is_block:
         rows = f"{data.start + 1:,} to {data.start + data.rows:,}"
         data = replace(data, source=f"{data.source} (rows {rows})")
     new = read_new_rows(schema, data, request.reading)
-    coordinates, t2, q = fitted.basis.place_new(new.features)
+    coordinates, t2, q = fitted.basis.place_new(new.features, mapper)
     numbers = np.arange(len(t2)) + 1 + (data.start if is_block else 0)
     # A step such as top may drop the incomplete column, yet training left such rows out too.
     with np.errstate(all="ignore"):

@@ -162,7 +162,7 @@ def _joined(columns: Iterable[Any], kept: Iterable[Bools]) -> Any:
     chosen = [c if rows.all() else c[rows] for c, rows in zip(columns, kept, strict=True)]
     if is_sparse(chosen[0]):
         return scipy.sparse.vstack(list(map(scipy.sparse.csr_array, chosen)), format="csr")
-    return np.concatenate(chosen) if len(chosen) > 1 else np.ascontiguousarray(chosen[0])
+    return np.concatenate(chosen) if len(chosen) > 1 else chosen[0]
 
 
 def _summary(dataset: Dataset, tables: Tables, roles: Roles, ends: Floats) -> DataSummary:

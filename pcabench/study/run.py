@@ -65,6 +65,7 @@ def run_study(
     with open_executor(experiment, observer) as executor, known_warnings_silenced():
         pool, mapper = executor.pool, executor.mapper
         tables = read_tables(reading, given, experiment.jobs, experiment.seed, mapper)
+        observer.stage("Checking")
         plan = check(tables, reading, given)
         del tables  # The plan has a copy of all that it needs, and a large table fills the memory.
         data, dataset = plan.data, plan.data.dataset
@@ -76,6 +77,7 @@ def run_study(
         if data.population:
             observer.stage("Reading every row")
             basis, search = on_all_rows(dataset, data.population, search, mapper)
+        observer.stage("Explaining")
         model = plan.space.models[selection.chosen.model] if selection else None
         chosen = ChosenBasis(dataset, basis, search.k, model)
 

@@ -15,6 +15,7 @@ from pcabench.messages import InputError, Note, quoted
 from pcabench.settings.data import Reading
 from pcabench.tables.cells import MISSING, detect_decimal, unclear_decimal
 from pcabench.tables.layout import Layout, check_for_second_table, find_layout
+from pcabench.tables.lines import Lines
 from pcabench.tables.profile import Profile, computed_rows
 from pcabench.tables.records import Records, join_cells, spread
 from pcabench.tables.sideways import transposed_records
@@ -22,7 +23,8 @@ from pcabench.tables.table import Hints, Table
 from pcabench.threads import thread_pool
 
 _MOST_LABELS = 20
-_CELLS_PER_CHUNK = 2_500_000
+# A chunk stays in the processor's cache, unless it is so wide that its columns cost the most.
+_CELLS_PER_CHUNK, _LEAST_ROWS_PER_CHUNK = 2**17, 128
 _NUMBER_TYPES = pyarrow.int64().id, pyarrow.float64().id
 # Only a shortcut: a column with any other spelling of a missing cell is read cell by cell.
 _CELLS_TO_SPELL = 50
@@ -109,8 +111,8 @@ def _detect_decimal(records: Records, columns: list[int], body: Ints, usual: str
         # The sample does not say, so ask every row that has a mark in a number.
         comma = '"' if records.sep == "," else ","
         marked = re.compile(r'\.\d|"[^",]*\d,\d[^"]*"' if records.sep == "," else r"[.,]\d")
-        lines = ((at, records.lines[at]) for at in body.tolist())
-        mark, doubt = decide(at for at, x in lines if ("." in x or comma in x) and marked.search(x))
+        rows = body[(records.lines.counts(".") + records.lines.counts(comma))[body] > 0]
+        mark, doubt = decide(at for at in rows.tolist() if marked.search(records.lines[at]))
     if doubt and usual is None:
         raise unclear_decimal(records.source, doubt)
     return mark or (doubt and usual) or "."
@@ -159,23 +161,22 @@ def parse_body(
     records: Records, width: int, body: Ints, decimal: str, as_text: set[int], jobs: int | None
 ) -> Parts:
     """The cells of the `body`'s rows. The columns `as_text` are also kept as written."""
-    step = max(1, _CELLS_PER_CHUNK // width)
+    step = max(_LEAST_ROWS_PER_CHUNK, _CELLS_PER_CHUNK // width)
     values = np.empty((len(body), width))
 
     def parse_chunk(place: slice, rows: Ints) -> dict[int, Cells]:
-        lines = [records.lines[row] for row in rows.tolist()]
+        content = records.lines.select(rows).joined()
         # pyarrow takes a quote after a space for part of the cell.
-        is_odd = (records.widths[rows] != width) | ['"' in x and ' "' in x for x in lines]
-        for at in np.flatnonzero(is_odd).tolist():
-            lines[at] = join_cells((records.cells(rows[at]) + [""] * width)[:width], records.sep)
+        if (records.widths[rows] != width).any() or (b'"' in content and b' "' in content):
+            padded = ((records.cells(row) + [""] * width)[:width] for row in rows)
+            content = Lines.of(join_cells(cells, records.sep) for cells in padded).content
         try:
-            values[place], written = _parse_lines(lines, records.sep, width, decimal, as_text)
+            return _parse_into(values[place], content, records.sep, decimal, as_text)
         except ValueError:
             raise InputError(
                 f"{records.place(rows[0])} or a later one has quotes that do not pair up. "
                 'Put a whole cell in quotes, and double any quote inside it ("").'
             ) from None
-        return written
 
     places, blocks = zip(*row_blocks(body, step), strict=True)
     with thread_pool(jobs) as pool:
@@ -187,31 +188,33 @@ def parse_body(
     return values, written
 
 
-def _parse_lines(
-    lines: list[str], sep: str, width: int, decimal: str, as_text: Collection[int]
-) -> Parts:
-    """The parsed lines. Raises ValueError unless each is one row of `width` cells."""
-    content = pyarrow.py_buffer("\n".join([*lines, ""]).encode(errors="replace"))
-    names = list(map(str, range(width)))
-    reading = csv.ReadOptions(use_threads=False, block_size=content.size + 1, column_names=names)
+def _parse_into(
+    values: Floats, content: bytes, sep: str, decimal: str, as_text: Collection[int]
+) -> dict[int, Cells]:
+    """Fills in the numbers, and returns the other columns. Raises ValueError on another shape."""
+    names = list(map(str, range(values.shape[1])))
+    reading = csv.ReadOptions(use_threads=False, block_size=len(content) + 1, column_names=names)
     splitting = csv.ParseOptions(delimiter=sep, newlines_in_values=True, ignore_empty_lines=False)
 
     def read(kinds: dict[str, Any]) -> Any:
         kinds |= {names[at]: pyarrow.string() for at in as_text}
         words = {"null_values": _COMMON_MISSING, "true_values": [], "false_values": []}
         converting = csv.ConvertOptions(column_types=kinds, decimal_point=decimal, **words)
-        return csv.read_csv(content, reading, splitting, converting).to_batches()[0]
+        return csv.read_csv(
+            pyarrow.py_buffer(content), reading, splitting, converting
+        ).to_batches()[0]
 
     # Finding each column's type takes as long again, and most tables are clean.
     try:
         batch = read(dict.fromkeys(names, pyarrow.float64()))
     except pyarrow.ArrowInvalid:
         batch = read({})
-    is_number = np.isin([kind.id for kind in batch.schema.types], _NUMBER_TYPES)
-    values, written = np.empty((len(batch), width)), {}
-    if numeric := np.flatnonzero(is_number).tolist():
-        values[:, numeric] = batch.select(numeric).to_tensor(null_to_nan=True).to_numpy()
-    for at in np.flatnonzero(~is_number).tolist():
-        cells = batch[at] if at in as_text else batch[at].cast(pyarrow.string())
-        written[at] = np.array(cells.to_pylist(), object)
-    return values, written
+    columns, written = batch.columns, {}
+    for at, kind in enumerate(batch.schema.types):
+        if kind.id not in _NUMBER_TYPES:
+            cells = batch[at] if at in as_text else batch[at].cast(pyarrow.string())
+            written[at] = np.array(cells.to_pylist(), object)
+            columns[at] = pyarrow.nulls(len(batch), pyarrow.float64())
+    numbers = pyarrow.record_batch(columns, names).to_tensor(null_to_nan=True)
+    values[:] = numbers.to_numpy().reshape(values.shape)
+    return written

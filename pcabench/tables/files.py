@@ -16,6 +16,7 @@ from xopen import xopen
 from pcabench import bundled
 from pcabench.messages import InputError, Note, printable, quoted, suggestion
 from pcabench.tables import limits
+from pcabench.tables.lines import Lines
 
 TEN_X_MATRIX = re.compile(r"(.*)matrix\.mtx(\.gz)?")
 _KEEP_WHILE_MEASURING = 2**27
@@ -31,8 +32,6 @@ class Source:
 
     name: str
     content: bytes
-    encoding: str | None = None
-    """Known for our own files, which spares them the decoder's slow import."""
     path: Path | None = None
 
     def decompress(self) -> None:
@@ -54,19 +53,23 @@ class Source:
                 kept = [stream.read()]
         self.content = b"".join(kept)
 
-    def take_lines(self, encoding: str | None) -> tuple[list[str], list[Note]]:
-        """The content as lines. It lets go of the bytes, so that they are not in memory thrice."""
-        text, assumed = _decode(self.name, self.content, encoding or self.encoding)
-        self.content = b""
-        if "\0" in text:
+    def take_lines(self, encoding: str | None) -> tuple[Lines, list[Note]]:
+        """The content as lines. It lets go of the bytes, in case they had to be copied."""
+        content, self.content, assumed = self.content, b"", False
+        # ASCII is UTF-8 as it stands, which spares a large table two copies.
+        if encoding or not content.isascii():
+            text, assumed = _decode(self.name, content, encoding)
+            content = text.replace("\ufeff", "").encode(errors="replace")
+        if b"\0" in content:
             raise InputError(
                 f"{self.name} is binary, or text in an unusual encoding. Save it as CSV, or name "
                 "its encoding with --encoding, such as utf-16-le."
             )
-        text = io.IncrementalNewlineDecoder(None, True).decode(text.replace("\ufeff", ""), True)
+        if b"\r" in content:
+            content = content.replace(b"\r\n", b"\n").replace(b"\r", b"\n")
         message = f"{self.name} is not UTF-8, so Windows-1252 was assumed. If its names look wrong,"
         message += " give --encoding: cp932 for Shift-JIS, gbk, euc-kr, ..."
-        return text.split("\n"), [Note("text-format", message, cleans=True)] if assumed else []
+        return Lines.split(content), [Note("text-format", message, cleans=True)] if assumed else []
 
 
 def _decode(source: str, content: bytes, encoding: str | None) -> tuple[str, bool]:
@@ -88,8 +91,7 @@ def _decode(source: str, content: bytes, encoding: str | None) -> tuple[str, boo
 def open_source(location: str) -> Source:
     if location != "-":
         path = bundled.locate(location)
-        encoding = "utf-8" if location.startswith(bundled.PREFIX) else None
-        return Source(printable(path.name), _read_file(path), encoding, path)
+        return Source(printable(path.name), _read_file(path), path)
     if sys.stdin is None or sys.stdin.isatty():
         raise InputError("Nothing is piped to standard input. Try: cat table.csv | pcabench run -")
     name = "standard input"

@@ -50,15 +50,12 @@ def find_layout(
 
     in_body = np.zeros(len(records), dtype=bool)
     in_body[start:end] = True
-    # Only these rows can be comments, misfits or a header that joined files repeat.
-    doubtful = records.irregular(profile.width)
-    # A data row can equal a short header of numbers, such as 1,2,3.
-    unique = header is not None and (not header.numeric or len(header.cells) >= 8)
-    repeated = records.lines[header.index] if header and unique else None
-    doubtful |= [line == repeated for line in records.lines]
-    for index in np.flatnonzero(in_body & doubtful).tolist():
+    # Joined files repeat their header. A data row can equal a short one of numbers, such as 1,2,3.
+    if header and (not header.numeric or len(header.cells) >= 8):
+        in_body &= ~records.lines.equal_to(header.index)
+    for index in np.flatnonzero(in_body & records.irregular(profile.width)).tolist():
         cells = records.cells(index)
-        if profile.is_comment(cells) or records.lines[index] == repeated:
+        if profile.is_comment(cells):
             in_body[index] = False
         elif not profile.fits(cells):
             raise records.wrong_length(index, profile.filled_width)

@@ -84,7 +84,7 @@ def _read_content(source: Source, reading: Reading, hints: Hints, *, zipped: boo
     if (found := _JSON_LINES.match(source.content)) and (found["more"] or hints.known):
         lines, _ = source.take_lines(reading.encoding or "utf-8")
         with damage_reported(source.name, "JSON lines"):
-            return _lazily("frames.read_json_lines")(source.name, lines, reading)
+            return _lazily("frames.read_json_lines")(source.name, list(lines), reading)
     files.refuse_foreign_format(source.name, source.content)
     return _read_text(source, reading, hints)
 

@@ -3,10 +3,11 @@
 import csv
 import io
 import re
+import string
 from collections import Counter
 from collections.abc import Sequence
 from dataclasses import dataclass, replace
-from itertools import compress, islice
+from itertools import islice
 from typing import Literal
 
 import numpy as np
@@ -15,6 +16,7 @@ from pcabench.arrays import Bools, Ints
 from pcabench.messages import InputError, Note, counted, listed, quoted
 from pcabench.tables import limits
 from pcabench.tables.cells import count_numbers
+from pcabench.tables.lines import Lines
 
 Origin = Literal["delimited", "aligned", "sheet", "transposed"]
 COMMENT_MARKS = ("#", "%", "//")
@@ -31,7 +33,7 @@ class Records:
     """The rows that are not blank. A quoted line break makes one row of several lines."""
 
     source: str
-    lines: list[str]
+    lines: Lines
     line_numbers: Ints
     widths: Ints
     sep: str
@@ -48,7 +50,7 @@ class Records:
         self.lines[index], self.widths[index] = join_cells(cells, self.sep), len(cells)
 
     def select(self, rows: list[int]) -> "Records":
-        lines, numbers = [self.lines[at] for at in rows], self.line_numbers[rows]
+        lines, numbers = self.lines.select(np.array(rows)), self.line_numbers[rows]
         return replace(self, lines=lines, line_numbers=numbers, widths=self.widths[rows])
 
     def sample(self) -> list[list[str]]:
@@ -56,7 +58,7 @@ class Records:
 
     def irregular(self, width: int) -> Bools:
         """The rows of another width, and those that may be comments."""
-        marked = np.array([line.startswith(COMMENT_MARKS) for line in self.lines])
+        marked = self.lines.begin_with("".join(COMMENT_MARKS))
         return np.asarray(marked | (self.widths != width))
 
     @property
@@ -92,31 +94,29 @@ def records_of(
     source: str, lines: list[str], numbers: Sequence[int], width: int, origin: Origin
 ) -> Records:
     """The records of rows of one width that `join_cells` wrote."""
-    return Records(source, lines, np.array(numbers), np.full(len(lines), width), "\t", origin)
+    widths = np.full(len(lines), width)
+    return Records(source, Lines.of(lines), np.array(numbers), widths, "\t", origin)
 
 
 def gather_records(
-    source: str, lines: list[str], sep: str, origin: Origin, *, keep_empty: bool
+    source: str, lines: Lines, sep: str, origin: Origin, *, keep_empty: bool
 ) -> Records:
     """The rows that are not blank. `keep_empty` keeps those that hold only separators."""
-    widths = np.array([line.count(sep) for line in lines]) + 1
-    for at, line in enumerate(lines):
+    widths = lines.counts(sep) + 1
+    for at in np.flatnonzero(lines.counts('"')).tolist():
         # The count stands unless a quote hides a separator or a line end.
-        if '"' in line and (line.count('"') % 2 or sep in "".join(line.split('"')[1::2])):
+        if len(parts := lines[at].split('"')) % 2 == 0 or sep in "".join(parts[1::2]):
             widths[at] = _gather_quoted(source, lines, at, sep)
-    blank = re.compile(f'[{re.escape(sep)} \t"\x1a]*').fullmatch
-    kept = np.array([not blank(line) for line in lines])
+    kept = ~lines.hold_only(f'{sep} \t"\x1a')
     if not kept.any():
         raise InputError(f"{source} is empty. It needs a row of numbers for each sample.")
     if keep_empty:
-        has_separators = np.array([bool(line.strip(" \x1a")) for line in lines])
-        kept |= (widths >= np.median(widths[kept])) & has_separators
+        kept |= (widths >= np.median(widths[kept])) & ~lines.hold_only(" \x1a")
     limits.check_shape(source, int(kept.sum()), int(widths[kept].max()))
-    filled, numbers = list(compress(lines, kept.tolist())), np.flatnonzero(kept) + 1
-    return Records(source, filled, numbers, widths[kept], sep, origin)
+    return Records(source, lines.select(kept), np.flatnonzero(kept) + 1, widths[kept], sep, origin)
 
 
-def _gather_quoted(source: str, lines: list[str], at: int, sep: str) -> int:
+def _gather_quoted(source: str, lines: Lines, at: int, sep: str) -> int:
     """Moves the further lines of a quoted cell into its first. Returns the row's width."""
     cells = split_cells(lines[at] + "\n", sep)
     if not cells[-1].endswith("\n") or _COMMENT.match(lines[at]):
@@ -129,8 +129,8 @@ def _gather_quoted(source: str, lines: list[str], at: int, sep: str) -> int:
         raise InputError(
             f"{source}, line {at + 1:,}: a quote opens and never closes. Close it or remove it."
         ) from None
-    span = slice(at, at + reader.line_num)
-    lines[span] = ["\n".join(lines[span]), *[""] * (reader.line_num - 1)]
+    further = slice(at + 1, at + reader.line_num)
+    lines.stops[at], lines.stops[further] = lines.stops[further.stop - 1], lines.starts[further]
     return width
 
 
@@ -165,18 +165,20 @@ def usual_width(rows: list[list[str]]) -> int:
     return max(weights, key=lambda width: (weights[width], width))
 
 
-def split_records(source: str, lines: list[str], sep: str | None, *, keep_empty: bool) -> Records:
+def split_records(source: str, lines: Lines, sep: str | None, *, keep_empty: bool) -> Records:
     if (hint := _EXCEL_HINT.fullmatch(lines[0])) and hint[1].isascii():
-        sep, lines[0] = sep or hint[1], ""
-    filled = [line for line in lines if line and not line.isspace()] or [""]
+        sep, lines.stops[0] = sep or hint[1], 0
+    is_filled = ~lines.hold_only(string.whitespace)
+    filled = lines.select(is_filled) if is_filled.any() else Lines.of([""])
     # A cell takes two characters at the least.
-    sample = [filled[at] for at in spread(len(filled), max(map(len, filled)) // 2, 4000)]
+    most_cells = int((filled.stops - filled.starts).max()) // 2
+    sample = [filled[at] for at in spread(len(filled), most_cells, 4000)]
     reading = _detect_separator(sample) if sep is None else sep
     if reading == " " or (reading == "\t" and sep is None):
-        reading = _refine_whitespace(filled, filled[:5] + sample, reading)
+        reading = _refine_whitespace(filled, [*islice(filled, 5), *sample], reading)
     if reading not in _RUNS:
         return gather_records(source, lines, reading, "delimited", keep_empty=keep_empty)
-    lines[:] = (_single_tabs(line, reading) for line in lines)
+    lines = Lines.of(_single_tabs(line, reading) for line in lines)
     return gather_records(source, lines, "\t", "aligned", keep_empty=keep_empty)
 
 
@@ -214,12 +216,12 @@ def _detect_separator(sample: list[str]) -> str:
     return max(merits, key=merits.__getitem__) if any(merits.values()) else ","
 
 
-def _refine_whitespace(lines: list[str], sample: list[str], sep: str) -> str:
+def _refine_whitespace(lines: Lines, sample: list[str], sep: str) -> str:
     """Tell tabs around empty cells from tabs and spaces that only align the columns."""
     readings = ["spaces", "wide spaces"]
     if sep == "\t":
         tabs = Counter(line.count("\t") for line in sample).most_common(1)[0][0]
-        odd = list(islice((line for line in lines if line.count("\t") != tabs), 200))
+        odd = list(islice(lines.select(lines.counts("\t") != tabs), 200))
         if not odd and count_numbers(_cells_under(sample[-1], "\t")) > 1:
             return sep
         sample, readings = sample + odd, ["\t", "tab runs", "wide spaces", "spaces"]

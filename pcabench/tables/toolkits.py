@@ -1,20 +1,23 @@
 """The text formats of machine-learning toolkits: Weka's ARFF, LIBSVM's and Orange's."""
 
-import io
 import re
+import string
 from dataclasses import replace
 from itertools import islice
 from typing import Any
 
 import numpy as np
+import pyarrow
 import scipy
+from pyarrow import csv
 
-from pcabench.arrays import Cells
+from pcabench.arrays import Cells, Floats, Ints, Matrix
 from pcabench.messages import InputError, Note, counted, quoted
 from pcabench.settings.data import Reading
 from pcabench.tables import limits
 from pcabench.tables.cells import any_number, plain_number
 from pcabench.tables.delimited import parse_body, table_from_records
+from pcabench.tables.lines import Lines
 from pcabench.tables.matrices import table_from_array, with_column
 from pcabench.tables.records import Records, join_cells, records_of
 from pcabench.tables.table import Hints, SparseValues, Table
@@ -32,12 +35,12 @@ _ROLE = re.compile(r"((class|meta|ignore|weight|[cmiw]|[^\s=]++=\S*+)( +|$))*")
 _FLAGGED = re.compile(r"([cmi][CDST]?|[CDST][cmi]?)#(.+)")
 
 
-def is_arff(lines: list[str]) -> bool:
+def is_arff(lines: Lines) -> bool:
     first = next((line for line in lines if line.strip()[:1] not in ("", "%")), "")
     return first.lstrip().lower().startswith(("@relation", "@attribute"))
 
 
-def read_arff(source: str, lines: list[str], reading: Reading) -> Table:
+def read_arff(source: str, lines: Lines, reading: Reading) -> Table:
     bare = (_BEFORE_COMMENT.findall(line)[0] if "%" in line else line for line in lines)
     content = ((number, line) for number, line in enumerate(map(str.strip, bare), start=1) if line)
     names: list[str] = []
@@ -133,17 +136,14 @@ def _unquoted(cell: str) -> str:
     return re.sub(r"\\(.)", r"\1", cell[1:-1]) if is_quoted else cell
 
 
-def is_libsvm(lines: list[str]) -> bool:
+def is_libsvm(lines: Lines) -> bool:
     top = list(islice((line for line in lines if line.strip() and line[0] != "#"), 20))
     return any(":" in line for line in top) and all(map(_LINE.fullmatch, top))
 
 
-def read_libsvm(source: str, lines: list[str], reading: Reading, hints: Hints) -> Table:
-    from sklearn.datasets import load_svmlight_file
-
-    content = io.BytesIO("\n".join(lines).encode(errors="replace"))
+def read_libsvm(source: str, lines: Lines, reading: Reading, hints: Hints) -> Table:
     try:
-        matrix, labels, queries = load_svmlight_file(content, zero_based=True, query_id=True)
+        matrix, labels, queries = _libsvm_parts(lines.content)
     except (ValueError, OverflowError) as error:
         raise InputError(
             f"{source} is a damaged LIBSVM file ({quoted(error)}). Each line needs a label, then "
@@ -166,6 +166,29 @@ def read_libsvm(source: str, lines: list[str], reading: Reading, hints: Hints) -
     table.had_header = True
     table = with_column(table, "y", labels, "target")
     return with_column(table, "groups", queries) if len(queries) == len(labels) else table
+
+
+def _libsvm_parts(content: bytes) -> tuple[Matrix, Floats, Ints]:
+    """The matrix, the labels and the queries, as scikit-learn's far slower reader gives them."""
+    content = re.sub(rb"#.*", b"", content)
+    queries = np.array(re.findall(rb"qid:(\d+)", content)).astype(np.int64)
+    lines = Lines.split(re.sub(rb"qid:\d+", b"", content))
+    pairs = lines.counts(":")[~lines.hold_only(string.whitespace)]
+    column = pyarrow.py_buffer(lines.content.translate(bytes.maketrans(b": \t", b"\n\n\n")))
+    converting = csv.ConvertOptions(column_types={"x": pyarrow.float64()}, null_values=[])
+    numbers = csv.read_csv(column, csv.ReadOptions(column_names=["x"]), convert_options=converting)
+    starts, numbers = np.append(0, pairs.cumsum()), numbers["x"].to_numpy()
+    if len(numbers) != len(pairs) + 2 * starts[-1]:
+        raise ValueError("a pair is not whole")
+    of_labels = 2 * starts[:-1] + np.arange(len(pairs))
+    indices, values = np.delete(numbers, of_labels).reshape(-1, 2).T
+    if not np.all((indices >= 0) & (indices < 2**31 - 1) & (indices == np.floor(indices))):
+        raise ValueError("an index is no count")
+    shape = len(pairs), int(indices.max(initial=0)) + 1
+    matrix = scipy.sparse.csr_array((values.copy(), indices.astype(np.int32), starts), shape)
+    if not matrix.has_canonical_format:
+        raise ValueError("the indices of a line do not rise")
+    return matrix, numbers[of_labels], queries
 
 
 def has_orange_header(records: Records) -> bool:

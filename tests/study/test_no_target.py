@@ -277,3 +277,19 @@ def test_a_hub_row_widens_the_interval_of_recall():
         for each in (vectors, vectors * (np.arange(1500) > 0)[:, None])
     )
     assert hub["standard_error"] > 2 * plain["standard_error"]
+
+
+@pytest.mark.parametrize("levels", [3, 60])
+def test_a_variable_of_many_levels_explains_what_its_group_means_do(levels):
+    random = np.random.default_rng(0)
+    batch, coin = random.integers(levels, size=(2, 700))
+    values = random.normal(size=(levels, 3))[batch] + random.normal(size=(700, 3))
+    names = {"batch": [f"b{at}" for at in batch], "coin": [f"c{at}" for at in coin]}
+    table = pd.DataFrame(values).add_prefix("x").assign(**names)
+    result = run_quick(table, classify=False, scaling="none", components=2)
+    found = {each["variable"]: each for each in result.to_dict()["associations"]}
+    scores = result.scores[["PC1", "PC2"]]
+    for name, cells in names.items():
+        means = scores.groupby(np.array(cells)).transform("mean")
+        assert found[name]["r2"] == pytest.approx(list(means.var() / scores.var()))
+    assert found["batch"]["p"] < 0.01 < found["coin"]["p"]

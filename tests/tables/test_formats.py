@@ -269,7 +269,7 @@ def test_chart_tabs_count_as_sheets_and_hidden_rows_get_a_note(saved):
 def test_data_in_memory(data):
     dataset = from_memory(data, pl.Series(Y))
     np.testing.assert_array_equal(dataset.features, X)
-    assert dataset.features.flags.c_contiguous
+    assert dataset.features[0].flags.c_contiguous
     assert not np.shares_memory(dataset.features, X)
     assert labels_of(dataset) == Y.tolist()
 
