@@ -34,10 +34,8 @@ def exact_copies(dataset: Dataset) -> Sign | None:
         among, copies = cut, (cut if dataset.groups is None else len({*owners})) - len({*keys})
     if copies < max(_LEAST_COPIES * among, 5):
         return None
-    chance, is_fine = (
-        _copies_by_chance(dataset),
-        _distinct_values(dataset).max() >= min(20, cut / 5),
-    )
+    chance = _copies_by_chance(dataset)
+    is_fine = _distinct_values(dataset).max() >= min(20, cut / 5)
     if copies / among <= (2 * chance if is_fine else max(4 * chance, _LEAST_COPIES_IF_COARSE)):
         return None
     seen = f"{copies:,} of {among:,} {'held-out ' * bool(dataset.test_rows)}rows are copies"
@@ -104,9 +102,8 @@ def groups_of_copies(dataset: Dataset) -> Ints:
     rows, places = np.nonzero(np.arange(reach) < counts[:, None])
     links = np.ones(len(rows)), (rows, found[rows, places + 1])
     graph = scipy.sparse.coo_array(links, (len(points), len(points)))
-    return np.asarray(
-        scipy.sparse.csgraph.connected_components(graph, directed=False)[1][keys], int
-    )
+    _, groups = scipy.sparse.csgraph.connected_components(graph, directed=False)
+    return np.asarray(groups[keys], int)
 
 
 def near_duplicate_share(dataset: Dataset) -> float:

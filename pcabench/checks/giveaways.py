@@ -51,9 +51,8 @@ def target_copies(dataset: Dataset, table: Table, options: Columns) -> Sign | No
     mend = {"ignore": (*options.ignore, *(spelling(table, at) for at in found))} if can_mend else {}
     seen = f"Column {names} is a copy of the target"
     doubt = "a feature gives the target away; --ignore leaves it out"
-    return Sign(
-        "target-in-features", seen, mend, "it is left out", "Leave it out with --ignore.", doubt
-    )
+    fix = "Leave it out with --ignore."
+    return Sign("target-in-features", seen, mend, "it is left out", fix, doubt)
 
 
 def _one_column_each(dataset: Dataset) -> tuple[Ints, Floats]:

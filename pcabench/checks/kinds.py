@@ -23,14 +23,12 @@ _LEAST_ITEMS, _MOST_ITEMS, _SHORTEST_SCALE = 5, 500, 4
 
 def kind_of(dataset: Dataset, *, as_is: bool) -> TableKind:
     """Units are seldom written down, so this goes by the columns' spreads and ranges."""
-    if not (as_is or are_spectra(dataset) or dataset.schema.levels) and _are_counts(
-        dataset.training
-    ):
+    if are_spectra(dataset):
+        return "spectra"
+    if not (as_is or dataset.schema.levels) and _are_counts(dataset.training):
         return "wide-counts" if len(dataset.feature_names) > _MOST_COUNTS_IN_FULL else "counts"
     if dataset.is_sparse:
         return "sparse"
-    if are_spectra(dataset):
-        return "spectra"
     if dataset.schema.levels:
         return "levels"
     rows, columns = dataset.training.shape
@@ -70,10 +68,8 @@ def _are_counts(training: Matrix) -> bool:
         return False
     if cells.min() < 0 or np.any(cells % 1) or cells.max() > 1e15:
         return False
-    totals, centred = (
-        some.sum(axis=1) if is_sparse(some) else np.nansum(some, 1),
-        cells - cells.mean(),
-    )
+    totals = some.sum(axis=1) if is_sparse(some) else np.nansum(some, 1)
+    centred = cells - cells.mean()
     is_skewed = np.mean(centred**3) > 2 * centred.std() ** 3
     return bool(is_skewed and totals.max() > 1.1 * totals.min())
 
@@ -101,11 +97,9 @@ def _items(cells: Floats, names: list[str]) -> list[int]:
         return []
     lows, highs = np.fmin.reduce(cells), np.fmax.reduce(cells)
     is_whole = ~(cells % 1 > 0).any(axis=0) & (highs > lows)
-    ends = Counter(zip(lows[is_whole], highs[is_whole], strict=True)).most_common(1)
-    if (
-        not ends
-        or not _SHORTEST_SCALE <= (high := ends[0][0][1]) - (low := ends[0][0][0]) + 1 <= 11
-    ):
+    ends = Counter(zip(lows[is_whole], highs[is_whole], strict=True))
+    low, high = ends.most_common(1)[0][0] if ends else (0, 0)
+    if not _SHORTEST_SCALE <= high - low + 1 <= 11:
         return []
     # Few people may have used the ends of an item's scale.
     exact = np.flatnonzero(is_whole & (lows == low) & (highs == high))

@@ -79,9 +79,8 @@ def _unlike_samples(samples: Floats) -> list[int]:
         ranks, levels = logs.argsort().argsort(), np.quantile(logs, 0.9, axis=1)
         agreement = np.array([np.corrcoef(each, np.median(ranks, axis=0))[0, 1] for each in ranks])
         is_odd = (agreement < 0.35) & (np.median(agreement) > 0.7)
-        is_odd |= np.abs(levels - np.median(levels)) > max(
-            np.log(30), 8 * np.median(np.abs(levels - np.median(levels)))
-        )
+        distances = np.abs(levels - np.median(levels))
+        is_odd |= distances > max(np.log(30), 8 * np.median(distances))
         found.update(np.flatnonzero(np.cumprod(is_odd) | np.cumprod(is_odd[::-1])[::-1]).tolist())
     return sorted(found)
 
@@ -105,8 +104,10 @@ def survey_design(table: Table, roles: Roles, options: Columns) -> Sign | None:
 
 def _is_weight(table: Table, column: int, *, in_survey: bool) -> bool:
     """The weight of a body does not average exactly 1, nor vary as widely as a sampling weight."""
+    if not _WEIGHT.fullmatch(table.headings[column]):
+        return False
     values = table.values[:, column]
-    if not (_WEIGHT.fullmatch(table.headings[column]) and values.min() > 0):
+    if not values.min() > 0:
         return False
     mean = values.mean()
     return bool(abs(mean - 1) < 0.005 or (in_survey and values.std() > 0.6 * mean))
@@ -115,9 +116,7 @@ def _is_weight(table: Table, column: int, *, in_survey: bool) -> bool:
 def refuse_second_logarithm(table: Table, recipes: Iterable[Recipe], as_is: bool) -> None:
     logs = (step for each in recipes for step in each.steps if isinstance(step, Log | Counts))
     if table.is_logged and not as_is and (step := next(logs, None)):
-        fix = (
-            f"give a layer of counts with --sheet {quoted(table.layers[0])}" if table.layers else ""
-        )
+        fix = table.layers and f"give a layer of counts with --sheet {quoted(table.layers[0])}"
         raise InputError(
             f"{table.source} says that X is logged already, so {step.name} would log it twice. "
             f"Give --scaling none, or {fix or '--as-is'}."
@@ -195,10 +194,8 @@ def wrong_layout(table: Table, target: int | None) -> tuple[str, bool]:
     """
     sign, is_sure = _sign_of_sideways(table, target is not None), True
     if not sign and target is None and _has_rows_like_features(table):
-        sign, is_sure = (
-            f"it has {table.rows:,} named rows under {table.own_width - 1} like columns",
-            _is_long_enough(table),
-        )
+        sign = f"it has {table.rows:,} named rows under {table.own_width - 1} like columns"
+        is_sure = _is_long_enough(table)
     if sign:
         advice = "If the samples are in columns, give --transpose."
         return f"{table.source} looks sideways: {sign}. {advice}", is_sure

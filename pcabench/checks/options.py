@@ -5,6 +5,7 @@ from dataclasses import replace
 from typing import Any
 
 from pcabench.checks.kinds import facts_of
+from pcabench.checks.quirks import DESCRIPTIONS
 from pcabench.messages import InputError, Note, listed, printable, quoted
 from pcabench.models import MODELS, models_for
 from pcabench.models.base import Model
@@ -45,6 +46,7 @@ def check_settings(experiment: Experiment, own_models: Container[str] = ()) -> E
         ("--criterion", [experiment.criterion], _CRITERIA),
         ("--metric", [experiment.metric], list(METRICS)),
         ("--model", [name for name in experiment.model if name not in own_models], models),
+        ("The key 'quirks'", experiment.quirks, list(DESCRIPTIONS)),
     ):
         try:
             list(map(values.one_of(choices), filter(None, names)))
@@ -69,10 +71,8 @@ def _needs_classes(given: Experiment, estimators: Mapping[str, Any]) -> bool:
     typed = {name for name in SPECS if getattr(given, name) != getattr(Experiment, name)}
     # A kept label may be a group's or a colour's.
     typed -= {"keep_labels"} if given.group or given.color else set()
-    typed |= {
-        given.metric or "",
-        *(values.word(name) for name in given.model if name not in estimators),
-    }
+    typed.add(given.metric or "")
+    typed.update(values.word(name) for name in given.model if name not in estimators)
     own = {
         "classify": {"fail_under", "confusion", "keep_labels", "class_weight"},
         "regress": {"fail_over"},
@@ -107,9 +107,8 @@ def decided(given: Experiment, dataset: Dataset, kind: TableKind) -> Experiment:
             (given.confusion, "--confusion", "classify", "--out for the residuals"),
         ):
             _require_task(option, own_task if is_given else task, task, other)
-    criterion = given.criterion or (
-        None if given.components else "accuracy" if task else "parallel"
-    )
+    usual = "accuracy" if task else "parallel"
+    criterion = given.criterion or (None if given.components else usual)
     recalls, suited = criterion == NEIGHBOURS, preset.scaling.get(kind)
     scalings = (NO_STEPS,) if recalls else suited or preset.scaling["numbers"]
     neighbours = study.NEIGHBORS_TO_RECALL if recalls else study.DEFAULT_NEIGHBORS

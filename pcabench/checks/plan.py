@@ -46,8 +46,8 @@ def check(tables: Tables, experiment: Experiment, given: Supplied) -> Plan:
         from pcabench.search.splitters import own_splits  # This imports scikit-learn.
 
         own = partial(own_splits, cv=given.cv, seed=experiment.seed)
-    found = mended(tables, experiment, own, validates=validates)
-    data, experiment = (whole := found.data), found.experiment
+    whole, experiment, mends = mended(tables, experiment, own, validates=validates)
+    data = whole
     if validates:
         if whole.dataset.task is None:
             raise InputError("--validate needs a column to predict. Name it with --target.")
@@ -81,7 +81,7 @@ def check(tables: Tables, experiment: Experiment, given: Supplied) -> Plan:
         message = f"The second opinion skips the {slow}, as {rows:,} rows make it slow."
         notes.append(Note("sweep-capped", f"{message} Lower --max-train-rows to get it."))
     space = replace(space, rivals=[each for each in space.rivals if rows <= each[0].most_rows])
-    return Plan(data, whole, space, resampling, found.notes + data.notes + notes)
+    return Plan(data, whole, space, resampling, mends + data.notes + notes)
 
 
 def _space(settings: Experiment, dataset: Dataset, given: Supplied) -> SearchSpace:

@@ -8,7 +8,6 @@ from pcabench.arrays import Matrix
 from pcabench.messages import InputError, Note
 from pcabench.schema.building import Prepared
 from pcabench.search.space import SearchSpace
-from pcabench.settings import values
 from pcabench.steps.recipe import FittedRecipe, Recipe
 
 DESCRIPTIONS = {
@@ -29,10 +28,7 @@ class SelfScaledRecipe(Recipe):
 
 def with_quirks(data: Prepared, space: SearchSpace) -> tuple[Prepared, SearchSpace]:
     """The rows and the recipes, with the flaws that the experiment names."""
-    try:
-        quirks = list(map(values.one_of(list(DESCRIPTIONS)), space.settings.quirks))
-    except ValueError as error:
-        raise InputError(f"The key 'quirks': {error}") from None
+    quirks = space.settings.quirks
     if "self-scaled-test" in quirks:
         recipes = ((name, SelfScaledRecipe(name, r.steps)) for name, r in space.recipes.items())
         space = replace(space, recipes=dict(recipes))

@@ -29,9 +29,8 @@ def checked_rows(tables: Tables, *, is_schema_1: bool = False) -> tuple[Prepared
     except InputError as error:
         # Such a table fails in many ways, and its layout is the likeliest cause of each.
         rows = f"--where and --exclude leave {train.rows:,} rows." if tables.filters else ""
-        raise InputError(
-            f"{error} {misreads.wrong_layout(train, None)[0] or rows}".strip()
-        ) from None
+        cause = misreads.wrong_layout(train, None)[0] or rows
+        raise InputError(f"{error} {cause}".strip()) from None
     # A column of small counts can pass for classes, so a target guessed from one proves nothing.
     is_sure = settings.target or train.declared or not settings.classify
     has_target = roles.target is not None and (is_sure or train.parsed(roles.target).is_text)

@@ -47,12 +47,11 @@ def sketched(dataset: Dataset) -> Dataset:
 
 def numbers_of(dataset: Dataset) -> Dataset:
     """The dataset without the 0 and 1 of its levels, which have no distances to judge."""
-    places = dataset.schema.places if dataset.schema.levels else {}
+    if not dataset.schema.levels or dataset.features.shape[1] != len(dataset.feature_names):
+        return dataset
+    places = dataset.schema.places
     levels = [at for name in dataset.schema.levels for at in places[name]]
-    is_whole = not levels or dataset.features.shape[1] != len(dataset.feature_names)
-    return (
-        dataset if is_whole else replace(dataset, features=np.delete(dataset.features, levels, 1))
-    )
+    return replace(dataset, features=np.delete(dataset.features, levels, 1))
 
 
 def classes_of(dataset: Dataset) -> Ints:

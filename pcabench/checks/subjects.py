@@ -48,17 +48,15 @@ def repeated_subjects(dataset: Dataset, table: Table, roles: Roles) -> Sign | No
         if found:
             # The coarsest that is about as telling: a subject, and not one of its visits.
             _, name = min(each[1:] for each in found if each[0] <= min(found)[0] + 0.15)
-            seen, fix = (
-                f"Rows with the same value in column {table.label(at)} are related",
-                f"--group {quoted(name)}",
-            )
+            seen = f"Rows with the same value in column {table.label(at)} are related"
+            fix = f"Give --group {quoted(name)}."
             if (span := column_and_parts(name)[1]) and at not in roles.private:
                 example = parts_of_names(groups_in(table, at)[kept][:1], *span)[0]
                 part = f"a part such as {quoted(example)} of {table.label(at)}"
                 seen = f"Rows that share {part} are related"
             doubt = "related rows fall on both sides of a split; --group stops that"
             done = "they stay on one side of each split"
-            return Sign("repeated-id", seen, {"group": name}, done, f"Give {fix}.", doubt)
+            return Sign("repeated-id", seen, {"group": name}, done, fix, doubt)
     return None
 
 
