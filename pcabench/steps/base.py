@@ -96,7 +96,3 @@ class Step(ABC):
 
     def kept_columns(self, state: State) -> Ints | slice:
         return slice(None)
-
-    def removed_offsets(self, earlier: Floats, state: State) -> Floats:
-        """What centring has taken from each column, in new units. Its rounding error remains."""
-        return earlier[self.kept_columns(state)]

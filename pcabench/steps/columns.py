@@ -29,13 +29,6 @@ class ColumnScaling(Step):
         centred *= state["factors"]
         return centred
 
-    def undo(self, rows: Floats, state: State) -> Floats:
-        factors = np.where(state["factors"] > 0, state["factors"], np.inf)
-        return np.asarray(state["centres"] + rows / factors)
-
-    def removed_offsets(self, earlier: Floats, state: State) -> Floats:
-        return np.asarray((earlier + np.abs(state["centres"])) * state["factors"])
-
 
 def _state(centres: Floats, spreads: Floats, varying: arrays.Bools) -> State:
     factors = np.divide(1.0, spreads, out=np.zeros_like(spreads), where=varying)
@@ -46,7 +39,7 @@ class ByDeviation(ColumnScaling):
     """Divides by a power of the sample deviation, so it needs only a mean and a variance."""
 
     takes_sparse = True
-    power: ClassVar[float]
+    power: ClassVar[float] = 1
 
     def fit(self, rows: Matrix) -> State:
         if not is_sparse(rows):
@@ -68,7 +61,6 @@ class Standardise(ByDeviation):
 
     name = "column"
     meaning = "each column standardised"
-    power = 1
     levels: tuple[int, ...] = ()
 
     @property

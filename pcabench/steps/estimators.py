@@ -58,9 +58,8 @@ class FamdScaler(MixedScaler):
     def fit(self, X: Any, y: Any = None) -> Self:
         rows, levels = np.asarray(X, dtype=float), list(self.levels)
         shares, spreads = rows.mean(axis=0)[levels], rows.std(axis=0, ddof=1)[levels]
-        super().fit(X).scale_[levels] = np.where(
-            spreads, spreads / np.sqrt(1 - shares + 1e-300), np.inf
-        )
+        scales = np.where(spreads, spreads / np.sqrt(1 - shares + 1e-300), np.inf)
+        super().fit(X).scale_[levels] = scales
         return self
 
 

@@ -19,9 +19,8 @@ def normal_fit(rows: Floats) -> tuple[Floats, Floats]:
     some = rows[:: 1 + len(rows) // _ROWS_FOR_ROUNDS]
     for _ in range(_MOST_ROUNDS if np.isnan(some).any() else 0):
         before, (mean, covariance) = covariance, _em_round(some, mean, covariance)
-        if np.all(
-            np.abs(covariance - before) <= 2e-3 * np.sqrt(np.outer(*[before.diagonal()] * 2))
-        ):
+        sizes = np.sqrt(np.outer(before.diagonal(), before.diagonal()))
+        if np.all(np.abs(covariance - before) <= 2e-3 * sizes):
             break
     return _em_round(rows, mean, covariance)
 

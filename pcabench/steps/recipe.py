@@ -157,14 +157,17 @@ class FittedRecipe:
         """The size of what the steps subtracted from each column, which bounds its rounding."""
         offsets = np.zeros(self.width)
         for step, state in self._fitted_steps():
-            offsets = step.removed_offsets(offsets, state)
+            offsets = offsets[step.kept_columns(state)]
+            if isinstance(step, ColumnScaling):
+                offsets = (offsets + np.abs(state["centres"])) * state["factors"]
         return offsets
 
     def undo(self, rows: Floats) -> Floats:
         """The rows in the input's units, where the recipe can be undone."""
         for step, state in reversed(self._fitted_steps()):
             if self.recipe.can_undo and isinstance(step, ColumnScaling):
-                rows = step.undo(rows, state)
+                factors = np.where(state["factors"] > 0, state["factors"], np.inf)
+                rows = state["centres"] + rows / factors
         return rows
 
     def unscaled(self, slopes: Floats, intercepts: Floats) -> tuple[Floats, Floats]:
