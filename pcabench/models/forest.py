@@ -6,16 +6,7 @@ from typing import Any
 import numpy as np
 
 from pcabench.arrays import Cells, Floats, Ints, State, row_blocks
-from pcabench.models.base import (
-    Fit,
-    Grid,
-    Model,
-    Params,
-    Predictor,
-    Resources,
-    Response,
-    Trial,
-)
+from pcabench.models.base import Fit, Grid, Model, Params, Predictor, Resources, Trial
 from pcabench.steps.base import SklearnSpec
 
 _ROWS_PER_BLOCK = 512
@@ -86,16 +77,13 @@ class Forest(Model):
             means = np.empty((len(points), state["leaves"].shape[1]))
             for rows, block in row_blocks(points, _ROWS_PER_BLOCK):
                 means[rows] = state["leaves"][_leaves(state, _single(block))].mean(axis=0)
-            return self._responded(means, state, resources.response)
+            if self.task == "regress":
+                return means[:, 0]
+            if resources.response == "labels":
+                return np.asarray(state["classes"][means.argmax(axis=1)])
+            return means[:, 1] - 0.5 if resources.response == "margins" else means
 
         return predict
-
-    def _responded(self, means: Floats, state: State, response: Response) -> Cells:
-        if self.task == "regress":
-            return means[:, 0]
-        if response == "labels":
-            return np.asarray(state["classes"][means.argmax(axis=1)])
-        return means[:, 1] - 0.5 if response == "margins" else means
 
 
 def _check_trees(state: State) -> None:

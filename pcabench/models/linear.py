@@ -13,16 +13,6 @@ from pcabench.steps.base import ESTIMATORS, SklearnSpec
 _TOLERANCE, _LDA_TOLERANCE = 1e-6, 1e-4
 
 
-def least_squares(points: Floats, wanted: Floats) -> State:
-    """The state of a linear rule for `wanted`: one target, or a column for each."""
-    centre, average = points.mean(axis=0), wanted.mean(axis=0)
-    centred = points - centre
-    values, axes = singular_axes(centred)
-    kept = values > _TOLERANCE * values[0]
-    slopes = (wanted - average).T @ (centred @ axes[kept].T) / values[kept] ** 2
-    return {"centre": centre, "weights": (slopes @ axes[kept]).T, "intercepts": average}
-
-
 class Linear(LinearRule):
     """Least squares. On components, this is principal component regression."""
 
@@ -49,7 +39,13 @@ class Linear(LinearRule):
         return [[Fit(running[:, k - 1].copy())] for k in ks]
 
     def fit(self, points: Floats, targets: Cells, params: Params, resources: Resources) -> State:
-        return least_squares(points, targets)
+        """For one target, or a column for each of several."""
+        centre, average = points.mean(axis=0), targets.mean(axis=0)
+        centred = points - centre
+        values, axes = singular_axes(centred)
+        kept = values > _TOLERANCE * values[0]
+        slopes = (targets - average).T @ (centred @ axes[kept].T) / values[kept] ** 2
+        return {"centre": centre, "weights": (slopes @ axes[kept]).T, "intercepts": average}
 
 
 class Ridge(LinearRule):
@@ -150,15 +146,13 @@ class Lda(LinearRule):
             }
 
 
-class Pls(LinearRule):
+class Pls(Linear):
     """Partial least squares regression (Wold et al. 2001), whose components follow the target."""
 
     name = "pls"
     words = "PLS"
     kind = "partial least squares"
-    task = "regress"
-    minds_whitening = False
-    shares_ks = True
+    is_least_squares = False
     finds_components = True
 
     def sklearn_spec(self, params: Params) -> SklearnSpec:
@@ -169,10 +163,18 @@ class Pls(LinearRule):
         return targets[:, None]
 
     def decomposition(self, scaled: Floats, targets: Cells, k: int) -> Decomposition:
-        return pls_decomposition(scaled, self.wanted(targets), k)
-
-    def fit(self, points: Floats, targets: Cells, params: Params, resources: Resources) -> State:
-        return least_squares(points, targets)
+        """PLS's first k components. The eigenvalues are the variances of their scores."""
+        mean = scaled.mean(axis=0)
+        centred = scaled - mean
+        directions, loadings = pls_vectors(centred, self.wanted(targets), k)
+        if lacking := k - len(directions):
+            # With nothing left to predict, the components go on as PCA's of the rest.
+            rest = centred - centred @ directions.T @ loadings
+            more = decompose(rest, np.abs(scaled).max(axis=0)).components[:lacking]
+            directions = np.vstack([directions, more - more @ loadings.T @ directions])
+            loadings = np.vstack([loadings, more])
+        variances = (centred @ directions.T).var(axis=0, ddof=1)
+        return Decomposition(len(scaled), mean, varies(scaled), variances, directions, loadings)
 
     def predict_path(
         self, trial: Trial, ks: Sequence[int], grid: Grid, resources: Resources
@@ -208,7 +210,8 @@ class PlsDa(Pls):
         return np.asarray(targets[:, None] == np.unique(targets), np.float64)
 
     def fit(self, points: Floats, targets: Cells, params: Params, resources: Resources) -> State:
-        return least_squares(points, self.wanted(targets)) | {"classes": np.unique(targets)}
+        state = super().fit(points, self.wanted(targets), params, resources)
+        return state | {"classes": np.unique(targets)}
 
 
 def pls_vectors(centred: Floats, wanted: Floats, k: int) -> tuple[Floats, Floats]:
@@ -233,18 +236,3 @@ def pls_vectors(centred: Floats, wanted: Floats, k: int) -> tuple[Floats, Floats
         loadings[done] = scaled @ centred
         left = left - np.outer(left @ scaled, latent)
     return directions, loadings
-
-
-def pls_decomposition(scaled: Floats, wanted: Floats, k: int) -> Decomposition:
-    """PLS's first k components. The eigenvalues are the variances of their scores."""
-    mean = scaled.mean(axis=0)
-    centred = scaled - mean
-    directions, loadings = pls_vectors(centred, wanted, k)
-    if lacking := k - len(directions):
-        # With nothing left to predict, the components go on as PCA's of the rest.
-        rest = decompose(centred - centred @ directions.T @ loadings, np.abs(scaled).max(axis=0))
-        more = rest.components[:lacking]
-        directions = np.vstack([directions, more - more @ loadings.T @ directions])
-        loadings = np.vstack([loadings, more])
-    variances = (centred @ directions.T).var(axis=0, ddof=1)
-    return Decomposition(len(scaled), mean, varies(scaled), variances, directions, loadings)

@@ -26,9 +26,8 @@ _TAIL_ALLOWANCE, _LEAST_SHAPE = 1.75, 3.0
 def for_next_block(cv: CVResults, chosen: Candidate, usual: Interval) -> Interval:
     """The interval for one more block in time, which strays from the mean that `usual` is for."""
     held_out, metric = cv.held_out, cv.metric
-    losses = np.array(
-        [cv.losses(each) for each in (chosen, *cv.where(role="swept", converged=True))]
-    )
+    swept = cv.where(role="swept", converged=True)
+    losses = np.array([cv.losses(each) for each in (chosen, *swept)])
     own, *others = metric.score(held_out.split_losses(losses)).std(axis=1, ddof=1)
     # The choice may have been steady by luck, so it counts as no steadier than most.
     reach = scipy.special.stdtrit(held_out.splits - 1, 1 - ALPHA / 2) * max(own, np.median(others))

@@ -107,10 +107,9 @@ class HeldOut:
 
     def split_scores(self, predictions: Cells) -> list[float]:
         """Each split's own score."""
-        losses, truths = (
-            np.split(x, self.starts[1:]) for x in (self.losses(predictions), self.truth)
-        )
-        parts = zip(losses, map(self.metric.weights, truths), strict=True)
+        losses = np.split(self.losses(predictions), self.starts[1:])
+        weights = map(self.metric.weights, np.split(self.truth, self.starts[1:]))
+        parts = zip(losses, weights, strict=True)
         return [float(self.metric.score(np.average(own, weights=each))) for own, each in parts]
 
     def confusion(self, predictions: Cells, classes: int, *, once: bool = False) -> Ints:

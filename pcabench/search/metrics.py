@@ -76,13 +76,13 @@ class Metric(ABC):
     def slope(self, one: Any, other: Any) -> Any:
         """The change in the score for each unit of mean loss, between two mean losses."""
 
-    @abstractmethod
     def allowance(self, tolerance: float) -> tuple[float, float]:
         """The factor on the best mean loss, and the amount above that, which are tolerated."""
+        return (1.0, tolerance) if self.is_share else (self.mean_loss(1 + tolerance), 0.0)
 
-    @abstractmethod
     def negligible(self, tolerance: float, best: float) -> float:
-        """The tolerance in the score's unit."""
+        """The tolerance in the score's unit. It is absolute for a share, and else relative."""
+        return tolerance if self.is_share else tolerance * best
 
     @abstractmethod
     def show(self, score: float, like: float | None = None) -> str:
@@ -112,12 +112,6 @@ class Share(Metric):
 
     def slope(self, one: Any, other: Any) -> Any:
         return -1.0
-
-    def allowance(self, tolerance: float) -> tuple[float, float]:
-        return 1.0, tolerance
-
-    def negligible(self, tolerance: float, best: float) -> float:
-        return tolerance
 
     def show(self, score: float, like: float | None = None) -> str:
         return f"{score:.1%}" if self.in_percent else f"{score:.3f}"
@@ -172,12 +166,6 @@ class Error(Metric):
 
     def slope(self, one: Any, other: Any) -> Any:
         return 1 / np.maximum(self.score(one) + self.score(other), 1e-300) if self.squared else 1.0
-
-    def allowance(self, tolerance: float) -> tuple[float, float]:
-        return (1 + tolerance) ** (2 if self.squared else 1), 0.0
-
-    def negligible(self, tolerance: float, best: float) -> float:
-        return tolerance * best
 
     def show(self, score: float, like: float | None = None) -> str:
         size = abs(like or score)

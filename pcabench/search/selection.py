@@ -13,7 +13,7 @@ from pcabench.models.base import Model
 from pcabench.search.correction import bias_corrected, bootstrap_choices, for_next_block
 from pcabench.search.inference import ALPHA, Comparison, Interval, compare, mcnemar_p
 from pcabench.search.metrics import Metric
-from pcabench.search.results import Candidate, CVResults, Role
+from pcabench.search.results import Candidate, Chooser, CVResults, Role
 from pcabench.search.space import SearchSpace
 
 _LEAST_UNITS_TO_PAIR = 10
@@ -79,7 +79,7 @@ class Selection:
     @cached_property
     def swept(self) -> CVResults:
         """The sweep's models, with PCA and without."""
-        return self.cv.among([each for each in self.cv if each.is_of_sweep])
+        return self.cv.where(is_of_sweep=True)
 
     @cached_property
     def plain(self) -> CVResults:
@@ -160,7 +160,7 @@ def eligible(cv: CVResults, fixed_ks: Mapping[str, int] | None = None) -> Bools:
 
 def select(table: CVResults, space: SearchSpace) -> Selection:
     """The choice from the table, tested against the yardsticks. Some row must be eligible."""
-    cv = table.among([each for each in table if each.is_of_sweep])
+    cv = table.where(is_of_sweep=True)
     settings, tolerance = space.settings, space.settings.tolerance or 0
     held_out, metric, losses = cv.held_out, cv.metric, np.array([cv.losses(each) for each in cv])
     (factor, slack), usable = metric.allowance(tolerance), eligible(cv)
@@ -179,16 +179,16 @@ def select(table: CVResults, space: SearchSpace) -> Selection:
 
     guess = np.full(len(held_out.truth), metric.guess(held_out.truth, held_out.truth))
     picks, left_out, of_guess = bootstrap_choices(held_out, losses, both, settings.seed, guess)
-    (corrected, interval), (_, best_interval) = (
-        bias_corrected(held_out, cv.losses(each), redrawn, was_picked=own.eligible.sum() > 1)
-        for each, own, redrawn in zip((chosen, best), both, left_out, strict=True)
-    )
-    choice_beats, best_beats = (
-        _beats_guessing(cv, ends, of_guess - redrawn, held_out.losses(guess) - cv.losses(each))
-        for each, ends, redrawn in zip(
-            (chosen, best), (interval, best_interval), left_out, strict=True
-        )
-    )
+
+    def judged(candidate: Candidate, by: Chooser, redrawn: Floats) -> tuple[float, Interval, bool]:
+        """Its corrected score, the interval, and whether it beats guessing."""
+        own = cv.losses(candidate)
+        score, ends = bias_corrected(held_out, own, redrawn, was_picked=by.eligible.sum() > 1)
+        gains = held_out.losses(guess) - own
+        return score, ends, _beats_guessing(cv, ends, of_guess - redrawn, gains)
+
+    corrected, interval, choice_beats = judged(chosen, asked, left_out[0])
+    _, _, best_beats = judged(best, choosers["best"], left_out[1])
     negligible = metric.negligible(tolerance, best.score)
     # Where nothing beats guessing, a leader is only the luckiest of the sweep.
     picked_from = 1 if best_beats or choice_beats else len(cv)
@@ -238,7 +238,7 @@ def _rivals(table: CVResults, chosen: Candidate) -> list[Candidate]:
         for each in table.where(role="without-pca")
         if each.k is None or (each.scaling == chosen.scaling and each.k <= (chosen.k or 0))
     ]
-    if chosen.k and (top := table.among([x for x in table if x.is_of_sweep and not x.k]).best()):
+    if chosen.k and (top := table.where(is_of_sweep=True, k=None).best()):
         plain.append(replace(top, role="without-pca"))
     alike = table.where(role="on-components", scaling=chosen.scaling, k=chosen.k)
     return [*dict.fromkeys(plain), *alike]

@@ -26,8 +26,6 @@ else:
 def resolve_solver(name: str) -> str:
     if name == "auto":
         return "native" if WIDTHS else "sklearn"
-    if name not in ("native", "sklearn"):
-        raise InputError(f"There is no solver {name!r}. Use auto, native or sklearn.")
     if name == "native" and not WIDTHS:
         raise InputError(
             "The native solver was not built. Install a C++ compiler (GCC or Clang) and Python's "
