@@ -13,6 +13,7 @@ import numpy as np
 from pcabench.arrays import Cells, Floats, Ints, State
 from pcabench.pca.decomposition import Decomposition
 from pcabench.settings.experiment import Experiment
+from pcabench.settings.study import DEFAULT_C
 from pcabench.steps.base import SklearnSpec
 
 Params = Mapping[str, Any]
@@ -224,3 +225,14 @@ class LinearRule(Model):
         if len(classes) == 2:
             return LinearTerms(np.diff(weights), np.diff(intercepts), [(classes[1], classes[0])])
         return LinearTerms(weights, intercepts, [(each,) for each in classes])
+
+
+def telling_params(params: Params, swept: Grid) -> Params:
+    """The parameters that differ among the swept ones, or with none, from the defaults."""
+    swept = swept or [{"C": DEFAULT_C}]
+    return {
+        name: value
+        for name, value in params.items()
+        # A gamma of "scale" is what every fit without PCA or whitening gets.
+        if len({each.get(name, value) for each in swept} | {value} - {"scale"}) > 1
+    }

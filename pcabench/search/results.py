@@ -8,10 +8,9 @@ from typing import Any, Literal
 import numpy as np
 
 from pcabench.arrays import Bools, Cells, Floats, Ints
-from pcabench.models.base import Params
+from pcabench.models.base import Params, telling_params
 from pcabench.search.held_out import HeldOut
 from pcabench.search.resampling import Method
-from pcabench.settings.study import DEFAULT_C
 
 _StoredRole = Literal["whitening", "left-out"]
 Role = Literal["swept", "unreduced", "rule", "without-pca", "on-components", _StoredRole]
@@ -159,12 +158,6 @@ class CVResults:
         return {key: best for key, part in self.split_by(name).items() if (best := part.best())}
 
     def varied_params(self, candidate: Candidate) -> Params:
-        """The parameters that tell it from its model's swept rows, or else from the defaults."""
+        """The parameters that tell it from the swept candidates of its model."""
         swept = self.where(role="swept", model=candidate.model)
-        others = [each.params for each in swept] or [{"C": DEFAULT_C}]
-        return {
-            name: value
-            for name, value in candidate.params.items()
-            # A gamma of "scale" is what every fit without PCA or whitening gets.
-            if len({each.get(name, value) for each in others} | {value} - {"scale"}) > 1
-        }
+        return telling_params(candidate.params, [each.params for each in swept])
