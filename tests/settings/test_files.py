@@ -11,7 +11,8 @@ from pcabench.settings.spec import WORDS
 pytestmark = pytest.mark.usefixtures("few_trees")
 
 
-def test_flags_override_the_file_which_overrides_the_defaults(saved, iris_csv):
+def test_flags_override_the_file_which_overrides_the_defaults(saved, iris_csv, monkeypatch):
+    monkeypatch.chdir(iris_csv.parents[1])
     config = saved(
         'data = "iris.csv"\nscaling = ["row"]\nwhiten = false\nseed = 3\nfolds = 2\nrepeats = 1',
         "a.toml",
