@@ -3,6 +3,7 @@
 The names in ``__all__`` are the public API. Every submodule is internal.
 """
 
+from importlib import import_module
 from typing import TYPE_CHECKING
 
 from pcabench.messages import InputError
@@ -21,13 +22,9 @@ if not TYPE_CHECKING:
         # Loaded on first use, so that `pcabench --help` need not import pandas.
         if name not in __all__:
             raise AttributeError(f"module 'pcabench' has no attribute {name!r}")
-        if name == "PCACV":
-            from pcabench.api.transformer import PCACV  # This imports scikit-learn.
-
-            return PCACV
-        from pcabench import api
-
-        return getattr(api, name)
+        # Only PCACV imports scikit-learn.
+        module = "pcabench.api.transformer" if name == "PCACV" else "pcabench.api"
+        return getattr(import_module(module), name)
 
     def __dir__() -> list[str]:
         return __all__

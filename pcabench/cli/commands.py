@@ -9,9 +9,8 @@ import typer
 from pcabench import bundled
 from pcabench.checks.options import check_settings
 from pcabench.cli import actions
-from pcabench.cli.options import STUDY_FLAGS, TABLE_FLAGS, Command, Program, Subcommand, with_flags
+from pcabench.cli.options import ROW_FLAGS, STUDY_FLAGS, TABLE_FLAGS, Command, Program, with_flags
 from pcabench.models.svm.solvers import solver_description
-from pcabench.settings.data import Reading
 from pcabench.settings.experiment import Experiment, names_in
 from pcabench.settings.files import bundled_experiment, open_experiment
 from pcabench.settings.study import Execution, Output
@@ -43,8 +42,9 @@ def _usual_name(typed: str) -> str:
     return "no-target" if typed == "no-classify" else typed
 
 
-def _command(*examples: str) -> Callable[[Command], Command]:
-    return app.command(cls=Subcommand, epilog=_examples(*examples))
+def _command(flags: list[str], *examples: str) -> Callable[[Command], Command]:
+    register = app.command(epilog=_examples(*examples))
+    return lambda command: register(with_flags(command, flags))
 
 
 app = typer.Typer(
@@ -91,41 +91,39 @@ def _study(base: Experiment, flags: Flags) -> bool:
     return actions.run_and_show(check_settings(base.with_settings(flags)))
 
 
-@_command("iris --criterion kaiser", "iris --components 2 --loadings")
-@with_flags(STUDY_FLAGS)
+@_command(STUDY_FLAGS, "iris --criterion kaiser", "iris --components 2 --loadings")
 def iris(flags: Flags) -> bool:
     """Study the bundled Iris data: column scaling, k = 1-4, cross-validation."""
     return _study(bundled_experiment("iris"), flags)
 
 
-@_command("digits --scaling row --sweep 1-32", "digits --show-sample 1")
-@with_flags(STUDY_FLAGS)
+@_command(STUDY_FLAGS, "digits --scaling row --sweep 1-32", "digits --show-sample 1")
 def digits(flags: Flags, train: Annotated[str | None, _TRAIN] = None) -> bool:
     """Study the bundled handwritten digits: three scalings, k = 1-32, UCI's split."""
     return _study(bundled_experiment("digits"), flags | {"data": train})
 
 
 @_command(
+    TABLE_FLAGS + STUDY_FLAGS,
     "run measurements.csv --target species",
     "run spectra.xlsx --scaling snv,column --group specimen",
     "run gasoline.csv --target octane --scaling spectra",
     "run smoke --format json --fail-under 0.9",
 )
-@with_flags(TABLE_FLAGS + STUDY_FLAGS)
 def run(flags: Flags, path: Annotated[str, _PATH]) -> bool:
     """Study your own table, or run an experiment file."""
     return _study(open_experiment(path), flags)
 
 
-@_command("reproduce", "reproduce --format json")
-@with_flags(["format", "quiet", *names_in(Execution)])
+@_command(["format", "quiet", *names_in(Execution)], "reproduce", "reproduce --format json")
 def reproduce(flags: Flags) -> bool:
     """Recompute the published results, and exit 1 if any disagrees."""
     return actions.reproduce_and_show(Experiment().with_settings(flags), flags)
 
 
-@_command("report results/result.json --loadings", "report result.json --out figures")
-@with_flags(names_in(Output))
+@_command(
+    names_in(Output), "report results/result.json --loadings", "report result.json --out figures"
+)
 def report(
     flags: Flags,
     path: Annotated[str, typer.Argument(metavar="RESULT.json", help="A result that --out saved.")],
@@ -134,8 +132,7 @@ def report(
     return actions.load_and_show(path, Experiment().with_settings(flags))
 
 
-@_command("predict results new.csv", "predict model.npz - --output scored.csv")
-@with_flags([*names_in(Reading), "force", "quiet", "jobs", "scheduler"])
+@_command(ROW_FLAGS, "predict results new.csv", "predict model.npz - --output scored.csv")
 def predict(
     flags: Flags, model: ModelPath, table: TablePath, output: OutputFile = None, p: Chances = False
 ) -> None:
@@ -144,15 +141,13 @@ def predict(
     actions.apply_and_write(model, table, output, settings, predict=True, probabilities=p)
 
 
-@_command("transform results new.csv --output scores.csv")
-@with_flags([*names_in(Reading), "force", "quiet", "jobs", "scheduler"])
+@_command(ROW_FLAGS, "transform results new.csv --output scores.csv")
 def transform(flags: Flags, model: ModelPath, table: TablePath, output: OutputFile = None) -> None:
     """Place each row of a new table among a saved model's components."""
     actions.apply_and_write(model, table, output, Experiment().with_settings(flags), predict=False)
 
 
-@_command("compare main-results results --format markdown")
-@with_flags(["format"])
+@_command(["format"], "compare main-results results --format markdown")
 def compare(
     flags: Flags,
     old: Annotated[str, typer.Argument(metavar="OLD", help="A folder of --out, or a result.json.")],

@@ -8,7 +8,7 @@ from functools import cache, wraps
 from typing import Annotated, Any
 
 import typer
-from typer.core import TyperCommand, TyperGroup
+from typer.core import TyperGroup
 
 from pcabench.checks.options import help_words
 from pcabench.cli.actions import tell
@@ -35,59 +35,47 @@ STUDY_FLAGS = ["id", "color", "exclude", *(name for names in _PANELS.values() fo
 TABLE_FLAGS = [
     name for name in (*names_in(Columns), "labels", *names_in(Reading)) if name not in STUDY_FLAGS
 ]
+ROW_FLAGS = [*names_in(Reading), "force", "quiet", "jobs", "scheduler"]
 _ALIASES = {"quiet": ["-q"], "out": ["-o"]}
 _OPPOSITES = {name: f"--no-{name}" for name in ("whiten", "header", "baselines")}
 _OPPOSITES["classify"] = "--no-target"
 
 
-class _PlainHelp:
-    """Keeps Typer from writing <bool> beside --help."""
+class Program(TyperGroup):
+    """Keeps Typer from writing <bool> beside --help, here and in each command."""
 
-    def get_help_option(self, ctx: Any) -> Any:
-        option = super().get_help_option(ctx)  # type: ignore[misc]
-        option.metavar = ""
-        return option
-
-
-class Subcommand(_PlainHelp, TyperCommand):
-    """One of pcabench's commands."""
+    def parse_args(self, ctx: Any, args: list[str]) -> list[str]:
+        for command in (self, *self.commands.values()):
+            if option := command.get_help_option(ctx):
+                option.metavar = ""
+        return super().parse_args(ctx, args)
 
 
-class Program(_PlainHelp, TyperGroup):
-    """pcabench itself."""
+def with_flags(command: Command, names: Collection[str]) -> Command:
+    """The command with these flags. It receives the typed ones, unparsed, as `flags`."""
 
-
-def with_flags(names: Collection[str]) -> Callable[[Command], Command]:
-    """Give a command these flags. It receives the typed ones, unparsed, as `flags`."""
-
-    def decorate(command: Command) -> Command:
-        @wraps(command)
-        def flagged(**arguments: Any) -> None:
-            given = {name: arguments.pop(name.lower()) for name in names}
+    @wraps(command)
+    def flagged(**arguments: Any) -> None:
+        given = {name: arguments.pop(name.lower()) for name in names}
+        with _plain_failures():
             flags = {name: _joined(name, each) for name, each in given.items() if each is not None}
-            with _plain_failures():
-                if command(flags=flags, **arguments) is False:
-                    raise typer.Exit(CHECK_FAILED)
+            if command(flags=flags, **arguments) is False:
+                raise typer.Exit(CHECK_FAILED)
 
-        _, *own = inspect.signature(command).parameters.values()
-        first = [name for name in _COMMON if name in names and "scaling" in names]
-        parameters = own + [_parameter(name, "Common") for name in first]
-        parameters += [_parameter(name, _panel(name)) for name in names if name not in first]
-        flagged.__signature__ = inspect.Signature(parameters)  # type: ignore[attr-defined]
-        flagged.__annotations__ = {each.name: each.annotation for each in parameters}
-        return flagged
-
-    return decorate
+    _, *own = inspect.signature(command).parameters.values()
+    first = [name for name in _COMMON if name in names and "scaling" in names]
+    parameters = own + [_parameter(name, "Common") for name in first]
+    parameters += [_parameter(name, _panel(name)) for name in names if name not in first]
+    flagged.__signature__ = inspect.Signature(parameters)  # type: ignore[attr-defined]
+    flagged.__annotations__ = {each.name: each.annotation for each in parameters}
+    return flagged
 
 
 def _joined(name: str, value: object) -> object:
     """A list may be comma-separated, a repeated flag, or both."""
     if not isinstance(value, list) or SPECS[name].kind == "repeated":
         return value
-    try:
-        return [item for typed in value for item in split_commas(typed)]
-    except ValueError as error:
-        raise typer.BadParameter(str(error)) from None
+    return [item for typed in value for item in split_commas(typed)]
 
 
 def _panel(name: str) -> str:

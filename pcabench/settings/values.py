@@ -7,17 +7,17 @@ import os
 import re
 from collections.abc import Callable, Iterable, Sequence
 from contextlib import suppress
-from numbers import Integral, Real
+from numbers import Real
 from typing import TypeVar
 
-from pcabench.messages import listed, quoted, suggestion
+from pcabench.messages import InputError, listed, quoted, suggestion
 
 T = TypeVar("T")
 Parser = Callable[[object], T]
 
 
-def refusal(value: object, expected: str) -> ValueError:
-    return ValueError(f"expected {expected}, not {quoted(value)}.")
+def refusal(value: object, expected: str) -> InputError:
+    return InputError(f"expected {expected}, not {quoted(value)}.")
 
 
 def text(value: object) -> str:
@@ -200,8 +200,6 @@ def image_shape(value: object) -> str:
 
 def sweep(value: object) -> str:
     """Check a sweep and return it as text, so that a huge range is never expanded."""
-    if isinstance(value, Integral):
-        value = str(value)
     spec = ",".join(item.replace(" ", "") for item in list_of(text)(value))
     sweep_ranges(spec)
     return spec
