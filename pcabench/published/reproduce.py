@@ -3,7 +3,6 @@
 import tomllib
 from collections.abc import Callable, Iterator, Mapping
 from dataclasses import asdict, dataclass
-from functools import cache
 from itertools import accumulate, groupby
 from pathlib import Path
 from typing import Any
@@ -44,17 +43,12 @@ def reproduce(run_study: Callable[[Experiment], Record], flags: Mapping[str, obj
         settings = {**flags, "baselines": False, **changes}
         return run_study(bundled_experiment(name).with_settings(settings))
 
-    def correct(scaling: str, k: int) -> Bools:
-        selection = run("digits", scaling=scaling, sweep=k).selection
-        assert selection is not None
-        return np.asarray(selection.cv.losses(selection.chosen) == 0)
-
     checks = [
         *_iris_checks(run("published-iris")),
         *_digits_checks(run("published-digits-column")),
         *_digits_checks(run("published-digits-row")),
         *_picture_checks(run("published-digits-row", scaling="column,row", classify=False)),
-        *_plain_checks(plain := run("digits"), cache(correct)),
+        *_plain_checks(plain := run("digits")),
     ]
     return _brief(checks, [_plain_figures(plain, name) for name in plain.scalings])
 
@@ -62,6 +56,11 @@ def reproduce(run_study: Callable[[Experiment], Record], flags: Mapping[str, obj
 def _accuracies(record: Record, scaling: str) -> dict[int, float]:
     assert record.selection is not None
     return {k: each.score for k, each in record.selection.curve(scaling).items()}
+
+
+def _correct(record: Record, scaling: str, k: int) -> Bools:
+    assert record.selection is not None
+    return np.asarray(record.selection.cv.losses(record.selection.curve(scaling)[k]) == 0)
 
 
 def _mse(record: Record, scaling: str, k: int) -> float:
@@ -147,13 +146,13 @@ def _picture_checks(record: Record) -> Iterator[Check]:
     yield Check(section, figure, "many", str(count), count > 2 and sample.commonest_value == 0)
 
 
-def _plain_checks(record: Record, correct: Callable[[str, int], Bools]) -> Iterator[Check]:
+def _plain_checks(record: Record) -> Iterator[Check]:
     section = "Digits, without the quirks"
     for scaling, k, published in PUBLISHED["plain"]["percents"]:
         yield _accuracy_check(section, record, scaling, k, published)
     yield _best_k_check(section, record, "column", PUBLISHED["plain"]["best_column_k"])
     for pair in PUBLISHED["plain"]["pairs"]:
-        a, b = correct(*pair["a"]), correct(*pair["b"])
+        a, b = _correct(record, *pair["a"]), _correct(record, *pair["b"])
         only_a, only_b = int(np.sum(a & ~b)), int(np.sum(~a & b))
         p = mcnemar_p(only_a, only_b)
         close = abs(only_a - pair["only_a"]) <= IMAGES_ALLOWED >= abs(only_b - pair["only_b"])
