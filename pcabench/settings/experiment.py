@@ -16,6 +16,7 @@ from pcabench.settings.spec import WORDS, Spec, flag
 from pcabench.settings.study import NEIGHBOURS, SCORE_CRITERIA, Execution, Output
 
 _NO_TARGET = "--no-target (--no-classify)"
+_IN_PLACE_OF_A_TEST = ("folds", "repeats", "time", "validate")
 
 
 @dataclass(frozen=True)
@@ -58,13 +59,11 @@ class Experiment(
         if "model" in changes and self.preset == "default":
             cleared += ["preset"]
         if "test" in changes:
-            cleared += ["folds", "repeats", "time", "validate"]
-        if "time" in changes or "validate" in changes:
+            cleared += _IN_PLACE_OF_A_TEST
+        if changes.keys() & _IN_PLACE_OF_A_TEST:
             cleared += ["test"]
         if "time" in changes:
             cleared += ["repeats"]
-        if "folds" in changes or "repeats" in changes:
-            cleared += ["test"]
         if "components" in changes:
             cleared += ["criterion", "threshold"]
         if changes.get("criterion", self.criterion) != self.criterion:

@@ -24,18 +24,14 @@ _ENCODED = "percent-encoded:"
 _LONGEST_TEXT = 100_000
 
 
-def is_experiment(name: str) -> bool:
-    """Whether it is a .toml path, or a bundled experiment's name that no local file hides."""
-    return name.lower().endswith(".toml") or (
-        name in bundled.experiments() and not Path(name).is_file()
-    )
-
-
 def open_experiment(name: str) -> Experiment:
     """Start an experiment from what `pcabench run` was given: a table or an experiment."""
-    if not is_experiment(name):
-        return Experiment().with_settings({"data": name})
-    return read_experiment(bundled.experiments().get(name) or Path(name).expanduser())
+    if name.lower().endswith(".toml"):
+        return read_experiment(Path(name).expanduser())
+    # A local file hides the bundled experiment of its name.
+    if name in bundled.experiments() and not Path(name).is_file():
+        return bundled_experiment(name)
+    return Experiment().with_settings({"data": name})
 
 
 def bundled_experiment(name: str) -> Experiment:

@@ -8,7 +8,6 @@ import shutil
 import time
 from collections.abc import Callable, Collection, Iterable, Iterator, Mapping
 from contextlib import contextmanager, suppress
-from dataclasses import dataclass
 from functools import partial
 from pathlib import Path
 from typing import IO, Annotated, Any
@@ -17,7 +16,7 @@ import msgspec
 
 from pcabench.messages import InputError, listed, quoted
 from pcabench.render import FIGURES
-from pcabench.schema.dataset import DataSummary, Input
+from pcabench.schema.dataset import DataSummary
 from pcabench.settings.data import Inputs
 from pcabench.settings.experiment import Experiment
 from pcabench.settings.files import is_file_path
@@ -38,23 +37,6 @@ _STAGING = ".pcabench-staging-"
 _ABANDONED_SECONDS = 3600
 
 
-@dataclass(frozen=True)
-class _StoredData:
-    """What tells one study's data from another's, in a result.json of any release."""
-
-    inputs: list[Input]
-    feature_names: list[str]
-    target: str | None
-
-
-@dataclass(frozen=True)
-class _StoredStudy:
-    """The keys of result.json that say what was studied."""
-
-    data: _StoredData
-    experiment: dict[str, Any]
-
-
 def check_destination(
     settings: Experiment, *, in_memory: bool = False
 ) -> Callable[[DataSummary], None]:
@@ -68,22 +50,24 @@ def check_destination(
 def check_study(folder: Path, settings: Inputs, data: DataSummary, *, force: bool) -> None:
     """Refuse a folder that holds the study of another table, or of another target."""
     try:
-        old = msgspec.json.decode((folder / "result.json").read_bytes(), type=_StoredStudy)
-    except (OSError, ValueError, msgspec.DecodeError):
+        stored = json.loads((folder / "result.json").read_bytes())
+        old = msgspec.convert(stored["data"], DataSummary)
+        experiment = msgspec.convert(stored["experiment"], dict[str, Any])
+    except (OSError, ValueError, LookupError, TypeError, RecursionError, msgspec.ValidationError):
         return
-    path, old_path = settings.data, old.experiment.get("data")
+    path, old_path = settings.data, experiment.get("data")
     # Under --no-target, the column that would be the target only colours the rows.
-    was = old.data.target if old.experiment.get("classify", True) else None
+    was = old.target if experiment.get("classify", True) else None
     now = data.target if settings.classify else None
     if is_file_path(path) and is_file_path(old_path) and Path(path or "").name not in INPUT_COPIES:
         is_same = os.path.realpath(path or "") == os.path.realpath(folder / str(old_path))
     else:
-        is_same = old.data.feature_names == data.feature_names
-    is_same |= old.data.inputs[:1] != [] and old.data.inputs[0].sha256 == data.inputs[0].sha256
+        is_same = old.feature_names == data.feature_names
+    is_same |= old.inputs[:1] != [] and old.inputs[0].sha256 == data.inputs[0].sha256
     # A copy of the input calls every target y.
     has_target = was == now or Path(path or "").name in INPUT_COPIES
     if not (force or (is_same and has_target)):
-        table = listed(quoted(each.name) for each in old.data.inputs[:1])
+        table = listed(quoted(each.name) for each in old.inputs[:1])
         target = f"the target {quoted(was)}" if was else "no target"
         raise InputError(
             f"--out: {folder} holds another study, of {table} with {target}. Choose another "

@@ -49,7 +49,7 @@ def _with_candidates(stored: View) -> View:
 
     guessing = evaluation["guessing_accuracy"]
     return stored | {
-        "choice": scored(choice) | {"corrected_score": choice["corrected_accuracy"], "r2": None},
+        "choice": scored(choice) | {"corrected_score": choice["corrected_accuracy"]},
         "best": scored(stored["best"]),
         "evaluation": evaluation
         | {"task": "classify", "metric": settings["metric"], "guessing_score": guessing}
@@ -63,6 +63,5 @@ def _with_candidates(stored: View) -> View:
             each | {side: scored(each[side]) for side in "ab"} for each in stored["comparisons"]
         ],
         "baselines": [],
-        "second_opinion": None,
         "held_out": None,
     }

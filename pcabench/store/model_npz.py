@@ -67,11 +67,8 @@ def model_bytes(fitted: FittedPipeline) -> bytes:
     """The content of model.npz. It is not compressed, so that a file's size bounds its cost."""
     recipe, own, model = fitted.basis.recipe.recipe, fitted.estimator, None
     groups = {f"step{at}": state for at, state in enumerate(fitted.basis.recipe.states)}
-    groups["pca"] = members(fitted.basis.pca, "mean", "components", "eigenvalues")
-    if (patterns := fitted.basis.pca.patterns) is not None:
-        groups["pca"]["patterns"] = patterns
-    if fitted.score_matrix is not None:
-        groups["rotation"] = {"score_matrix": fitted.score_matrix}
+    groups["pca"] = members(fitted.basis.pca, "mean", "components", "eigenvalues", "patterns")
+    groups["rotation"] = members(fitted, "score_matrix")
     if own:
         groups["model"] = own.state
         setting = own.model.name, dict(own.params), own.whiten, own.metric.name
@@ -80,6 +77,7 @@ def model_bytes(fitted: FittedPipeline) -> bytes:
     description = asdict(_Description(FORMAT, __version__, *about))
     description["schema"][_SEGMENTS] = description["schema"].pop("segments")
     arrays = {f"{group}.{name}": groups[group][name] for group in groups for name in groups[group]}
+    arrays = {name: each for name, each in arrays.items() if each is not None}
     arrays["description"] = np.frombuffer(json.dumps(description).encode(), np.uint8)
     arrays["checksum"] = np.array(checksum(arrays))
     np.savez(content := io.BytesIO(), **_portable(arrays))

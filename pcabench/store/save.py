@@ -17,7 +17,7 @@ from pcabench.render.html import report_html
 from pcabench.render.methods import methods_markdown
 from pcabench.schema.building import Prepared
 from pcabench.schema.dataset import Dataset
-from pcabench.settings.data import Inputs, Reading
+from pcabench.settings.data import Inputs
 from pcabench.settings.experiment import names_in
 from pcabench.settings.files import experiment_toml
 from pcabench.settings.study import OWN_SPLITS
@@ -36,7 +36,7 @@ from pcabench.tables.cells import MISSING
 _ORIGINALS = ("result.json", "experiment.toml", "scores.csv", "predictions.csv", FILE_NAME)
 _OF_ALL_COMPONENTS = ("loadings.csv", "correlations.csv")
 _OF_A_SPARSE_MATRIX = ("format", "shape", "data", "indices", "indptr")
-_APPLIED_ALREADY = ("target", "ignore", "id", "color", "labels", "test", "show_sample")
+_APPLY_TO_COPIES = ("classify", "max_rows", "categories", "missing", "image", "as_is", "validate")
 
 
 def save_results(
@@ -199,15 +199,7 @@ def _settings_for_copies(data: Prepared, names: list[str], validates: bool) -> d
     while group in taken:
         group += "_"
     words = dict.fromkeys([*dataset.class_names, *data.annotations.labels.get("groups", ())])
-    unset = [
-        *names_in(Reading),
-        *_APPLIED_ALREADY,
-        "where",
-        "exclude",
-        "levels",
-        "pivot",
-        "categorical",
-    ]
+    unset = {*names_in(Inputs), "show_sample"}.difference(_APPLY_TO_COPIES)
     return dict.fromkeys(unset) | {
         **dict(zip(("data", "validate" if validates else "test"), names, strict=False)),
         "task": dataset.task,

@@ -20,10 +20,8 @@ def why_it_fails(record: Record, view: Output) -> str:
     metric, new = selection.metric, record.validation
     score = new.score if new else selection.corrected_score
     where = "in validation" if new else "to expect on new data"
-    tested, guessing = (
-        f"the {metric.words} {where}, {score:.4g}",
-        selection.cv.scoring.guessing_score,
-    )
+    tested = f"the {metric.words} {where}, {score:.4g}"
+    guessing = selection.cv.scoring.guessing_score
     if score < (view.fail_under or 0) - _ROUNDING:
         return f"{tested}, is below --fail-under {view.fail_under:g}"
     if view.fail_over is not None and score > view.fail_over:
