@@ -1,5 +1,6 @@
 """Finds the row of column names, whether it holds words or numbers."""
 
+from collections.abc import Callable
 from dataclasses import dataclass
 
 import numpy as np
@@ -145,9 +146,9 @@ def _is_numeric_header(records: Records, profile: Profile, index: int, hints: Hi
     values, body = _looked_at(profile, cells, others)
     out_of_place = np.mean(_far_outside(values, body) | _whole_among_fractions(values, body)) > 0.5
     consecutive = len(values) > 1 and np.all(np.diff(values) == 1)
-    even = _alone_evenly_spaced(values, body)
+    even = _alone(_is_evenly_spaced, values, body)
     stands_out = out_of_place and (_direction(values) or consecutive or odd_word)
-    if (_alone_ordered(values, body) and len(values) >= 8) or stands_out or (even and odd_word):
+    if (_alone(_direction, values, body) and len(values) >= 8) or stands_out or (even and odd_word):
         return True
     if consecutive and even and np.all(values % 1 == 0):
         sign = f"counts up from {values[0]:g}"
@@ -165,17 +166,14 @@ def is_second_axis(records: Records, profile: Profile, index: int) -> bool:
     if not (others := _other_rows(profile, cells, records.cells(index - 1))):
         return False
     values, body = _looked_at(profile, cells, others)
-    is_far = _alone_ordered(values, body) and _far_outside(values, body).mean() > 0.5
-    return bool(is_far or (_alone_evenly_spaced(values, body) and len(values) >= 8))
+    is_far = _alone(_direction, values, body) and _far_outside(values, body).mean() > 0.5
+    return bool(is_far or (_alone(_is_evenly_spaced, values, body) and len(values) >= 8))
 
 
-def _alone_ordered(values: Floats, body: Floats) -> bool:
-    direction = _direction(values)
-    return bool(direction and np.mean([_direction(row) == direction for row in body]) < 0.1)
-
-
-def _alone_evenly_spaced(values: Floats, body: Floats) -> bool:
-    return _is_evenly_spaced(values) and bool(np.mean(list(map(_is_evenly_spaced, body))) < 0.1)
+def _alone(trait: Callable[[Floats], int], values: Floats, body: Floats) -> bool:
+    """Whether the values have this trait, and hardly any row of the body has it alike."""
+    own = trait(values)
+    return bool(own and np.mean([trait(row) == own for row in body]) < 0.1)
 
 
 def _could_number_samples(values: Floats, body: Floats, odd_name: bool) -> bool:
@@ -215,15 +213,13 @@ def _looked_at(
 
 def _far_outside(values: Floats, body: Floats) -> Bools:
     low, high = np.fmin.reduce(body), np.fmax.reduce(body)
-    with np.errstate(invalid="ignore"):
-        far = (values < low - (high - low) / 2) | (values > high + (high - low) / 2)
+    far = (values < low - (high - low) / 2) | (values > high + (high - low) / 2)
     return np.asarray(far & (len(body) >= 5))
 
 
 def _whole_among_fractions(values: Floats, body: Floats) -> Bools:
-    with np.errstate(invalid="ignore"):
-        are_fractions = np.mean(body % 1 == 0, axis=0) < 0.25
-        return np.asarray((values % 1 == 0) & are_fractions & (len(body) >= 5))
+    are_fractions = np.mean(body % 1 == 0, axis=0) < 0.25
+    return np.asarray((values % 1 == 0) & are_fractions & (len(body) >= 5))
 
 
 def _refuse_misfit_header(records: Records, profile: Profile, first_data: int) -> None:
