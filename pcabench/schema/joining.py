@@ -4,7 +4,6 @@ import re
 from dataclasses import replace
 
 import numpy as np
-import pandas as pd
 
 from pcabench.arrays import Cells, Ints
 from pcabench.messages import InputError, Note, counted, listed, quoted
@@ -33,8 +32,14 @@ def join_labels(location: str, tables: list[Table], inputs: Inputs) -> tuple[lis
         # What passed for a header is the first sample.
         labels = read_table(location, replace(reading, header=False), hints)
     keys = labels.row_numbers.astype(str) if key is None else groups_in(labels, key)
-    columns = _others(labels, key, keys, tables)
+    columns = _others(labels, key, tables)
     first_rows = {name: row for row, name in reversed(list(enumerate(keys))) if name}
+    firsts = np.array([first_rows.get(name, row) for row, name in enumerate(keys)])
+    if len(twice := keys[np.any([x != x[firsts] for x in columns.values()], axis=0)]):
+        raise InputError(
+            f"--labels: {labels.source} has different rows for the sample {quoted(twice[0])}. "
+            "Keep one row for each sample."
+        )
 
     if key is not None:
         pairs = [_best_pair(table, labels, inputs, key) for table in tables]
@@ -133,7 +138,7 @@ def _best_pair(
     return best[0], np.array(names, object), best[1]
 
 
-def _others(labels: Table, key: int | None, keys: Cells, data: list[Table]) -> dict[str, Cells]:
+def _others(labels: Table, key: int | None, data: list[Table]) -> _Columns:
     columns, as_written = {}, all(table.decimal == labels.decimal for table in data)
     for at in range(labels.width):
         if at != key and (labels.headings[at] or not labels.is_blank(at)):
@@ -143,10 +148,4 @@ def _others(labels: Table, key: int | None, keys: Cells, data: list[Table]) -> d
             columns[labels.names[at] if labels.headings[at] else f"label {at + 1}"] = cells
     if not columns:
         raise InputError(f"--labels: {labels.source} holds only names. Add a column of labels.")
-    distinct = ~pd.DataFrame(dict(enumerate([keys, *columns.values()]))).duplicated().to_numpy()
-    if len(twice := keys[distinct][pd.Index(keys[distinct]).duplicated() & (keys[distinct] != "")]):
-        raise InputError(
-            f"--labels: {labels.source} has different rows for the sample {quoted(twice[0])}. "
-            "Keep one row for each sample."
-        )
     return columns
