@@ -12,7 +12,7 @@ from pcabench.arrays import Bools, Cells, Floats, extremes, is_sparse, varies
 from pcabench.messages import InputError, Note, listed, quoted
 from pcabench.schema import labels as labelling
 from pcabench.schema.dataset import Annotations, Dataset, DataSummary, Overview
-from pcabench.schema.features import apply_schema, infer_schema, unseen_levels
+from pcabench.schema.features import apply_schema, blank_levels, infer_schema, unseen_levels
 from pcabench.schema.labels import levels_in, names_in
 from pcabench.schema.loading import Tables
 from pcabench.schema.lookup import segments_of
@@ -41,10 +41,9 @@ class Prepared:
 
     def among(self, rows: Cells) -> "Prepared":
         """Only the rows at these positions. Those for training must come first."""
-        dataset = self.dataset.among(rows)
-        sizes: dict[str, Any] = {"rows": dataset.train_rows, "test_rows": dataset.test_rows or None}
-        summary = replace(self.summary, **sizes)
-        return Prepared(dataset, self.annotations.among(rows), summary, self.population, self.notes)
+        fewer = self.dataset.among(rows)
+        summary = replace(self.summary, rows=fewer.train_rows, test_rows=fewer.test_rows or None)
+        return Prepared(fewer, self.annotations.among(rows), summary, self.population, self.notes)
 
     def holding_back(self, rows: Cells) -> "Prepared":
         """A copy in which the rows at these positions come last, as a second table's would."""
@@ -144,13 +143,14 @@ def prepare(tables: Tables, roles: Roles) -> Prepared:
     whole = tables.whole
     dataset = Dataset(schema, features, targets, cut, numbers, sources, groups, times, bool(whole))
     incomplete = int(np.sum(~kept[0] & ~parts[0].is_complete))
+    filled = sum(blank_levels(schema, part.table, part.places) for part in parts)
     summary = replace(
         _summary(dataset, tables, roles, ends),
         color_name=color,
         group_name=group,
         time_column=time_column,
         could_add={"column": roles.unused_categories, "row": incomplete},
-        filled_cells=sum(part.filled_cells(schema) for part in parts),
+        filled_cells=filled + sum(part.missing_cells for part in parts if schema.impute),
     )
     population = Population(whole, schema, options, tables.filters) if whole else None
     notes = [*train.notes, *roles.notes, *encodings, *about_second, *said, *about_variables]

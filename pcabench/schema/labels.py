@@ -85,6 +85,11 @@ def one_spelling(cell: str | float, decimal: str) -> str:
     return cell if number is None else spelled(number)
 
 
+def spellings_of(wanted: str, cells: set[str]) -> set[str]:
+    """The cells that a typed word means. Case counts only where one is spelled just so."""
+    return {wanted} & cells or {cell for cell in cells if cell.casefold() == wanted.casefold()}
+
+
 def filled_down(table: Table, column: int, cells: Cells) -> tuple[Cells, list[Note]]:
     """Repeat a label that stands only on the first row of each block."""
     blank = cells == ""

@@ -8,23 +8,15 @@ import numpy as np
 
 from pcabench.arrays import Bools, Cells, dense
 from pcabench.messages import Caveat, InputError, Note, counted, listed, quoted, suggestion
+from pcabench.schema import labels as labelling
 from pcabench.schema.dataset import UNLABELLED, Filters, Schema
-from pcabench.schema.features import apply_schema, blank_levels, cell_notes, numbers_in
-from pcabench.schema.labels import (
-    doubtful_labels,
-    filled_down,
-    groups_in,
-    ids_in,
-    labels_in,
-    one_spelling,
-    parts_of_names,
-)
+from pcabench.schema.features import apply_schema, cell_notes, numbers_in
+from pcabench.schema.labels import filled_down, groups_in, labels_in, one_spelling, spellings_of
 from pcabench.schema.lookup import find, spelling
 from pcabench.schema.matching import Places
 from pcabench.schema.roles import assign_roles, is_identifier
-from pcabench.settings import values
 from pcabench.settings.data import Columns, Inputs
-from pcabench.settings.values import condition
+from pcabench.settings.values import column_and_parts, condition
 from pcabench.tables.table import Table
 
 _MANY_MISSING = 0.1
@@ -45,6 +37,7 @@ class Rows:
         masks = np.isnan(dense(self.features[:, holed])).T
         self.missing: dict[int, Bools] = dict(zip(origins[holed].tolist(), masks, strict=True))
         """By the column of a feature: the rows that lack it."""
+        self.missing_cells = sum(int(each.sum()) for each in self.missing.values())
         self.is_complete: Bools = np.asarray(~masks.any(axis=0))
         self.target, self.group = places.get(schema.target or ""), places.get(group or "")
         self.targets: Cells = np.empty(0)
@@ -58,8 +51,8 @@ class Rows:
         if (at := self.group) is not None:
             self.groups, filling = filled_down(table, at, groups_in(table, at, keep))
             self.notes += filling
-            if parts := values.column_and_parts(options.group or "")[1]:
-                self.groups = parts_of_names(self.groups, *parts)
+            if parts := column_and_parts(options.group or "")[1]:
+                self.groups = labelling.parts_of_names(self.groups, *parts)
             if options.missing == "impute":
                 own = [f"{table.source}, row {number}" for number in table.row_numbers]
                 self.groups = np.where(self.groups == "", np.array(own, object), self.groups)
@@ -68,29 +61,21 @@ class Rows:
     def has_labels(self) -> bool:
         return bool(self.targets.dtype == object)
 
-    @property
-    def lacks_target(self) -> Bools:
-        return np.asarray(self.targets == "" if self.has_labels else np.isnan(self.targets))
-
-    def filled_cells(self, schema: Schema) -> int:
-        numbers = sum(int(each.sum()) for each in self.missing.values()) if schema.impute else 0
-        return numbers + blank_levels(schema, self.table, self.places)
-
     def to_keep(self, options: Columns) -> tuple[Bools, list[Note]]:
         """The rows that have all that they need, and notes on the missing cells."""
         table, notes = self.table, list[Note]()
         missing = {} if options.missing == "impute" else dict(self.missing)
         if self.missing and not missing:
-            cells = counted(sum(int(each.sum()) for each in self.missing.values()), "missing cell")
+            cells = counted(self.missing_cells, "missing cell")
             message = f"Filled {cells} of {table.source}, from what the training rows hold."
             notes.append(Note("imputed", message, routine=True))
         if self.target is not None and options.classify:
-            if self.lacks_target.all():
+            missing[self.target] = self.targets == "" if self.has_labels else np.isnan(self.targets)
+            if missing[self.target].all():
                 raise InputError(
                     f"The label column {table.label(self.target)} of {table.source} is empty. "
                     "Fill it, or choose another --target."
                 )
-            missing[self.target] = self.lacks_target
         if self.group is not None:
             missing[self.group] = np.asarray(self.groups == "")
         if not (missing := {at: absent for at, absent in missing.items() if absent.any()}):
@@ -111,7 +96,7 @@ def mark_missing_labels(parts: list[Rows], options: Columns) -> list[Note]:
     if not parts[0].has_labels:
         return []
     labels = np.concatenate([part.targets for part in parts])
-    missing, notes = doubtful_labels(labels, parts[0].table, options)
+    missing, notes = labelling.doubtful_labels(labels, parts[0].table, options)
     blank = np.array("" if options.classify else UNLABELLED, object)
     for part in parts:
         part.targets = np.where(np.isin(part.targets, ["", *missing]), blank, part.targets)
@@ -195,14 +180,6 @@ def _place(table: Table, train: Table, at: int | None) -> int | None:
     return next(iter(table.matches(train.names[at])), None)
 
 
-def _matching(columns: list[Cells], wanted: str) -> list[Bools]:
-    """Empty if no cell matches. Case counts only where some cell is spelled just so."""
-    found = [cells == wanted for cells in columns]
-    if not any(map(np.any, found)):
-        found = [np.array([c.casefold() == wanted.casefold() for c in each]) for each in columns]
-    return found if wanted and any(map(np.any, found)) else []
-
-
 def _where(tables: list[Table], at: int, wanted: list[str]) -> tuple[list[Bools], list[str]]:
     """Each table's rows that hold one of the values, and how those cells are written."""
     labels, written, train = [], [], tables[0]
@@ -211,26 +188,29 @@ def _where(tables: list[Table], at: int, wanted: list[str]) -> tuple[list[Bools]
             raise InputError(f"--where: {table.source} has no column {train.label(at)}. Add it.")
         labels.append(labels_in(table, place, wanted))
         written.append(table.cells(place))
-    hits = [np.zeros(table.rows, bool) for table in tables]
+    held, meant = set().union(*labels) - {""}, set[str]()
     for value in wanted:
         cell = one_spelling(value, ".")
-        if not (found := _matching(labels, train.value_labels.get(at, {}).get(cell, cell))):
+        if not (found := spellings_of(train.value_labels.get(at, {}).get(cell, cell), held)):
             known = sorted(set(labels[0]) - {""})
             where = " in the sample; a larger --max-rows may find it" if train.rows_in_file else ""
             raise InputError(
                 f"--where: column {train.label(at)} never holds {quoted(value)}{where}."
                 f"{suggestion(value, known[:2000])} It holds {listed(map(quoted, known), most=8)}."
             )
-        hits = list(map(np.logical_or, hits, found))
+        meant |= found
+    hits = [np.isin(each, list(meant)) for each in labels]
     return hits, sorted(set(map(str, np.concatenate(written)[np.concatenate(hits)])))
 
 
 def _excluded(tables: list[Table], named: int | None, inputs: Inputs) -> list[Bools]:
     train, excluded = tables[0], [np.zeros(table.rows, bool) for table in tables]
     found_in = ((table, _place(table, train, named)) for table in tables if inputs.exclude)
-    names = [ids_in(table, at) for table, at in found_in]
+    names = [labelling.ids_in(table, at) for table, at in found_in]
+    held = set().union(*names) - {""}
     for item in inputs.exclude:
-        found = _matching(names, item) or _matching(names, f"{item}.0")
+        meant = spellings_of(item, held) or spellings_of(f"{item}.0", held)
+        found = [np.isin(each, list(meant)) for each in names if meant]
         if not found and train.rows_in_file and named is not None and not item.startswith("#"):
             # The name may stand outside the sample, so it must not pass for a row's number.
             raise InputError(

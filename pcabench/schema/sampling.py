@@ -10,14 +10,13 @@ from pcabench.arrays import Bools, Ints, Matrix
 from pcabench.messages import InputError, Note, quoted
 from pcabench.schema.dataset import Filters, Schema
 from pcabench.schema.features import apply_schema
-from pcabench.schema.labels import labels_in, one_spelling
+from pcabench.schema.labels import labels_in, one_spelling, spellings_of
 from pcabench.schema.matching import match_columns
 from pcabench.schema.reshaping import with_levels
 from pcabench.settings.data import Inputs
 from pcabench.settings.values import condition
 from pcabench.tables import limits
 from pcabench.tables.blocks import Block, BlockFile, Part, open_blocks
-from pcabench.tables.cells import distinct_cells
 from pcabench.tables.reader import finished, read_table
 from pcabench.tables.table import Hints, Table
 from pcabench.threads import Mapper
@@ -81,9 +80,10 @@ def _meets(table: Table, conditions: Iterable[tuple[str, bool, list[str]]]) -> B
                 f"--where: {table.source} is read in blocks, so only its own columns can pick "
                 f"its rows, and {quoted(name)} is not one. Add that column to it."
             )
-        wanted = {one_spelling(cell, ".").casefold() for cell in cells}
-        codes, labels = distinct_cells(labels_in(table, table.matches(name)[0], cells))
-        kept &= np.array([label.casefold() in wanted for label in labels])[codes] == keep
+        labels = labels_in(table, table.matches(name)[0], cells)
+        held = set(labels)
+        meant = {x for cell in cells for x in spellings_of(one_spelling(cell, "."), held)}
+        kept &= np.isin(labels, list(meant)) == keep
     return kept
 
 

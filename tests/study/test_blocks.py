@@ -128,6 +128,14 @@ def test_a_folder_reruns_from_itself_and_a_filter_speaks_of_the_sample(tmp_path,
         run_quick(path, where="kind=yew", **QUICK)
 
 
+@pytest.mark.parametrize(("where", "keeps"), [("gene=AA", True), ("gene!=AA", False)])
+def test_letter_case_tells_the_values_of_a_filter_apart_in_blocks_too(tmp_path, where, keeps):
+    genes = np.resize(["AA", "Aa", "aa"], ROWS)
+    TABLE.assign(gene=genes).to_parquet(path := tmp_path / "rows.parquet")
+    result = run_quick(path, where=where, target="kind", **QUICK)
+    assert result.to_dict()["data"]["all_rows"] == np.sum((genes == "AA") == keeps)
+
+
 def test_a_fault_outside_the_sample_stops_the_run(tmp_path):
     outside = np.setdiff1d(np.arange(ROWS), sampling.drawn_rows(ROWS, 500, 0))[-1]
     for value, options, message in (
