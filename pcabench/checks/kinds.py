@@ -18,6 +18,7 @@ _ROWS_TO_JUDGE, _COLUMNS_TO_JUDGE = 1000, 1000
 _MOST_SPREAD_RATIO = 3
 _LEAST_COLUMNS_OF_A_PROFILE, _LEAST_COLUMNS_OF_COUNTS = 4, 30
 _MOST_COUNTS_IN_FULL = 2000
+_LEAST_COLUMNS_OF_SPECTRA = 12
 _LEAST_ITEMS, _MOST_ITEMS, _SHORTEST_SCALE = 5, 500, 4
 
 
@@ -53,7 +54,7 @@ def kind_of(dataset: Dataset, *, as_is: bool) -> TableKind:
 
 def are_spectra(dataset: Dataset) -> bool:
     """Whether the names form an axis. Names that only count the columns need smooth rows too."""
-    if dataset.axis is None or not dataset.has_curves or dataset.is_sparse:
+    if dataset.axis is None or len(dataset.axis) < _LEAST_COLUMNS_OF_SPECTRA or dataset.is_sparse:
         return False
     if dataset.axis[0] not in (0, 1) or np.any(np.diff(dataset.axis) != 1):
         return True

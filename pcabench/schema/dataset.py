@@ -13,7 +13,6 @@ from pcabench.schema.lookup import axis_of
 
 Task = Literal["classify", "regress"]
 UNLABELLED = "(no label)"
-_LEAST_COLUMNS_OF_A_SPECTRUM = 12
 MOST_LEVELS = 50
 
 
@@ -263,11 +262,6 @@ class Dataset:
     def axis(self) -> Floats | None:
         """The feature names as numbers, where they are wavelengths or the like."""
         return axis_of(self.feature_names)
-
-    @property
-    def has_curves(self) -> bool:
-        """Whether the rows may be spectra, wide enough for the spectral steps."""
-        return self.axis is not None and len(self.axis) >= _LEAST_COLUMNS_OF_A_SPECTRUM
 
     def among(self, rows: Ints) -> "Dataset":
         """Only the rows at these positions. Those for training must come first."""

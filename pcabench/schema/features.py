@@ -225,16 +225,14 @@ def unseen_levels(schema: Schema, table: Table, places: Places) -> list[Note]:
         new = (_level_codes(schema, name, words) < 0) & ((words != "") | (not schema.shares))
         rows |= new
         found += [quoted(_level_name(name, [word])) for word in sorted(set(words[new]))]
+    if not found:
+        return []
     effect = "says nothing" if schema.shares else "is 0 in all the columns of its category"
     message = (
         f"Training never saw {listed(found, most=4)}, in {counted(int(rows.sum()), 'row')} of "
         f"{table.source}. Such a level {effect}."
     )
-    return (
-        [Note("unseen-levels", message, "warning" if rows.mean() > 0.1 else "note")]
-        if found
-        else []
-    )
+    return [Note("unseen-levels", message, "warning" if rows.mean() > 0.1 else "note")]
 
 
 def _as_days(words: Cells) -> Floats:

@@ -84,10 +84,10 @@ def _by_position(
         )
     if order != own and len(order) > len(inputs) and schema.target not in order:
         message = f"{table.source} has one column less than {training}; took it to lack the target."
-        return order, [Note("by-position", message, "warning", cleans=True)]
-    if not (schema.had_header or table.had_header) or table.reading.header is False:
+    elif (schema.had_header or table.had_header) and table.reading.header is not False:
+        message = "Only one of the two tables has a header, so columns are matched by position."
+    else:
         return order, []
-    message = "Only one of the two tables has a header, so columns are matched by position."
     return order, [Note("by-position", message, "warning", cleans=True)]
 
 
@@ -112,9 +112,9 @@ def check_units(schema: Schema, table: Table, places: dict[str, int]) -> None:
     for name, expected in schema.units.items():
         if (at := places.get(name)) is None:
             continue
-        strays = table.text(at)[table.parsed(at).bad_rows[:_ROWS_TO_JUDGE]]
+        strays = table.parsed(at).bad_rows[:_ROWS_TO_JUDGE]
         found = [(f"Column {table.label(at)} of {table.source}", units.get(at, ""))]
-        for row, cell in zip(table.parsed(at).bad_rows, strays, strict=False):
+        for row, cell in zip(strays, table.text(at)[strays], strict=True):
             found.append((f"{table.place(row, at)}: {quoted(cell)}", unit_of(cell)))
         for subject, unit in found:
             if unit and _plain(unit) != _plain(expected):

@@ -2,6 +2,7 @@
 
 import re
 from collections import Counter
+from collections.abc import Container
 from itertools import compress
 from typing import NamedTuple
 
@@ -21,12 +22,7 @@ _TELLING_NAME = re.compile(r"id|date|stamp|row|group|unnamed")
 _EDGE_COLUMNS = 250
 _MOST_IDENTIFIERS = 20
 _FEW_LEVELS, _FEW_MIXED_LEVELS = 10, 12
-_REASONS = {
-    "identifier": ("identifier", " It is no measurement; --features keeps it."),
-    "text": ("non-numeric", " --features can keep them."),
-    "meta": ("metadata", " --features can keep them."),
-    "empty": ("empty", ""),
-}
+_ADVICE = {"identifier": " It is no measurement; --features keeps it.", "empty": ""}
 _ID = re.compile(r"id|uuid|guid|identifier|row[ _.]?names?|unnamed: 0|groups_*", re.IGNORECASE)
 _ID_IF_WHOLE = re.compile(
     r"(?i:.*[ _.-]id|id[ _.-].*|id(code|no|nr|num(ber)?)|seqn|"
@@ -80,9 +76,7 @@ def assign_roles(table: Table, options: Columns, *, is_schema_1: bool = False) -
         for typed in [options.group_column if role == "group" else getattr(options, role)]
     )
     time = None if options.time_column is None else find(table, options.time_column, "--time")
-    _refuse_two_roles(table, target, group, requested, ignored)
-    if time is not None and time == target:
-        raise InputError(f"Column {table.label(time)} is the target. Give --time another, or row.")
+    _refuse_two_roles(table, target, features=requested, ignore=ignored, group=[group], time=[time])
 
     taken = {*ignored, *padding(table), target, group, time, name, *requested}
     matrix = table.matrix_columns
@@ -110,7 +104,8 @@ def assign_roles(table: Table, options: Columns, *, is_schema_1: bool = False) -
     if not features:
         raise _no_features(table, reasons)
 
-    identifiers, texts, described = (left_out.get(r, []) for r in ("identifier", "text", "meta"))
+    identifiers, texts = left_out.get("identifier", []), left_out.get("non-numeric", [])
+    described = left_out.get("metadata", [])
     if name is None and (table.row_names is None or len(set(table.row_names)) < table.rows):
         worded = [at for at in (*described, group) if at is not None and at not in ignored]
         worded = texts + [at for at in worded if table.parsed(at).is_text]
@@ -141,13 +136,13 @@ def _categories(
     table: Table, columns: list[int], left_out: dict[str, list[int]], *, encode: bool
 ) -> dict[int, int]:
     """The columns that hold categories, each with its number of levels."""
-    suspects = set(left_out.get("text", []))
+    suspects = set(left_out.get("non-numeric", []))
     if encode:
         # Bands such as <3 and >=3 look like bad numbers, but no number stands among them.
         unread = (at for at in table.written if np.isnan(table.values[:, at]).all())
         worded = (at for at in table.written if holds_words(table, at))
         suspects = table.categorical.union(unread, worded)
-        suspects -= {at for reason in left_out if reason != "text" for at in left_out[reason]}
+        suspects -= {at for r in left_out if r != "non-numeric" for at in left_out[r]}
     return {at: count for at in columns if at in suspects and (count := count_levels(table, at))}
 
 
@@ -227,7 +222,7 @@ def _reasons_to_leave_out(
 def _reason(table: Table, column: int, find_identifiers: bool) -> str | None:
     heading, is_text = table.headings[column], table.parsed(column).is_text
     if column in table.metadata:
-        return "meta"
+        return "metadata"
     # A few cells under no name are comments beside the table.
     if not heading and table.has_header and not is_text:
         if np.sum(~np.isnan(table.values[:, column])) < table.rows / 20:
@@ -238,18 +233,18 @@ def _reason(table: Table, column: int, find_identifiers: bool) -> str | None:
         return "identifier"
     has_bands = column in table.categorical and len(table.parsed(column).bad_rows)
     if holds_words(table, column) or has_bands or _DATE.fullmatch(heading):
-        return "text"
+        return "non-numeric"
     at_an_edge = not _EDGE_COLUMNS <= column < table.width - _EDGE_COLUMNS
     suspect = find_identifiers and (at_an_edge or _TELLING_NAME.search(heading.lower()))
     return "identifier" if suspect and is_identifier(table, column) else None
 
 
 def _left_out_note(table: Table, reason: str, columns: list[int], levels: dict[int, int]) -> Note:
-    kind, advice = _REASONS[reason]
+    advice = _ADVICE.get(reason, " --features can keep them.")
     if usable := [table.label(at) for at in columns if at in levels]:
         which = listed(usable) if len(usable) < len(columns) else "them" if usable[1:] else "it"
         advice = f" --categories encode uses {which}."
-    what = counted(len(columns), f"{kind} column")
+    what = counted(len(columns), f"{reason} column")
     message = f"Left out {what}: {listed(map(table.label, columns))}.{advice}"
     return Note("left-out-columns", message, routine=reason != "identifier")
 
@@ -262,13 +257,11 @@ def _no_features(table: Table, notes: list[Note]) -> InputError:
     )
 
 
-def _refuse_two_roles(
-    table: Table, target: int | None, group: int | None, requested: list[int], ignored: list[int]
-) -> None:
-    for flag, columns in (("--features", requested), ("--ignore", ignored), ("--group", [group])):
+def _refuse_two_roles(table: Table, target: int | None, **by_flag: Container[int | None]) -> None:
+    for flag, columns in by_flag.items():
         if target is not None and target in columns:
             raise InputError(
-                f"Column {table.label(target)} is the label, so it cannot be in {flag} too. "
+                f"Column {table.label(target)} is the target, so it cannot be in --{flag} too. "
                 "Give it one role."
             )
 
