@@ -9,7 +9,7 @@ from pcabench.checks.quirks import DESCRIPTIONS
 from pcabench.messages import InputError, Note, listed, printable, quoted
 from pcabench.models import MODELS, models_for
 from pcabench.models.base import Model
-from pcabench.pca.rules import RULES
+from pcabench.pca.rules import NEED_ONLY_THE_FIRST, RULES
 from pcabench.schema.dataset import Dataset
 from pcabench.search.metrics import METRICS, metrics_for
 from pcabench.settings import study, values
@@ -64,6 +64,14 @@ def for_reading(given: Experiment, estimators: Mapping[str, Any]) -> Experiment:
     wants_classes = given.classify and not given.task and _needs_classes(given, estimators)
     task = CLASSES_IF_POSSIBLE if wants_classes else given.task
     return replace(given, task=task, missing=given.missing or "impute")
+
+
+def wants_dense(given: Experiment) -> bool:
+    """Whether the settings ask for something that a table which stays sparse cannot give."""
+    models = {"all", *(model.name for model in MODELS if model.needs_dense)}
+    needs_spectrum = given.criterion in RULES and given.criterion not in NEED_ONLY_THE_FIRST
+    needs_columns = given.auto or not models.isdisjoint(map(values.word, given.model))
+    return needs_spectrum or needs_columns or given.defaults.is_schema_1
 
 
 def _needs_classes(given: Experiment, estimators: Mapping[str, Any]) -> bool:

@@ -105,8 +105,7 @@ def _space(settings: Experiment, dataset: Dataset, given: Supplied) -> SearchSpa
 def _check_shown_row(data: Prepared, shown: int | None) -> None:
     numbers = data.dataset.row_numbers[: data.dataset.train_rows]
     if shown is not None and shown not in numbers:
-        reason = "that row was left out for a missing cell"
-        reason += ", or by --where or --exclude" if data.summary.filters else ""
+        reason = "that row was left out, or held back"
         if shown > numbers[-1]:
             reason = f"the last usable row is {numbers[-1]:,}"
         raise InputError(f"--show-sample {shown}: {reason}. Choose another.")

@@ -6,12 +6,16 @@ import io
 import locale
 import os
 import signal
+import socket
 import sys
+import threading
+import time
 from contextlib import suppress
 from types import FrameType
 from typing import Any, TextIO
 
 INTERRUPTED = 130
+_SECONDS_TO_TIDY_UP = 0.6
 
 
 def main() -> None:
@@ -19,12 +23,14 @@ def main() -> None:
 
     def interrupt(_number: int, _frame: FrameType | None) -> None:
         nonlocal interrupted
-        if interrupted:
-            os._exit(INTERRUPTED)
         interrupted = True
         raise KeyboardInterrupt
 
     signal.signal(signal.SIGINT, interrupt)
+    heard, told = socket.socketpair()
+    told.setblocking(False)
+    signal.set_wakeup_fd(told.fileno())
+    threading.Thread(target=_leave_if_stuck, args=[heard], daemon=True).start()
     try:
         _prepare_process()
         from pcabench.cli.commands import app
@@ -39,6 +45,16 @@ def main() -> None:
         if isinstance(error, SystemExit) and isinstance(error.code, int):
             _exit_now(error.code)
         raise
+
+
+def _leave_if_stuck(heard: socket.socket) -> None:
+    """Python handles Ctrl-C only between a library's calls, and one of those may take long."""
+    while heard.recv(1)[0] != signal.SIGINT:
+        pass
+    time.sleep(_SECONDS_TO_TIDY_UP)
+    # A progress bar has hidden the cursor.
+    os.write(2, b"\x1b[?25h\n" * os.isatty(2) + b"Interrupted.\n")
+    os._exit(INTERRUPTED)
 
 
 def _prepare_process() -> None:

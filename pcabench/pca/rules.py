@@ -9,7 +9,7 @@ from pcabench.arrays import Bools, Floats
 from pcabench.pca.decomposition import Decomposition
 
 RULES = ("kaiser", "variance", "parallel", "broken-stick", "elbow", "map", "mle", "gavish-donoho")
-_NEED_ONLY_THE_FIRST = ("kaiser", "variance", "parallel")
+NEED_ONLY_THE_FIRST = ("kaiser", "variance", "parallel")
 _ROUNDING = 1e-9
 # Beyond these widths a rule would take longer than the sweep, so it runs only when asked for.
 _AFFORDABLE_COLUMNS = {"map": 400, "mle": 100}
@@ -23,7 +23,7 @@ def apply_rule(
     name: str, pca: Decomposition, threshold: float, null: Floats | None, *, asked_for: bool
 ) -> int:
     """The k that a label-free rule gives. Raises Undefined where it cannot apply."""
-    if pca.remainder is not None and name not in _NEED_ONLY_THE_FIRST:
+    if pca.remainder is not None and name not in NEED_ONLY_THE_FIRST:
         raise Undefined("skipped: it needs the whole spectrum, which a sparse table does not get")
     k = _answer(name, pca, threshold, null, asked_for=asked_for)
     # Parallel analysis is the default, and so must answer. A note says that it stopped short.

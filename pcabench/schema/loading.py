@@ -41,7 +41,13 @@ class Tables(NamedTuple):
 # Guesses look at cells such as 1e308 and inf before those are refused by name.
 @np.errstate(all="ignore")
 def read_tables(
-    inputs: Inputs, given: Supplied, jobs: int | None = None, seed: int = 0, mapper: Mapper = map
+    inputs: Inputs,
+    given: Supplied,
+    jobs: int | None = None,
+    seed: int = 0,
+    mapper: Mapper = map,
+    *,
+    wants_dense: bool = False,
 ) -> Tables:
     """The tables of `inputs`, or else those `given`. `mapper` runs over a large file's parts."""
     _check_arguments(inputs, given)
@@ -69,7 +75,7 @@ def read_tables(
         tables.append(in_memory.from_memory(source, rows, targets, inputs, hints))
     elif location := inputs.second_file:
         tables.append(read_or_sample(location, inputs, hints, None, seed, mapper)[0])
-    settle_sparsity(tables)
+    settle_sparsity(tables, wants_dense=wants_dense)
     for table in (each for each in tables if each.rows_in_file):
         table.notes.append(sample_note(table, table.rows_in_file or 0, is_training=table is train))
 

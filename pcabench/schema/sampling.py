@@ -25,6 +25,8 @@ DEFAULT_ROWS = 200_000
 # A sparse table is made dense, and so gets its whole spectrum, while one decomposition takes at
 # most this many multiplications.
 _QUICK_WHEN_DENSE = 1e10
+# A dense run holds a dozen copies, so past these cells it takes an option that needs them.
+_SMALL_WHEN_DENSE = 1e6
 _ROWS_THAT_FAIL = 5000
 
 
@@ -71,8 +73,10 @@ def _passing(inputs: Inputs, part: Part) -> Bools:
     return np.concatenate([_meets(table, map(condition, inputs.where)) for table in tables])
 
 
-def _meets(table: Table, conditions: Iterable[tuple[str, bool, list[str]]]) -> Bools:
-    """Which rows of a block meet the conditions of --where."""
+def _meets(
+    table: Table, conditions: Iterable[tuple[str, bool, list[str]]], *, as_written: bool = False
+) -> Bools:
+    """Which rows of a block meet the conditions of --where, as typed or `as_written` in a table."""
     kept = np.ones(table.rows, bool)
     for name, keep, cells in conditions:
         if not table.matches(name):
@@ -81,19 +85,22 @@ def _meets(table: Table, conditions: Iterable[tuple[str, bool, list[str]]]) -> B
                 f"its rows, and {quoted(name)} is not one. Add that column to it."
             )
         labels = labels_in(table, table.matches(name)[0], cells)
-        held = set(labels)
-        meant = {x for cell in cells for x in spellings_of(one_spelling(cell, "."), held)}
+        meant, held = {one_spelling(cell, ".") for cell in cells}, set(labels)
+        meant = meant if as_written else {x for cell in meant for x in spellings_of(cell, held)}
         kept &= np.isin(labels, list(meant)) == keep
     return kept
 
 
-def settle_sparsity(tables: list[Table]) -> None:
+def settle_sparsity(tables: list[Table], *, wants_dense: bool) -> None:
     """Makes the tables dense, unless the first, which is for training, is sparse and large."""
     rows, width = sum(table.rows for table in tables), tables[0].width
-    is_small = rows * width <= limits.MAX_CELLS and width <= limits.MAX_COLUMNS
-    if not tables[0].sparse or (is_small and rows * width * min(rows, width) <= _QUICK_WHEN_DENSE):
-        for table in tables:
-            table.make_dense()
+    if sparse := tables[0].sparse:
+        is_small = rows * width <= _SMALL_WHEN_DENSE or sparse.matrix.nnz >= rows * width / 10
+        is_quick = rows * width * min(rows, width) <= _QUICK_WHEN_DENSE
+        if not ((is_small or wants_dense) and is_quick and width <= limits.MAX_COLUMNS):
+            return
+    for table in tables:
+        table.make_dense()
 
 
 def sample_of(table: Table, most: int | None, seed: int) -> Table:
@@ -145,4 +152,4 @@ class Population:
         kept = ~np.isin(table.row_numbers - 1, self.filters.excluded[0][1])
         for at in table.matches(schema.id_name or "")[:1]:
             kept &= ~np.isin(table.text(at), self.inputs.exclude)
-        return table.with_rows(kept & _meets(table, self.filters.where))
+        return table.with_rows(kept & _meets(table, self.filters.where, as_written=True))

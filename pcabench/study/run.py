@@ -7,7 +7,7 @@ from functools import cached_property
 from pathlib import Path
 from typing import Any
 
-from pcabench.checks.options import check_settings, for_reading
+from pcabench.checks.options import check_settings, for_reading, wants_dense
 from pcabench.checks.plan import Plan, check
 from pcabench.explain.caveats import choice_notes
 from pcabench.explain.components import ChosenBasis
@@ -64,7 +64,14 @@ def run_study(
     reading = for_reading(check_settings(experiment, given.estimators), given.estimators)
     with open_executor(experiment, observer) as executor, known_warnings_silenced():
         pool, mapper = executor.pool, executor.mapper
-        tables = read_tables(reading, given, experiment.jobs, experiment.seed, mapper)
+        tables = read_tables(
+            reading,
+            given,
+            experiment.jobs,
+            experiment.seed,
+            mapper,
+            wants_dense=wants_dense(reading),
+        )
         observer.stage("Checking")
         plan = check(tables, reading, given)
         del tables  # The plan has a copy of all that it needs, and a large table fills the memory.

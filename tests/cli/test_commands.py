@@ -240,6 +240,17 @@ def test_a_terminal_shows_progress_and_ctrl_c_stops_cleanly(arguments):
     assert b"Traceback" not in shown
 
 
+def test_ctrl_c_does_not_wait_for_a_long_call_of_a_library():
+    script = (
+        "import hashlib, os, signal, threading, pcabench.cli as cli\n"
+        "threading.Timer(0.3, os.kill, [os.getpid(), signal.SIGINT]).start()\n"
+        "cli._prepare_process = lambda: hashlib.pbkdf2_hmac('sha512', b'', b'', 2**31 - 1)\n"
+        "cli.main()"
+    )
+    stopped = subprocess.run([sys.executable, "-c", script], capture_output=True, timeout=60)
+    assert (stopped.returncode, stopped.stderr) == (130, b"Interrupted.\n")
+
+
 @pytest.mark.parametrize("command", ["run", "compare"])
 def test_help_at_80_columns_cuts_nothing_and_gives_a_switch_no_type(command):
     arguments = [sys.executable, "-m", "pcabench", *command.split(), "--help"]

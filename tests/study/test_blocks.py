@@ -130,8 +130,10 @@ def test_a_folder_reruns_from_itself_and_a_filter_speaks_of_the_sample(tmp_path,
 
 @pytest.mark.parametrize(("where", "keeps"), [("gene=AA", True), ("gene!=AA", False)])
 def test_letter_case_tells_the_values_of_a_filter_apart_in_blocks_too(tmp_path, where, keeps):
+    # The later blocks have no AA at all.
     genes = np.resize(["AA", "Aa", "aa"], ROWS)
-    TABLE.assign(gene=genes).to_parquet(path := tmp_path / "rows.parquet")
+    genes[ROWS // 2 :] = "Aa"
+    TABLE.assign(gene=genes).to_parquet(path := tmp_path / "rows.parquet", row_group_size=1000)
     result = run_quick(path, where=where, target="kind", **QUICK)
     assert result.to_dict()["data"]["all_rows"] == np.sum((genes == "AA") == keeps)
 

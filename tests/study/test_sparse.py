@@ -66,6 +66,16 @@ def test_any_small_matrix_gives_the_dense_answer(rows, columns, count, distinct,
     np.testing.assert_allclose(ours.components @ ours.components.T, np.eye(ours.rank), atol=1e-6)
 
 
+@pytest.mark.parametrize(
+    ("options", "stays"),
+    [(LDA, True), ({"model": "pls"}, False), (LDA | {"criterion": "elbow"}, False)],
+)
+def test_a_middling_table_is_made_dense_only_for_what_needs_that(monkeypatch, options, stays):
+    monkeypatch.setattr(sampling, "_SMALL_WHEN_DENSE", 1000)
+    result = run_quick(X[:60], Y[:60], **options | QUICK | {"scaling": "none"})
+    assert result.to_dict()["data"]["is_sparse"] == stays
+
+
 def test_a_small_sparse_table_keeps_every_number_of_the_dense_one():
     few = X[:90, :120]
     results = [run_quick(each, Y[:90], **LDA, **QUICK).to_dict() for each in (few, few.toarray())]
