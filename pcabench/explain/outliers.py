@@ -11,7 +11,7 @@ from typing import Any
 import numpy as np
 import scipy
 
-from pcabench.arrays import Bools, Cells, Floats, Ints, row_blocks
+from pcabench.arrays import Bools, Cells, Floats, Ints, dense, row_blocks
 from pcabench.explain.components import ChosenBasis
 from pcabench.messages import Note, counted, listed, printable, quoted
 from pcabench.pca.basis import Basis, refusals_explained
@@ -27,14 +27,32 @@ _LEAST_ROWS = 10
 _PLENTY_OF_ROWS, _PLENTY_PER_COLUMN = 1000, 10
 # More refits would be most of the work on a sparse table, which has rows to spare.
 _SPARSE_FOLDS = 2
-_WORST, _NAMED = 10, 3
+_WORST, _RANKED, _NAMED = 10, 8, 3
 _PLOTTED_COMPONENTS = 32
 # Each limit flags half of a percent of clean new rows.
 _TAIL = 0.005
 # A row that passes a limit this many times over is worth a look, however few there are.
 _FAR_BEYOND = 10
 _WILD_DEVIATIONS, _MOST_WILD_SHARE = 6, 0.02
-OddColumns = Callable[[Ints], Ints]
+
+
+@dataclass(frozen=True)
+class Contributions:
+    """For some rows, the features that add most to each one's Q, or else its T2. Largest first."""
+
+    of_q: list[bool]
+    columns: list[list[int]]
+    parts: Cells
+    differences: Cells
+    """From the column's mean, after the recipe."""
+
+    def named(self) -> Ints:
+        """The first few columns of each row, with -1 for one that adds too little to be named."""
+        columns = np.reshape(self.columns, self.parts.shape).astype(int)
+        return np.where(self.parts < self.parts[:, :1] / 3, -1, columns)[:, :_NAMED]
+
+
+OddColumns = Callable[[Ints], Contributions]
 
 
 @dataclass(frozen=True)
@@ -139,7 +157,7 @@ def diagnose_rows(
     flagged, numbers, worst = excess.max(axis=0) > 1, dataset.row_numbers, []
     ranked = np.argsort(-excess[:, :cut].max(axis=0), kind="stable")[:_WORST]
     odd_columns, ranked = partial(explain, excess[1] > excess[0]), ranked[flagged[ranked]]
-    for row, behind in zip(ranked.tolist(), odd_columns(ranked), strict=True):
+    for row, behind in zip(ranked.tolist(), odd_columns(ranked).named(), strict=True):
         name = annotations.ids[row] if annotations.ids else ""
         names = [dataset.feature_names[at] for at in behind if at >= 0]
         worst.append(Outlier(int(numbers[row]), name or None, float(t2[row]), float(q[row]), names))
@@ -148,23 +166,31 @@ def diagnose_rows(
     return replace(rows, outlier=flagged.tolist()), outliers, odd_columns
 
 
+def rounded(values: Any, digits: int = 4) -> Floats:
+    """The values to so many significant digits, which keeps JSON short. NaN if not finite."""
+    short = np.reshape([float(f"{x:.{digits}g}") for x in np.ravel(values)], np.shape(values))
+    return np.where(np.isfinite(short), short, np.nan)
+
+
 def _odd_columns(
     features: Floats, bases: list[Basis], measured_by: Ints, by_q: Bools, rows: Ints
-) -> Ints:
-    """For each row, the few features that add most to its Q, or else its T2. -1 fills the rest."""
-    found = np.full((len(rows), _NAMED), -1)
+) -> Contributions:
+    """What adds most to each row's distance, under the basis that measured it."""
+    shape = len(rows), min(_RANKED, *(len(basis.pca.mean) for basis in bases))
+    columns, largest, differences = np.zeros(shape, int), np.zeros(shape), np.zeros(shape)
     for at, basis in enumerate(bases):
         own = np.flatnonzero(measured_by[rows] == at)
         for _, some in row_blocks(own, _CELLS_PER_BLOCK // features.shape[1]):
-            of_t2, of_q = basis.contributions(features[rows[some]])
+            of_t2, of_q = basis.contributions(block := features[rows[some]])
+            centred = dense(basis.recipe.transform(block)) - basis.pca.mean
             parts, every = np.where(by_q[rows[some], None], of_q, of_t2), np.arange(len(some))
-            least = parts.max(axis=1) / 3
-            for place in range(_NAMED):
+            for place in range(shape[1]):
                 top = parts.argmax(axis=1)
-                is_large = parts[every, top] >= least
-                found[some[is_large], place] = basis.recipe.columns[top[is_large]]
+                columns[some, place] = basis.recipe.columns[top]
+                largest[some, place] = parts[every, top]
+                differences[some, place] = centred[every, top]
                 parts[every, top] = -np.inf
-    return found
+    return Contributions(by_q[rows].tolist(), columns.tolist(), *rounded([largest, differences]))
 
 
 def limit(held_out: Floats) -> float:

@@ -1,24 +1,23 @@
 """The rows that a record carries, so that the report can draw them without the data."""
 
 from collections.abc import Mapping
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
+from statistics import multimode
 
 import numpy as np
 
 from pcabench.arrays import Bools, Cells, Floats, Ints, dense, row_blocks, sparse_moments
 from pcabench.explain.components import ChosenBasis
-from pcabench.explain.outliers import OddColumns, RowDiagnostics, exclude_names
+from pcabench.explain.outliers import Contributions, OddColumns, RowDiagnostics, exclude_names
 from pcabench.pca.basis import Basis
 from pcabench.schema.dataset import Dataset
 from pcabench.search.selection import Selection
 from pcabench.settings.experiment import Experiment
-from pcabench.steps.columns import Impute
 from pcabench.steps.recipe import FittedRecipe
 
 _REBUILT_FROM = (1, 2, 5, 10, 20, 50)
 _MOST_CURVES, _MOST_CURVE_CELLS = 20, 40_000
-SHOWN_COMPONENTS = 10
-_RANDOM_ROWS, _MOST_SINGLED_OUT = 3000, 200
+_RANDOM_ROWS, _MOST_SINGLED_OUT, _SHOWN_COMPONENTS = 3000, 200, 10
 _MOST_CELLS, _LEAST_COLUMNS = 250_000, 500
 _CELLS_PER_BLOCK = 2**20
 
@@ -56,23 +55,24 @@ def describe_sample(
     if wanted is None and not is_image:
         return None
     index = 0 if wanted is None else int(np.argmax(dataset.row_numbers == wanted))
-    row = _filled(dense(dataset.features[index : index + 1]), chosen.recipe)
-    recipes = {name: each.recipe for name, each in bases.items()}
-    scaled = {name: each.widened(each.transform(row))[0] for name, each in recipes.items()}
-    values, counts = np.unique(row, return_counts=True)
-    commonest = values[counts.argmax()]
-    ks = sorted(at for at in {*_REBUILT_FROM, k} if at <= chosen.pca.rank and is_image)
+    recipe, pca = chosen.recipe, chosen.pca
+    row = _filled(dataset, [index], recipe)
+    scaled = {name: x.recipe.widened(x.recipe.transform(row))[0] for name, x in bases.items()}
+    commonest = min(multimode(row[0].tolist()))
+    ks = sorted(at for at in {*_REBUILT_FROM, k} if at <= pca.rank and is_image)
+    rebuilt = {at: pca.mean + chosen.project(row, at) @ pca.loadings[:at] for at in ks}
     return Sample(
         row=int(dataset.row_numbers[index]),
         label=None if dataset.labels is None else dataset.class_names[dataset.labels[index]],
         values=row[0].tolist(),
         scaled={name: each.tolist() for name, each in scaled.items()},
-        commonest_value=float(commonest),
+        commonest_value=commonest,
         becomes={
             name: len({f"{value + 0.0:.10g}" for value in each[row[0] == commonest]})
             for name, each in scaled.items()
         },
-        rebuilt={at: _rebuilt(chosen, row, at).tolist() for at in ks},
+        # Column scaling distorts the picture, so undo it. Row scaling only changes its brightness.
+        rebuilt={at: recipe.widened(recipe.undo(x))[0].tolist() for at, x in rebuilt.items()},
     )
 
 
@@ -82,23 +82,15 @@ def describe_curves(dataset: Dataset, recipe: FittedRecipe) -> Curves | None:
         return None
     count = min(dataset.train_rows, _MOST_CURVES, max(3, _MOST_CURVE_CELLS // len(dataset.axis)))
     rows = np.linspace(0, dataset.train_rows - 1, count).round().astype(int)
-    before = _filled(dense(dataset.features[rows]), recipe)
+    before = _filled(dataset, rows, recipe)
     after = recipe.widened(recipe.transform(before))
     return Curves(dataset.axis.tolist(), dataset.row_numbers[rows].tolist(), before, after)
 
 
-def _filled(rows: Floats, fitted: FittedRecipe) -> Floats:
-    for step, state in zip(fitted.recipe.steps, fitted.states, strict=True):
-        if isinstance(step, Impute):
-            return np.asarray(step.transform(rows, state))
-    return rows
-
-
-def _rebuilt(basis: Basis, row: Floats, k: int) -> Floats:
-    pca, recipe = basis.pca, basis.recipe
-    rebuilt = pca.mean + basis.project(row, k) @ pca.loadings[:k]
-    # Column scaling distorts the picture, so undo it. A row scaling only changes its brightness.
-    return np.asarray(recipe.widened(recipe.undo(rebuilt))[0])
+def _filled(dataset: Dataset, rows: Ints | list[int], fitted: FittedRecipe) -> Floats:
+    """These rows after the step for missing cells, which leads a recipe that has it."""
+    filler = replace(fitted, states=fitted.states[: fitted.recipe.imputes])
+    return dense(filler.transform(dense(dataset.features[rows])))
 
 
 @dataclass(frozen=True)
@@ -123,60 +115,49 @@ class Profiles:
     odd_columns: list[list[int]]
     """For each of those rows, the features that add most to its T2 or Q. -1 fills the list."""
     odd_values: Cells
+    contributions: Contributions | None = None
 
     def is_whole(self, rows: RowDiagnostics, features: int) -> bool:
         """Whether stored profiles point only at rows and columns that the result has."""
-        count, columns = len(self.shown), [*self.columns, *np.ravel(self.odd_columns)]
-        places = self.shown if rows.complete else range(count)
+        count, ranked = len(self.shown), self.contributions.columns if self.contributions else []
+        columns = np.r_[self.columns, np.ravel(self.odd_columns), np.ravel(ranked)]
         return (
-            all(0 <= at < len(rows.rows) for at in places)
-            and (rows.complete or count == len(rows.rows))
+            min(self.shown) >= 0
+            and (max(self.shown) < len(rows.rows) if rows.complete else count == len(rows.rows))
             and count == len(self.exclude_names)
             and (self.next_coordinates is None or len(self.next_coordinates) == count)
             and len(self.means) == len(self.deviations) == features
-            and all(-1 <= at < features for at in columns)
+            and -1 <= columns.min() <= columns.max() < features
             and self.values.shape == (len(self.rows), len(self.columns))
             and self.odd_values.shape == np.shape(self.odd_columns)
         )
 
 
-def held_out_predictions(selection: Selection | None, rows: RowDiagnostics) -> tuple[Floats, Bools]:
-    """Each row's first held-out prediction, or NaN, and whether it counts as wrong."""
-    predicted, is_wrong = np.full(len(rows.rows), np.nan), np.zeros(len(rows.rows), bool)
-    if selection is None or not len(selection.cv.held_out.rows):
-        return predicted, is_wrong
-    numbers, said, wrong = first_predictions(selection)
-    in_file = np.equal(rows.in_test_file, selection.cv.scoring.method == "test-file")
-    found = in_file & np.isin(rows.rows, numbers)
-    places = np.searchsorted(numbers, np.array(rows.rows)[found])
-    predicted[found], is_wrong[found] = said[places], wrong[places]
-    return predicted, is_wrong
-
-
-def first_predictions(selection: Selection) -> tuple[Ints, Cells, Bools]:
-    """The held-out rows' numbers, their first predictions, and which of those are wrong.
+def held_out_predictions(
+    selection: Selection | None, rows: RowDiagnostics
+) -> tuple[Floats, Bools, int]:
+    """Each row's first held-out prediction or NaN, whether it is wrong, and how many are in all.
 
     A number is wrong if it misses by over twice the root mean square miss.
     """
-    held_out = selection.cv.held_out
+    if selection is None or not len((held_out := selection.cv.held_out).rows):
+        return np.full(len(rows.rows), np.nan), np.zeros(len(rows.rows), bool), 0
     numbers, first = np.unique(held_out.rows, return_index=True)
     said = selection.metric.labels(selection.chosen.predictions)[first]
     misses = np.abs(said - held_out.truth[first])
-    is_number = selection.metric.task == "regress" and len(misses)
-    return numbers, said, misses > (2 * np.sqrt(np.mean(misses**2)) if is_number else 0)
+    wrong = misses > (2 * np.sqrt(np.mean(misses**2)) if selection.metric.task == "regress" else 0)
+    in_file = np.equal(rows.in_test_file, selection.cv.scoring.method == "test-file")
+    found, places = in_file & np.isin(rows.rows, numbers), np.searchsorted(numbers[:-1], rows.rows)
+    return np.where(found, said[places], np.nan), found & wrong[places], int(wrong.sum())
 
 
 def rows_to_show(rows: RowDiagnostics, is_wrong: Bools) -> tuple[Ints, Ints]:
     """A random sample; and the worst outliers and some wrong rows, which may overlap with it."""
     order = np.random.default_rng(0).permutation(len(rows.rows))
-    notable = []
-    if rows.outlier and rows.t2 and rows.q:
-        flagged = np.flatnonzero(rows.outlier)
-        for distances in (rows.t2, rows.q):
-            ranked = flagged[np.argsort(-np.array(distances)[flagged], kind="stable")]
-            notable.append(ranked[: _MOST_SINGLED_OUT // 2])
-    notable.append(order[is_wrong[order]][:_MOST_SINGLED_OUT])
-    return order[:_RANDOM_ROWS], np.concatenate(notable)
+    flagged = np.flatnonzero(rows.outlier or [])
+    ranks = (np.argsort(-np.array(x)[flagged], kind="stable") for x in (rows.t2, rows.q) if x)
+    worst = (flagged[each[: _MOST_SINGLED_OUT // 2]] for each in ranks)
+    return order[:_RANDOM_ROWS], np.r_[*worst, order[is_wrong[order]][:_MOST_SINGLED_OUT]]
 
 
 def describe_profiles(
@@ -187,14 +168,15 @@ def describe_profiles(
     drawn, notable = rows_to_show(rows, wrong)
     shown, width = np.union1d(drawn, notable), len(dataset.feature_names)
     count = width if is_image else min(width, max(_LEAST_COLUMNS, _MOST_CELLS // len(shown)))
-    columns = _telling_columns(chosen, count)
     by_need = list(dict.fromkeys([*notable.tolist(), *drawn.tolist()]))
     profiled = np.sort(by_need[: max(_MOST_CELLS // count, 1)])
-    odd = odd_columns(profiled)
+    ranked, columns = odd_columns(profiled), np.linspace(0, width - 1, count).round().astype(int)
+    if count < width and dataset.axis is None:
+        columns = np.unique(ranked.columns)[:count]
     means, deviations = _moments(dataset)
     # A hundredth of a deviation is finer than a plot can show.
     steps = 10 ** -np.floor(np.log10(np.where(deviations > 0, deviations, 1)) - 2)[columns]
-    first, last = rows.coordinates.shape[1], min(SHOWN_COMPONENTS, basis.pca.rank)
+    first, last = rows.coordinates.shape[1], min(_SHOWN_COMPONENTS, basis.pca.rank)
     blocks = row_blocks(shown, _CELLS_PER_BLOCK // width) if first < last else ()
     further = [basis.project(dataset.features[some], last)[:, first:] for _, some in blocks]
     return Profiles(
@@ -207,32 +189,23 @@ def describe_profiles(
         rows=np.searchsorted(shown, profiled).tolist(),
         columns=columns.tolist(),
         values=np.rint(dense(dataset.features[profiled[:, None], columns]) * steps) / steps,
-        odd_columns=odd.tolist(),
-        odd_values=dense(dataset.features[profiled[:, None], odd]),
+        odd_columns=ranked.named().tolist(),
+        odd_values=dense(dataset.features[profiled[:, None], ranked.named()]),
+        contributions=ranked,
     )
-
-
-def _telling_columns(chosen: ChosenBasis, count: int) -> Ints:
-    """The columns to show: of a curve evenly spaced, else the heaviest in the components."""
-    basis = chosen.whole
-    if chosen.dataset.axis is not None:
-        return np.linspace(0, basis.recipe.width - 1, count).round().astype(np.int64)
-    weights = basis.recipe.widened(np.abs(basis.pca.components[: chosen.k]).max(axis=0)[None])[0]
-    return np.sort(np.argsort(-weights, kind="stable")[:count])
 
 
 def _moments(dataset: Dataset) -> tuple[Floats, Floats]:
     """Each column's mean and deviation, missing cells aside."""
-    if dataset.is_sparse:
-        means, variances = np.nan_to_num(sparse_moments(dataset.training))
-        return means, np.sqrt(variances)
     training, counts, sums, squares = dataset.training, 0, 0.0, 0.0
+    if dataset.is_sparse:
+        means, variances = np.nan_to_num(sparse_moments(training))
+        return means, np.sqrt(variances)
     # Sums about a real value of the column, so that a large offset costs no digits.
     origin = np.nan_to_num(np.fmax.reduce(training[:100]))
     for _, block in row_blocks(training, _CELLS_PER_BLOCK // len(origin)):
-        is_known = ~np.isnan(block)
-        moved = np.where(is_known, block - origin, 0)
-        counts, sums = counts + is_known.sum(axis=0), sums + moved.sum(axis=0)
+        moved = np.where(missing := np.isnan(block), 0, block - origin)
+        counts, sums = counts + len(block) - missing.sum(axis=0), sums + moved.sum(axis=0)
         squares += np.einsum("ij,ij->j", moved, moved)
     offsets = sums / np.maximum(counts, 1)
     return origin + offsets, np.sqrt((squares - sums * offsets).clip(0) / np.maximum(counts - 1, 1))

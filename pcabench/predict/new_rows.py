@@ -150,7 +150,8 @@ def _apply(request: Request, data: Any) -> tuple[pd.DataFrame, Summary]:
         more |= _certainty(schema, estimator, points, usable)
     names: dict[str, Any] = {"row": numbers}
     if new.ids is not None:
-        heading = schema.id_name or "id"
+        is_corner = schema.transpose and schema.id_name in schema.columns[:1]
+        heading = "sample" if is_corner else schema.id_name or "id"
         names[f"{heading} (id)" if heading in (*names, *table, *more) else heading] = new.ids
     return pd.concat([pd.DataFrame(names), table, pd.DataFrame(more)], axis=1), summary
 

@@ -3,7 +3,6 @@
 import math
 import re
 from collections import Counter
-from dataclasses import dataclass
 from typing import NamedTuple
 
 from pcabench.explain.outliers import RowDiagnostics
@@ -15,7 +14,6 @@ FEW_COLOURS = ("#0072B2", "#E69F00", "#009E73", "#CC79A7", "#D55E00", "#56B4E9",
 MANY_COLOURS: tuple[str, ...] = ("#332288", "#DDCC77", "#117733", "#CC6677", "#88CCEE")
 MANY_COLOURS += ("#882255", "#44AA99", "#999933", "#AA4499", "#555555")
 MOST_LEGEND_LEVELS = 30
-_EMPTY = "(empty)"
 
 
 def palette(count: int) -> list[str]:
@@ -43,8 +41,7 @@ class Amounts(NamedTuple):
     values: list[float | None]
 
 
-@dataclass(frozen=True)
-class Points:
+class Points(NamedTuple):
     """The rows that are plotted, which may be a sample, and the ways to colour them."""
 
     rows: RowDiagnostics
@@ -65,7 +62,7 @@ class Points:
             colourings.append(Amounts(named(data.target, "Target"), rows.values))
         if rows.groups:
             title = named(data.group_name or record.settings.group, "Group")
-            colourings.append(_levels(title, rows.groups))
+            colourings.append(by_content(title, rows.groups, amounts=False))
         # The --color column may be the target or the group.
         distinct = {each.title: each for each in colourings}
         return cls(rows, data.rows + (data.test_rows or 0), list(distinct.values()))
@@ -93,21 +90,12 @@ def named(column: str | None, otherwise: str) -> str:
     return column if column and not re.fullmatch(r"(column )?\d+", column) else otherwise
 
 
-def _levels(title: str, cells: list[str]) -> Levels:
-    names = sorted(set(cells), key=lambda cell: (_number(cell) is None, _number(cell) or 0, cell))
-    codes = {name: code for code, name in enumerate(names)}
-    return Levels(title, [name or _EMPTY for name in names], [codes[cell] for cell in cells])
-
-
-def by_content(title: str, cells: list[str]) -> Levels | Amounts:
+def by_content(title: str, cells: list[str], *, amounts: bool = True) -> Levels | Amounts:
     """The cells as amounts if they are numbers, and more than codes would be; else as levels."""
-    numbers = {cell: _number(cell) for cell in set(cells)}
-    words = sum(number is None for number in numbers.values())
+    numbers = {x: number for x in set(cells) if math.isfinite(number := plain_number(x, "."))}
+    names = sorted(set(cells), key=lambda cell: (numbers.get(cell, math.inf), cell))
     # One word among the numbers stands for the missing cells.
-    if words <= 1 and len(numbers) - words > len(MANY_COLOURS):
-        return Amounts(title, [numbers[cell] for cell in cells])
-    return _levels(title, cells)
-
-
-def _number(cell: str) -> float | None:
-    return number if math.isfinite(number := plain_number(cell, ".")) else None
+    if amounts and len(numbers) > len(MANY_COLOURS) and len(names) - len(numbers) <= 1:
+        return Amounts(title, list(map(numbers.get, cells)))
+    codes = {name: code for code, name in enumerate(names)}
+    return Levels(title, [name or "(empty)" for name in names], [codes[cell] for cell in cells])

@@ -1,10 +1,12 @@
 """A Record as DataFrames: the tables of the Python API, and the CSV files of --out."""
 
+from collections.abc import Container
 from copy import deepcopy
 
 import numpy as np
 import pandas as pd
 
+from pcabench.arrays import Floats
 from pcabench.predict.model import FittedPipeline
 from pcabench.store.views import CANDIDATE, View, accuracy_of, baselines_view, members, sweep_view
 from pcabench.study.record import Record
@@ -80,20 +82,16 @@ def comparisons_frame(record: Record) -> pd.DataFrame:
 
 def loadings_frame(record: Record) -> pd.DataFrame:
     """The chosen scaling's eigenvectors, or PLS's directions, features by components."""
-    vectors = record.unrotated_axes.components
-    features = pd.Index(record.data.feature_names, name="feature")
-    return pd.DataFrame(vectors.T.copy(), index=features, columns=_component_names(len(vectors)))
+    return _by_component(record.unrotated_axes.components.T, record.data.feature_names)
 
 
 def correlations_frame(record: Record) -> pd.DataFrame:
     """Each feature's loadings on the chosen components, rotated if asked, communality and KMO."""
-    features, found = pd.Index(record.data.feature_names, name="feature"), record.loadings
-    names = _component_names(found.final.shape[1] if found else record.choice.k)
-    if found is None:
-        return pd.DataFrame(index=features[:0], columns=[*names, "communality", "kmo"])
-    frame = pd.DataFrame(found.final.copy(), index=features, columns=names)
-    frame["communality"] = np.array(found.communalities, float)
-    frame.loc[frame["communality"].isna(), names] = np.nan
+    if (found := record.loadings) is None:
+        return _by_component(np.empty((0, record.choice.k)), []).assign(communality=[], kmo=[])
+    shares = np.array(found.communalities, float)
+    frame = _by_component(found.final, record.data.feature_names).assign(communality=shares)
+    frame[np.isnan(shares)] = np.nan
     return frame.assign(kmo=np.array(record.adequacy.kmo_by_feature or np.nan, float))
 
 
@@ -114,8 +112,9 @@ def coefficients_frame(fitted: FittedPipeline) -> pd.DataFrame | None:
 
 
 def scores_frame(record: Record) -> pd.DataFrame:
-    rows, k = record.rows, record.choice.k
-    frame = pd.DataFrame(rows.coordinates[:, :k].copy(), columns=_component_names(k))
+    """Each row's coordinates, distances and sample variables."""
+    rows = record.rows
+    frame = _by_component(rows.coordinates[:, : record.choice.k])
     frame.insert(0, "row", rows.rows)
     if record.data.test_rows:
         frame.insert(0, "file", ["test" if each else "train" for each in rows.in_test_file])
@@ -124,7 +123,7 @@ def scores_frame(record: Record) -> pd.DataFrame:
     elif rows.values is not None:
         frame["target"] = np.array(rows.values, float)
     if rows.ids:
-        frame[_id_heading(record, [*frame.columns, "t2", "q", "outlier"])] = rows.ids
+        frame[id_heading(record, [*frame.columns, "t2", "q", "outlier"])] = rows.ids
     more = {"t2": rows.t2, "q": rows.q, "outlier": rows.outlier}
     frame = frame.assign(**{name: values for name, values in more.items() if values})
     for name, cells in rows.variables.items():
@@ -150,12 +149,14 @@ def predictions_frame(record: Record) -> pd.DataFrame:
     if rows.ids and rows.complete:
         # A test file's rows come last, and so replace the training rows of the same number.
         names = frame["row"].map(dict(zip(rows.rows, rows.ids, strict=True)))
-        frame.insert(1, _id_heading(record, list(frame.columns)), names)
+        frame.insert(1, id_heading(record, frame.columns), names)
     return frame
 
 
-def _id_heading(record: Record, taken: list[str]) -> str:
-    name = record.data.id_name or "id"
+def id_heading(record: Record, taken: Container[str] = ()) -> str:
+    """The heading of the rows' names. The corner of a transposed table tells of its features."""
+    name, settings = record.data.id_name or "id", record.settings
+    name = "sample" if settings.transpose and not settings.id and name != "id" else name
     return f"{name} (id)" if name in taken else name
 
 
@@ -163,9 +164,9 @@ def confusion_frame(record: Record) -> pd.DataFrame:
     """The choice's held-out predictions, true by predicted class."""
     counts = record.selection.confusion if record.selection else None
     names = record.data.class_names if counts else []
-    true, predicted = pd.Index(names, name="true"), pd.Index(names, name="predicted")
-    return pd.DataFrame(counts, index=true, columns=predicted)
+    return pd.DataFrame(counts, names, names).rename_axis(index="true", columns="predicted")
 
 
-def _component_names(count: int) -> list[str]:
-    return [f"PC{number}" for number in range(1, count + 1)]
+def _by_component(values: Floats, features: list[str] | None = None) -> pd.DataFrame:
+    index = None if features is None else pd.Index(features, name="feature")
+    return pd.DataFrame(values.copy(), index, [f"PC{at + 1}" for at in range(values.shape[1])])

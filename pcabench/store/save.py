@@ -95,7 +95,7 @@ def save_results(
 def _row_columns(record: Record) -> list[str]:
     """What the files hold of each row, which whoever gets them can read."""
     data, rows = record.data, record.rows
-    named = rows.ids and (data.id_name or "name"), data.group_name, data.color_name
+    named = rows.ids and frames.id_heading(record), data.group_name, data.color_name
     columns = dict.fromkeys(filter(None, [*named, data.target, *rows.variables]))
     return ["scores", *["features"] * bool(record.profiles), *map(quoted, columns)]
 

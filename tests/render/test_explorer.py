@@ -1,5 +1,7 @@
-"""The report in headless Chromium. Skipped where `chromium` is not on the PATH."""
+"""The report in a headless browser: Chromium, or the Firefox that PCABENCH_BROWSER names."""
 
+import io
+import os
 import shlex
 import shutil
 from dataclasses import replace
@@ -8,8 +10,9 @@ from xml.etree import ElementTree
 import numpy as np
 import pandas as pd
 import pytest
+from browsers import BROWSER, Firefox, started_tab, until
 from PIL import Image
-from playwright.sync_api import expect, sync_playwright
+from pypdf import PdfReader
 from scipy import stats
 from support import IRIS, QUICK, ROOT, spectra
 
@@ -25,23 +28,18 @@ from pcabench.store.frames import predictions_frame
 from pcabench.store.result_json import read_record
 from pcabench.study.run import run_study
 
-CHROMIUM = shutil.which("chromium")
-pytestmark = pytest.mark.skipif(CHROMIUM is None, reason="needs chromium")
+# A browser that was asked for must be there.
+pytestmark = pytest.mark.skipif(
+    not shutil.which(BROWSER) and "PCABENCH_BROWSER" not in os.environ, reason="needs chromium"
+)
 
-FLAGS = [
-    "--disable-gpu",
-    "--disable-quic",
-    "--no-first-run",
-    "--disable-background-networking",
-    "--disable-component-update",
-    "--disable-sync",
-]
 CLASSES = ["$x$ &amp; %{y}", "<a href='x'>a</a>", "<b>b</b><br>c"]
 ODD_NAME, ODD_ROW = "</script><i>%{x}</i> &lt;", 20
 COLOUR = "<sub>depth</sub> %{x}"
 SVG = b'<svg xmlns="http://www.w3.org/2000/svg" width="1in" height="2in"/>'
-PATIENCE = 120_000  # Milliseconds: on a busy machine, plotly.js is slow to start.
-DOTS = "#explorer-plot .scatterlayer .point"
+PLOT = "#explorer-plot"
+DOTS, RINGS = (f"{PLOT} .scatterlayer .trace:nth-child({at}) .point" for at in (1, 2))
+FIRST_CLASS = "#explorer-legend input"
 ROLES = {"target": "species", "id": "name", "group": "bed", "color": COLOUR, "categories": "drop"}
 
 
@@ -57,7 +55,7 @@ def flowers():
         species=np.repeat(CLASSES, 50),
         name=[f"plant{row}" for row in range(150)],
         bed=[f"bed {row % 6}" for row in range(150)],
-        soil=["clay", "sand"] * 75,
+        sex=["male", "female"] * 75,
         **{COLOUR: np.arange(150) / 10},
     )
     table.loc[ODD_ROW, ["name", "sw"]] = ODD_NAME, 9.0
@@ -70,131 +68,132 @@ def record(flowers):
 
 
 @pytest.fixture(scope="module")
-def browse(tmp_path_factory):
-    """Opens a record's report. No page may log an error or ask for anything but itself."""
-    faults = []
-
-    def note_request(request):
-        if not request.url.startswith(("data:", "blob:")) and not request.is_navigation_request():
-            faults.append(request.url)
-
-    def open_report(record, **options):
-        path = tmp_path_factory.mktemp("report") / "report.html"
-        path.write_bytes(report_html(record, [Drawing("scree", "Scree", b"", SVG)], "").encode())
-        page = browser.new_page(offline=True, **options)
-        page.set_default_timeout(PATIENCE)
-        page.on("console", lambda message: message.type == "error" and faults.append(message.text))
-        page.on("pageerror", lambda error: faults.append(error))
-        page.on("request", note_request)
-        page.goto(path.as_uri())
-        return page
-
-    with sync_playwright() as playwright:
-        browser = playwright.chromium.launch(executable_path=CHROMIUM, args=FLAGS)
-        yield open_report
-        browser.close()
-    assert faults == []
-
-
-@pytest.fixture(scope="module")
-def opened(browse, record):
-    return browse(record)
+def tab(tmp_path_factory):
+    """Starting takes seconds, so the tests share one tab."""
+    with started_tab(tmp_path_factory.mktemp("browser")) as started:
+        started.record = None
+        yield started
 
 
 @pytest.fixture
-def page(opened):
-    """Loading takes a second, so the tests share one page, which is put back as it opened."""
-    opened.emulate_media(media="screen")
-    opened.set_viewport_size({"width": 1280, "height": 900})
-    opened.evaluate(
+def browse(tab, tmp_path):
+    """Opens a record's report. No page may log an error or ask for anything but itself."""
+
+    def open_report(record, edit=str):
+        tab.record, tab.path = record, tmp_path / "report.html"
+        tab.path.write_bytes(edit(html_of(record)).encode())
+        tab.open(tab.path.as_uri())
+        return tab
+
+    tab.resize(1280, 900)
+    yield open_report
+    faults, tab.faults = tab.faults, []
+    assert faults == []
+
+
+@pytest.fixture
+def page(tab, browse, record):
+    """The flowers' report. Loading takes a second, so if it is open it is only put back."""
+    if tab.record is not record:
+        return browse(record)
+    tab.run(
         """() => {
-            const set = (id, index) => {
-                const menu = document.getElementById(id);
-                menu.selectedIndex = index;
-                menu.dispatchEvent(new Event("change"));
-            };
-            document.getElementById("rows-search").value = "";
-            document.getElementById("explorer-ellipses").checked = false;
-            document.querySelectorAll("#explorer-unhide, #selection-clear, [data-key='0']")
-                .forEach((button) => button.click());
-            ["explorer-x", "explorer-shape", "rows-list"].forEach((id) => set(id, 0));
-            ["explorer-y", "explorer-colour"].forEach((id) => set(id, 1));
+            const get = (id) => document.getElementById(id);
+            get("rows-search").value = "";
+            get("explorer-ellipses").checked = false;
+            const buttons = "#explorer-unhide, #explorer-unpick, #exclusion-clear, [data-key='0']";
+            document.querySelectorAll(buttons).forEach((it) => it.checkVisibility() && it.click());
+            Object.entries({x: 0, y: 1, colour: 1, shape: 0})
+                .forEach(([name, index]) => (get(`explorer-${name}`).selectedIndex = index));
+            get("rows-list").selectedIndex = 0;
+            ["explorer-x", "rows-list"].forEach((id) => get(id).dispatchEvent(new Event("change")));
         }"""
     )
-    return opened
+    return tab
 
 
-def traces(page, plot="explorer-plot"):
-    return page.evaluate("id => document.getElementById(id).data", plot)
+def html_of(record):
+    return report_html(record, [Drawing("scree", "Scree", b"", SVG)], "")
+
+
+def traces(page, plot=PLOT):
+    return page.one(plot, "it.data")
 
 
 def trace(page, name):
     return next((each for each in traces(page) if each.get("name") == name), {"x": []})
 
 
-def centres(page, dots):
-    page.locator("#explorer-plot").scroll_into_view_if_needed()
-    return dots.evaluate_all(
-        """dots => dots.map(dot => dot.getBoundingClientRect())
-            .map(box => [box.x + box.width / 2, box.y + box.height / 2])"""
-    )
-
-
-def rings(page):
-    return page.locator("#explorer-plot .scatterlayer .trace").nth(1).locator(".point")
-
-
 def tip_at(page, place):
-    page.mouse.move(*place)
-    return page.locator("#explorer-tip div").all_text_contents()
+    page.point(place)
+    return page.each("#explorer-tip div")
 
 
 def listed(page):
-    lines = page.locator("#rows-body tr").evaluate_all(
-        "lines => lines.map(line => [...line.cells].slice(1).map(cell => cell.textContent))"
-    )
-    return pd.DataFrame(lines, columns=page.locator("#rows-head button").all_text_contents())
+    lines = page.each("#rows-body tr", "[...it.cells].slice(1).map(cell => cell.textContent)")
+    return pd.DataFrame(lines, columns=page.each("#rows-head button"))
+
+
+def found(page, wanted):
+    page.enter("#rows-search", wanted)
+    return listed(page)["Row"].tolist()
 
 
 def x_range(page):
-    return page.evaluate("document.getElementById('explorer-plot').layout.xaxis.range")
+    return page.one(PLOT, "it.layout.xaxis.range")
+
+
+def hint(page):
+    return page.one("#explorer-hint")
+
+
+def flag(page):
+    return page.one("#exclusion-flag", "it.value")
+
+
+def in_list(number, control="button"):
+    return f"#rows-body tr:has([value='{number - 1}']) {control}"
+
+
+def printed(page):
+    return " ".join(
+        " ".join(x.extract_text() for x in PdfReader(io.BytesIO(page.pdf())).pages).split()
+    )
 
 
 def test_pointing_names_the_row_and_its_text_stays_text(page):
-    lines = tip_at(page, centres(page, page.locator(DOTS))[ODD_ROW])
+    lines = tip_at(page, page.centres(DOTS)[ODD_ROW])
     assert lines[:3] == [f"{ODD_NAME} (row 21)", f"{COLOUR}: 2", f"species: {CLASSES[0]}"]
-    assert {"bed: bed 2", "soil: clay", "outlier"} <= set(lines)
-    expect(page.locator("#explorer :is(a, b, i, sub)")).to_have_count(0)
+    assert {"bed: bed 2", "sex: male", "outlier"} <= set(lines)
+    assert page.each("#explorer :is(a, b, i, sub)") == []
 
 
 def test_the_menus_offer_components_that_were_not_chosen(page, record, flowers):
-    page.locator("#explorer-x").select_option("PC4")
-    page.locator("#explorer-y").select_option("PC1")
-    expect(page.locator("#explorer-plot .xtitle")).to_contain_text(
-        f"PC4 ({record.pca.shares[3]:.1%}"
-    )
+    page.enter("#explorer-x", "PC4")
+    page.enter("#explorer-y", "PC1")
+    assert f"PC4 ({record.pca.shares[3]:.1%}" in page.one(f"{PLOT} .xtitle")
     scores = stats.zscore(flowers.iloc[:, :4].to_numpy(), ddof=1) @ record.pca.components.T
     dots = traces(page)[0]
     np.testing.assert_allclose([dots["x"], dots["y"]], scores.T[[3, 0]], rtol=1e-3)
 
 
 def test_any_sample_variable_gives_the_colour_or_the_shape(page):
-    menu, titles = page.locator("#explorer-colour"), [COLOUR, "species", "bed"]
-    expect(menu.locator("option")).to_have_text([*titles, "Held-out prediction", "soil", "(none)"])
-    page.locator("#explorer-shape").select_option("soil")
+    titles = [COLOUR, "species", "bed", "Held-out prediction", "sex", "(none)"]
+    assert page.each("#explorer-colour option") == titles
+    page.enter("#explorer-shape", "sex")
     marker = traces(page)[0]["marker"]
-    assert marker["symbol"] == ["circle", "square"] * 75
+    assert marker["symbol"] == ["square", "circle"] * 75
     assert pd.factorize(np.array(marker["color"]))[0].tolist() == np.repeat(range(3), 50).tolist()
-    for name in (*CLASSES, "clay", "sand"):
-        expect(page.locator("#explorer-legend").get_by_label(name)).to_be_checked()
-    menu.select_option(index=0)
-    page.locator("#explorer-shape").select_option(index=1)
-    expect(page.locator(".cbtitle text")).to_have_text(COLOUR)
+    ticked = page.each("#explorer-legend label:has(:checked)", "it.lastChild.textContent")
+    assert ticked == [*CLASSES, "female", "male"]
+    page.enter("#explorer-colour", COLOUR)
+    page.enter("#explorer-shape", COLOUR)
+    assert page.one(".cbtitle text") == COLOUR
     assert pd.Series(traces(page)[0]["marker"]["symbol"]).value_counts().between(37, 38).all()
 
 
 def test_an_ellipse_holds_95_percent_of_a_normal_group(page, record):
-    page.get_by_label("95% ellipses").check()
+    page.click("#explorer-ellipses")
     drawn = [each for each in traces(page) if each["mode"] == "lines"]
     for line, own in zip(drawn, np.split(record.rows.coordinates, 3), strict=True):
         edge = np.transpose([line["x"], line["y"]]) - own.mean(axis=0)
@@ -204,147 +203,247 @@ def test_an_ellipse_holds_95_percent_of_a_normal_group(page, record):
 
 def test_a_hidden_class_takes_its_rings_along_and_stays_hidden(page, record):
     assert len(trace(page, "Outliers")["x"]) == len(record.outliers.rows)
-    page.locator("#explorer-legend").get_by_label(CLASSES[0]).press("Space")
-    for menu, index in (("x", 2), ("colour", 2), ("colour", 1)):
-        page.locator(f"#explorer-{menu}").select_option(index=index)
+    page.press(FIRST_CLASS, "Space")
+    for menu, name in (("x", "PC3"), ("colour", "bed"), ("colour", "species")):
+        page.enter(f"#explorer-{menu}", name)
         assert len(traces(page)[0]["x"]) == 100
         assert len(trace(page, "Outliers")["x"]) == sum(row > 50 for row in record.outliers.rows)
-    expect(page.locator("#explorer-legend").get_by_label(CLASSES[0])).not_to_be_checked()
-    page.get_by_text("Show the 50 hidden rows").click()
+    assert not page.one(FIRST_CLASS, "it.checked")
+    assert page.one("#explorer-unhide") == "Show the hidden 50 rows"
+    page.press("#explorer-unhide", "Enter")
     assert len(traces(page)[0]["x"]) == 150
+    assert page.has_focus(PLOT)
 
 
 def test_the_wrong_predictions_are_listed_and_marked(page, record):
     expected = predictions_frame(record).query("~correct")
-    page.locator("#rows-list").select_option(f"Wrong predictions ({len(expected)})")
+    page.enter("#rows-list", f"Wrong predictions ({len(expected)})")
     shown = listed(page)[["Name", "species", "Held-out prediction"]]
     assert shown.to_numpy().tolist() == expected[["name", "actual", "prediction"]].values.tolist()
     marked = record.rows.coordinates[expected["row"] - 1, 0]
     np.testing.assert_allclose(trace(page, "Wrong predictions")["x"], marked, rtol=1e-3)
 
 
-def test_the_table_sorts_searches_and_turns_its_pages(page, record):
+def test_the_list_sorts_and_turns_its_pages_under_one_tab_stop(page, record):
+    page.press("#rows-leave", "Tab")
+    assert page.has_focus(in_list(1))
+    page.keys("ArrowDown", "Enter", "ArrowDown", "ArrowLeft", "Space")
+    assert (hint(page), flag(page)) == ("Picked plant1 (row 2).", "--exclude plant2")
+    page.keys("Tab")
+    assert page.has_focus("#rows-previous")
+    page.keys("Shift+Tab")
+    assert page.has_focus(in_list(3, "input"))
+
+    to_q = ["ArrowRight"] * listed(page).columns.get_loc("Q")
+    page.keys("Home", *to_q)
     for order in (np.argsort(record.rows.q), np.argsort(record.rows.q)[::-1]):
-        page.locator("#rows-head").get_by_text("Q", exact=True).press("Enter")
+        page.keys("Enter")
         assert listed(page)["Row"][0] == str(order[0] + 1)
-    page.locator("#rows-head").get_by_text("Row", exact=True).click()
-    page.get_by_role("button", name="Next").click()
+    page.click("#rows-head button")
+    page.press("#rows-next", "Enter", "Enter")
     assert listed(page)["Row"].tolist() == [str(row) for row in range(101, 151)]
-    for wanted, rows in (("PLANT149", ["150"]), ("</script>", ["21"]), ("nothing", [])):
-        page.get_by_label("Search").fill(wanted)
-        assert listed(page)["Row"].tolist() == rows
+    assert page.has_focus("#rows-next[aria-disabled=true]")
 
 
-def test_one_selection_gives_a_profile_and_a_flag_that_works(page, record, flowers):
-    page.get_by_label("Pick plant7 (row 8)").press("Space")
-    page.mouse.click(*centres(page, page.locator(DOTS))[ODD_ROW])
-    expect(page.get_by_label(f"Pick {ODD_NAME}")).to_be_checked()
-    assert len(trace(page, "Picked")["x"]) == 2
-
-    expect(page.locator("#profile-title")).to_contain_text(f"{ODD_NAME} (row 21)")
-    expect(page.locator("#profile-note")).to_contain_text("odd mostly in the column sw (9, ")
-    expected = stats.zscore(flowers.iloc[:, :4].to_numpy(), ddof=1)[ODD_ROW]
-    np.testing.assert_allclose(traces(page, "profile-plot")[0]["y"], expected, atol=0.005)
-
-    flag, names = shlex.split(page.locator("#selection-flag").input_value())
-    rerun = record_of(flowers, **ROLES, components=2, **QUICK, **{flag[2:]: names})
-    assert set(record.rows.rows) - set(rerun.rows.rows) == {8, 21}
+def test_search_finds_a_row_as_the_page_names_it_and_words_by_their_start(page):
+    for wanted in ("nothing", "lant7", "test row 8"):
+        assert found(page, wanted) == []
+    for wanted in ("8", "Row 8", "PLANT7", "plant7 (row 8)"):
+        assert found(page, wanted) == ["8"]
+    assert found(page, "</script>") == ["21"]
+    assert found(page, "male") == found(page, "mal") == [str(row) for row in range(1, 151, 2)]
 
 
-def test_the_keyboard_zooms_and_the_zoom_outlasts_a_change_of_colour(page):
+def test_the_sentence_the_bars_and_the_note_name_one_column(page, record, flowers):
+    page.click(in_list(21))
+    assert "odd mostly in the column sw (9, " in page.one("#profile-note")
+    assert record.outliers.worst[0].columns == ["sw"]
+    for number in (21, 1, 60, 99):
+        page.one(in_list(number), "it.click()")
+        bars, names = traces(page, "#profile-plot")[0], page.each("#profile-plot .ytick text")
+        longest = page.one("#profile-plot", "it.layout.yaxis.ticktext")[np.argmax(bars["x"])]
+        assert page.one("#profile-note").split(" (")[0].endswith(f" {longest}")
+        assert sorted(names) == sorted(flowers.columns[:4])
+        distances = record.rows.q if "Q" in page.one("#profile-plot .xtitle") else record.rows.t2
+        assert sum(bars["x"]) == pytest.approx(distances[number - 1], rel=2e-3)
+
+
+def test_the_zoom_outlasts_a_change_of_colour_and_a_lost_pick_gets_a_hint(page):
     whole = x_range(page)
-    page.locator("#explorer-plot").press("+")
+    page.press(PLOT, "+")
     assert np.ptp(zoomed := x_range(page)) < 0.7 * np.ptp(whole)
-    page.locator("#explorer-plot").press("ArrowRight")
+    page.keys("ArrowRight")
     assert (moved := x_range(page))[0] > zoomed[0]
-    page.locator("#explorer-colour").select_option("bed")
+    page.enter("#explorer-colour", "bed")
     assert x_range(page) == moved
-    page.locator("#explorer-plot").press("0")
+    page.keys("0")
     assert x_range(page) == pytest.approx(whole)
 
+    page.click(in_list(1))
+    x, y = page.centres(PLOT)[0]
+    page.drag((x, y), (x + 30, y + 30), (x + 60, y + 60))
+    until(lambda: hint(page) == "Picked plant0 (row 1), which is outside the zoom.")
+    page.click(FIRST_CLASS)
+    assert hint(page) == "Picked plant0 (row 1), which is hidden."
+    page.press("#explorer-find", "Enter")
+    until(lambda: hint(page) == "Picked plant0 (row 1).")
+    assert np.ptp(x_range(page)) < 0.2 * np.ptp(whole)
+    assert page.has_focus(PLOT)
 
-def test_the_view_is_saved_with_its_legend_and_figures_leave_the_page_alone(page):
-    def saved(button):
-        with page.expect_download() as started:
-            button.click()
-        return started.value.path()
 
-    words = list(ElementTree.parse(saved(page.get_by_text("Save as SVG"))).getroot().itertext())
+def test_the_focus_never_lies_under_the_menu(page):
+    page.resize(700, 700)
+    page.press("#rows-search")
+    for _ in range(17):
+        # As a reader who has scrolled on finds it: what comes before is under the menu.
+        page.run("() => scrollBy(0, document.activeElement.getBoundingClientRect().top - 60)")
+        page.keys("Shift+Tab")
+        top, menu = (page.one(x, "it.getBoundingClientRect()") for x in (":focus", "nav"))
+        assert top["top"] >= menu["bottom"]
+    assert page.has_focus("#explorer select")
+
+
+def test_a_saved_view_says_what_it_lacks_and_figures_leave_the_page_alone(page):
+    page.click(FIRST_CLASS)
+    page.press(PLOT, "+")
+    words = list(ElementTree.parse(page.download("#explorer-save")).getroot().itertext())
+    assert {*CLASSES[1:], "Wrong predictions"} <= set(words)
+    assert f"Hidden: 50 rows whose species is {CLASSES[0]}." in words
+    assert any(each.startswith("Outside the zoom: ") for each in words)
+    page.click("#explorer-unhide")
+    page.press(PLOT, "0")
+    words = list(ElementTree.parse(page.download("#explorer-save")).getroot().itertext())
     assert {*CLASSES, "Outliers"} <= set(words)
-    assert saved(page.locator("figure a.svg")).read_bytes() == SVG
-    with Image.open(saved(page.locator("figure a.png"))) as picture:
+    assert not any(each.startswith(("Hidden", "Outside")) for each in words)
+
+    assert page.download("figure a.svg").read_bytes() == SVG
+    with Image.open(page.download("figure a.png")) as picture:
         assert (picture.size, np.round(picture.info["dpi"]).tolist()) == ((300, 600), [300, 300])
 
 
-def test_on_a_phone_the_plot_keeps_its_width(page):
-    page.set_viewport_size({"width": 390, "height": 800})
-    page.wait_for_function("() => document.documentElement.scrollWidth <= 390")
-    assert page.locator("#explorer-plot .nsewdrag").bounding_box()["width"] > 280
+def test_on_a_phone_a_tap_picks_and_a_swipe_scrolls(page):
+    page.resize(390, 800)
+    until(lambda: page.one(f"{PLOT} .main-svg", "it.clientWidth") < 390)
+    assert page.one(f"{PLOT} .nsewdrag", "it.getBoundingClientRect().width") > 280
+    x, y = page.centres(DOTS)[ODD_ROW]
+    page.touch((x + 10, y + 10))
+    until(lambda: hint(page) == f"Picked {ODD_NAME} (row 21).")
+    assert not page.is_visible("#explorer-tip")
+    until(lambda: page.run("() => document.documentElement.scrollWidth <= 390"))
+
+    page.run("() => addEventListener('touchstart', it => (window.touched = it), true)")
+    for plot in ("#profile-plot", PLOT):
+        x, y = page.centres(plot)[0]
+        before, top = page.one(plot, "it.layout.xaxis.range"), page.run("() => scrollY")
+        page.touch(*((x + step, y + 2 * step) for step in range(0, 50, 10)))
+        assert page.run("() => touched.defaultPrevented") is False
+        assert page.one(plot, "it.layout.xaxis.range") == before
+        # Firefox hands a made-up touch to the page, but never scrolls for it.
+        until(lambda top=top: isinstance(page, Firefox) or page.run("() => scrollY") < top)
+    assert hint(page) == f"Picked {ODD_NAME} (row 21)."
 
 
 def test_a_mark_stays_inside_its_cell(page):
-    overhangs = page.locator("td .mark:visible").evaluate_all(
-        """marks => marks.filter(mark => mark.textContent.trim()).map(mark =>
-            mark.getBoundingClientRect().right - mark.parentNode.getBoundingClientRect().right)"""
+    overhangs = page.each(
+        "td .mark",
+        """it.checkVisibility() && it.textContent.trim()
+            ? it.getBoundingClientRect().right - it.parentNode.getBoundingClientRect().right
+            : null""",
     )
-    assert max(overhangs) < 0
+    assert max(each for each in overhangs if each is not None) < 0
 
 
-def test_print_has_the_figures_without_the_explorer(page):
-    expect(page.locator("#explorer")).to_be_visible()
-    page.emulate_media(media="print")
-    expect(page.locator("#explorer")).to_be_hidden()
-    expect(page.locator("figure img")).to_be_visible()
+def test_print_opens_the_folded_sections_and_leaves_the_explorer_out(page):
+    assert page.is_visible("#explorer")
+    text = printed(page)
+    assert "pcabench run experiment.toml" in text
+    assert "Scree" in text
+    assert "Zoom in" not in text
+    assert page.each("details[open]") == []
 
 
 def test_the_plot_follows_the_menus_after_going_back(page):
-    page.locator("#explorer-x").select_option("PC2")
-    page.locator("#explorer-y").select_option("PC3")
-    page.get_by_role("link", name="Methods").click()
-    page.goto("about:blank")
-    page.go_back()
+    page.enter("#explorer-x", "PC2")
+    page.enter("#explorer-y", "PC3")
+    page.click("nav [href='#methods']")
+    until(lambda: page.run("() => location.hash && history.state"))
+    page.open("about:blank")
+    page.back()
     for axis, name in (("x", "PC2"), ("y", "PC3")):
-        expect(page.locator(f"#explorer-{axis}")).to_have_value(name)
-        expect(page.locator(f"#explorer-plot .{axis}title")).to_contain_text(name)
+        assert page.one(f"#explorer-{axis}", "it.value") == name
+        assert name in page.one(f"{PLOT} .{axis}title")
 
 
-def test_without_scripts_the_figures_remain(browse, record):
-    page = browse(record, java_script_enabled=False)
-    assert page.locator("#explorer").is_hidden()
-    assert page.locator("figure img").is_visible()
+def test_looking_at_a_row_does_not_leave_it_out(page, record, flowers):
+    page.click(in_list(9))
+    assert hint(page) == "Picked plant8 (row 9)."
+    page.drag(page.centres(in_list(10, "td:nth-child(3)"))[0], times=2)
+    assert hint(page) == "Picked plant9 (row 10)."
+    page.drag(page.centres(DOTS)[ODD_ROW], times=2)
+    assert f"{ODD_NAME} (row 21)" in page.one("#profile-title")
+    assert page.one("[aria-selected=true] button") == "21"
+    assert len(trace(page, "Picked")["x"]) == 1
+    assert not page.is_visible("#exclusion")
+
+    page.click("#profile-leave")
+    page.click(in_list(8, "input"))
+    assert len(trace(page, "To leave out")["x"]) == 2
+    name, names = shlex.split(flag(page))
+    rerun = record_of(flowers, **ROLES, components=2, **QUICK, **{name[2:]: names})
+    assert set(record.rows.rows) - set(rerun.rows.rows) == {8, 21}
+
+    # The rerun writes over the page, whose rows then stand in other places.
+    page.click(in_list(30, "input"))
+    page.click(in_list(40))
+    page.enter("#explorer-x", "PC3")
+    page.record = rerun
+    page.path.write_bytes(html_of(rerun).encode())
+    page.reload()
+    assert hint(page) == "Picked plant39 (row 40)."
+    assert shlex.split(flag(page))[1] == f"{names},plant29"
+    assert "PC3" in page.one(f"{PLOT} .xtitle")
+
+
+def test_without_scripts_the_figures_remain_and_all_is_printed(browse, record):
+    page = browse(replace(record), lambda html: html.replace("<script>", "<script type=off>"))
+    assert not page.is_visible("#explorer")
+    assert page.is_visible("figure img")
+    assert "pcabench run experiment.toml" in printed(page)
 
 
 def test_in_a_crowd_of_images_each_ring_names_its_own_row(browse, digits, digits_folder):
     record = read_record(digits_folder / "result.json")
     page, rows = browse(record), record.shown_rows
     flagged = np.flatnonzero(rows.outlier)
-    places = np.array(centres(page, rings(page)))
+    places = np.array(page.centres(RINGS))
     gaps = np.linalg.norm(places[:, None] - places, axis=2) + 99 * np.eye(len(places))
     # Two rings within a pixel cannot be told apart without zooming.
     for at in np.flatnonzero(gaps.min(axis=1) > 2)[::8]:
         name = row_words(rows.rows[flagged[at]], in_test_file=rows.in_test_file[flagged[at]])
-        assert tip_at(page, places[at])[0] == name
+        assert tip_at(page, places[at].tolist())[0] == name
 
     count = len(record.outliers.test_rows)
-    page.locator("#rows-list").select_option(f"Outliers of the test file ({count})")
-    assert listed(page)["Row"].tolist() == [f"test {row}" for row in record.outliers.test_rows]
-    page.locator("#rows-body input").first.check()
-    expect(page.locator("#selection-note")).to_contain_text("lacks 1 of the test file")
-    pixels = np.loadtxt(ROOT / "data/optdigits.tes", delimiter=",")[
-        record.outliers.test_rows[0] - 1
-    ]
-    assert traces(page, "profile-plot")[0]["z"] == pixels[:64].reshape(8, 8).tolist()
+    page.enter("#rows-list", f"Outliers of the test file ({count})")
+    assert listed(page)["Row"].tolist() == [f"test {row:,}" for row in record.outliers.test_rows]
+    last = record.outliers.test_rows[-1]
+    for wanted in (f"{last:,}", str(last), f"test row {last:,}"):
+        assert found(page, wanted) == [f"test {last:,}"]
+    assert last > 999
+    page.press("#rows-body button", "Enter", "ArrowLeft", "Space")
+    assert "lacks 1 of the test file" in page.one("#exclusion-note")
+    pixels = np.loadtxt(ROOT / "data/optdigits.tes", delimiter=",")[last - 1]
+    assert traces(page, "#profile-plot")[0]["z"] == pixels[:64].reshape(8, 8).tolist()
 
 
 def test_a_picked_spectrum_is_drawn_against_the_mean(browse):
     curves, octane = spectra()
     table = pd.DataFrame(curves, columns=[f"{900 + 2 * at} nm" for at in range(40)])
     page = browse(record_of(table.assign(octane=octane), target="octane", components=1, **QUICK))
-    page.get_by_label("Pick row 3", exact=True).check()
-    mean, own, *_ = traces(page, "profile-plot")
+    page.click(in_list(3))
+    mean, own, *_ = traces(page, "#profile-plot")
     np.testing.assert_allclose([mean["y"], own["y"]], [curves.mean(axis=0), curves[2]], atol=0.005)
-    expect(page.locator("#profile-plot .xtitle")).to_have_text("Wavelength (nm)")
-    expect(page.locator("#explorer-x option")).to_contain_text(["PC1", "PC3", "PC10"])
+    assert page.one("#profile-plot .xtitle") == "Wavelength (nm)"
+    assert {"PC1", "PC3", "PC10"} <= set(page.each("#explorer-x option"))
 
 
 def test_an_older_result_of_100000_rows_in_many_groups_draws_a_sample(browse, record):
@@ -358,9 +457,9 @@ def test_an_older_result_of_100000_rows_in_many_groups_draws_a_sample(browse, re
         groups=[f"bed {row % 5000}" for row in range(count)],
     )
     page = browse(replace(record, rows=rows, profiles=None, data=replace(record.data, rows=count)))
-    assert len(traces(page)[0]["x"]) == 3000
-    expect(page.locator("#explorer-plot .ytitle")).to_have_text(ROW_AXIS)
-    expect(page.locator("#explorer-caption")).to_contain_text("3,000 of the 100,000 rows")
-    assert tip_at(page, centres(page, page.locator(DOTS))[0])[1].startswith("bed: bed ")
-    page.locator("#rows-body input").first.check()
-    expect(page.locator("#profile-note")).to_contain_text("does not hold")
+    assert page.one(PLOT, "it.data[0].x.length") == 3000
+    assert page.one(f"{PLOT} .ytitle") == ROW_AXIS
+    assert "3,000 of the 100,000 rows" in page.one("#explorer-caption")
+    assert tip_at(page, page.centres(f"{DOTS}:first-child")[0])[1].startswith("bed: bed ")
+    page.click("#rows-body button")
+    assert "does not hold" in page.one("#profile-note")

@@ -1,131 +1,116 @@
 """The data that the report's scripts draw from: the rows, their variables and their profiles."""
 
-import math
-from collections.abc import Iterable, Iterator
+from collections.abc import Iterator
 from typing import Any
 
 import numpy as np
 
-from pcabench.arrays import Bools, Floats
-from pcabench.explain.outliers import RowDiagnostics, exclude_names, list_items
-from pcabench.explain.profiles import Profiles, first_predictions, held_out_predictions
+from pcabench.arrays import Floats
+from pcabench.explain.outliers import RowDiagnostics, exclude_names, list_items, rounded
+from pcabench.explain.profiles import Profiles, held_out_predictions
 from pcabench.messages import printable
 from pcabench.render.points import MOST_LEGEND_LEVELS, Amounts, Levels, Points, by_content, palette
 from pcabench.render.words import ROW_AXIS, axis_title, component_name, component_title
 from pcabench.study.record import Record
 
 Json = dict[str, Any]
-_WRONG_CLASS = "Wrong predictions", "wrong"
-_WRONG_NUMBER = "Misses of over twice the RMSE", "large miss"
+_WRONG_CLASS: Json = {"name": "wrong", "title": "Wrong predictions", "flag": "wrong"}
+_WRONG_NUMBER = _WRONG_CLASS | {"title": "Misses of over twice the RMSE", "flag": "large miss"}
+_OUTLIER: Json = {"name": "outlier", "title": "Outliers", "flag": "outlier"}
 
 
 def explorer_data(record: Record) -> Json:
     """What the scripts draw from. Every list over the rows is in the order of `numbers`."""
-    points, profiles, selection = Points.of(record), record.profiles, record.selection
-    rows, limits = points.rows, record.outliers
-    predicted, is_wrong = held_out_predictions(selection, rows)
-    flagged = np.array(rows.outlier or [False] * len(rows.rows))
-    marks = []
+    points, profiles, limits = Points.of(record), record.profiles, record.outliers
+    rows, marks = points.rows, []
+    predicted, is_wrong, wrong = held_out_predictions(record.selection, rows)
+    # A mark's total counts the rows that are not shown too.
     if limits:
-        total = len(limits.rows) + len(limits.test_rows)
-        marks.append(_mark("outlier", ("Outliers", "outlier"), flagged, total))
-    if selection and len(selection.cv.held_out.rows):
+        flagged = np.flatnonzero(rows.outlier or []).tolist()
+        marks.append(_OUTLIER | {"rows": flagged, "total": len(limits.rows + limits.test_rows)})
+    if record.selection and len(record.selection.cv.held_out.rows):
         words = _WRONG_CLASS if rows.labels else _WRONG_NUMBER
-        marks.append(_mark("wrong", words, is_wrong, int(first_predictions(selection)[2].sum())))
-    leading = [*points.colourings, *_predictions(record, rows, predicted)]
-    has_names = rows.ids and rows.ids != list(map(str, rows.rows))
+        marks.append(words | {"rows": np.flatnonzero(is_wrong).tolist(), "total": wrong})
+    has_names, places = rows.ids and rows.ids != list(map(str, rows.rows)), range(len(rows.rows))
     return {
+        "source": record.data.inputs[0].sha256,
         "numbers": rows.rows,
-        "isSample": points.is_sample,
+        "total": points.total,
         "inTestFile": list(map(int, rows.in_test_file)),
         "names": list(map(printable, rows.ids or ())) if has_names else None,
         "axes": _axes(record, rows),
-        "variables": list(map(_variable, [*leading, *_sample_variables(record, points)])),
-        "leadingVariables": len(leading),
+        "variables": list(map(_variable, _variables(record, points, predicted))),
         "marks": marks,
         "testOutliers": len(limits.test_rows) if limits else 0,
         "singledOut": profiles.singled_out if profiles else [],
         "excluded": list(map(printable, list_items(record.settings.exclude))),
-        "excludeNames": profiles.exclude_names
-        if profiles
-        else exclude_names(rows, range(len(flagged))),
+        "excludeNames": profiles.exclude_names if profiles else exclude_names(rows, places),
         "profiles": profiles and _profiles(record, profiles),
-        "plain": palette(1)[0],
     }
 
 
-def _mark(name: str, words: tuple[str, str], among: Bools, total: int) -> Json:
-    """A kind of row to mark. `total` counts those that are not shown too."""
-    rows = np.flatnonzero(among).tolist()
-    return {"name": name, "title": words[0], "flag": words[1], "rows": rows, "total": total}
-
-
-def _rounded(values: Iterable[float], digits: int = 4) -> list[float | None]:
-    return [None if math.isnan(x) else float(f"{x:.{digits}g}") for x in values]
+def _listed(values: Floats) -> Any:
+    """The array as JSON has it, with None for NaN."""
+    return np.where(np.isnan(values), np.array(None), values).tolist()
 
 
 def _axes(record: Record, rows: RowDiagnostics) -> list[Json]:
     further = record.profiles.next_coordinates if record.profiles else None
     columns = rows.coordinates if further is None else np.hstack([rows.coordinates, further])
     axes = [
-        (component_name(record, at), component_title(record, at), _rounded(column))
-        for at, column in enumerate(columns.T.tolist())
+        (component_name(record, at), component_title(record, at), column)
+        for at, column in enumerate(_listed(rounded(columns.T)))
     ]
-    axes.append(("Row", ROW_AXIS, list(rows.rows)))
+    axes.append(("Row", ROW_AXIS, rows.rows))
     if rows.t2 and rows.q:
-        axes.append(("T²", "T²: distance along the components", _rounded(rows.t2)))
-        axes.append(("Q", "Q: distance from the components", _rounded(rows.q)))
+        axes.append(("T²", "T²: distance along the components", _listed(rounded(rows.t2))))
+        axes.append(("Q", "Q: distance from the components", _listed(rounded(rows.q))))
     return [{"name": name, "title": title, "values": values} for name, title, values in axes]
 
 
-def _predictions(record: Record, rows: RowDiagnostics, predicted: Floats) -> list[Levels | Amounts]:
-    title, names = "Held-out prediction", [*record.data.class_names, "(not held out)"]
-    if np.isnan(predicted).all():
-        return []
-    if rows.labels is None:
-        return [Amounts(title, _rounded(predicted.tolist(), 6))]
-    return [Levels(title, names, np.nan_to_num(predicted, nan=len(names) - 1).astype(int).tolist())]
-
-
-def _sample_variables(record: Record, points: Points) -> Iterator[Levels | Amounts]:
-    for name, cells in points.rows.variables.items():
+def _variables(record: Record, points: Points, predicted: Floats) -> Iterator[Levels | Amounts]:
+    """The figures' colourings, the predictions, and then the other sample variables."""
+    yield from points.colourings
+    rows, title, names = points.rows, "Held-out prediction", record.data.class_names
+    if (is_held_out := ~np.isnan(predicted)).any() and rows.labels:
+        codes = np.where(is_held_out, predicted, len(names)).astype(int).tolist()
+        yield Levels(title, [*names, "(not held out)"], codes)
+    elif is_held_out.any():
+        yield Amounts(title, _listed(rounded(predicted, 6)))
+    for name, cells in rows.variables.items():
         if name not in (each.title for each in points.colourings):
             words = [f"{x:.15g}" if isinstance(x, float) else x or "" for x in cells]
             yield by_content(name, words)
     if record.data.test_rows:
-        yield Levels("File", ["training", "test"], list(map(int, points.rows.in_test_file)))
+        yield Levels("File", ["training", "test"], list(map(int, rows.in_test_file)))
 
 
 def _variable(variable: Levels | Amounts) -> Json:
-    title = printable(variable.title)
     if isinstance(variable, Amounts):
-        return {"title": title, "values": variable.values}
-    used = {code: at for at, code in enumerate(sorted(set(variable.codes)))}
+        return {"title": printable(variable.title), "values": variable.values}
+    used, codes = np.unique(variable.codes, return_inverse=True)
     return {
-        "title": title,
+        "title": printable(variable.title),
         "levels": [printable(variable.names[code]) for code in used],
         "colours": palette(len(used)),
-        "codes": [used[code] for code in variable.codes],
+        "codes": codes.tolist(),
         "legend": len(used) <= MOST_LEGEND_LEVELS,
     }
 
 
 def _profiles(record: Record, profiles: Profiles) -> Json:
-    names, curves = record.data.feature_names, record.curves
-    used = sorted({*profiles.columns, *np.ravel(profiles.odd_columns).tolist()} - {-1})
-    features = {
-        at: [printable(names[at]), *_rounded([profiles.means[at], profiles.deviations[at]], 10)]
-        for at in used
-    }
+    names, curves, ranked = record.data.feature_names, record.curves, profiles.contributions
+    used = np.union1d(profiles.columns, ranked.columns if ranked else profiles.odd_columns).tolist()
+    moments = _listed(rounded(np.c_[profiles.means, profiles.deviations][used], 10))
     return {
         "rows": profiles.rows,
         "columns": profiles.columns,
         "width": len(names),
-        "features": features,
-        "values": np.where(np.isnan(profiles.values), np.array(None), profiles.values).tolist(),
+        "features": {at: [printable(names[at]), *x] for at, x in zip(used, moments, strict=True)},
+        "values": _listed(profiles.values),
         "oddColumns": profiles.odd_columns,
-        "oddValues": [_rounded(row, 7) for row in profiles.odd_values.tolist()],
+        "oddValues": _listed(rounded(profiles.odd_values, 7)),
+        "ranked": ranked and {name: _listed(np.array(x)) for name, x in vars(ranked).items()},
         "image": record.settings.image_shape,
-        "axis": curves and [curves.axis[at] for at in profiles.columns],
-        "axisTitle": curves and axis_title(record),
+        "axis": curves and [axis_title(record), [curves.axis[at] for at in profiles.columns]],
     }

@@ -32,7 +32,27 @@ for (const box of document.querySelectorAll(".table .scroll")) {
   const choice = box.querySelector(".chosen");
   if (choice) scrollInside(box, choice);
 }
+// For browsers that lack the style sheet's way to print what is folded.
+addEventListener("beforeprint", () => {
+  const folded = document.querySelectorAll("details:not([open])");
+  const setOpen = (open) => folded.forEach((each) => (each.open = open));
+  setOpen(true);
+  addEventListener("afterprint", () => setOpen(false), { once: true });
+});
+
+// A browser leaves a tall control where it is if any of it shows, though the menu covers its top.
+addEventListener("keyup", ({ key, target }) => {
+  if (key === "Tab" && target.closest("section")) target.scrollIntoView({ block: "nearest" });
+});
+
 element("explorer").hidden = false;
 startPlot();
-startTable();
-drawProfile();
+startList();
+startProfile();
+recall();
+drawLegend();
+listRows();
+pick(picked);
+if (picked !== undefined) revealRow(picked);
+// A link within the page starts a new entry of the history, with no state.
+addEventListener("hashchange", remember);

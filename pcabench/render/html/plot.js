@@ -14,12 +14,17 @@ const SYMBOLS = {
   star: "★",
   pentagon: "⬟",
 };
+const PLAIN_COLOUR = "#0072B2";
 const SIZE = rows.length > 1000 ? 5 : 8;
 const RINGS = {
   outlier: { symbol: "circle-open", size: SIZE + 7, color: "#b00020" },
   wrong: { symbol: "square-open", size: SIZE + 6, color: "#1d2329" },
+  leftOut: { symbol: "x-thin-open", size: SIZE + 6, color: "#b00020", line: { width: 2 } },
   picked: { symbol: "circle-open", size: SIZE + 13, color: "#7a00e6", line: { width: 3 } },
 };
+// How many pixels from a dot still count as on it.
+const [MOUSE_REACH, FINGER_REACH] = [12, 24];
+const CONFIG = { responsive: true, displayModeBar: false, showTips: false };
 const FONT = { family: "system-ui, sans-serif", color: "#1d2329" };
 const symbol = (code) => Object.keys(SYMBOLS)[code % Object.keys(SYMBOLS).length];
 const ticked = (name) => element(`explorer-${name}`).checked;
@@ -43,7 +48,7 @@ function rowTraces(shown) {
     const symbols = shaping ? among.map((row) => symbol(shaping.codes[row])) : "circle";
     return dots(among, { size: SIZE, opacity: 0.8, symbol: symbols, ...colour });
   };
-  if (!colouring) return [look(shown, { color: data.plain })];
+  if (!colouring) return [look(shown, { color: PLAIN_COLOUR })];
   const { title, codes, colours, values } = colouring;
   if (codes) return [look(shown, { color: shown.map((row) => colours[codes[row]]) })];
   const known = shown.filter((row) => values[row] !== null);
@@ -136,7 +141,11 @@ const shownMarks = () => marks.filter(({ name }) => ticked(name));
 function drawPlot() {
   const { x, y, colouring } = chosen();
   const shown = rows.filter(isShown);
-  const rings = [...shownMarks(), { name: "picked", title: "Picked", rows: picked }].map((mark) =>
+  const choices = [
+    { name: "leftOut", title: "To leave out", rows: leftOut },
+    { name: "picked", title: "Picked", rows: new Set([picked]) },
+  ];
+  const rings = [...shownMarks(), ...choices].map((mark) =>
     dots(
       shown.filter((row) => mark.rows.has(row)),
       RINGS[mark.name],
@@ -163,10 +172,37 @@ function drawPlot() {
   const traces = [...rowTraces(shown), ...ellipses(shown), ...rings].filter(
     (trace) => trace.x.length,
   );
-  Plotly.react(plot, traces, layout, { responsive: true, displayModeBar: false, showTips: false });
-  element("explorer-unhide").hidden = shown.length === rows.length;
-  element("explorer-unhide").textContent =
-    `Show the ${counted(rows.length - shown.length)} hidden rows`;
+  Plotly.react(plot, traces, layout, CONFIG);
+  const [unhide, count] = [element("explorer-unhide"), rows.length - shown.length];
+  showIf(count > 0, unhide, plot);
+  unhide.textContent = `Show the hidden ${countedRows(count)}`;
+  drawHint();
+}
+
+// Where the row lies in the view, from 0 to 1 across and up.
+function viewShares(row) {
+  const { x, y } = chosen();
+  const share = (value, { range: [low, high] }) => (value - low) / (high - low);
+  return [share(x.values[row], plot.layout.xaxis), share(y.values[row], plot.layout.yaxis)];
+}
+
+const isInView = (row) => viewShares(row).every((share) => share >= 0 && share <= 1);
+const isSeen = (row) => row !== undefined && isShown(row) && isInView(row);
+
+function drawHint() {
+  const isLost = picked !== undefined && !isSeen(picked);
+  const why = isLost ? `, which is ${isShown(picked) ? "outside the zoom" : "hidden"}` : "";
+  element("explorer-hint").textContent =
+    picked === undefined ? "No row is picked." : `Picked ${shortened(rowName(picked), 60)}${why}.`;
+  showIf(isLost, element("explorer-find"), plot);
+  showIf(picked !== undefined, element("explorer-unpick"), plot);
+}
+
+function findPicked() {
+  for (const [{ codes }, own] of hidden) own.delete(codes[picked]);
+  drawLegend();
+  drawPlot();
+  if (!isInView(picked)) moveView(1, shiftsTo(picked));
 }
 
 const keptRange = (before, { name }) =>
@@ -175,20 +211,14 @@ const keptRange = (before, { name }) =>
     : {};
 
 // Plotly's own hover takes any of the dots that overlap. This takes the nearest, and favours a ring.
-function rowAt({ clientX, clientY }) {
-  const [{ xaxis, yaxis, margin }, box, { x, y }] = [
-    plot.layout,
-    plot.getBoundingClientRect(),
-    chosen(),
-  ];
-  const share = (value, { range: [low, high] }) => (value - low) / (high - low);
+function rowAt({ clientX, clientY }, reach) {
+  const [{ margin }, box] = [plot.layout, plot.getBoundingClientRect()];
   const ringed = shownMarks();
-  let [nearest, least] = [undefined, 12];
-  for (const row of rows.filter(isShown)) {
-    const across =
-      box.left + margin.l + share(x.values[row], xaxis) * (box.width - margin.l - margin.r);
-    const up =
-      box.bottom - margin.b - share(y.values[row], yaxis) * (box.height - margin.t - margin.b);
+  let [nearest, least] = [undefined, reach];
+  for (const row of rows.filter(isSeen)) {
+    const [x, y] = viewShares(row);
+    const across = box.left + margin.l + x * (box.width - margin.l - margin.r);
+    const up = box.bottom - margin.b - y * (box.height - margin.t - margin.b);
     const favour = ringed.some((mark) => mark.rows.has(row)) ? 2 : 0;
     const distance = Math.hypot(across - clientX, up - clientY) - favour;
     if (distance < least) [nearest, least] = [row, distance];
@@ -197,7 +227,8 @@ function rowAt({ clientX, clientY }) {
 }
 
 function showTip(event) {
-  const [row, tip, { x, y }] = [rowAt(event), element("explorer-tip"), chosen()];
+  if (event.pointerType === "touch") return;
+  const [row, tip, { x, y }] = [rowAt(event, MOUSE_REACH), element("explorer-tip"), chosen()];
   tip.hidden = row === undefined;
   if (tip.hidden) return;
   const facts = data.variables
@@ -214,6 +245,29 @@ function showTip(event) {
   tip.style.top = `${Math.min(event.clientY + 14, innerHeight - tip.offsetHeight)}px`;
 }
 
+// Plotly would take a finger's every move for a zoom. Unseen by it, a swipe scrolls the page.
+function keepTouchesFrom(chart) {
+  const options = { capture: true, passive: true };
+  chart.addEventListener("touchstart", (event) => event.stopPropagation(), options);
+}
+
+// Not on "click": Plotly swallows the browser's, and sends its own that does not say what pressed.
+function pickOnPress() {
+  let down;
+  const note = (event) => (down = event.button === 0 && plot.contains(event.target) && event);
+  addEventListener("pointerdown", note);
+  addEventListener("pointerup", (up) => {
+    const reach = up.pointerType === "touch" ? FINGER_REACH : MOUSE_REACH;
+    const moved = down
+      ? Math.hypot(up.clientX - down.clientX, up.clientY - down.clientY)
+      : Infinity;
+    const row = moved < reach / 2 ? rowAt(down, reach) : undefined;
+    if (row === undefined) return;
+    pick(row);
+    revealRow(row);
+  });
+}
+
 // Scales each range about its middle, and shifts it by a share of its length.
 function moveView(factor, shifts = [0, 0]) {
   const [x, y] = [plot.layout.xaxis, plot.layout.yaxis].map(({ range: [low, high] }, at) => {
@@ -223,10 +277,13 @@ function moveView(factor, shifts = [0, 0]) {
   Plotly.relayout(plot, { "xaxis.range": x, "yaxis.range": y });
 }
 
+const shiftsTo = (row) => viewShares(row).map((share) => share - 0.5);
+// Towards the picked row, since a finger has no other way to choose where.
+const zoomIn = () => moveView(1 / 1.6, isSeen(picked) ? shiftsTo(picked) : [0, 0]);
 const resetView = () => Plotly.relayout(plot, { "xaxis.autorange": true, "yaxis.autorange": true });
 const KEYS = {
-  "+": () => moveView(1 / 1.6),
-  "=": () => moveView(1 / 1.6),
+  "+": zoomIn,
+  "=": zoomIn,
   "-": () => moveView(1.6),
   0: resetView,
   ArrowLeft: () => moveView(1, [-0.2, 0]),
@@ -235,7 +292,25 @@ const KEYS = {
   ArrowDown: () => moveView(1, [0, -0.2]),
 };
 
-// A saved view must explain itself, so it gets Plotly's legend.
+// A sentence for each reason why the view lacks some rows.
+function absences() {
+  const levels = [...hidden]
+    .filter(([, own]) => own.size)
+    .map(([{ title, levels }, own]) => {
+      const names = levels.filter((_, code) => own.has(code)).map((name) => shortened(name, 40));
+      return `${shortened(title, 40)} is ${names.join(" or ")}`;
+    });
+  const shown = rows.filter(isShown);
+  const outside = shown.filter((row) => !isInView(row)).length;
+  return [
+    rows.length < data.total && `A sample: ${counted(rows.length)} of ${countedRows(data.total)}.`,
+    levels.length &&
+      `Hidden: ${countedRows(rows.length - shown.length)} whose ${levels.join(", or whose ")}.`,
+    outside && `Outside the zoom: ${countedRows(outside)}.`,
+  ].filter(Boolean);
+}
+
+// A saved view must explain itself, so it gets Plotly's legend, and says what it lacks.
 function saveView() {
   const keys = legendEntries().flatMap(({ variable, entries }, group) =>
     entries
@@ -251,13 +326,24 @@ function saveView() {
       })),
   );
   const legend = chosen().colouring?.values ? { x: 1.2 } : {};
+  // Plotly wraps no text.
+  const lines = absences().flatMap((sentence) => sentence.match(/\S.{0,89}(?=\s|$)/gu));
+  const note = {
+    text: lines.map(literal).join("<br>"),
+    showarrow: false,
+    align: "left",
+    ...{ xref: "paper", x: 0, xanchor: "left" },
+    ...{ yref: "paper", y: 0, yanchor: "top", yshift: -50 },
+  };
+  const room = 17 * lines.length;
   const layout = {
     ...plot.layout,
     showlegend: true,
     legend,
-    margin: { l: 64, r: 10, t: 16, b: 50 },
+    annotations: lines.length ? [note] : [],
+    margin: { l: 64, r: 10, t: 16, b: 56 + room },
   };
-  const options = { format: "svg", filename: "explorer", width: 800, height: 560 };
+  const options = { format: "svg", filename: "explorer", width: 800, height: 560 + room };
   Plotly.downloadImage({ data: [...keys, ...plot.data], layout }, options);
 }
 
@@ -265,23 +351,16 @@ function startPlot() {
   const redraw = () => {
     drawLegend();
     drawPlot();
-    rememberMenus();
+    remember();
   };
-  // A browser would restore the menus, but not the plot, when the reader comes back to the page.
-  const rememberMenus = () =>
-    history.replaceState(
-      menus.map((menu) => menu.selectedIndex),
-      "",
-    );
   const [axes, titles] = [
     data.axes.map(({ name }) => name),
     data.variables.map(({ title }) => title),
   ];
   [axes, axes, [...titles, "(none)"], ["(as the colour)", ...titles]].forEach((names, at) => {
     fillMenu(menus[at], names, redraw);
-    menus[at].selectedIndex = Math.min(history.state?.[at] ?? Number(at === 1), names.length - 1);
   });
-  addEventListener("hashchange", rememberMenus);
+  menus[1].selectedIndex = 1;
 
   for (const { name, title } of marks) {
     const box = make("input", {
@@ -299,6 +378,8 @@ function startPlot() {
     hidden.clear();
     redraw();
   };
+  element("explorer-find").onclick = findPicked;
+  element("explorer-unpick").onclick = () => pick(undefined);
   for (const button of document.querySelectorAll("[data-key]"))
     button.onclick = KEYS[button.dataset.key];
   plot.onkeydown = (event) => {
@@ -306,13 +387,11 @@ function startPlot() {
     event.preventDefault();
     KEYS[event.key]();
   };
-  plot.addEventListener("mousemove", showTip);
-  plot.addEventListener("mouseleave", () => (element("explorer-tip").hidden = true));
-  plot.addEventListener("click", (event) => {
-    const row = rowAt(event);
-    if (row === undefined) return;
-    togglePicked(row);
-    revealRow(row);
-  });
-  redraw();
+  plot.onpointermove = showTip;
+  plot.onpointerleave = () => (element("explorer-tip").hidden = true);
+  keepTouchesFrom(plot);
+  pickOnPress();
+  // Only a plot that is drawn has Plotly's events.
+  Plotly.newPlot(plot, [], {}, CONFIG);
+  plot.on("plotly_relayout", drawHint);
 }

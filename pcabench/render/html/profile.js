@@ -1,11 +1,11 @@
-// The last picked row against the mean: as an image, a spectrum, or in standard deviations.
+// The picked row: as an image or a spectrum against the mean, or by the columns that set it apart.
 const profiles = data.profiles;
-const [ROW_COLOUR, MEAN_COLOUR, ODD_COLOUR] = [data.plain, "#777777", "#b00020"];
+const [ROW_COLOUR, MEAN_COLOUR, ODD_COLOUR] = [PLAIN_COLOUR, "#777777", "#b00020"];
 const features = profiles?.columns.map((column) => profiles.features[column]);
 const means = features?.map(([, mean]) => mean);
 const fromMean = (values) => values.map((value, at) => (value === null ? null : value - means[at]));
 
-function imageProfile(values) {
+function imageProfile(values, isOdd) {
   const [height, width] = profiles.image;
   const panels = { "This row": values, Mean: means, Difference: fromMean(values) };
   const ends = { zmin: Math.min(...values, ...means), zmax: Math.max(...values, ...means) };
@@ -19,6 +19,8 @@ function imageProfile(values) {
       title: { text },
       showticklabels: false,
       ticks: "",
+      showgrid: false,
+      zeroline: false,
       constrain: "domain",
     };
     layout[`yaxis${axis}`] = {
@@ -44,12 +46,25 @@ function imageProfile(values) {
       yaxis: `y${axis}`,
     };
   });
-  return [traces, layout];
+  const odd = isOdd.flatMap((is, at) => (is ? [at] : []));
+  const rings = {
+    mode: "markers",
+    x: odd.map((at) => at % width),
+    y: odd.map((at) => Math.floor(at / width)),
+    marker: { color: "#ffffff", size: 7, line: { color: "#1d2329", width: 1.5 } },
+    hoverinfo: "skip",
+    xaxis: "x3",
+    yaxis: "y3",
+  };
+  // Else the dots would pad their panel.
+  layout.xaxis3.range = [-0.5, width - 0.5];
+  Object.assign(layout.yaxis3, { range: [height - 0.5, -0.5], autorange: false });
+  return [[...traces, rings], layout];
 }
 
 // Spectra differ little beside their size, so the difference has a panel of its own.
 function spectrumProfile(values, isOdd) {
-  const { axis, axisTitle } = profiles;
+  const [axisTitle, axis] = profiles.axis;
   const line = (y, name, color, yaxis) => ({
     mode: "lines",
     x: axis,
@@ -89,66 +104,101 @@ function spectrumProfile(values, isOdd) {
   return [traces, layout];
 }
 
-function barProfile(values, isOdd) {
-  const names = features.map(([name]) => literal(shortened(name, 24)));
-  const ticks =
-    names.length <= 40
-      ? { tickvals: names.map((_, at) => at), ticktext: names }
-      : { showticklabels: false, title: { text: "Columns" } };
+// The ranking from which the sentence above takes its columns, as do the notes on outliers.
+function barProfile(at, odd) {
+  const [columns, parts, differences] = ["columns", "parts", "differences"].map(
+    (name) => profiles.ranked[name][at],
+  );
+  const places = columns.map((_, place) => place);
+  const asRead = (column) => {
+    const value = profiles.values[at][profiles.columns.indexOf(column)];
+    return value === undefined ? profiles.features[column][0] : described(column, value);
+  };
   const bars = {
     type: "bar",
-    y: fromMean(values).map((distance, at) =>
-      distance === null ? null : distance / (features[at][2] || Infinity),
-    ),
-    marker: { color: isOdd.map((odd) => (odd ? ODD_COLOUR : ROW_COLOUR)) },
-    hovertext: names.map((name, at) => `${name}: ${values[at]} (mean ${rounded(means[at])})`),
+    orientation: "h",
+    x: parts,
+    y: places,
+    marker: { color: columns.map((column) => (odd.includes(column) ? ODD_COLOUR : ROW_COLOUR)) },
+    text: differences.map((each) => `${each > 0 ? "+" : ""}${rounded(each ?? NaN, 2)}`),
+    textposition: "auto",
+    textangle: 0,
+    hovertext: columns.map((column) => literal(asRead(column))),
     hoverinfo: "text",
   };
-  return [
-    [bars],
-    { xaxis: { ...ticks, automargin: true }, yaxis: { title: { text: "SDs from the mean" } } },
-  ];
+  const ticktext = columns.map((column) => literal(shortened(profiles.features[column][0], 24)));
+  const layout = {
+    xaxis: { title: { text: `Part of its ${distanceName(at)}` }, exponentformat: "e" },
+    yaxis: {
+      tickvals: places,
+      ticktext,
+      autorange: "reversed",
+      automargin: true,
+      ticklen: 4,
+      tickcolor: "#fff",
+    },
+  };
+  return [[bars], layout];
 }
 
-function drawProfile(row) {
-  const at = profiles?.rows.indexOf(row) ?? -1;
-  element("profile-plot").hidden = at < 0;
-  element("profile-title").textContent =
-    row === undefined ? "No row is picked" : [rowName(row), ...flags(row)].join(" · ");
-  if (at < 0) {
-    const lacking = profiles
-      ? `So wide a table keeps the values of only ${counted(profiles.rows.length)} rows, the odd ones first.`
-      : "This stored result does not hold the rows' values.";
-    element("profile-note").textContent =
-      row === undefined
-        ? "Pick one in the plot or the table, to see it against the mean."
-        : lacking;
-    return;
+const distanceName = (at) => (profiles.ranked.of_q[at] ? "Q" : "T²");
+
+function described(column, value) {
+  const [name, mean] = profiles.features[column];
+  return `${shortened(name, 60)} (${value ?? "missing"}, against a mean of ${rounded(mean)})`;
+}
+
+function oddSentence(at, odd) {
+  const list = odd.map((column, place) => described(column, profiles.oddValues[at][place]));
+  const isOutlier = outliers?.rows.has(picked);
+  const lead = isOutlier
+    ? "It is odd mostly"
+    : `${outliers ? "It is no outlier. " : ""}It stands out most`;
+  return `${lead} in the column${odd.length > 1 ? "s" : ""} ${list.join(", ")}.`;
+}
+
+// The plot's traces and layout, and what to say under it.
+function profilePlot(at, odd) {
+  if (profiles.image || profiles.axis) {
+    const draw = profiles.image ? imageProfile : spectrumProfile;
+    const isOdd = profiles.columns.map((column) => odd.includes(column));
+    const cut = ` The plot has ${counted(features.length)} of the ${counted(profiles.width)} columns.`;
+    const key =
+      "Dots mark the named columns. They add most to the row's T² or Q, and need not differ most.";
+    return [
+      ...draw(profiles.values[at], isOdd),
+      key + (features.length < profiles.width ? cut : ""),
+    ];
   }
-  const odd = profiles.oddColumns[at].filter((column) => column >= 0);
-  const described = odd.map((column, place) => {
-    const [name, mean] = profiles.features[column];
-    return `${shortened(name, 60)} (${profiles.oddValues[at][place] ?? "missing"}, against a mean of ${rounded(mean)})`;
-  });
-  const lead = outliers?.rows.has(row)
-    ? "It is odd mostly in"
-    : "It is no outlier. It stands out most in";
-  const cut =
-    features.length < profiles.width
-      ? ` The plot has ${counted(features.length)} of the ${counted(profiles.width)} columns.`
-      : "";
-  element("profile-note").textContent =
-    `${outliers ? lead : "It stands out most in"} the column${odd.length > 1 ? "s" : ""} ${described.join(", ")}.${cut}`;
-  const draw = profiles.image ? imageProfile : profiles.axis ? spectrumProfile : barProfile;
-  const [traces, layout] = draw(
-    profiles.values[at],
-    profiles.columns.map((column) => odd.includes(column)),
-  );
+  if (!profiles.ranked) return [];
+  const count = profiles.ranked.columns[at].length;
+  const which =
+    count < profiles.width
+      ? `The ${count} of ${counted(profiles.width)} columns that add most`
+      : "What each column adds";
+  const way = profiles.ranked.of_q[at] ? "from" : "along";
+  const key = `${which} to the row's distance ${way} the components. Each number is the row's difference from the mean as the PCA saw it, after scaling.`;
+  return [...barProfile(at, odd), key];
+}
+
+function drawProfile() {
+  element("profile").hidden = picked === undefined;
+  if (picked === undefined) return;
+  const at = profiles?.rows.indexOf(picked) ?? -1;
+  const odd = profiles?.oddColumns[at]?.filter((column) => column >= 0);
+  const [traces, layout, key = ""] = odd ? profilePlot(at, odd) : [];
+  const lacking = profiles
+    ? `So wide a table keeps the values of only ${countedRows(profiles.rows.length)}, the odd ones first.`
+    : "This stored result does not hold the rows' values.";
+  element("profile-title").textContent = [rowName(picked), ...flags(picked)].join(" · ");
+  element("profile-note").textContent = odd ? oddSentence(at, odd) : lacking;
+  element("profile-key").textContent = key;
+  element("profile-plot").hidden = !traces;
   const shared = { margin: { l: 58, r: 8, t: 8, b: 44 }, font: FONT };
-  Plotly.react(
-    element("profile-plot"),
-    traces,
-    { ...shared, ...layout },
-    { responsive: true, displayModeBar: false, showTips: false },
-  );
+  if (traces) Plotly.react(element("profile-plot"), traces, { ...shared, ...layout }, CONFIG);
+}
+
+function startProfile() {
+  keepTouchesFrom(element("profile-plot"));
+  element("profile-leave").onchange = ({ target }) => leaveOut([picked], target.checked);
 }

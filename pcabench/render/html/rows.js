@@ -1,14 +1,16 @@
-// The table of rows, and the --exclude flag for those that are picked.
+// The table of rows, and the --exclude flag for those that are to be left out.
 const ROWS_PER_PAGE = 100;
+// The rest come after the distances, which a long sample sheet would push out of sight.
+const LEADING_VARIABLES = 3;
 const distances = data.axes.filter(({ name }) => ["T²", "Q"].includes(name));
 const columns = [
   {
     title: "Row",
     value: (row) => data.numbers[row],
-    text: (row) => `${data.inTestFile[row] ? "test " : ""}${data.numbers[row]}`,
+    text: (row) => `${data.inTestFile[row] ? "test " : ""}${counted(data.numbers[row])}`,
   },
   ...(data.names ? [{ title: "Name", isText: true, value: (row) => data.names[row] }] : []),
-  ...data.variables.slice(0, data.leadingVariables).map(variableColumn),
+  ...data.variables.slice(0, LEADING_VARIABLES).map(variableColumn),
   ...distances.map(({ name, values }) => ({
     title: name,
     value: (row) => values[row],
@@ -17,7 +19,7 @@ const columns = [
   ...(marks.length
     ? [{ title: "Flags", isText: true, value: (row) => flags(row).join(", ") }]
     : []),
-  ...data.variables.slice(data.leadingVariables).map(variableColumn),
+  ...data.variables.slice(LEADING_VARIABLES).map(variableColumn),
 ];
 
 function variableColumn(variable) {
@@ -42,8 +44,20 @@ const lists = [
         },
       ]
     : []),
-  { title: "Picked rows", has: (row) => picked.has(row) },
+  { title: "Rows to leave out", has: (row) => leftOut.has(row) },
 ];
+// The keys of the list, with the lines and columns that each moves by.
+const STEPS = {
+  ArrowUp: [-1, 0],
+  ArrowDown: [1, 0],
+  ArrowLeft: [0, -1],
+  ArrowRight: [0, 1],
+  PageUp: [-10, 0],
+  PageDown: [10, 0],
+  Home: [-Infinity, 0],
+  End: [Infinity, 0],
+};
+const grid = element("rows-grid");
 const table = { listed: rows, page: 0, sortedBy: undefined, way: 1 };
 const collator = new Intl.Collator("en", { numeric: true });
 
@@ -55,41 +69,66 @@ function compareRows(a, b) {
   return table.way * (table.sortedBy.isText ? collator.compare(first, second) : first - second);
 }
 
+// The rows with a cell, number or name that is the wanted text. Failing any, those with a word
+// that starts so: neither way is "male" found in "female".
+function searched(typed) {
+  const plain = (text) =>
+    text
+      .trim()
+      .toLowerCase()
+      .replace(/(?<=\d),(?=\d{3})/g, "");
+  const wanted = plain(typed);
+  if (!wanted) return rows;
+  const words = (row) => columns.filter(({ isText }) => isText).map(({ value }) => value(row));
+  const names = (row) => [
+    ...[String(data.numbers[row]), cellText(columns[0], row), rowPlace(row), rowName(row)],
+    ...flags(row),
+  ];
+  const exact = rows.filter((row) => [...names(row), ...words(row)].map(plain).includes(wanted));
+  if (exact.length) return exact;
+  const escaped = wanted.replace(/[\\^$.*+?()[\]{}|]/g, "\\$&");
+  const atStart = new RegExp(`(?!(?<=\\p{Ll})\\p{Ll})${escaped}`, "u");
+  return rows.filter((row) => words(row).some((text) => atStart.test(plain(text))));
+}
+
 function listRows() {
-  const wanted = element("rows-search").value.trim().toLowerCase();
-  const matches = (row) =>
-    cellText(columns[0], row) === wanted ||
-    String(data.numbers[row]) === wanted ||
-    columns.some((column) => column.isText && column.value(row).toLowerCase().includes(wanted));
-  table.listed = rows.filter(
-    (row) => lists[element("rows-list").selectedIndex].has(row) && (!wanted || matches(row)),
-  );
+  const { has } = lists[element("rows-list").selectedIndex];
+  table.listed = searched(element("rows-search").value).filter(has);
   if (table.sortedBy) table.listed.sort(compareRows);
   turnTo(0);
 }
 
+function rowLine(row) {
+  const box = make("input", {
+    type: "checkbox",
+    value: row,
+    ariaLabel: `Leave out ${rowName(row)}`,
+    onchange: () => leaveOut([row], box.checked),
+  });
+  const [number, ...texts] = columns.map((each) => shortened(cellText(each, row), 60));
+  const button = make("button", { ariaLabel: `Pick ${rowName(row)}` }, number);
+  const cells = [button, ...texts].map((content, at) =>
+    make("td", { className: columns[at].isText ? "text" : "", onclick: () => pick(row) }, content),
+  );
+  return make("tr", {}, make("td", {}, box), ...cells);
+}
+
 function turnTo(page) {
   const [start, count] = [page * ROWS_PER_PAGE, table.listed.length];
-  const lines = table.listed.slice(start, start + ROWS_PER_PAGE).map((row) => {
-    const box = make("input", { type: "checkbox", value: row, ariaLabel: `Pick ${rowName(row)}` });
-    const cells = columns.map((each) =>
-      make("td", { className: each.isText ? "text" : "" }, shortened(cellText(each, row), 60)),
-    );
-    return make("tr", { onclick: () => togglePicked(row) }, make("td", {}, box), ...cells);
-  });
+  const lines = table.listed.slice(start, start + ROWS_PER_PAGE).map(rowLine);
   table.page = page;
   element("rows-body").replaceChildren(...lines);
   element("rows-scroll").scrollTop = 0;
-  element("rows-previous").disabled = page === 0;
-  element("rows-next").disabled = start + ROWS_PER_PAGE >= count;
+  offerIf(page > 0, element("rows-previous"), () => turnTo(page - 1));
+  offerIf(start + ROWS_PER_PAGE < count, element("rows-next"), () => turnTo(page + 1));
   const { total = 0, has } = lists[element("rows-list").selectedIndex];
   const lacking = total - rows.filter(has).length;
   element("rows-count").textContent =
     (count
       ? `${counted(start + 1)} to ${counted(start + lines.length)} of ${counted(count)}.`
-      : `No rows${data.isSample ? " in this sample" : ""}.`) +
+      : `No rows${rows.length < data.total ? " in this sample" : ""}.`) +
     (lacking > 0 ? ` Another ${counted(lacking)} are not in this sample.` : "");
-  drawSelection();
+  markList();
 }
 
 function revealRow(row) {
@@ -109,23 +148,53 @@ function scrollInside(box, inner) {
     inner.getBoundingClientRect().top - box.getBoundingClientRect().top - box.clientHeight / 2;
 }
 
-function drawSelection() {
-  for (const box of element("rows-body").querySelectorAll("input"))
-    box.checked = picked.has(Number(box.value));
-  const names = [...picked].sort((a, b) => a - b).map((row) => data.excludeNames[row]);
+function markList() {
+  for (const box of element("rows-body").querySelectorAll("input")) {
+    box.checked = leftOut.has(Number(box.value));
+    box.closest("tr").ariaSelected = String(Number(box.value) === picked);
+  }
+  const first = (selector) => grid.querySelector(`${selector} button`);
+  const hasFocus = grid.contains(document.activeElement) && document.activeElement;
+  stopAt(hasFocus || first("[aria-selected=true]") || first("tbody") || first("thead"));
+}
+
+const controlsIn = (part) => [...part.querySelectorAll("button, input")];
+
+// Tab stops once in the list. The arrows move within it.
+function stopAt(control) {
+  for (const each of controlsIn(grid)) each.tabIndex = each === control ? 0 : -1;
+}
+
+function moveInList(event) {
+  const lines = [...grid.rows].map(controlsIn);
+  const line = lines.findIndex((controls) => controls.includes(event.target));
+  const step = STEPS[event.key];
+  if (!step || line < 0 || event.ctrlKey || event.metaKey || event.altKey) return;
+  event.preventDefault();
+  const nearest = (among, at) => among[Math.max(0, Math.min(at, among.length - 1))];
+  const controls = nearest(lines, line + step[0]);
+  const column = (control) => control.closest("td, th").cellIndex;
+  // The headings have no box before them.
+  nearest(controls, column(event.target) - column(controls[0]) + step[1]).focus();
+}
+
+function drawExclusion() {
+  const names = [...leftOut].sort((a, b) => a - b).map((row) => data.excludeNames[row]);
   const nameless = names.filter((name) => name === null).length;
   const list = [...data.excluded, ...names.filter((name) => name !== null)].join(",");
   const quoted = /^[\w.,-]*$/.test(list) ? list : `'${list.replaceAll("'", `'"'"'`)}'`;
-  element("selection").hidden = !picked.size;
-  element("selection-flag").value = names.length > nameless ? `--exclude ${quoted}` : "";
-  element("selection-note").textContent =
-    `${counted(picked.size)} picked. Leave rows out only if they are faulty, and not for being hard to predict.` +
+  showIf(leftOut.size > 0, element("exclusion"), grid.querySelector("[tabindex='0']"));
+  element("exclusion-flag").value = names.length > nameless ? `--exclude ${quoted}` : "";
+  element("exclusion-note").textContent =
+    `${countedRows(leftOut.size)} to leave out: add the flag to your command. ` +
+    "Do so only for faulty rows, and not for those that are hard to predict." +
     (nameless
       ? ` The flag lacks ${counted(nameless)} of the test file, whose rows need a name (--id).`
       : "");
+  element("profile-leave").checked = leftOut.has(picked);
 }
 
-function startTable() {
+function startList() {
   const headings = columns.map((column) => {
     const onclick = () => {
       table.way = table.sortedBy === column ? -table.way : 1;
@@ -145,16 +214,9 @@ function startTable() {
     listRows,
   );
   element("rows-search").oninput = listRows;
-  element("rows-previous").onclick = () => turnTo(table.page - 1);
-  element("rows-next").onclick = () => turnTo(table.page + 1);
-  element("rows-pick").onclick = () => {
-    for (const row of table.listed) picked.add(row);
-    showPicked();
-  };
-  element("selection-clear").onclick = () => {
-    picked.clear();
-    showPicked();
-  };
-  element("selection-flag").onfocus = ({ target }) => target.select();
-  listRows();
+  element("rows-leave").onclick = () => leaveOut(table.listed, true);
+  element("exclusion-clear").onclick = () => leaveOut([...leftOut], false);
+  element("exclusion-flag").onfocus = ({ target }) => target.select();
+  grid.onkeydown = moveInList;
+  grid.addEventListener("focusin", ({ target }) => stopAt(target));
 }
