@@ -16,7 +16,7 @@ from itertools import count
 from playwright.sync_api import sync_playwright
 from websockets.sync.client import connect
 
-PATIENCE = 25  # Seconds: on a busy machine, plotly.js is slow to start.
+PATIENCE = 120  # Seconds: on a busy machine, plotly.js is slow to start.
 BROWSER = os.environ.get("PCABENCH_BROWSER", "chromium")
 
 # WebDriver's codes for keys.

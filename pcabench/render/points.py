@@ -1,7 +1,6 @@
 """The rows that plots show, with their names and colours. The explorer and the figures share it."""
 
 import math
-import re
 from collections import Counter
 from typing import NamedTuple
 
@@ -87,7 +86,7 @@ def row_words(number: int, *, in_test_file: bool) -> str:
 
 def named(column: str | None, otherwise: str) -> str:
     """The column's name, or `otherwise` if it is known only by its position."""
-    return column if column and not re.fullmatch(r"(column )?\d+", column) else otherwise
+    return column if column and not column.removeprefix("column ").isdecimal() else otherwise
 
 
 def by_content(title: str, cells: list[str], *, amounts: bool = True) -> Levels | Amounts:

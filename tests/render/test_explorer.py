@@ -209,7 +209,7 @@ def test_a_hidden_class_takes_its_rings_along_and_stays_hidden(page, record):
         assert len(traces(page)[0]["x"]) == 100
         assert len(trace(page, "Outliers")["x"]) == sum(row > 50 for row in record.outliers.rows)
     assert not page.one(FIRST_CLASS, "it.checked")
-    assert page.one("#explorer-unhide") == "Show the hidden 50 rows"
+    assert page.one("#explorer-unhide") == "Show the 50 hidden rows"
     page.press("#explorer-unhide", "Enter")
     assert len(traces(page)[0]["x"]) == 150
     assert page.has_focus(PLOT)
@@ -294,13 +294,13 @@ def test_the_zoom_outlasts_a_change_of_colour_and_a_lost_pick_gets_a_hint(page):
 def test_the_focus_never_lies_under_the_menu(page):
     page.resize(700, 700)
     page.press("#rows-search")
-    for _ in range(17):
+    while not page.has_focus("#explorer-x"):
         # As a reader who has scrolled on finds it: what comes before is under the menu.
         page.run("() => scrollBy(0, document.activeElement.getBoundingClientRect().top - 60)")
         page.keys("Shift+Tab")
         top, menu = (page.one(x, "it.getBoundingClientRect()") for x in (":focus", "nav"))
         assert top["top"] >= menu["bottom"]
-    assert page.has_focus("#explorer select")
+        assert page.has_focus("#explorer *")
 
 
 def test_a_saved_view_says_what_it_lacks_and_figures_leave_the_page_alone(page):
@@ -374,7 +374,7 @@ def test_the_plot_follows_the_menus_after_going_back(page):
         assert name in page.one(f"{PLOT} .{axis}title")
 
 
-def test_looking_at_a_row_does_not_leave_it_out(page, record, flowers):
+def test_looking_and_leaving_out_are_two_actions_that_outlast_a_reload(page, record, flowers):
     page.click(in_list(9))
     assert hint(page) == "Picked plant8 (row 9)."
     page.drag(page.centres(in_list(10, "td:nth-child(3)"))[0], times=2)
@@ -385,7 +385,7 @@ def test_looking_at_a_row_does_not_leave_it_out(page, record, flowers):
     assert len(trace(page, "Picked")["x"]) == 1
     assert not page.is_visible("#exclusion")
 
-    page.click("#profile-leave")
+    page.click(in_list(21, "input"))
     page.click(in_list(8, "input"))
     assert len(trace(page, "To leave out")["x"]) == 2
     name, names = shlex.split(flag(page))
@@ -397,11 +397,14 @@ def test_looking_at_a_row_does_not_leave_it_out(page, record, flowers):
     page.click(in_list(40))
     page.enter("#explorer-x", "PC3")
     page.record = rerun
-    page.path.write_bytes(html_of(rerun).encode())
+    as_first_stored = replace(rerun, profiles=replace(rerun.profiles, contributions=None))
+    page.path.write_bytes(html_of(as_first_stored).encode())
     page.reload()
     assert hint(page) == "Picked plant39 (row 40)."
     assert shlex.split(flag(page))[1] == f"{names},plant29"
     assert "PC3" in page.one(f"{PLOT} .xtitle")
+    assert "It stands out most in" in page.one("#profile-note")
+    assert not page.is_visible("#profile-plot")
 
 
 def test_without_scripts_the_figures_remain_and_all_is_printed(browse, record):

@@ -46,6 +46,7 @@ def explorer_data(record: Record) -> Json:
         "excluded": list(map(printable, list_items(record.settings.exclude))),
         "excludeNames": profiles.exclude_names if profiles else exclude_names(rows, places),
         "profiles": profiles and _profiles(record, profiles),
+        "plain": palette(1)[0],
     }
 
 

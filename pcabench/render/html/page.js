@@ -48,11 +48,13 @@ addEventListener("keyup", ({ key, target }) => {
 element("explorer").hidden = false;
 startPlot();
 startList();
-startProfile();
+keepTouchesFrom(element("profile-plot"));
 recall();
 drawLegend();
 listRows();
 pick(picked);
 if (picked !== undefined) revealRow(picked);
+// Only a plot that is drawn has Plotly's events.
+plot.on("plotly_relayout", drawHint);
 // A link within the page starts a new entry of the history, with no state.
 addEventListener("hashchange", remember);

@@ -14,7 +14,6 @@ const SYMBOLS = {
   star: "★",
   pentagon: "⬟",
 };
-const PLAIN_COLOUR = "#0072B2";
 const SIZE = rows.length > 1000 ? 5 : 8;
 const RINGS = {
   outlier: { symbol: "circle-open", size: SIZE + 7, color: "#b00020" },
@@ -24,7 +23,12 @@ const RINGS = {
 };
 // How many pixels from a dot still count as on it.
 const [MOUSE_REACH, FINGER_REACH] = [12, 24];
-const CONFIG = { responsive: true, displayModeBar: false, showTips: false };
+const CONFIG = {
+  responsive: true,
+  displayModeBar: false,
+  showTips: false,
+  doubleClick: "autosize",
+};
 const FONT = { family: "system-ui, sans-serif", color: "#1d2329" };
 const symbol = (code) => Object.keys(SYMBOLS)[code % Object.keys(SYMBOLS).length];
 const ticked = (name) => element(`explorer-${name}`).checked;
@@ -48,7 +52,7 @@ function rowTraces(shown) {
     const symbols = shaping ? among.map((row) => symbol(shaping.codes[row])) : "circle";
     return dots(among, { size: SIZE, opacity: 0.8, symbol: symbols, ...colour });
   };
-  if (!colouring) return [look(shown, { color: PLAIN_COLOUR })];
+  if (!colouring) return [look(shown, { color: data.plain })];
   const { title, codes, colours, values } = colouring;
   if (codes) return [look(shown, { color: shown.map((row) => colours[codes[row]]) })];
   const known = shown.filter((row) => values[row] !== null);
@@ -154,7 +158,7 @@ function drawPlot() {
   );
   // The zoom lasts for as long as the axis does.
   const axis = ({ name, title }) => ({
-    title: { text: literal(title) },
+    title: { text: literal(title), standoff: 8 },
     type: "linear",
     exponentformat: "e",
     zerolinecolor: "#c5cbd0",
@@ -175,7 +179,7 @@ function drawPlot() {
   Plotly.react(plot, traces, layout, CONFIG);
   const [unhide, count] = [element("explorer-unhide"), rows.length - shown.length];
   showIf(count > 0, unhide, plot);
-  unhide.textContent = `Show the hidden ${countedRows(count)}`;
+  unhide.textContent = `Show the ${countedRows(count, "hidden row")}`;
   drawHint();
 }
 
@@ -333,7 +337,7 @@ function saveView() {
     showarrow: false,
     align: "left",
     ...{ xref: "paper", x: 0, xanchor: "left" },
-    ...{ yref: "paper", y: 0, yanchor: "top", yshift: -50 },
+    ...{ yref: "paper", y: 0, yanchor: "top", yshift: -54 },
   };
   const room = 17 * lines.length;
   const layout = {
@@ -341,7 +345,7 @@ function saveView() {
     showlegend: true,
     legend,
     annotations: lines.length ? [note] : [],
-    margin: { l: 64, r: 10, t: 16, b: 56 + room },
+    margin: { l: 64, r: 10, t: 16, b: 58 + room },
   };
   const options = { format: "svg", filename: "explorer", width: 800, height: 560 + room };
   Plotly.downloadImage({ data: [...keys, ...plot.data], layout }, options);
@@ -391,7 +395,4 @@ function startPlot() {
   plot.onpointerleave = () => (element("explorer-tip").hidden = true);
   keepTouchesFrom(plot);
   pickOnPress();
-  // Only a plot that is drawn has Plotly's events.
-  Plotly.newPlot(plot, [], {}, CONFIG);
-  plot.on("plotly_relayout", drawHint);
 }

@@ -1,6 +1,6 @@
 // The picked row: as an image or a spectrum against the mean, or by the columns that set it apart.
 const profiles = data.profiles;
-const [ROW_COLOUR, MEAN_COLOUR, ODD_COLOUR] = [PLAIN_COLOUR, "#777777", "#b00020"];
+const [ROW_COLOUR, MEAN_COLOUR, ODD_COLOUR] = [data.plain, "#777777", "#b00020"];
 const features = profiles?.columns.map((column) => profiles.features[column]);
 const means = features?.map(([, mean]) => mean);
 const fromMean = (values) => values.map((value, at) => (value === null ? null : value - means[at]));
@@ -177,7 +177,7 @@ function profilePlot(at, odd) {
       ? `The ${count} of ${counted(profiles.width)} columns that add most`
       : "What each column adds";
   const way = profiles.ranked.of_q[at] ? "from" : "along";
-  const key = `${which} to the row's distance ${way} the components. Each number is the row's difference from the mean as the PCA saw it, after scaling.`;
+  const key = `${which} to the row's distance ${way} the components. The number on a bar is the row's difference from the mean as the PCA saw it, after scaling.`;
   return [...barProfile(at, odd), key];
 }
 
@@ -196,9 +196,4 @@ function drawProfile() {
   element("profile-plot").hidden = !traces;
   const shared = { margin: { l: 58, r: 8, t: 8, b: 44 }, font: FONT };
   if (traces) Plotly.react(element("profile-plot"), traces, { ...shared, ...layout }, CONFIG);
-}
-
-function startProfile() {
-  keepTouchesFrom(element("profile-plot"));
-  element("profile-leave").onchange = ({ target }) => leaveOut([picked], target.checked);
 }

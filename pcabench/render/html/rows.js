@@ -191,7 +191,6 @@ function drawExclusion() {
     (nameless
       ? ` The flag lacks ${counted(nameless)} of the test file, whose rows need a name (--id).`
       : "");
-  element("profile-leave").checked = leftOut.has(picked);
 }
 
 function startList() {

@@ -31,7 +31,7 @@ function shortened(text, width) {
 
 const counted = new Intl.NumberFormat("en").format;
 const rounded = (number, digits = 4) => String(Number(number.toPrecision(digits)));
-const countedRows = (count) => `${counted(count)} row${count === 1 ? "" : "s"}`;
+const countedRows = (count, noun = "row") => `${counted(count)} ${noun}${count === 1 ? "" : "s"}`;
 const cell = ({ levels, codes, values }, row) => (levels ? levels[codes[row]] : values[row]);
 const flags = (row) => marks.filter((mark) => mark.rows.has(row)).map(({ flag }) => flag);
 
