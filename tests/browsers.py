@@ -1,7 +1,7 @@
 """One tab of Chromium or Firefox, behind the few commands that the report's tests need.
 
-Playwright drives Chromium. It drives only its own build of Firefox dependably, and no touch in any
-other, so Firefox is spoken to in WebDriver BiDi.
+Playwright drives Chromium. It cannot open a page in Debian's Firefox, as it sends commands that
+this lacks, so Firefox is spoken to in WebDriver BiDi.
 """
 
 import base64
@@ -19,6 +19,7 @@ from websockets.sync.client import connect
 PATIENCE = 120  # Seconds: on a busy machine, plotly.js is slow to start.
 BROWSER = os.environ.get("PCABENCH_BROWSER", "chromium")
 
+TOUCH = "Input.dispatchTouchEvent"
 # WebDriver's codes for keys.
 KEYS = {"Tab": "\ue004", "Enter": "\ue006", "Shift": "\ue008", "Space": " ", "Home": "\ue011"}
 KEYS |= {"ArrowLeft": "\ue012", "ArrowRight": "\ue014", "ArrowDown": "\ue015"}
@@ -138,11 +139,16 @@ class Chromium(Tab):
                 self.point(place)
             self.page.mouse.up(click_count=done + 1)
 
-    def touch(self, start, *path):
-        steps = [("touchStart", [start]), *(("touchMove", [x]) for x in path), ("touchEnd", [])]
-        for kind, places in steps:
-            points = [{"x": x, "y": y} for x, y in places]
-            self.devtools.send("Input.dispatchTouchEvent", {"type": kind, "touchPoints": points})
+    def tap(self, place):
+        self.page.touchscreen.tap(*place)
+
+    def swipe(self, *path):
+        for at, (x, y) in enumerate(path):
+            kind = "touchMove" if at else "touchStart"
+            self.devtools.send(TOUCH, {"type": kind, "touchPoints": [{"x": x, "y": y}]})
+        # A finger that lifts while it moves would leave the page gliding.
+        time.sleep(0.1)
+        self.devtools.send(TOUCH, {"type": "touchEnd", "touchPoints": []})
 
     def download(self, selector):
         with self.page.expect_download() as started:
@@ -246,8 +252,10 @@ class Firefox(Tab):
     def point(self, place):
         self.drag(place, times=0)
 
-    def touch(self, start, *path):
-        self.drag(start, *path, pointer="touch")
+    def swipe(self, *path):
+        self.drag(*path, pointer="touch")
+
+    tap = swipe
 
     def download(self, selector):
         self.click(selector)

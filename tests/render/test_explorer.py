@@ -326,7 +326,7 @@ def test_on_a_phone_a_tap_picks_and_a_swipe_scrolls(page):
     until(lambda: page.one(f"{PLOT} .main-svg", "it.clientWidth") < 390)
     assert page.one(f"{PLOT} .nsewdrag", "it.getBoundingClientRect().width") > 280
     x, y = page.centres(DOTS)[ODD_ROW]
-    page.touch((x + 10, y + 10))
+    page.tap((x + 10, y + 10))
     until(lambda: hint(page) == f"Picked {ODD_NAME} (row 21).")
     assert not page.is_visible("#explorer-tip")
     until(lambda: page.run("() => document.documentElement.scrollWidth <= 390"))
@@ -335,7 +335,7 @@ def test_on_a_phone_a_tap_picks_and_a_swipe_scrolls(page):
     for plot in ("#profile-plot", PLOT):
         x, y = page.centres(plot)[0]
         before, top = page.one(plot, "it.layout.xaxis.range"), page.run("() => scrollY")
-        page.touch(*((x + step, y + 2 * step) for step in range(0, 50, 10)))
+        page.swipe(*((x + step, y + 2 * step) for step in range(0, 50, 10)))
         assert page.run("() => touched.defaultPrevented") is False
         assert page.one(plot, "it.layout.xaxis.range") == before
         # Firefox hands a made-up touch to the page, but never scrolls for it.
