@@ -40,6 +40,8 @@ class Note:
     """How else it qualifies the verdict."""
     cleans: bool = False
     """The table was read or changed in a way that pipeline.py does not repeat."""
+    mends: bool = False
+    """It tells of a setting that pcabench changed, so that the score does not flatter."""
 
     @property
     def waits_for_details(self) -> bool:

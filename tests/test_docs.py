@@ -21,7 +21,7 @@ from pcabench.settings.experiment import Experiment
 PAGES = {path.name: path for path in [ROOT / "README.md", *sorted((ROOT / "docs").rglob("*.md"))]}
 # Their keys are the user's names, or settings.
 OPEN_MAPPINGS = {"experiment", "versions", "criteria", "undefined", "params"}
-OPEN_MAPPINGS |= {"scaled", "becomes", "rebuilt", "variables", "k", "ks"}
+OPEN_MAPPINGS |= {"scaled", "unscaled", "becomes", "rebuilt", "variables", "k", "ks"}
 
 
 def blocks(page, language):

@@ -46,7 +46,7 @@ def with_metric(
     message = (
         f"{share:.1%} of the rows are {largest}, so {listed(done)} (not with --metric accuracy)."
     )
-    notes = [Note("metric-assumed", message)] if done else []
+    notes = [Note("metric-assumed", message, mends=True)] if done else []
     return replace(given, metric=metric, class_weight=weights), notes
 
 

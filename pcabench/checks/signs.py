@@ -30,7 +30,7 @@ class Sign:
     """For the verdict, if it is not mended."""
 
     def mended(self) -> Note:
-        return Note(self.code, f"{self.seen}, so {self.done} (not with --as-is).")
+        return Note(self.code, f"{self.seen}, so {self.done} (not with --as-is).", mends=True)
 
     def warning(self) -> Note:
         lifts = ", which lifts the score" if self.doubt else ""

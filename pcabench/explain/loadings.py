@@ -13,6 +13,8 @@ from pcabench.threads import Pool
 
 _ROWS_PER_BLOCK = 4096
 SMALL_LOADING = 0.3
+MOST_COMPONENTS = 12
+"""That the verdict, the tables and the figures describe."""
 # Six decimals take under half the room in result.json.
 _MOST_AT_FULL_PRECISION, _DECIMALS = 100_000, 6
 

@@ -7,8 +7,8 @@ import pandas as pd
 from pcabench.messages import counted, listed, printable
 from pcabench.render import CAPTIONS
 from pcabench.render.brief import Brief
-from pcabench.render.grid import Grid, plain_row, text_columns
-from pcabench.render.words import p_value, short_name
+from pcabench.render.grid import table
+from pcabench.render.words import p_relation, short_name
 from pcabench.search.metrics import METRICS
 from pcabench.study.changes import Change, Changes
 
@@ -21,12 +21,12 @@ def changes_brief(changes: Changes) -> Brief:
     """What `compare` says."""
     rows, failed = _rows(changes), [["strict", "failed", "-", why] for why in changes.failures]
     has_names = any(isinstance(each.old, list) for each in changes.data)
-    key = ["A list of names shows only those that the other result lacks."] if has_names else []
-    columns = text_columns("Part", "What", "OLD", "NEW")
-    grid = Grid("What changed", columns, [plain_row(*row) for row in rows], key)
-    table = pd.DataFrame(rows + failed, columns=["part", "name", "old", "new"])
+    key = "A list of names shows only those that the other result lacks." * has_names
+    frame = pd.DataFrame(rows + failed, columns=["part", "name", "old", "new"])
     keys = {"schema": _SCHEMA} | asdict(changes)
-    return Brief(_sentences(changes), [grid] if rows else [], keys, table)
+    return Brief(
+        _sentences(changes), [table("changes", rows, names=key)] if rows else [], keys, frame
+    )
 
 
 def _sentences(changes: Changes) -> list[str]:
@@ -47,13 +47,10 @@ def _sentences(changes: Changes) -> list[str]:
         )
     elif changes.changed_predictions:
         sizes = changes.difference, *changes.interval
-        value, low, high = (
-            ("-" if x < 0 else "+") + metric.show(abs(x), like=new.score) for x in sizes
-        )
-        p = p_value(changes.p)
+        value, low, high = ("+-"[x < 0] + metric.show(abs(x), like=new.score) for x in sizes)
         method = (
             f"A paired test on the same held-out rows gives {value} (95% interval {low} to {high}, "
-            f"p {p.replace('<', '< ') if '<' in p else '= ' + p}). "
+            f"p {p_relation(changes.p)}). "
             f"{counted(changes.changed_predictions, 'held-out prediction')} changed."
         )
     else:

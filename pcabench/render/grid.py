@@ -1,11 +1,15 @@
 """A table that no format owns. Its text is printable, but not yet escaped for any markup."""
 
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator
 from dataclasses import dataclass, field
 from itertools import groupby
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
 from rich.cells import cell_len
+
+from pcabench.render import CAPTIONS, said, wordings
+
+_TABLES = wordings("tables")
 
 
 class Cell(NamedTuple):
@@ -61,12 +65,33 @@ class Grid:
         yield panel
 
 
-class Picture(NamedTuple):
-    """Lines of characters that must not be wrapped."""
+def table(name: str, rows: Iterable[Any], /, **facts: object) -> Grid:
+    """The table that tables.toml has under this name, with the captions whose facts are known.
 
-    title: str
-    lines: list[str]
-    caption: str
+    A row has a cell for each of the `columns` there, or else maps headings, or (heading, group)
+    pairs, to cells. A column of None is left out.
+    """
+    own, every = _TABLES[name], list(rows)
+    headings = [each.format_map(facts) for each in own.get("columns", ())]
+    rows = every[: own.get("most")]
+    rows = [dict(zip(headings, row, strict=False)) for row in rows] if headings else rows
+    keys = dict.fromkeys(key for row in rows for key, cell in row.items() if cell is not None)
+    pairs = [(key, "") if isinstance(key, str) else key for key in keys]
+    is_grouped = len({group for _, group in pairs} - {""}) > 1
+    columns = [Column(x, group * is_grouped, x in own.get("text", ())) for x, group in pairs]
+    given = ([row.get(key, "") for key in keys] for row in rows)
+    cells = [[x if isinstance(x, Cell) else Cell(str(x)) for x in row] for row in given]
+    facts = {"shown": len(rows), "total": beyond(len(every), len(rows))} | facts
+    texts = said(
+        [CAPTIONS["tables"].get(own.get("key", name), ""), *own.get("captions", ())], facts
+    )
+    title, bars = own["title"].format_map(facts), "".join(said(own.get("bars", ()), facts))
+    return Grid(title, columns, cells, list(filter(None, texts)), bars, own["topic"])
+
+
+def beyond(total: int, shown: int) -> int | None:
+    """The total, for a caption that is needed only if fewer are shown."""
+    return total if total > shown else None
 
 
 def plain_row(*texts: object) -> list[Cell]:

@@ -4,7 +4,7 @@ import html
 import re
 
 from pcabench.messages import printable
-from pcabench.render.grid import Grid, Picture
+from pcabench.render.grid import Grid
 from pcabench.render.tables import result_tables, sample_view
 from pcabench.render.verdict import MORE, verdict_lines
 from pcabench.render.words import what_was_read
@@ -28,12 +28,7 @@ def result_markdown(record: Record, view: Output) -> str:
         escape(what_was_read(record)),
         "\n".join(f"- **{note.level.title()}:** {escape(note.message)}" for note in record.notes),
     ]
-    sample = sample_view(record, 80, unicode=False) if view.show_sample else None
-    if isinstance(sample, Picture):
-        fenced = "\n".join(["```text", *sample.lines, "```"])
-        blocks += [f"### {escape(sample.title)}", fenced, sample.caption]
-    elif sample:
-        blocks.append(grid_markdown(sample))
+    blocks += map(grid_markdown, sample_view(record, view, 80, unicode=False))
     if more := verdict_lines(record, details=True):
         blocks += [f"### {MORE}", bullets(more)]
     blocks += map(grid_markdown, result_tables(record, view))
@@ -47,5 +42,9 @@ def grid_markdown(grid: Grid) -> str:
         *([escape(cell.text + cell.mark) for cell in row] for row in grid.rows),
     ]
     table = "\n".join(f"| {' | '.join(row)} |" for row in rows)
+    if grid.topic == "image":
+        lines = [[x.heading for x in grid.columns], *([x.text for x in row] for row in grid.rows)]
+        drawn = ("  ".join(x.ljust(grid.width(at)) for at, x in enumerate(own)) for own in lines)
+        table = "\n".join(["```text", *drawn, "```"])
     blocks = [f"### {escape(grid.title)}", table, escape(" ".join(grid.captions))]
     return "\n\n".join(filter(None, blocks))

@@ -9,6 +9,7 @@ from pcabench.render import wordings, words
 from pcabench.render.markdown import escape
 from pcabench.render.points import named
 from pcabench.render.templates import filled
+from pcabench.render.verdict import result_phrases
 from pcabench.schema.dataset import Filters
 from pcabench.search.correction import DRAWS
 from pcabench.search.results import CVResults
@@ -18,21 +19,15 @@ from pcabench.steps.recipe import parse_recipe
 from pcabench.study.record import Record
 
 _TEXT = wordings("methods")
-_WHITENING = {
-    (True,): ", whitened to unit variance,",
-    (False,): ", not whitened,",
-    (False, True): ", with and without whitening,",
-}
 
 
 def methods_paragraph(record: Record) -> str:
     """What was done, for a paper. A stored result keeps the paragraph that it was saved with."""
     if record.methods:
         return record.methods
-    selection, target = record.selection, record.data.target
+    selection = record.selection
     recipes = list(record.scalings) if selection else [record.choice.scaling]
     steps = (step for name in recipes for step in record.recipe(name).steps)
-    tested = (each.variable for each in record.associations)
     helpers = counted, listed, quoted, named, math.isclose, map, zip
     lines = filled(
         __file__,
@@ -40,6 +35,7 @@ def methods_paragraph(record: Record) -> str:
         **{each.__name__: each for each in helpers},
         **(_search(record, selection) if selection else {"outcome": f"k = {record.choice.k}"}),
         record=record,
+        said=result_phrases(record),
         text=_TEXT,
         words=words,
         recipe=_recipe,
@@ -47,7 +43,6 @@ def methods_paragraph(record: Record) -> str:
         has_segments=any(step.segments for step in steps),
         exclusions=_exclusions,
         criterion=_criterion(record),
-        variables=["the target" if name == target else quoted(name) for name in tested],
         shuffles=SHUFFLES,
     )
     text = " ".join(filter(None, map(str.strip, lines.split("\n"))))
@@ -105,9 +100,6 @@ def _model(selection: Selection, name: str, tried: CVResults) -> str:
 def _search(record: Record, selection: Selection) -> dict[str, Any]:
     """The phrases for what was tried and chosen."""
     swept, chosen = selection.choosable, selection.chosen
-    ks = sorted(selection.with_pca().split_by("k")) or [0]
-    is_run = len(ks) > 2 and ks[-1] - ks[0] + 1 == len(ks)
-    span = f"{ks[0]} to {ks[-1]}" + ("" if is_run else f", in {len(ks)} values")
     whitened = {each.whiten for each in selection.with_pca() if each.model != "pls"}
     slow = (name for name in selection.models if getattr(selection.built_in(name), "is_slow", True))
     parts = [_recipe(chosen.scaling)] if len(record.scalings) > 1 else []
@@ -117,8 +109,8 @@ def _search(record: Record, selection: Selection) -> dict[str, Any]:
         parts.append(_model(selection, chosen.model, swept.among([chosen])))
     reduced, plain = selection.with_pca().split_by("model"), selection.swept.split_by("model")
     return {
-        "ks": span if is_run or len(ks) > 6 else listed(map(str, ks), joiner="or"),
-        "whitening": _WHITENING.get(tuple(sorted(whitened)), ""),
+        "ks": words.spans(selection.with_pca().split_by("k")),
+        "whitening": _TEXT["whitening"].get(" ".join(map(str, sorted(whitened))), ""),
         "models": [_model(selection, *each) for each in reduced.items()],
         "plain_models": [_model(selection, n, x) for n, x in plain.items() if n not in reduced],
         "slow": listed(words.model_name(selection, name) for name in slow),
@@ -129,22 +121,17 @@ def _search(record: Record, selection: Selection) -> dict[str, Any]:
 
 
 def _criterion(record: Record) -> str:
-    settings, rule, metric = record.settings, record.choice.criterion, None
-    tolerance, threshold = settings.tolerance or 0, settings.threshold or 0
-    margin = f"{100 * tolerance:g}%"
-    if record.selection and (metric := record.selection.metric).is_share:
-        points = f"{100 * tolerance:g} percentage point{'' if tolerance == 0.01 else 's'}"
-        margin = points if metric.in_percent else f"{tolerance:g}"
+    settings, rule = record.settings, record.choice.criterion
     shuffles = record.pca.parallel_shuffles
     null = f"{shuffles} feature-wise permutations" if shuffles else "simulated uncorrelated data"
     wording: str = _TEXT["criteria"].get(rule, f"set by the rule {rule}")
     if settings.defaults.chooses_model:
         wording = wording.replace("the one with the fewest components", _TEXT["simplest"])
     text = wording.format(
-        metric=metric and metric.words,
-        tolerance=margin,
-        threshold=threshold,
-        percent=100 * threshold,
+        metric=record.selection and record.selection.metric.words,
+        tolerance=words.tolerance(record, "percentage point"),
+        threshold=settings.threshold,
+        percent=100 * (settings.threshold or 0),
         components=settings.components,
         neighbors=listed(map(str, settings.neighbors)),
         null=null,

@@ -60,9 +60,9 @@ class Points:
         if rows.colors:
             colourings.append(by_content(data.color_name or "Colour", rows.colors))
         if rows.labels:
-            colourings.append(Levels(named(data.target, "Class"), data.class_names, rows.labels))
+            colourings.append(Levels(data.target or "target", data.class_names, rows.labels))
         elif rows.values and any(each is not None for each in rows.values):
-            colourings.append(Amounts(named(data.target, "Target"), rows.values))
+            colourings.append(Amounts(data.target or "target", rows.values))
         if rows.groups:
             title = named(data.group_name or record.settings.group, "Group")
             colourings.append(_levels(title, rows.groups))

@@ -13,7 +13,7 @@ from rich.table import Table
 from rich.text import Text
 
 from pcabench.messages import printable
-from pcabench.render.grid import Cell, Grid, Picture
+from pcabench.render.grid import Cell, Grid
 from pcabench.render.tables import result_tables, sample_view
 from pcabench.render.verdict import MORE, verdict_lines
 from pcabench.render.words import what_was_read
@@ -62,14 +62,8 @@ def _print_result(console: Console, record: Record, view: Output, rows: tuple[in
         print_sentences(console, [MORE, *more])
     console.print()
     print_context(console, record, details=view.details)
-    sample = view.show_sample and sample_view(record, console.width, unicode=is_fancy(console))
-    if isinstance(sample, Picture):
-        console.print()
-        print_paragraph(console, sample.title, "bold")
-        console.print(Text("\n".join(sample.lines)), soft_wrap=True)
-        print_paragraph(console, sample.caption)
-    tables = result_tables(record, view, details=view.details, rows=rows)
-    for grid in [sample, *tables] if isinstance(sample, Grid) else tables:
+    sample = sample_view(record, view, console.width, unicode=is_fancy(console))
+    for grid in sample + result_tables(record, view, details=view.details, rows=rows):
         print_grid(console, grid)
 
 
@@ -151,10 +145,9 @@ def _table(
         if at in barred:
             table.add_column(width=bar)
     for row in grid.rows:
-        if len(panel) < len(row) and not any(row[at].text for at in panel[1:]):
-            continue
-        parts = (_parts(row[at], sizes[at] - marks[at], at in barred) for at in panel)
-        table.add_row(*chain.from_iterable(parts))
+        if len(panel) == len(row) or any(row[at].text for at in panel[1:]):
+            parts = (_parts(row[at], sizes[at] - marks[at], at in barred) for at in panel)
+            table.add_row(*chain.from_iterable(parts))
     return table
 
 
@@ -165,7 +158,6 @@ def _aligned(text: str, width: int) -> str:
 def _parts(cell: Cell, width: int, with_bar: bool) -> Iterator[RenderableType]:
     style = "bold green" if "*" in cell.mark else "bold" if "+" in cell.mark else ""
     yield Text(_aligned(cell.text, width) + cell.mark, style)
-    if with_bar and cell.bar is not None:
-        yield ProgressBar(1, cell.bar, complete_style="cyan", finished_style="cyan")
-    elif with_bar:
-        yield ""
+    if with_bar:
+        bar = ProgressBar(1, cell.bar or 0, complete_style="cyan", finished_style="cyan")
+        yield "" if cell.bar is None else bar

@@ -1,21 +1,16 @@
-"""The findings in plain words, a line each."""
+"""The findings in plain words, a line each, and the one spelling of every figure in them."""
 
 import shlex
-from collections.abc import Callable
-from contextlib import suppress
 from functools import partial
+from typing import Any
 
-from pcabench.explain.associations import Association
-from pcabench.explain.firmness import Firmness
-from pcabench.explain.importance import Importance
 from pcabench.explain.outliers import exclude_names
 from pcabench.messages import counted, listed, quoted
 from pcabench.predict.validation import calibration
-from pcabench.render import wordings, words
+from pcabench.render import said, wordings, words
 from pcabench.render.words import components, model_name, plain_model, scaling_phrase
 from pcabench.search.inference import Comparison
-from pcabench.search.results import Candidate
-from pcabench.search.selection import Ranking, Selection
+from pcabench.search.selection import Selection
 from pcabench.study.findings import DETAIL, Finding, findings
 from pcabench.study.record import Record
 
@@ -23,209 +18,165 @@ WIDTH = 80
 MORE = "More findings"
 _TEXT = wordings("verdict")
 
-Phrases = dict[str, str | None]
+Phrases = dict[str, Any]
 """None rules out every wording that needs the phrase."""
 
 
 def verdict_lines(record: Record, *, details: bool = False) -> list[str]:
     """The short verdict, or with `details` what it leaves out."""
-    wanted = (each for each in findings(record) if (each.rank == DETAIL) == details)
-    return [_sentence(finding, record) for finding in wanted]
+    lines, phrases = [], result_phrases(record)
+    for each in (each for each in findings(record) if (each.rank == DETAIL) == details):
+        sentences = list(said(_TEXT["claims"][each.claim], phrases | _of_a_finding(each, record)))
+        lines.append(next((each for each in sentences if len(each) <= WIDTH), sentences[-1]))
+    return list(map(words.sentence_case, lines))
 
 
-def _sentence(finding: Finding, record: Record) -> str:
-    phrases = _of_the_components(record) | {"try": finding.advice and f" Try {finding.advice}."}
-    phrases |= _of_the_tracked(record, finding.facts.get("tracked", []))
-    phrases |= _of_firmness(record, record.firmness, finding) if record.firmness else {}
-    if selection := record.selection:
-        phrases |= _of_the_score(record, selection) | _of_the_facts(finding, record, selection)
-        phrases |= _of_a_test(finding, finding.test, record, selection) if finding.test else {}
-    known = {name: each for name, each in {**phrases, **finding.facts}.items() if each is not None}
-    sentences = []
-    for wording in _TEXT["claims"][finding.claim]:
-        with suppress(KeyError):
-            sentences.append(wording.format_map(known))
-    fitting = next((each for each in sentences if len(each) <= WIDTH), sentences[-1])
-    return words.sentence_case(fitting)
+def quoted_figures(record: Record) -> list[tuple[str, str]]:
+    """By name, the figures of the verdict and the methods that no other table has to hold."""
+    facts = {name: x for each in findings(record) for name, x in each.facts.items()}
+    facts |= result_phrases(record)
+    return [(what, x) for what, text in _TEXT["figures"].items() for x in said([text], facts)]
 
 
-def _of_the_components(record: Record) -> Phrases:
+def result_phrases(record: Record) -> Phrases:
+    """What the verdict, the methods paragraph and the table of figures all quote from."""
     choice, data, cut = record.choice, record.data, record.settings.threshold or 0
-    used = data.rows + (data.test_rows or 0)
-    filtered = data.filters.rows if data.filters else 0
-    neighbours = record.settings.neighbors[0] if record.pca.recall else 0
-    rule = _TEXT["rules"].get(choice.criterion, "").format(percent=100 * cut)
-    return {
-        "rule": rule,
-        "count": (count := words.components_of(record)),
-        "on": f"on {components(choice.k) if record.own_components else count}"
-        if choice.uses_pca
-        else "without PCA",
+    used, count = data.rows + (data.test_rows or 0), words.components_of(record)
+    filtered, on = data.filters.rows if data.filters else 0, components(choice.k)
+    phrases = {
+        **vars(data),
+        "rule": _TEXT["rules"].get(choice.criterion, "").format(percent=100 * cut),
+        "count": count,
+        "on": f"on {on if record.own_components else count}" if choice.uses_pca else "without PCA",
         "scaling": scaling_phrase(choice.scaling),
-        "under": f" under {scaling_phrase(choice.scaling)}" if len(record.scalings) > 1 else "",
+        "under": f" under {scaling_phrase(choice.scaling)}" * (len(record.scalings) > 1),
         "share": words.variance_share(choice.cumulative_variance),
-        "keep": "keeps" if choice.k == 1 else "keep",
-        "they": "It" if choice.k == 1 else "They",
-        "they_lower": "it" if choice.k == 1 else "they",
-        "explain": "explains" if choice.k == 1 else "explain",
-        "nearest": counted(neighbours, "nearest neighbour"),
-        "columns": f"{data.features:,}",
+        **_TEXT["one" if choice.k == 1 else "many"],
         "k": f"{choice.k:,}",
-        "saved": words.variance_share(1 - choice.k / data.features),
         "of_rank": "" if record.pca.remaining_variance else f" of {record.pca.rank:,}",
         "average": f"{'' if cut == 1 else f'{cut:g} times '}their average",
-        "line": f"{record.pca.kaiser_line:.3g}",
+        "filtered": filtered or None,
+        "incomplete": data.left_out_rows - filtered or None,
         "used": f"{used:,} of {used + data.left_out_rows - filtered:,}",
     }
-
-
-def _of_the_tracked(record: Record, pairs: list[tuple[int, Association]]) -> Phrases:
-    """The tracked variables in lists of several lengths, for the wordings to choose from."""
-    parts = [
-        f"{words.component_name(record, at)}{'' if number else ' tracks'} "
-        f"{words.short_name(each.variable)} ({'' if number else 'R2 '}{each.r2[at]:.2f})"
-        for number, (at, each) in enumerate(pairs)
-    ]
-    return {f"tracks{most}": listed(parts[:most]) for most in (1, 2, 3, 5)}
-
-
-def _of_firmness(record: Record, found: Firmness, finding: Finding) -> Phrases:
-    name, count = partial(words.component_name, record), len(found.firm)
-
-    def names(places: list[int]) -> str:
-        is_run = len(places) > 2 and places[-1] - places[0] + 1 == len(places)
-        return (
-            f"{name(places[0])} to {name(places[-1])}" if is_run else listed(map(name, places), 9)
-        )
-
-    firm = [at for at in range(count) if found.firm[at]]
-    pair = [at for first in found.trading[:1] for at in (first - 1, first)]
-    loose = [at for at in range(count) if at not in firm + pair]
-    parts = [f"; {names(pair)} trade places"] if pair else []
-    parts += [f"; {names(loose)} {'are' if loose[1:] else 'is'} not"] if loose and firm else []
-    phrases: Phrases = {
-        "firm": f"{names(firm)} {'are' if firm[1:] else 'is'} firm",
-        "firm_count": f"{len(firm)} of the {'first ' * (count < record.choice.k)}{count}",
-        "loose": "".join(parts[::-1]),
-        "trade": parts[0] if pair else "",
-    }
-    if driven := finding.facts.get("driven"):
-        rows = record.rows
-        places = [at for at, number in enumerate(rows.rows) if number == driven[1]][:1]
-        called = exclude_names(rows, places)[0] if places else f"#{driven[1]}"
-        phrases |= {"component": name(driven[0]), "exclude": shlex.quote(called or str(driven[1]))}
-        phrases["row"] = quoted(rows.ids[places[0]]) if rows.ids and places else f"{driven[1]:,}"
+    if record.pca.recall:
+        phrases["nearest"] = counted(record.settings.neighbors[0], "nearest neighbour")
+        phrases["saved"] = words.variance_share(1 - choice.k / data.features)
+    if found := record.outliers:
+        in_test = f", and {len(found.test_rows):,} of {data.test_rows or 0:,} in the test set"
+        phrases["flagged"] = f"{len(found.rows):,} of {data.rows:,}{in_test * bool(data.test_rows)}"
+        phrases["limits"] = f"{found.t2_limit:.6g} and {found.q_limit:.6g}"
+    if selection := record.selection:
+        phrases |= _of_the_score(record, selection)
+        told = _TEXT[selection.metric.task].items()
+        phrases |= {name: next(said(own, phrases), None) for name, own in told}
     return phrases
 
 
-def _shown(selection: Selection, score: float) -> str:
-    return selection.metric.show(score, like=selection.chosen.score)
+def _shown(selection: Selection, *scores: float, joiner: str = " to ") -> str:
+    return joiner.join(selection.metric.show(x, like=selection.chosen.score) for x in scores)
 
 
 def _of_the_score(record: Record, selection: Selection) -> Phrases:
-    chosen, metric, tolerance = selection.chosen, selection.metric, record.settings.tolerance or 0
-    expected, score = _shown(selection, selection.corrected_score), metric.show(chosen.score)
-    guessing = _shown(selection, selection.cv.scoring.guessing_score)
-    promised = " to ".join(_shown(selection, end) for end in selection.interval)
-    settings = listed(words.varied_params(selection, chosen))
+    chosen, metric, shown = selection.chosen, selection.metric, partial(_shown, selection)
+    settings, r2 = listed(words.varied_params(selection, chosen)), selection.r2
     model = selection.built_in(chosen.model)
     phrases: Phrases = {
-        "guessing": f"guessing {metric.guess_words} ({guessing})",
-        "promised": promised,
-        "interval": f"(95% sure: {promised})",
+        "metric": metric.words,
+        "own_score": shown(chosen.score),
+        "corrected": shown(selection.corrected_score),
+        "promised": shown(*selection.interval),
+        "bounded": shown(*selection.interval) if selection.interval[1] < 1e300 else None,
+        "r2": None if r2 is None else ">0.999" if 0.9995 <= r2 < 1 else f"{r2:z.3f}",
+        "guessing": f"guessing {metric.guess_words} ({shown(selection.cv.scoring.guessing_score)})",
+        "held_out_rows": selection.cv.scoring.held_out_rows,
+        "blocks": shown(*selection.block_scores or (), joiner=", ") or None,
+        "reach": words.tolerance(record, "point"),
+        "target": words.target_name(record),
         "model": plain_model(selection, chosen.model, named=True),
         "settings": settings and f", with {settings}",
-        "blocks": ", ".join(_shown(selection, each) for each in selection.block_scores or ()),
         "plain_model": plain_model(selection, chosen.model),
         "short_model": model_name(selection, chosen.model),
-        "recipe": "" if model and not model.wants_pca else f" ({scaling_phrase(chosen.scaling)})",
         "terse_model": words.model_phrase(selection, chosen),
+        "recipe": "" if model and not model.wants_pca else f" ({scaling_phrase(chosen.scaling)})",
     }
     if found := record.validation:
-        ends = " to ".join(_shown(selection, end) for end in found.interval)
-        sureness = f"(95% sure: {ends})" if found.interval[1] < 1e300 else "(too few to be sure)"
-        named = calibration(found, metric).items()
+        ends, named = shown(*found.interval), calibration(found, metric)
         phrases |= {
             "new_rows": counted(found.rows, "row"),
-            "validated": f"{_shown(selection, found.score)} {metric.words}",
-            "validated_interval": sureness,
-            "bias": dict(named).get("bias"),
-            "calibration": ", ".join(map(" ".join, named)),
+            "validated": shown(found.score),
+            "validated_ends": ends if found.interval[1] < 1e300 else None,
+            "bias": named.get("bias"),
+            "calibration": ", ".join(map(" ".join, named.items())) or None,
         }
-    if metric.task == "classify":
-        points = f"{100 * tolerance:g} point{'' if tolerance == 0.01 else 's'}"
-        points = points if metric.in_percent else f"{tolerance:g}"
-        kept = f"{words.variance_share(record.choice.cumulative_variance)} of variance kept"
-        result = f"{score} {metric.words}"
-        phrases |= {"result": result, "full_result": result, "also": kept}
-        return phrases | {"expected": expected, "reach": points}
-    r2, result = selection.r2, f"error {score} ({metric.words})"
-    also = None if r2 is None else "R2 " + (">0.999" if 0.9995 <= r2 < 1 else f"{r2:z.3f}")
-    return phrases | {
-        "result": result,
-        "full_result": f"{metric.words} {score}, {also}" if also else result,
-        "also": also,
-        "expected": f"an error of {expected}",
-        "target": words.target_name(record),
-        "reach": f"{100 * tolerance:g}%",
-    }
+    if stability := selection.stability:
+        (low, high), share = stability.k, stability.scalings.get(chosen.scaling, 0)
+        picked = components(low) if low == high else f"{low} to {high} components"
+        scaling = f"; {share:.0%} pick {scaling_phrase(chosen.scaling)}"
+        phrases["picked"] = picked + scaling * (len(record.scalings) > 1)
+    return phrases
 
 
-def _of_the_facts(finding: Finding, record: Record, selection: Selection) -> Phrases:
-    facts, more, phrases = finding.facts, list[str](), Phrases()
-    for each in facts.get("candidates", ()):
-        is_all = each.k == record.pca.rank and not record.pca.remaining_variance
-        count = f"all {each.k}" if is_all else each.k
-        would = "would score" if selection.metric.higher_is_better else "would give"
-        more += [f"{count if more else components(each.k)} {would} {_shown(selection, each.score)}"]
-    if classes := facts.get("classes"):
+def _of_a_finding(finding: Finding, record: Record) -> Phrases:
+    facts, name, selection = finding.facts, partial(words.component_name, record), record.selection
+    phrases = {**facts, "try": finding.advice and f" Try {finding.advice}."}
+    tracked = [
+        f"{name(at)}{' tracks' * (not place)} {words.short_name(each.variable)} "
+        f"({'R2 ' * (not place)}{each.r2[at]:.2f})"
+        for place, (at, each) in enumerate(facts.get("tracked", ()))
+    ]
+    phrases |= {f"tracks{most}": listed(tracked[:most]) for most in (1, 2, 3, 5)}
+    if found := facts.get("firmness"):
+        names, count = partial(words.spans, name=name, joiner="and"), len(found.firm)
+        firm = {at for at in range(count) if found.firm[at]}
+        pair = {at for first in found.trading[:1] for at in (first - 1, first)}
+        loose, trade = {*range(count)} - firm - pair, f"; {names(pair)} trade places" * bool(pair)
+        phrases |= {"firm": f"{names(firm)} {words.is_or_are(firm)} firm", "trade": trade}
+        phrases["loose"] = f"; {names(loose)} {words.is_or_are(loose)} not" * bool(loose) + trade
+        phrases["firm_count"] = f"{len(firm)} of the {'first ' * (count < record.choice.k)}{count}"
+    if driven := facts.get("driven"):
+        rows, (at, number) = record.rows, driven
+        places = [rows.rows.index(number)] if number in rows.rows else []
+        called = exclude_names(rows, places)[0] if places else f"#{number}"
+        phrases |= {"component": name(at), "exclude": shlex.quote(called or str(number))}
+        phrases["row"] = quoted(rows.ids[places[0]]) if rows.ids and places else f"{number:,}"
+    if classes := facts.get("class_names"):
         phrases["missed"] = listed(map(quoted, classes), most=len(classes), joiner="or")
         phrases["how_many"] = f"{len(classes)} of the {len(record.data.class_names)} classes"
-    if matters := facts.get("matters"):
-        phrases |= _of_what_matters(matters, selection)
+    if selection and finding.test:
+        phrases |= _of_a_test(finding, finding.test, record, selection)
+    return phrases | (_of_several_scores(finding, record, selection) if selection else {})
+
+
+def _of_several_scores(finding: Finding, record: Record, selection: Selection) -> Phrases:
+    facts, metric, shown = finding.facts, selection.metric, partial(_shown, selection)
+    more: list[str] = []
+    for each in facts.get("candidates", ()):
+        is_all = each.k == record.pca.rank and not record.pca.remaining_variance
+        count = components(each.k) if not more else f"all {each.k}" if is_all else each.k
+        would = "would score" if metric.higher_is_better else "would give"
+        more.append(f"{count} {would} {shown(each.score)}")
+    phrases: Phrases = {"more": ", and ".join(more), "second": "", "third": ""}
+    for place, each in zip(("top", "second", "third"), facts.get("matters", ()), strict=False):
+        size = f"{100 * each.drop:.1f}" if metric.in_percent else shown(each.drop)
+        name, cost = words.short_name(each.column), "-+"[metric.sign < 0] + size
+        unit = "points" if metric.in_percent else metric.words
+        first = {"top": name, "change": f"{cost} {unit}"}
+        phrases |= first if place == "top" else {place: f", {name} ({cost})"}
     if ranking := facts.get("ranking"):
-        is_of_models = finding.claim == "models"
-        spell = (lambda name: model_name(selection, name)) if is_of_models else str
-        scores = {name: _shown(selection, score) for name, score in facts["scores"].items()}
-        phrases |= _of_a_ranking(ranking, spell, scores)
-    if stability := selection.stability:
-        (low, high), share = stability.k, stability.scalings.get(record.choice.scaling, 0)
-        picked = components(low) if low == high else f"{low} to {high} components"
-        scaling = f"; {share:.0%} pick {scaling_phrase(record.choice.scaling)}"
-        phrases["picked"] = picked + (scaling if len(record.scalings) > 1 else "")
-    return phrases | {"more": ", and ".join(more)}
-
-
-def _of_what_matters(matters: list[Importance], selection: Selection) -> Phrases:
-    """The first few columns, and what a shuffle of each costs. The first has the unit apart."""
-    metric = selection.metric
-    names = [words.short_name(each.column) for each in matters[:3]]
-    drops = [each.drop for each in matters[:3]]
-    sizes = (f"{100 * x:.1f}" if metric.in_percent else _shown(selection, x) for x in drops)
-    costs = [("-" if metric.higher_is_better else "+") + size for size in sizes]
-    others = [f", {name} ({cost})" for name, cost in zip(names[1:], costs[1:], strict=True)]
-    unit = "points" if metric.in_percent else metric.words
-    change = f"{costs[0]} {unit}"
-    return {
-        "top": names[0],
-        "change": change,
-        "second": "".join(others[:1]),
-        "rest": "".join(others),
-    }
-
-
-def _of_a_ranking(ranking: Ranking, spell: Callable[[str], str], scores: dict[str, str]) -> Phrases:
-    (top, *level), worse = ranking.level, ranking.worse
-    verb = "is" if len(worse) == 1 else "are"
-    outcome = f"{listed(map(spell, worse))} {verb} really worse"
-    tally = f"{len(worse)} of the other {len(level + worse)} {verb} really worse"
-    if not worse:
-        outcome = tally = f"the difference{'s' if level[1:] else ''} may be luck"
-    elif not level:
-        outcome, tally = f"{spell(top)} really wins", "the rest are really worse"
-    ranked = [f"{spell(name)} {scores[name]}" for name in (top, *level, *worse)]
-    ends = {"top": ranked[0], "next": ranked[1]}
-    return {"ranked": ", ".join(ranked), "outcome": outcome, "tally": tally, **ends}
+        spell = partial(model_name, selection) if finding.claim == "models" else str
+        (top, *level), worse, scores = ranking.level, ranking.worse, facts["scores"]
+        ranked = [f"{spell(x)} {shown(scores[x])}" for x in (top, *level, *worse)]
+        really = f"{words.is_or_are(worse)} really worse"
+        outcome = f"{listed(map(spell, worse))} {really}"
+        tally = f"{len(worse)} of the other {len(level + worse)} {really}"
+        if not worse:
+            outcome = tally = f"the difference{'s' if level[1:] else ''} may be luck"
+        elif not level:
+            outcome, tally = f"{spell(top)} really wins", "the rest are really worse"
+        phrases |= {"outcome": outcome, "tally": tally}
+        phrases |= {"ranked": ", ".join(ranked), "top": ranked[0], "next": ranked[1]}
+    return phrases
 
 
 def _of_a_test(finding: Finding, test: Comparison, record: Record, selection: Selection) -> Phrases:
@@ -237,39 +188,37 @@ def _of_a_test(finding: Finding, test: Comparison, record: Record, selection: Se
     gain = f"a {'small ' if selection.is_negligible(test) else ''}real gain"
     relations = {"better": gain, "worse": "really worse", "equivalent": "practically the same"}
     luck = f"though that {'gain' if is_ahead else 'loss'} may be luck"
-    change = [model_name(selection, other.model)] if other.model != chosen.model else []
-    change += [scaling_phrase(other.scaling)] if other.scaling != chosen.scaling else []
-    is_advised = (wider := record.settings.defaults.wider) and finding.advice == wider
-    known = selection.built_in(other.model)
+    short, model = model_name(selection, other.model), plain_model(selection, other.model)
+    change = [short] * (other.model != chosen.model)
+    change += [scaling_phrase(other.scaling)] * (other.scaling != chosen.scaling)
+    known, wider = selection.built_in(other.model), record.settings.defaults.wider
     is_rescaled = other.scaling != chosen.scaling and (known is None or known.wants_pca)
+    rival = "the same model" if selection.models == [other.model] else model
+    # The sweep's table has a row without PCA. A rival that is not in it must read as another.
+    if other.model in selection.models and other not in selection.swept:
+        is_swept = other.scaling in record.scalings
+        under = "" if is_swept else f" under {scaling_phrase(other.scaling)}"
+        rival = model = short = words.model_phrase(selection, other) + under
+    rival = f"{rival} {'with' if other.k else 'without'} PCA"
+    if other.role == "without-pca" and other.k:
+        rival = f"{short}, on {components(other.k)} of its own,"
+    elif other.model not in selection.models and not other.k:
+        rival = f"another model without PCA, {model},"
     verb = "score" if metric.higher_is_better else "give"
     return {
         "score": score,
         "scores": f"scores {score}" if metric.higher_is_better else f"errs by {score}",
-        "they_score": f"{verb}{'s' if other.k == 1 else ''} {score}",
+        "they_score": f"{verb}{'s' * (other.k == 1)} {score}",
         "relation": relations.get(verdict, luck if test.difference else "the same"),
         "brief_relation": relations.get(verdict, "which may be luck"),
         "real": f", {gain}" if verdict == "better" else "",
         "other_k": str(other.k),
         "other_count": components(other.k) if other.k else None,
         "change": f" with {listed(change)}" if change else "",
-        "rival": _rival(other, selection),
-        "other_model": plain_model(selection, other.model),
-        "other_short": model_name(selection, other.model),
+        "rival": rival,
+        "other_model": model,
+        "other_short": short,
         "other_under": f" under {scaling_phrase(other.scaling)}" if is_rescaled else "",
         "other_on": f"on {components(other.k)}" if other.k else "without PCA",
-        "auto": f"{wider} tries such models, and chooses" if is_advised else None,
+        "auto": wider if wider and finding.advice == wider else None,
     }
-
-
-def _rival(other: Candidate, selection: Selection) -> str:
-    model = plain_model(selection, other.model)
-    if other.model == selection.chosen.model and not selection.models[1:]:
-        is_tuned = selection.cv.varied_params(other) and not other.is_of_sweep
-        model = "the same model, retuned," if is_tuned else "the same model"
-    if other.role == "without-pca" and other.k:
-        return f"{model_name(selection, other.model)}, on {components(other.k)} of its own,"
-    # The table's row without PCA is of the sweep's own models, so another must read as another.
-    if other.model not in selection.models and not other.k:
-        return f"another model without PCA, {model},"
-    return f"{model} {'with' if other.k else 'without'} PCA"

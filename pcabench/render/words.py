@@ -2,22 +2,18 @@
 
 import math
 import re
-from collections.abc import Callable, Iterable
+from collections.abc import Callable, Iterable, Sized
+from itertools import groupby
 
 from pcabench.messages import counted, listed, printable, quoted, shortened
-from pcabench.render import CAPTIONS
+from pcabench.render import CAPTIONS, said, wordings
 from pcabench.search.results import Candidate
 from pcabench.search.selection import Selection
 from pcabench.settings.data import COPIES
-from pcabench.settings.study import LEAVE_ONE_OUT, OWN_SPLITS
 from pcabench.study.record import Record
 
 ROW_AXIS = "Data row (a header is not counted)"
-
-
-def caption(table: str, **fields: object) -> str:
-    """What captions.toml says under this table."""
-    return str(CAPTIONS["tables"][table].format(**fields))
+_READ = wordings("verdict")["read"]
 
 
 def short_name(name: str, width: int = 30) -> str:
@@ -27,6 +23,19 @@ def short_name(name: str, width: int = 30) -> str:
 
 def percent(share: float | None, decimals: int = 2) -> str:
     return "-" if share is None else f"{share:.{decimals}%}"
+
+
+def percent_range(ends: Iterable[float]) -> str:
+    return " to ".join(percent(end, 1) for end in ends)
+
+
+def spans(numbers: Iterable[int], name: Callable[[int], str] = str, joiner: str = "or") -> str:
+    """The numbers in order, as in "1 to 6, 8 or 12"."""
+    parts: list[str] = []
+    for _, pairs in groupby(enumerate(sorted(numbers)), lambda pair: pair[1] - pair[0]):
+        run = [name(number) for _, number in pairs]
+        parts += [f"{run[0]} to {run[-1]}"] if len(run) > 2 else run
+    return listed(parts, len(parts), joiner)
 
 
 def variance_share(share: float) -> str:
@@ -51,8 +60,16 @@ def score_format(
     return percent if selection.metric.in_percent else number_format(scores)
 
 
+def difference_unit(selection: Selection) -> str:
+    return "percentage points" if selection.metric.in_percent else selection.metric.words
+
+
 def p_value(p: float) -> str:
     return "<0.001" if p < 0.001 else f"{p:.3f}"
+
+
+def p_relation(p: float) -> str:
+    return "< 0.001" if p < 0.001 else f"= {p:.3f}"
 
 
 def scaling_phrase(name: str) -> str:
@@ -133,15 +150,27 @@ def plain_model(selection: Selection, name: str, *, named: bool = False) -> str:
     return f"{known.kind} ({known.words})" if is_short else known.kind
 
 
-def glossary(selection: Selection) -> list[str]:
+def glossary(selection: Selection) -> str:
     """What the abbreviations among the models stand for."""
     known = filter(None, map(selection.built_in, selection.models))
-    return [f"{x.words}: {x.kind}." for x in known if x.kind and x.words not in x.kind]
+    return " ".join(f"{x.words}: {x.kind}." for x in known if x.kind and x.words not in x.kind)
 
 
 def model_phrase(selection: Selection, candidate: Candidate) -> str:
     params = ", ".join(varied_params(selection, candidate))
     return model_name(selection, candidate.model) + (f" with {params}" if params else "")
+
+
+def is_or_are(subjects: Sized) -> str:
+    return "is" if len(subjects) == 1 else "are"
+
+
+def tolerance(record: Record, point: str) -> str:
+    """How far from the best a choice may be. A percentage's unit is called a `point`."""
+    size, metric = record.settings.tolerance or 0, record.selection and record.selection.metric
+    if metric and metric.in_percent:
+        return f"{100 * size:g} {point}{'' if size == 0.01 else 's'}"
+    return f"{size:g}" if metric and metric.is_share else f"{100 * size:g}%"
 
 
 def sentence_case(text: str) -> str:
@@ -155,52 +184,47 @@ def target_name(record: Record) -> str:
 
 def what_was_read(record: Record) -> str:
     data = record.data
-    names = list(data.levels) or data.feature_names
-    found = [counted(data.rows, "row"), counted(len(names), "column" if data.levels else "feature")]
-    ends = [quoted(shortened(x, 24)) for x in names[:: max(len(names) - 1, 1)]]
-    found[-1] += f" ({' to '.join(ends)})"
-    if data.classes is not None:
-        found.append(counted(data.classes, "class"))
-    first = f"Read {printable(data.inputs[0].name)}: {', '.join(found)}"
-    if data.target is not None:
-        first += f" ({'label' if data.class_names else 'target'}: {target_name(record)})"
+    names, categories = (
+        list(data.levels) or data.feature_names,
+        sum(map(bool, data.levels.values())),
+    )
     left_out = [counted(data.left_out_rows, "row")] if data.left_out_rows else []
     if unused := [x for x in data.left_out_columns if x not in (data.id_name, data.color_name)]:
-        which = listed(map(quoted, unused), most=3)
-        left_out.append(f"{counted(len(unused), 'column')} ({which})")
-    first += f". Left out {listed(left_out)}." if left_out else "."
-    categories = sum(map(bool, data.levels.values()))
+        left_out.append(f"{counted(len(unused), 'column')} ({listed(map(quoted, unused), 3)})")
     done = [f"encoded {counted(categories, 'column')} of categories"] if categories else []
     done += [f"filled {counted(data.filled_cells, 'missing cell')}"] if data.filled_cells else []
-    return first + (f" {sentence_case(listed(done))}." if done else "") + _scoring(record)
+    facts = {
+        "file": printable(data.inputs[0].name),
+        "rows": counted(data.rows, "row"),
+        "columns": counted(len(names), "column" if data.levels else "feature"),
+        "ends": " to ".join(quoted(shortened(x, 24)) for x in names[:: max(len(names) - 1, 1)]),
+        "classes": data.classes and counted(data.classes, "class"),
+        "label" if data.class_names else "target": data.target and target_name(record),
+        "left_out": listed(left_out) or None,
+        "done": sentence_case(listed(done)) or None,
+    }
+    return "".join(said(_READ["table"], facts)) + _scoring(record)
 
 
 def _scoring(record: Record) -> str:
-    data, settings = record.data, record.settings
-    scoring = record.selection.cv.scoring if record.selection else None
-    if data.test_rows:
-        how = f"on {printable(data.inputs[1].name)} ({counted(data.test_rows, 'row')})"
-    elif scoring is None:
-        return ""
-    elif scoring.method == "time":
-        order = f"by {quoted(data.time_column[0])}" if data.time_column else "in the file"
-        how = f"on {scoring.splits} blocks of rows, each after its training rows {order}"
-    elif scoring.method == "holdout":
-        how = f"on {scoring.held_out_rows:,} held-out rows"
-    elif settings.folds == OWN_SPLITS:
-        how = f"on {counted(scoring.splits, 'split')} of your own"
-        if scoring.held_out_rows < data.rows:
-            how += f", holding out {scoring.held_out_rows:,} of the rows"
-    elif settings.folds == LEAVE_ONE_OUT:
-        how = f"by leaving one {'group' if settings.group else 'row'} out at a time"
-    else:
-        how = f"by {settings.folds}-fold cross-validation"
-        how += f", {settings.repeats} times over" if settings.repeats != 1 else ""
-    if settings.group and scoring:
-        whole = "copies" if settings.group == COPIES else f"each {quoted(settings.group)}"
-        whole = f"each value of column {settings.group}" if settings.group.isdecimal() else whole
-        how += f", keeping {whole} together"
-    if record.validation:
-        rest = "the rows held back" if settings.held_back_share else printable(data.inputs[1].name)
-        how += f", then validated on {rest}"
-    return f" {'Scored' if scoring else 'Test error measured'} {how}."
+    data, settings, group = record.data, record.settings, record.settings.group
+    second = printable(data.inputs[:2][-1].name)
+    facts: dict[str, object] = {"file": second, "rows": counted(data.test_rows or 0, "row")}
+    if record.selection is None:
+        return "".join(said(_READ["no-target"], facts)) if data.test_rows else ""
+    scoring = record.selection.cv.scoring
+    whole = f"value of column {group}" if (group or "").isdecimal() else quoted(group)
+    facts |= {
+        "splits": counted(scoring.splits, "block" if scoring.method == "time" else "split"),
+        "held_out": scoring.held_out_rows,
+        "some": scoring.held_out_rows if scoring.held_out_rows < data.rows else None,
+        "order": f"by {quoted(data.time_column[0])}" if data.time_column else "in the file",
+        "unit": "group" if group else "row",
+        "folds": settings.folds,
+        "repeats": None if settings.repeats == 1 else settings.repeats,
+        "whole": group and ("copies" if group == COPIES else f"each {whole}"),
+        "rest": record.validation
+        and ("the rows held back" if settings.held_back_share else second),
+    }
+    how = _READ.get(scoring.method) or _READ.get(settings.folds) or _READ["folds"]
+    return "".join(said([*how, *_READ["end"]], facts))

@@ -280,7 +280,9 @@ def overview(table: Table, roles: Roles) -> Overview:
             named[at] = role
     ends, missing = table.extremes(), np.isnan(table.values).sum(axis=0)
     for at in table.text_columns:
-        ends[:, at], missing[at] = np.nan, np.sum(names_in(table, at) == "")
+        # As a class or a level, "-" is a value.
+        cells = levels_in if named.get(at) in ("target", "feature") else names_in
+        ends[:, at], missing[at] = np.nan, np.sum(cells(table, at) == "")
     ends[:, roles.private] = np.nan
     lows, highs = ([x if abs(x) < np.inf else None for x in each] for each in ends.tolist())
     parts = [named.get(at, "left out") for at in range(table.width)]

@@ -82,7 +82,7 @@ class Rows:
         missing = {} if options.missing == "impute" else dict(self.missing)
         if self.missing and not missing:
             cells = counted(sum(int(each.sum()) for each in self.missing.values()), "missing cell")
-            message = f"Filled {cells} of {table.source}, from what the training rows hold."
+            message = f"Filled {cells} of numbers in {table.source}, from the training rows."
             notes.append(Note("imputed", message, routine=True))
         if self.target is not None and options.classify:
             if self.lacks_target.all():

@@ -43,6 +43,7 @@ def json_view(record: Record) -> View:
         **members(
             record, "loadings", "validation", "importance", "firmness", "profiles", "cut_short"
         ),
+        "terms": record.terms,
         "is_sweep_given": record.is_sweep_given,
         "methods": methods_paragraph(record),
     }

@@ -9,6 +9,7 @@ import numpy as np
 
 from pcabench import bundled
 from pcabench.explain.associations import Association
+from pcabench.explain.loadings import MOST_COMPONENTS
 from pcabench.messages import Caveat
 from pcabench.models import models_for
 from pcabench.predict.validation import Validation
@@ -23,7 +24,7 @@ MOST_FINDINGS = 7
 DOUBT, DETAIL = -1, math.inf
 """The rank that is shown besides those, and the one that waits for --details."""
 
-_MOST_TRACKED, _LEAST_R2 = 5, 0.25
+_MOST_DRIVEN, _LEAST_R2 = 5, 0.25
 _LEAST_ROWS_TO_BE_SURE = 20
 _BORDERLINE = 0.2
 _RIVALS: tuple[Role, ...] = ("without-pca", "on-components")
@@ -62,7 +63,7 @@ def _without_target(record: Record) -> Iterator[Finding]:
     yield from _recall(record)
     yield from _firmness(record, 0.3)
     yield from _hidden_cells(record)
-    yield from _tracked(record, record.associations, 1)
+    yield from _tracked(record, 1)
     ks = [k for k in record.pca.criteria.values() if k is not None]
     if len(set(ks)) > 1:
         yield Finding("rules-differ", 2, facts={"least": min(ks), "most": max(ks)})
@@ -71,13 +72,10 @@ def _without_target(record: Record) -> Iterator[Finding]:
 def _firmness(record: Record, rank: float) -> Iterator[Finding]:
     if (found := record.firmness) is None:
         return
-    for at, rows in enumerate(found.driving_rows[:_MOST_TRACKED]):
-        if rows:
-            yield Finding(
-                "driven", min(rank, 0.2) if at < 2 else rank, facts={"driven": (at, rows[0])}
-            )
-            break
-    yield Finding("firm" if any(found.firm) else "none-firm", rank)
+    driven = [(at, rows[0]) for at, rows in enumerate(found.driving_rows[:_MOST_DRIVEN]) if rows]
+    for at, row in driven[:1]:
+        yield Finding("driven", min(rank, 0.2) if at < 2 else rank, facts={"driven": (at, row)})
+    yield Finding("firm" if any(found.firm) else "none-firm", rank, facts={"firmness": found})
     if record.choice.criterion not in SCORE_CRITERIA and len(found.k) > 1:
         taken = record.pca.criteria.get(record.choice.criterion)
         others = {int(k): share for k, share in found.k.items() if int(k) != taken}
@@ -107,22 +105,23 @@ def _hidden_cells(record: Record) -> Iterator[Finding]:
         more = "cells-more" if record.data.rows >= _LEAST_ROWS_TO_BE_SURE else "cells-perhaps-more"
         claim = more if enough > k else "cells-level"
         claim = "cells-fewer" if enough < k and curve[enough] > curve[k] else claim
-        facts = {"explained": curve[k], "enough": enough, "reached": curve[enough]}
-        yield Finding(claim, rank, facts=facts)
+        yield Finding(claim, rank, facts={"enough": enough})
 
 
-def _tracked(record: Record, among: list[Association], rank: float) -> Iterator[Finding]:
-    """The first components, each with the variable that explains most of it, if that is new."""
-    real = [each for each in among if each.p_adjusted < ALPHA]
-    pairs: list[tuple[int, Association]] = []
-    for at in range(min(record.choice.k, _MOST_TRACKED) if real else 0):
-        top = real[int(np.argmax([each.r2[at] for each in real]))]
-        if top.r2[at] >= _LEAST_R2 and all(top is not named for _, named in pairs):
-            pairs.append((at, top))
-    if pairs:
-        yield Finding("tracks", rank, facts={"tracked": pairs})
-    elif among:
-        yield Finding("tracks-little", DETAIL, facts={"most": max(max(each.r2) for each in among)})
+def _tracked(record: Record, rank: float) -> Iterator[Finding]:
+    """Each variable with the first component that it explains better than any other does."""
+    every, firsts = record.associations, dict[str, tuple[int, Association]]()
+    for at in range(min(record.choice.k, MOST_COMPONENTS) if every else 0):
+        top = every[int(np.argmax([each.r2[at] for each in every]))]
+        if top.r2[at] >= _LEAST_R2 and top.p_adjusted < ALPHA:
+            firsts.setdefault(top.variable, (at, top))
+    # That the components track what they were chosen to predict is no news.
+    known = {record.data.target} if record.selection else set()
+    if any(each.variable not in known for each in every):
+        most = max(x for each in every for x in each.r2[:MOST_COMPONENTS])
+        facts = {"tracked": list(firsts.values()), "most": most}
+        claim = "tracks" if firsts else "tracks-little"
+        yield Finding(claim, rank if firsts.keys() - known else DETAIL, facts=facts)
 
 
 def _classes_differ(record: Record, selection: Selection) -> Iterator[Finding]:
@@ -152,7 +151,7 @@ def _headline(record: Record, by_rule: str, otherwise: str) -> Iterator[Finding]
     yield Finding(by_rule if k == record.choice.k else otherwise)
     # Everyone learns Kaiser's rule as "above 1", which holds for standardised columns alone.
     if record.choice.criterion == "kaiser" and not math.isclose(record.pca.kaiser_line, 1):
-        yield Finding("kaiser-line", 0.5)
+        yield Finding("kaiser-line", 0.5, facts={"line": record.pca.kaiser_line})
 
 
 def _with_target(
@@ -164,7 +163,7 @@ def _with_target(
     is_advice = selection.choice_beats_guessing and not any(each.overrules for each in leads)
     is_advice &= not (is_fixed or doubts or caveats & {"few-groups", "one-row", "few-rows"})
     if record.validation:
-        yield Finding("validated")
+        yield Finding("validated" if record.validation.interval[1] < 1e300 else "validated-unsure")
         yield (against := _against_validation(record.validation, selection))
         is_advice &= not against.overrules
     if not selection.choice_beats_guessing:
@@ -187,8 +186,7 @@ def _with_target(
     yield from _more_components(selection) if is_fixed else ()
     yield from leads
     yield from _rankings(record, selection) if selection.beats_guessing else ()
-    others = [each for each in record.associations if each.variable != record.data.target]
-    yield from _tracked(record, others, 1.8)
+    yield from _tracked(record, 1.8)
     if "missed-class" in caveats:
         yield from _missed_classes(record, selection, caveats)
     elif selection.confusion:
@@ -199,7 +197,7 @@ def _with_target(
     elif record.validation.sep is not None:
         yield Finding("calibration", 0.4)
         if (p := record.validation.bias_p) is not None and p < ALPHA:
-            yield Finding("biased", 0.2, facts={"p": max(p, 0.001)})
+            yield Finding("biased", 0.2, facts={"bias_p": max(p, 0.001)})
     yield from _firmness(record, 1.6 if record.choice.uses_pca else DETAIL)
     if selection.block_scores:
         yield Finding("blocks", 0.2)
@@ -231,10 +229,8 @@ def _more_components(selection: Selection) -> Iterator[Finding]:
 
 
 def _against_best(record: Record, selection: Selection) -> Finding:
-    test, criterion = (
-        selection.comparison(selection.chosen, selection.best),
-        record.choice.criterion,
-    )
+    test = selection.comparison(selection.chosen, selection.best)
+    criterion = record.choice.criterion
     if test is None or not test.difference:
         return Finding("none-better", DETAIL)
     if criterion == "accuracy":
@@ -307,10 +303,8 @@ def _effect_of_pca(record: Record, selection: Selection) -> Finding:
 
 def _rankings(record: Record, selection: Selection) -> Iterator[Finding]:
     # Models matter more to a user who named them than where a preset did.
-    for by, rank in (
-        ("model", 3.5 if record.settings.defaults.chooses_model else 0.8),
-        ("scaling", 1.5),
-    ):
+    of_models = 3.5 if record.settings.defaults.chooses_model else 0.8
+    for by, rank in ("model", of_models), ("scaling", 1.5):
         ranking, tops = selection.ranking(by), selection.choosable.best_by(by)
         # A forest is fitted under one scaling, so its lead says nothing of scalings.
         known = (selection.built_in(top.model) for top in tops.values())
@@ -332,7 +326,7 @@ def _missed_classes(
     sizes = {at: sum(row) for at, row in enumerate(counts) if sum(row) and not row[at]}
     missed = [record.data.class_names[at] for at in sorted(sizes, key=lambda at: -sizes[at])]
     advice = "--task regress" if "other-task" in caveats else _for_rare_class(record, selection)
-    yield Finding("missed-classes", 0.1, facts={"classes": missed}, advice=advice)
+    yield Finding("missed-classes", 0.1, facts={"class_names": missed}, advice=advice)
 
 
 def _for_rare_class(record: Record, selection: Selection) -> str:
@@ -349,7 +343,11 @@ def _rare_class(record: Record, selection: Selection) -> Iterator[Finding]:
         at = rare[np.argmin(found[rare] / sizes[rare])]
         is_lopsided = sizes.max() > DOMINANT_CLASS * sizes.sum()
         is_seldom = found[at] < sizes[at] * (0.5 if is_lopsided else 0.1) and sizes[at] >= 3
-        facts = {"found": found[at], "size": sizes[at], "classes": [record.data.class_names[at]]}
+        facts = {
+            "found": found[at],
+            "size": sizes[at],
+            "class_names": [record.data.class_names[at]],
+        }
         facts["fix"] = _for_rare_class(record, selection) or None
         if not selection.metric.balanced and (is_lopsided or is_seldom):
             yield Finding("rare-class", 0.1, facts=facts)

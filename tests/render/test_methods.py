@@ -6,6 +6,7 @@ from dataclasses import replace
 
 import numpy as np
 import pytest
+from quoting import figures_in_no_table
 from sklearn.naive_bayes import GaussianNB
 from support import IRIS, ROOT, one_line
 
@@ -39,8 +40,10 @@ CASES = {
         "50 observations of 4 features|'species' had 3 classes|unit variance|mean-centred"
         "|k = 1 to 4|whitened to"
         "|C = 1 and gamma = 1/k|stratified 3-fold|training part of each split only"
-        "|within 1 percentage point|paired t-tests over observations|none was removed|seed 0",
-        "repeated 1|Missing|excluding|rotated|sample of|group|test set|reference models|indicator",
+        "|within 1 percentage point|paired t-tests over observations|none was removed|seed 0"
+        "|fitted to the cube roots|without its fifth",
+        "repeated 1|Missing|excluding|rotated|sample of|group|test set|reference models|indicator"
+        "|empirical",
     ),
     "default search": (
         {"preset": None, "folds": 2},
@@ -57,14 +60,18 @@ CASES = {
         {"data": GAPS, "where": ["plot!=p4"], "exclude": ["8"], "missing": "drop"},
         "37 observations of|excluding 11 observations|'plot' equal to 'p4'|1 picked"
         "|removal of 2 observations",
-        "median",
+        "feature's median",
     ),
     "filled": (
         {"data": GAPS, "missing": "impute", "categories": "encode"},
         "of 9 features|median in the training data|indicator",
         "removal",
     ),
-    "nothing to fill": ({"missing": "impute", "categories": "encode"}, "PCA", "median|indicator"),
+    "nothing to fill": (
+        {"missing": "impute", "categories": "encode"},
+        "PCA",
+        "feature's median|indicator",
+    ),
     "cells": (
         {
             "data": FLOWERS.assign(dose=["<0.1", *map(str, range(49))], mood=["lo", "hi"] * 25),
@@ -84,6 +91,7 @@ CASES = {
         "with and without whitening|5 neighbours|least squares discriminant analysis|(PCA;",
         "support vector|solver",
     ),
+    "some values of k": ({"sweep": "1,2,4"}, "k = 1, 2 or 4", "1 to 4"),
     "sampled": ({"max_train_rows": 20}, "stratified sample of at most 20", "random sample"),
     "only rivals sampled": (
         {"max_train_rows": 20, "model": "lda", "baselines": True},
@@ -176,7 +184,8 @@ def assert_well_formed(record):
 
 @pytest.mark.parametrize(("options", "said", "unsaid"), CASES.values(), ids=CASES)
 def test_it_says_what_applies(options, said, unsaid):
-    text = assert_well_formed(record_of(options))
+    text = assert_well_formed(record := record_of(options))
+    assert figures_in_no_table(record) == []
     assert [phrase for phrase in said.split("|") if phrase not in text] == []
     assert [phrase for phrase in unsaid.split("|") if phrase in text] == []
 

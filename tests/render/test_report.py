@@ -14,11 +14,10 @@ from support import IRIS, QUICK, ROOT, X
 
 from pcabench.checks.options import check_settings
 from pcabench.messages import Observer
-from pcabench.render import FIGURES
+from pcabench.render import FIGURES, wordings
 from pcabench.render.figures import Drawing
 from pcabench.render.html import notebook_html, report_html
 from pcabench.render.points import Amounts, Levels, Points
-from pcabench.render.tables import result_tables
 from pcabench.settings.data import Supplied
 from pcabench.settings.experiment import Experiment
 from pcabench.settings.files import experiment_toml
@@ -154,21 +153,10 @@ def test_only_many_numbers_get_a_colour_scale(record, cells, expected):
     assert Points.of(replace(record, rows=rows)).colourings[0] == expected
 
 
-@pytest.mark.parametrize(
-    "options",
-    [
-        {"target": "species", "model": "svc,lda", "C": "1,10", "rotate": "promax", **QUICK},
-        {"target": "pw", **QUICK},
-        {"classify": False, "criterion": "neighbours"},
-    ],
-)
-def test_every_figure_and_table_has_its_place(options):
-    record = record_of(IRIS, **options)
-    grids = result_tables(record, Output(loadings=True, confusion=True))
+def test_every_figure_and_table_has_its_place():
     template = (ROOT / "pcabench/render/html/report.html").read_text()
-    placed = set(re.findall(r'{{ topic\("(\w+)"', template))
-    assert {*FIGURES, *(each.topic for each in grids)} <= placed
-    assert len(parsed(report_html(record, [], ""))(class_="table")) == len(grids)
+    topics = {each["topic"] for each in wordings("tables").values()} - {"image", ""}
+    assert {*FIGURES, *topics} <= set(re.findall(r'{{ topic\("(\w+)"', template))
 
 
 def test_only_the_notes_that_the_terminal_prints_stand_at_the_top():

@@ -79,7 +79,7 @@ def test_a_real_gap_within_the_tolerance_is_explained(fit_cache):
     printed = cli("digits", "--scaling", "row", "--sweep", "1-32", "--cache", fit_cache).stdout
     assert printed.partition("\n\n")[0].splitlines() == [
         "Use row scaling and 16 components: 98.0% accuracy, 85.8% of variance kept.",
-        "PCA costs nothing: the best model without it, SVC, scores 97.8%.",
+        "PCA costs nothing: the best model without it, SVC with C=10, scores 97.8%.",
         "It is the fewest within 1 point of the best: 24 score 98.7%, a small real gain.",
         "On new data expect 97.8% (95% sure: 96.5% to 98.9%).",
         "11 of the 16 components are firm: another sample would agree.",

@@ -73,8 +73,8 @@ def _axes(record: Record, rows: RowDiagnostics) -> list[Json]:
     ]
     axes.append(("Row", ROW_AXIS, list(rows.rows)))
     if rows.t2 and rows.q:
-        axes.append(("T²", "T²: distance along the components", _rounded(rows.t2)))
-        axes.append(("Q", "Q: distance from the components", _rounded(rows.q)))
+        axes.append(("T²", "T²: distance along the components", _rounded(rows.t2, 6)))
+        axes.append(("Q", "Q: distance from the components", _rounded(rows.q, 6)))
     return [{"name": name, "title": title, "values": values} for name, title, values in axes]
 
 

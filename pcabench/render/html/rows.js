@@ -12,7 +12,7 @@ const columns = [
   ...distances.map(({ name, values }) => ({
     title: name,
     value: (row) => values[row],
-    text: (row) => rounded(values[row], 3),
+    text: (row) => String(values[row]),
   })),
   ...(marks.length
     ? [{ title: "Flags", isText: true, value: (row) => flags(row).join(", ") }]

@@ -1,12 +1,13 @@
 """The tables that set candidates against each other."""
 
-from collections.abc import Callable, Iterable
+from collections import defaultdict
+from collections.abc import Callable, Iterable, Iterator
+from typing import Any
 
 from pcabench.messages import listed, printable
-from pcabench.predict.validation import Validation, calibration
 from pcabench.render import CAPTIONS, words
-from pcabench.render.grid import Cell, Column, Grid, plain_row, text_columns
-from pcabench.render.words import p_value, score_format, varied_params
+from pcabench.render.grid import Cell, Grid, table
+from pcabench.render.words import model_name, score_format, spans, variance_share
 from pcabench.search.inference import Comparison
 from pcabench.search.results import Candidate
 from pcabench.search.selection import Selection
@@ -14,85 +15,89 @@ from pcabench.settings.study import DEFAULT_THRESHOLDS
 from pcabench.study.record import Record
 
 _MEANINGS, _OPTIONS = CAPTIONS["rules"], CAPTIONS["options"]
+_STORED_ROLES = {"whitening": ", whitening switched over", "left-out": ", with what was left out"}
 
 
 def rules_table(record: Record) -> Grid:
-    settings, selection = record.settings, record.selection
-    agreeing: dict[tuple[str, int, float | None], list[str]] = {}
-    reasons: dict[str, list[str]] = {}
-    for rule in record.rules:
-        name, is_chosen = rule["criterion"], rule["criterion"] == record.choice.criterion
-        threshold = settings.threshold if is_chosen else DEFAULT_THRESHOLDS.get(name)
-        label = name + (f" {threshold:g}" if threshold else "") + ("*" if is_chosen else "")
-        if rule["k"] is None:
-            reasons.setdefault(record.pca.undefined.get(name, ""), []).append(name)
-        else:
-            agreeing.setdefault((rule["scaling"], rule["k"], rule["score"]), []).append(label)
+    selection, choice, own = record.selection, record.choice, record.own_components
+    rules, agreeing = [each for each in record.rules if each["k"] is not None], defaultdict(list)
+    for rule in rules:
+        name, is_in_use = rule["criterion"], rule["criterion"] == choice.criterion
+        threshold = record.settings.threshold if is_in_use else DEFAULT_THRESHOLDS.get(name)
+        label = name + (f" {threshold:g}" if threshold else "") + "*" * is_in_use
+        agreeing[_outcome(record, rule)].append(label)
+    rows, spell = [], score_format(selection, (x["score"] for x in rules)) if selection else None
+    for (name, k, kept, score, is_choice), labels in agreeing.items():
+        kept_by_own = variance_share(choice.cumulative_variance) if is_choice else "-"
+        shares = variance_share(kept), kept_by_own if own else None
+        rows.append((", ".join(labels), name, k, *shares, spell and spell(score)))
+    names, reasons = [each["criterion"] for each in rules], defaultdict(list)
+    for name in (name for name, k in record.pca.criteria.items() if k is None):
+        reasons[record.pca.undefined.get(name, "")].append(name)
+    facts = {
+        **({"own": own.method, "of_pca": "PCA "} if own else {"own": "", "of_pca": ""}),
+        "metric": selection and selection.metric.heading,
+        "star": "* the rule in use." * (choice.criterion in names),
+        "meanings": "; ".join(f"{x}: {_MEANINGS[x]}" for x in names if x in _MEANINGS),
+        "undefined": " ".join(f"No k from {' or '.join(x)} ({why})." for why, x in reasons.items()),
+    }
+    if any(each["k"] == 0 for each in rules):
+        facts["at_zero"] = "; scored with k = 1" if selection else ""
+    if selection:
+        unscored = {each["k"] for each in rules if each["score"] is None}
+        swept = {0, *unscored, *map(record.k_of, selection.choosable)}
+        outside = {each["k"] for each in rules if record.is_sweep_given} - swept
+        facts |= {"unscored": spans(unscored) or None, "outside": spans(outside) or None}
+        facts["models"] = "The model may differ between rows." * (len(selection.models) > 1)
+    return table("rules", rows, **facts, **_adequacy(record))
 
-    columns = [*text_columns("rules", "scaling"), Column("k"), Column("variance")]
-    columns += [Column(selection.metric.heading)] if selection else []
-    spell, rows = selection and score_format(selection, (score for _, _, score in agreeing)), []
-    for (name, k, score), labels in agreeing.items():
-        kept = words.variance_share(record.scalings[name].variance_kept(k))
-        rows.append(plain_row(", ".join(labels), name, k, kept, *([spell(score)] if spell else [])))
-    named = [rule["criterion"] for rule in record.rules if rule["k"] is not None]
-    captions = ["; ".join(f"{x}: {_MEANINGS[x]}" for x in named if x in _MEANINGS) + "."]
-    if selection and any(score is None for _, _, score in agreeing):
-        captions.append("No score: that k is beyond a fold's rank, or see the notes.")
-    scored_ks = [(name, k) for name, k, score in agreeing if k and score]
-    is_outside = (k not in selection.curve(name) for name, k in scored_ks) if selection else ()
-    if record.is_sweep_given and any(is_outside):
-        captions.append("A k outside --sweep is scored here, but cannot be chosen.")
-    if any(k == 0 for _, k, _ in agreeing):
-        scored = "; scored with k = 1" if selection else ""
-        captions.append(f"k = 0: the rule finds no structure{scored}.")
-    captions += [f"No k from {' or '.join(names)} ({why})." for why, names in reasons.items()]
-    captions.append(_adequacy(record))
-    return Grid("What each rule would choose", columns, rows, captions, topic="rules")
+
+def _outcome(record: Record, rule: dict[str, Any]) -> tuple[Any, ...]:
+    """A rule's scaling, k, variance and score, and whether these are the choice."""
+    name, k, kept, score = (rule[x] for x in ("scaling", "k", "cumulative_variance", "score"))
+    if (selection := record.selection) is None:
+        return name, k, kept, score, False
+    chosen, is_in_use = selection.chosen, rule["criterion"] == record.choice.criterion
+    # A label-free rule has the top score at its k, where a simpler model may be chosen.
+    if (name, k) == (chosen.scaling, record.k_of(chosen)) and (is_in_use or score == chosen.score):
+        return name, chosen.k or "no PCA", kept, chosen.score, True
+    is_plain = k == record.scalings[name].rank and not selection.with_pca(k=k, score=score)
+    is_plain = is_plain and bool(selection.plain.where(score=score))
+    return name, "no PCA" if is_plain else k, kept, score, False
 
 
-def _adequacy(record: Record) -> str:
+def _adequacy(record: Record) -> dict[str, object]:
     kmo, bartlett = record.adequacy.kmo, record.adequacy.bartlett
     if bartlett is None:
-        return f"No KMO or Bartlett's test: {record.adequacy.undefined}."
-    rating = "undefined"
-    if kmo is not None:
-        word = "good" if kmo >= 0.7 else "fair" if kmo >= 0.5 else "poor"
-        rating = f"{kmo:.2f} ({word})"
-    p = "< 0.001" if bartlett.p < 0.001 else f"= {bartlett.p:.3f}"
-    sphericity = f"Bartlett chi2({bartlett.df}) = {bartlett.chisq:.1f}, p {p}"
-    return f"Suited to PCA? KMO {rating}; {sphericity}."
+        return {"no_test": record.adequacy.undefined}
+    word = "good" if (kmo or 0) >= 0.7 else "fair" if (kmo or 0) >= 0.5 else "poor"
+    rating = "undefined" if kmo is None else f"{kmo:.2f} ({word})"
+    return {"bartlett": bartlett, "kmo": rating, "p": words.p_relation(bartlett.p)}
 
 
 def models_table(selection: Selection) -> Grid:
     spell = score_format(selection, selection.swept.where(converged=True).column("score"))
 
-    def cells(each: Candidate | None) -> list[str]:
-        setting = " ".join([each.scaling, *varied_params(selection, each)]) if each else "-"
-        return [spell(each.score if each else None), setting]
+    def cells(each: Candidate | None) -> dict[Any, object]:
+        if each is None:
+            return {}
+        group = "with PCA" if each.k else "without PCA"
+        setting = " ".join([each.scaling, *words.varied_params(selection, each)])
+        return {
+            "model": model_name(selection, each.model),
+            (selection.metric.heading, group): spell(each.score),
+            ("scaling", group): Cell(setting, "*" * (each == selection.chosen)),
+            ("k", group): each.k,
+        }
 
-    rows, heading = [], selection.metric.heading
-    for name in selection.models:
-        best = selection.with_pca(model=name).best()
-        plain = selection.plain.where(k=None, model=name)
-        row = plain_row(*cells(best), best.k if best else "-", *cells(plain.best()))
-        mark = "*" if name == selection.chosen.model else ""
-        rows.append([Cell(words.model_name(selection, name), mark), *row])
-    columns = [Column("model", is_text=True), Column(heading, "with PCA")]
-    columns += [Column("scaling", "with PCA", is_text=True), Column("k", "with PCA")]
-    columns += [Column(heading, "without PCA"), Column("scaling", "without PCA", is_text=True)]
-    title = "Each model at its best, with and without PCA"
-    return Grid(title, columns, rows, ["* chosen.", *words.glossary(selection)], topic="models")
-
-
-def calibration_table(found: Validation, selection: Selection) -> Grid:
-    metric, score = selection.metric, selection.chosen.score
-    errors = {"cross-validation": score, "validation": found.score}
-    figures = {name: metric.show(error, like=score) for name, error in errors.items()}
-    columns = [Column(name, metric.words) for name in errors]
-    columns += [Column(name, "in validation") for name in calibration(found, metric)]
-    row = plain_row(*figures.values(), *calibration(found, metric).values())
-    return Grid("Calibration", columns, [row], [words.caption("calibration")], topic="validation")
+    reduced, plain = selection.with_pca().best_by("model"), selection.plain.where(k=None)
+    pairs = [(reduced.get(name), plain.where(model=name).best()) for name in selection.models]
+    # The choice is the simplest that will do, which need not be its model at its best.
+    pairs += [] if any(selection.chosen in each for each in pairs) else [(selection.chosen, None)]
+    known = filter(None, map(selection.built_in, selection.models))
+    own = listed(each.words for each in known if each.finds_components) or None
+    rows = filter(None, (cells(one) | cells(other) for one, other in pairs))
+    return table("models", rows, glossary=words.glossary(selection), own=own)
 
 
 def parameter_table(record: Record, selection: Selection, option: str) -> Grid | None:
@@ -100,16 +105,16 @@ def parameter_table(record: Record, selection: Selection, option: str) -> Grid |
     tried = selection.cv.among([each for each in selection.with_pca() if option in each.params])
     if len(parts := tried.split_by(option)) < 2:
         return None
-    spell, rows = score_format(selection, tried.where(converged=True).column("score")), []
-    for value, part in parts.items():
-        tops = map(part.best_by("scaling").get, record.scalings)
-        cells = (cell for top in tops for cell in ((spell(top.score), top.k) if top else "--"))
-        rows.append(plain_row(words.spelled(value), *cells))
-    headings = selection.metric.heading, "k"
-    columns = [Column(each, name) for name in record.scalings for each in headings]
-    models = listed(words.model_name(selection, name) for name in tried.split_by("model"))
-    title = f"Best score{f' of {models}' if selection.models[1:] else ''} at each {option}"
-    return Grid(title, [Column(option), *columns], rows, [_OPTIONS.get(option, "")], topic="tuning")
+    spell = score_format(selection, tried.where(converged=True).column("score"))
+    rows: list[dict[Any, object]] = [{option: words.spelled(value)} for value in parts]
+    for row, part in zip(rows, parts.values(), strict=True):
+        for name in record.scalings:
+            top = part.where(scaling=name).best()
+            row[selection.metric.heading, name] = spell(top.score if top else None)
+            row["k", name] = top.k if top else "-"
+    models = listed(model_name(selection, name) for name in tried.split_by("model"))
+    of = f" of {models}" if selection.models[1:] else ""
+    return table("parameter", rows, of=of, option=option, meaning=_OPTIONS.get(option))
 
 
 def difference_format(selection: Selection, values: Iterable[float]) -> Callable[[float], str]:
@@ -119,59 +124,35 @@ def difference_format(selection: Selection, values: Iterable[float]) -> Callable
     return lambda value: f"+{spell(value)}" if value >= 0 else spell(value)
 
 
-def _test_cells(test: Comparison, spell: Callable[[float], str]) -> list[Cell]:
-    interval = " to ".join(map(spell, test.adjusted_interval or test.interval))
-    return plain_row(interval, p_value(test.p_adjusted), test.verdict)
+def comparison_tables(selection: Selection) -> Iterator[Grid]:
+    """The tests within the sweep, and those of the second opinion."""
 
-
-def _test_caption(selection: Selection) -> str:
-    own = selection.metric.words if selection.metric.is_share else "the target's unit"
-    unit, factor = ("percentage points", 100) if selection.metric.in_percent else (own, 1)
-    test, negligible = selection.cv.scoring.test, factor * selection.negligible
-    return words.caption("tests", unit=unit, test=test, negligible=negligible)
-
-
-def _count(candidate: Candidate) -> str:
-    return "no PCA" if candidate.k is None else f"k={candidate.k}"
-
-
-def comparisons_table(selection: Selection) -> Grid | None:
     def described(each: Candidate) -> str:
-        parts = [each.scaling, _count(each), *varied_params(selection, each)]
-        return printable(" ".join([each.model, *parts] if len(selection.models) > 1 else parts))
+        count = f"k={each.k}" if each.k else "no PCA"
+        if each.is_of_sweep:
+            parts = [each.scaling, count, *words.varied_params(selection, each)]
+            return printable(" ".join([each.model, *parts] if selection.models[1:] else parts))
+        text = f"{words.model_phrase(selection, each)}, {each.scaling}, {count}"
+        return text + _STORED_ROLES.get(each.role, "")
 
+    def cells(test: Comparison) -> tuple[str, ...]:
+        interval = " to ".join(map(signed, test.adjusted_interval or test.interval))
+        return interval, words.p_value(test.p_adjusted), test.verdict
+
+    metric, rivals = selection.metric, selection.rivals
+    converged = [each for each in selection.comparisons if each.a.converged]
+    signed = difference_format(selection, (x for each in converged for x in each.interval))
+    facts: dict[str, Any] = {"negligible": selection.negligible * (100 if metric.in_percent else 1)}
+    facts |= {"unit": words.difference_unit(selection), "test": selection.cv.scoring.test}
     # The second opinion has the last word on doing without PCA.
-    if not (
-        shown := [x for x in selection.swept_tests if x.b.role == "swept" or not selection.rivals]
-    ):
-        return None
-    spell = difference_format(selection, (end for each in shown for end in each.interval))
-    rows = [
-        plain_row(described(c.a), described(c.b), spell(c.difference)) + _test_cells(c, spell)
-        for c in shown
-    ]
-    columns = [*text_columns("a", "b"), *map(Column, ("a - b", "interval", "adj. p"))]
-    allows = "are widened as their p is" if shown[0].adjusted_interval else "are plain 95% ones"
-    key = f"{_test_caption(selection)} The other intervals {allows}."
-    return Grid(
-        "Is the difference real?", columns + text_columns("a is"), rows, [key], topic="tests"
-    )
-
-
-def baselines_table(selection: Selection) -> Grid | None:
-    converged, rows = [test for test in selection.rivals if test.a.converged], []
-    spell = score_format(selection, (test.a.score for test in converged))
-    signed = difference_format(selection, (test.difference for test in converged))
-    for test in selection.rivals:
-        parts = [words.model_phrase(selection, test.a), test.a.scaling, _count(test.a)]
-        if test.a.role == "whitening":
-            parts.append("whitened" if test.a.whiten else "unwhitened")
-        if test.a.role == "left-out":
-            parts.append("with what was left out")
-        score = Cell(spell(test.a.score), "" if test.a.converged else "!")
-        rows.append([Cell(", ".join(parts)), score, *_test_cells(test, signed)])
-    columns = [Column("setting", is_text=True), Column(selection.metric.heading)]
-    columns += [Column("minus the choice"), Column("adj. p"), Column("it is", is_text=True)]
-    captions = ["! did not converge."] if len(converged) < len(rows) else []
-    captions += [_OPTIONS["C"], _test_caption(selection)]
-    return Grid("The second opinion", columns, rows, captions, topic="models") if rows else None
+    swept = [x for x in selection.swept_tests if x.b.role == "swept" or not rivals]
+    is_wide = any(each.adjusted_interval for each in swept)
+    rows = ((described(x.a), described(x.b), signed(x.difference), *cells(x)) for x in swept)
+    kind = "are widened as their p is" if is_wide else "are plain 95% ones"
+    yield table("tests", rows, intervals=kind, **facts)
+    spell = score_format(selection, (x.a.score for x in rivals if x.a.converged))
+    scores = [Cell(spell(x.a.score), "!" * (not x.a.converged)) for x in rivals]
+    others = ((described(x.a), score, *cells(x)) for x, score in zip(rivals, scores, strict=True))
+    facts["failed"] = "! did not converge." * any(each.mark for each in scores)
+    facts["cost"] = _OPTIONS["C"] * any("C" in each.a.params for each in rivals)
+    yield table("rivals", others, metric=metric.heading, **facts)

@@ -1,18 +1,21 @@
-"""The tables of --loadings: what each component is made of."""
+"""The tables of what each component is made of, what it tracks, and how firm it is."""
+
+from functools import partial
+from itertools import chain
 
 import numpy as np
 
 from pcabench.arrays import Floats, Ints
+from pcabench.explain.loadings import MOST_COMPONENTS as MOST_COMPONENTS
 from pcabench.explain.loadings import SMALL_LOADING, Loadings
 from pcabench.messages import counted
-from pcabench.render.grid import Cell, Column, Grid, plain_row, text_columns
-from pcabench.render.words import caption, component_name, rotation_of, scaling_phrase, short_name
+from pcabench.render import CAPTIONS, words
+from pcabench.render.grid import Cell, Grid, beyond, table
+from pcabench.render.words import component_name, rotation_of, scaling_phrase, short_name
 from pcabench.study.record import Record
 
 _MOST_FEATURES, _FEATURES_OF_MANY, _TOP_FEATURES = 100, 30, 5
 _LEAST_COMPONENTS = 4
-MOST_COMPONENTS = 12
-"""In the tables and the figures alike."""
 
 
 def loadings_tables(record: Record, *, asked: bool, details: bool) -> list[Grid]:
@@ -22,10 +25,12 @@ def loadings_tables(record: Record, *, asked: bool, details: bool) -> list[Grid]
         tables.insert(0, _items_table(record, found, found.alpha))
     if found and (asked or record.settings.rotate or found.alpha):
         tables.append(_correlations_table(record, found, with_intervals=details))
-        if found.is_oblique and found.component_correlations is not None:
-            tables.append(_between_table(record, found.component_correlations))
+        if found.is_oblique and (between := found.component_correlations) is not None:
+            some = enumerate(between[:, :MOST_COMPONENTS])
+            rows = ({"": component_name(record, at), **_across(record, x, 2)} for at, x in some)
+            tables.append(table("between", rows))
     if asked and (found is None or (details and not found.rotation)):
-        tables.append(_vectors_table(record))
+        tables.append(_weights_table(record))
     return tables
 
 
@@ -56,8 +61,9 @@ def _name(record: Record, feature: int) -> str:
     return short_name(record.data.feature_names[feature])
 
 
-def _headings(record: Record, count: int) -> list[Column]:
-    return [Column(component_name(record, at)) for at in range(count)]
+def _across(record: Record, values: Floats, decimals: int) -> dict[str, str]:
+    """The cells of a row that has a value for each component."""
+    return {component_name(record, at): f"{x:z.{decimals}f}" for at, x in enumerate(values)}
 
 
 def _drivers(values: Floats, most: int, least: float, share_of_largest: float) -> list[int]:
@@ -71,23 +77,38 @@ def _drivers(values: Floats, most: int, least: float, share_of_largest: float) -
 
 
 def _contributions_table(record: Record) -> Grid:
-    rows, equal = [], 1 / len(used_features(record))
-    for at, vector in enumerate(first_vectors(record)):
-        unit = vector / np.linalg.norm(vector)
+    data, vectors, rows = record.data, first_vectors(record), []
+    equal = 1 / len({*_column_of(record)[used_features(record)]})
+    for place, vector in enumerate(vectors):
+        unit, labels, parts = vector / np.linalg.norm(vector), {}, []
+        # A category counts once, with the sign of its strongest level.
+        for column, span in zip(data.level_shares, data.level_spans, strict=True):
+            at, size = span[np.abs(unit[span]).round(9).argmax()], np.linalg.norm(unit[span])
+            unit[span], unit[at] = 0, np.copysign(size, unit[at])
+            level = short_name(data.feature_names[at].removeprefix(f"{column}="))
+            labels[at] = f"{short_name(column)} ({level} "
         # As FactoMineR does, count a feature that adds more than an equal share.
         top, shares = _drivers(unit, _TOP_FEATURES, (1 - 1e-9) * equal**0.5, SMALL_LOADING), unit**2
         decimals = 0 if shares[top].min() >= 0.05 else 1 if shares[top].min() >= 0.005 else 3
-        parts = (
-            f"{_name(record, each)} ({'-' if unit[each] < 0 else '+'}) {shares[each]:.{decimals}%}"
-            for each in top
-        )
-        share = f"{record.axes.shares[at]:.1%}"
-        rows.append(plain_row(component_name(record, at), share, ", ".join(parts)))
-    columns = [Column(""), Column("variance"), Column("top features", is_text=True)]
-    squared = "rotated loading" if rotation_of(record) else "weight"
-    key = caption("contributions", squared=squared, equal=100 * equal)
-    cut = [f"Showing {chosen_phrase(record, len(rows))}."] if len(rows) < record.choice.k else []
-    return Grid("What each component is made of", columns, rows, [key, *cut], topic="loadings")
+        for at in top:
+            label = labels.get(at) or f"{_name(record, at)} ("
+            parts.append(f"{label}{'-' if unit[at] < 0 else '+'}) {shares[at]:.{decimals}%}")
+        share = f"{record.axes.shares[place]:.1%}"
+        rows.append((component_name(record, place), share, ", ".join(parts)))
+    facts = {
+        "squared": "rotated loading" if rotation_of(record) else "weight",
+        "equal": 100 * equal,
+    }
+    cut = chosen_phrase(record, len(rows)) if len(rows) < record.choice.k else None
+    return table("contributions", rows, levels="levels" if labels else None, cut=cut, **facts)
+
+
+def _column_of(record: Record) -> Ints:
+    """For each feature, a number that only the levels of one category share."""
+    owners = np.arange(record.data.features)
+    for span in record.data.level_spans:
+        owners[span] = span[0]
+    return owners
 
 
 def _items_table(record: Record, found: Loadings, alphas: list[float | None]) -> Grid:
@@ -96,85 +117,88 @@ def _items_table(record: Record, found: Loadings, alphas: list[float | None]) ->
         # A component's sign is arbitrary, so the reversed items are the fewer.
         is_reversed = (signs := found.final[items, at] < 0) ^ (2 * signs.sum() > len(items))
         names = (", ".join(_name(record, x) for x in own) for own in (items, items[is_reversed]))
-        rows.append(
-            plain_row(component_name(record, at), "-" if alpha is None else f"{alpha:.2f}", *names)
-        )
-    columns = [Column(""), Column("alpha"), *text_columns("items", "reversed")]
-    advice = [] if found.rotation or len(rows) < 2 else ["--rotate varimax separates the traits."]
-    return Grid(
-        "Each component's items", columns, rows, [caption("items"), *advice], topic="loadings"
-    )
+        rows.append((component_name(record, at), "-" if alpha is None else f"{alpha:.2f}", *names))
+    is_mixed = not found.rotation and len(rows) > 1
+    return table("items", rows, advice="--rotate varimax separates the traits." * is_mixed)
 
 
 def _correlations_table(record: Record, found: Loadings, *, with_intervals: bool) -> Grid:
-    used, kmo = used_features(record), record.adequacy.kmo_by_feature
-    values = found.final[:, :MOST_COMPONENTS]
+    used, kmo, k = used_features(record), record.adequacy.kmo_by_feature, record.choice.k
+    values, owners = found.final[:, :MOST_COMPONENTS], _column_of(record)
     sizes, count = np.abs(values), values.shape[1]
-    is_printed, most = sizes >= SMALL_LOADING, max(_TOP_FEATURES, _FEATURES_OF_MANY // count)
+    most = max(_TOP_FEATURES, _FEATURES_OF_MANY // count)
     drivers = [_drivers(column, most, SMALL_LOADING, 0.5) for column in values.T]
-    for at, features in enumerate(drivers):
-        is_printed[features, at] = True
-    shown = used if len(used) <= _MOST_FEATURES else np.unique(np.concatenate(drivers))
-
-    rows, intervals = [], record.firmness.loadings if record.firmness else None
-    for at in sorted(shown.tolist(), key=lambda at: (sizes[at].argmax(), -sizes[at].max())):
-        cells = np.where(is_printed[at], values[at], np.nan).tolist()
-        cells += [found.communalities[at], *([kmo[at]] if kmo else [])]
-        spelled = ("" if each is None or np.isnan(each) else f"{each:z.2f}" for each in cells)
-        rows.append(row := plain_row(_name(record, at), *spelled))
-        for place, (low, high) in enumerate(intervals[at][:count] if intervals else (), start=1):
-            if text := row[place].text:
-                reach = f" +/-{(high - low) / 2:.2f}" if with_intervals else ""
-                row[place] = Cell(text + reach, "?" if low < 0 < high else "")
-    last = [Column("communality"), *([Column("KMO")] if kmo else [])]
-    shares = (f"{share:.1%}" for share in record.axes.shares[:count])
-    rows.append(plain_row("(variance)", *shares, *[""] * len(last)))
-    columns = [Column("feature", is_text=True), *_headings(record, count), *last]
-    captions = _captions(record, found, len(shown), len(used))
-    captions += ["+/-: the 95% interval."] if intervals and with_intervals else []
-    captions += ["?: its sign is unsure."] if any(x.mark for row in rows for x in row) else []
-    return Grid(f"Loadings under {basis_phrase(record)}", columns, rows, captions, topic="circle")
-
-
-def _captions(record: Record, found: Loadings, shown: int, used: int) -> list[str]:
-    meaning = caption("pattern" if found.is_oblique else "correlation")
-    captions = [caption("loadings", meaning=meaning, small=SMALL_LOADING)]
-    if record.adequacy.kmo_by_feature:
-        captions.append("A KMO below 0.5 marks a feature that shares little with the others.")
-    elif record.adequacy.undefined:
-        captions.append(f"No KMO values: {record.adequacy.undefined}.")
-    if unused := record.data.features - used:
-        captions.append(f"Left out {counted(unused, 'feature')}: constant, or dropped by a step.")
-    cuts = [f"the {shown} strongest of {used:,} features"] if shown < used else []
-    if (k := record.choice.k) > MOST_COMPONENTS:
-        cuts.append(f"the first {MOST_COMPONENTS} of {k:,} components")
-    if cuts:
-        captions.append(f"Showing {' on '.join(cuts)}; --out writes all to correlations.csv.")
-    return captions
+    shown = used.tolist() if len(used) <= _MOST_FEATURES else sorted({*chain(*drivers)})
+    shown.sort(key=lambda at: (sizes[at].argmax(), -sizes[at].max()))
+    # A category's levels stay together, at the place of the first.
+    places = owners[shown].tolist()
+    shown.sort(key=lambda at: places.index(owners[at]))
+    intervals = record.firmness.loadings if record.firmness else None
+    names, rows, unsure = [component_name(record, at) for at in range(count)], [], None
+    for feature in shown:
+        row: dict[str, object] = {"feature": _name(record, feature), **dict.fromkeys(names, "")}
+        for at in range(count):
+            if sizes[feature, at] >= SMALL_LOADING or feature in drivers[at]:
+                row[names[at]] = text = f"{values[feature, at]:z.2f}"
+                for low, high in intervals[feature][at : at + 1] if intervals else ():
+                    text += f" +/-{(high - low) / 2:.2f}" * with_intervals
+                    row[names[at]] = Cell(text, mark := "?" * (low < 0 < high))
+                    unsure = mark or unsure
+        last = {"communality": found.communalities[feature], "KMO": kmo[feature] if kmo else None}
+        rows.append(row | {name: f"{x:z.2f}" for name, x in last.items() if x is not None})
+    shares = (f"{share:.1%}" for share in record.axes.shares)
+    rows.append({"feature": "(variance)", **dict(zip(names, shares, strict=False))})
+    cuts = [f"the {len(shown)} strongest of {len(used):,} features"] * (len(shown) < len(used))
+    cuts += [f"the first {count} of {k:,} components"] * (count < k)
+    unused = record.data.features - len(used)
+    facts = {
+        "meaning": CAPTIONS["tables"]["pattern" if found.is_oblique else "correlation"],
+        **({"poor": 0.5} if kmo else {"no_kmo": record.adequacy.undefined or None}),
+        "unused": counted(unused, "feature") if unused else None,
+        "cuts": " on ".join(cuts) or None,
+        "reach": "+/-" if intervals and with_intervals else None,
+        "unsure": unsure,
+    }
+    return table("loadings", rows, basis=basis_phrase(record), small=SMALL_LOADING, **facts)
 
 
-def _between_table(record: Record, correlations: Floats) -> Grid:
-    shown = correlations[:MOST_COMPONENTS, :MOST_COMPONENTS]
-    rows = [
-        plain_row(component_name(record, at), *(f"{each:z.2f}" for each in row))
-        for at, row in enumerate(shown)
-    ]
-    columns = [Column(""), *_headings(record, len(shown))]
-    cut = [f"Showing the first {len(shown)}; --format json has all."]
-    captions = cut if len(shown) < len(correlations) else []
-    return Grid("Correlations between the components", columns, rows, captions, topic="circle")
-
-
-def _vectors_table(record: Record) -> Grid:
-    vectors, used = first_vectors(record), used_features(record)
+def _weights_table(record: Record) -> Grid:
+    vectors, used, own = first_vectors(record), used_features(record), record.own_components
     heaviest = used[np.argsort(-np.abs(vectors[:, used]).max(axis=0), kind="stable")]
     shown = np.sort(heaviest if len(used) <= _MOST_FEATURES else heaviest[:_FEATURES_OF_MANY])
-    rows = [plain_row(_name(record, at), *(f"{v:z.4f}" for v in vectors[:, at])) for at in shown]
-    columns = [Column("feature", is_text=True), *_headings(record, len(vectors))]
-    some = f"the {len(shown)} heaviest of {record.data.features:,} features on "
-    which = some if len(shown) < record.data.features else ""
-    cut = f"Showing {which}the first {len(vectors)} components; see loadings.csv."
-    captions = [cut] if which or len(vectors) < record.pca.rank else []
-    kind = f"{record.axes.method} directions" if record.own_components else "Eigenvectors"
-    title = f"{kind} under {scaling_phrase(record.choice.scaling)}"
-    return Grid(title, columns, rows, captions, topic="circle")
+    rows = ({"feature": _name(record, at), **_across(record, vectors[:, at], 4)} for at in shown)
+    facts = {
+        "kind": f"{own.method} directions" if own else "Weights",
+        "unit": None if own else "A weight is an entry of a unit eigenvector.",
+        "total": beyond(len(used), len(shown)),
+        "rank": beyond(len(record.axes.shares), len(vectors)),
+    }
+    scaling = scaling_phrase(record.choice.scaling)
+    return table("weights", rows, scaling=scaling, count=len(vectors), **facts)
+
+
+def associations_table(record: Record) -> Grid:
+    found, k = record.associations, record.choice.k
+    rows = (
+        {"variable": short_name(each.variable, 24)}
+        | {
+            component_name(record, at): f"{each.r2[at]:.2f}"
+            for at in range(min(k, MOST_COMPONENTS))
+        }
+        | {f"all {k}": f"{each.share:.2f}", "adj. p": f"{max(each.p_adjusted, 0.001):.3f}"}
+        for each in found
+    )
+    return table("associations", rows)
+
+
+def firmness_table(record: Record) -> Grid:
+    if (found := record.firmness) is None:
+        return table("firmness", [])
+    rows, name = [], partial(component_name, record)
+    for at, firm in enumerate(found.firm):
+        remarks = ["firm" if firm else "not firm"]
+        remarks += [f"trades places with {name(at + 1)}"] * (at + 1 in found.trading)
+        remarks += [f"row {number:,} drives it" for number in found.driving_rows[at]]
+        share = words.percent(record.axes.shares[at], 1), words.percent_range(found.shares[at])
+        rows.append((name(at), *share, f"{found.congruence[at]:.2f}", ", ".join(remarks)))
+    return table("firmness", rows, samples=found.samples)

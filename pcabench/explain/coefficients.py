@@ -1,0 +1,41 @@
+"""A linear model as sums of the table's own features, whatever components it was fitted on."""
+
+from dataclasses import dataclass
+
+import numpy as np
+
+from pcabench.arrays import Floats
+from pcabench.models.base import LinearRule
+from pcabench.predict.refit import Refitter
+
+_MOST_FEATURES = 100
+
+
+@dataclass(frozen=True)
+class Terms:
+    """The largest coefficients, by what each sum speaks for. The intercept comes last."""
+
+    features: list[str]
+    scaled: dict[str, list[float]]
+    unscaled: dict[str, list[float]] | None
+    """For the features as they were read. None where the recipe mixes them."""
+
+
+def find_terms(refitter: Refitter) -> Terms | None:
+    """The terms of the model to keep. None if it is not linear, which takes no fit to tell."""
+    kernel, schema = refitter.selection.chosen.params.get("kernel"), refitter.dataset.schema
+    is_linear = isinstance(refitter.model, LinearRule) or kernel == "linear"
+    if not (is_linear and (found := refitter.estimator.on_columns(refitter.whole))):
+        return None
+    recipe, slopes = refitter.whole.recipe, found.weights.T
+    names = [" against ".join(schema.class_names[at] for at in each) for each in found.classes]
+    sizes = np.abs(scaled := recipe.widened(slopes)).max(axis=0)
+    kept = np.sort(np.argsort(-sizes, kind="stable")[:_MOST_FEATURES])
+
+    def sums(slopes: Floats, intercepts: Floats) -> dict[str, list[float]]:
+        rows = np.column_stack([slopes[:, kept], intercepts]).tolist()
+        return dict(zip(names or [schema.target or "target"], rows, strict=True))
+
+    features = [*(schema.feature_names[at] for at in kept), "(intercept)"]
+    unscaled = sums(*recipe.unscaled(slopes, found.intercepts)) if recipe.recipe.can_undo else None
+    return Terms(features, sums(scaled, found.intercepts), unscaled)
