@@ -12,7 +12,7 @@ _MOST_FEATURES = 100
 
 
 @dataclass(frozen=True)
-class Terms:
+class Coefficients:
     """The largest coefficients, by what each sum speaks for. The intercept comes last."""
 
     features: list[str]
@@ -21,7 +21,7 @@ class Terms:
     """For the features as they were read. None where the recipe mixes them."""
 
 
-def find_terms(refitter: Refitter) -> Terms | None:
+def find_terms(refitter: Refitter) -> Coefficients | None:
     """The terms of the model to keep. None if it is not linear, which takes no fit to tell."""
     kernel, schema = refitter.selection.chosen.params.get("kernel"), refitter.dataset.schema
     is_linear = isinstance(refitter.model, LinearRule) or kernel == "linear"
@@ -37,5 +37,7 @@ def find_terms(refitter: Refitter) -> Terms | None:
         return dict(zip(names or [schema.target or "target"], rows, strict=True))
 
     features = [*(schema.feature_names[at] for at in kept), "(intercept)"]
-    unscaled = sums(*recipe.unscaled(slopes, found.intercepts)) if recipe.recipe.can_undo else None
-    return Terms(features, sums(scaled, found.intercepts), unscaled)
+    as_read = recipe.unscaled(slopes, found.intercepts) if recipe.recipe.can_undo else None
+    # In a tiny unit a coefficient can overflow, which JSON cannot hold.
+    unscaled = sums(*as_read) if as_read and np.isfinite(as_read[1]).all() else None
+    return Coefficients(features, sums(scaled, found.intercepts), unscaled)

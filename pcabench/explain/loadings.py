@@ -30,7 +30,7 @@ class Loadings:
     rotation: str | None = None
     """Its name. Without one, all that follows is None too."""
     rotated: Floats | None = None
-    """`correlations` times `rotation_matrix`. If oblique, these are weights, not correlations."""
+    """`correlations` times `rotation_matrix`. If oblique, these are slopes, not correlations."""
     component_correlations: Floats | None = None
     rotation_matrix: Floats | None = None
     score_matrix: Floats | None = None

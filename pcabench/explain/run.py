@@ -4,7 +4,7 @@ from dataclasses import dataclass, field, replace
 
 from pcabench.explain import caveats, profiles
 from pcabench.explain.associations import Association, associations
-from pcabench.explain.coefficients import Terms, find_terms
+from pcabench.explain.coefficients import Coefficients, find_terms
 from pcabench.explain.components import Axes, ChosenBasis
 from pcabench.explain.firmness import Firmness, find_firmness
 from pcabench.explain.importance import Importance, find_importance
@@ -42,7 +42,7 @@ class Explanation:
     profiles: Profiles | None = None
     importance: list[Importance] = field(default_factory=list)
     firmness: Firmness | None = None
-    terms: Terms | None = None
+    terms: Coefficients | None = None
 
 
 def explain(

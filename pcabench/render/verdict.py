@@ -1,9 +1,11 @@
 """The findings in plain words, a line each, and the one spelling of every figure in them."""
 
 import shlex
+from collections.abc import Sized
 from functools import partial
 from typing import Any
 
+from pcabench.explain.firmness import Firmness
 from pcabench.explain.outliers import exclude_names
 from pcabench.messages import counted, listed, quoted
 from pcabench.predict.validation import calibration
@@ -118,65 +120,81 @@ def _of_the_score(record: Record, selection: Selection) -> Phrases:
 
 
 def _of_a_finding(finding: Finding, record: Record) -> Phrases:
-    facts, name, selection = finding.facts, partial(words.component_name, record), record.selection
+    facts, selection = finding.facts, record.selection
     phrases = {**facts, "try": finding.advice and f" Try {finding.advice}."}
     tracked = [
-        f"{name(at)}{' tracks' * (not place)} {words.short_name(each.variable)} "
-        f"({'R2 ' * (not place)}{each.r2[at]:.2f})"
+        f"{words.component_name(record, at)}{'' if place else ' tracks'} "
+        f"{words.short_name(each.variable)} ({'' if place else 'R2 '}{each.r2[at]:.2f})"
         for place, (at, each) in enumerate(facts.get("tracked", ()))
     ]
     phrases |= {f"tracks{most}": listed(tracked[:most]) for most in (1, 2, 3, 5)}
-    if found := facts.get("firmness"):
-        names, count = partial(words.spans, name=name, joiner="and"), len(found.firm)
-        firm = {at for at in range(count) if found.firm[at]}
-        pair = {at for first in found.trading[:1] for at in (first - 1, first)}
-        loose, trade = {*range(count)} - firm - pair, f"; {names(pair)} trade places" * bool(pair)
-        phrases |= {"firm": f"{names(firm)} {words.is_or_are(firm)} firm", "trade": trade}
-        phrases["loose"] = f"; {names(loose)} {words.is_or_are(loose)} not" * bool(loose) + trade
-        phrases["firm_count"] = f"{len(firm)} of the {'first ' * (count < record.choice.k)}{count}"
-    if driven := facts.get("driven"):
-        rows, (at, number) = record.rows, driven
-        places = [rows.rows.index(number)] if number in rows.rows else []
-        called = exclude_names(rows, places)[0] if places else f"#{number}"
-        phrases |= {"component": name(at), "exclude": shlex.quote(called or str(number))}
-        phrases["row"] = quoted(rows.ids[places[0]]) if rows.ids and places else f"{number:,}"
+    phrases |= _of_firmness(facts["firmness"], record) if "firmness" in facts else {}
+    phrases |= _of_a_driver(record, *facts["driven"]) if "driven" in facts else {}
     if classes := facts.get("class_names"):
         phrases["missed"] = listed(map(quoted, classes), most=len(classes), joiner="or")
         phrases["how_many"] = f"{len(classes)} of the {len(record.data.class_names)} classes"
-    if selection and finding.test:
-        phrases |= _of_a_test(finding, finding.test, record, selection)
-    return phrases | (_of_several_scores(finding, record, selection) if selection else {})
+    if selection:
+        phrases |= _of_a_test(finding, finding.test, record, selection) if finding.test else {}
+        phrases |= _of_a_ranking(finding, selection) if "ranking" in facts else {}
+        phrases |= _of_several_scores(finding, record, selection)
+    return phrases
+
+
+def _of_firmness(found: Firmness, record: Record) -> Phrases:
+    names = partial(words.spans, name=partial(words.component_name, record), joiner="and")
+    firm, count = {at for at, is_firm in enumerate(found.firm) if is_firm}, len(found.firm)
+    pair = {at for first in found.trading[:1] for at in (first - 1, first)}
+    loose, trade = {*range(count)} - firm - pair, f"; {names(pair)} trade places" if pair else ""
+    return {
+        "firm": f"{names(firm)} {_are(firm)} firm",
+        "firm_count": f"{len(firm)} of the {'first ' * (count < record.choice.k)}{count}",
+        "loose": f"; {names(loose)} {_are(loose)} not{trade}" if loose else trade,
+        "trade": trade,
+    }
+
+
+def _are(subjects: Sized) -> str:
+    return "is" if len(subjects) == 1 else "are"
+
+
+def _of_a_driver(record: Record, at: int, number: int) -> Phrases:
+    rows, component = record.rows, words.component_name(record, at)
+    places = [rows.rows.index(number)] if number in rows.rows else []
+    called = exclude_names(rows, places)[0] if places else f"#{number}"
+    row = quoted(rows.ids[places[0]]) if rows.ids and places else f"{number:,}"
+    return {"component": component, "row": row, "exclude": shlex.quote(called or str(number))}
 
 
 def _of_several_scores(finding: Finding, record: Record, selection: Selection) -> Phrases:
-    facts, metric, shown = finding.facts, selection.metric, partial(_shown, selection)
-    more: list[str] = []
+    facts, metric, more = finding.facts, selection.metric, list[str]()
     for each in facts.get("candidates", ()):
         is_all = each.k == record.pca.rank and not record.pca.remaining_variance
         count = components(each.k) if not more else f"all {each.k}" if is_all else each.k
         would = "would score" if metric.higher_is_better else "would give"
-        more.append(f"{count} {would} {shown(each.score)}")
+        more.append(f"{count} {would} {_shown(selection, each.score)}")
     phrases: Phrases = {"more": ", and ".join(more), "second": "", "third": ""}
     for place, each in zip(("top", "second", "third"), facts.get("matters", ()), strict=False):
-        size = f"{100 * each.drop:.1f}" if metric.in_percent else shown(each.drop)
-        name, cost = words.short_name(each.column), "-+"[metric.sign < 0] + size
+        size = f"{100 * each.drop:.1f}" if metric.in_percent else _shown(selection, each.drop)
+        name, cost = words.short_name(each.column), ("-" if metric.sign > 0 else "+") + size
         unit = "points" if metric.in_percent else metric.words
         first = {"top": name, "change": f"{cost} {unit}"}
         phrases |= first if place == "top" else {place: f", {name} ({cost})"}
-    if ranking := facts.get("ranking"):
-        spell = partial(model_name, selection) if finding.claim == "models" else str
-        (top, *level), worse, scores = ranking.level, ranking.worse, facts["scores"]
-        ranked = [f"{spell(x)} {shown(scores[x])}" for x in (top, *level, *worse)]
-        really = f"{words.is_or_are(worse)} really worse"
-        outcome = f"{listed(map(spell, worse))} {really}"
-        tally = f"{len(worse)} of the other {len(level + worse)} {really}"
-        if not worse:
-            outcome = tally = f"the difference{'s' if level[1:] else ''} may be luck"
-        elif not level:
-            outcome, tally = f"{spell(top)} really wins", "the rest are really worse"
-        phrases |= {"outcome": outcome, "tally": tally}
-        phrases |= {"ranked": ", ".join(ranked), "top": ranked[0], "next": ranked[1]}
     return phrases
+
+
+def _of_a_ranking(finding: Finding, selection: Selection) -> Phrases:
+    ranking, scores = finding.facts["ranking"], finding.facts["scores"]
+    spell = partial(model_name, selection) if finding.claim == "models" else str
+    (top, *level), worse = ranking.level, ranking.worse
+    outcome = f"{listed(map(spell, worse))} {_are(worse)} really worse"
+    tally = f"{len(worse)} of the other {len(level + worse)} {_are(worse)} really worse"
+    if not worse:
+        outcome = tally = f"the difference{'s' if level[1:] else ''} may be luck"
+    elif not level:
+        outcome, tally = f"{spell(top)} really wins", "the rest are really worse"
+    ranked = [f"{spell(name)} {_shown(selection, scores[name])}" for name in (top, *level, *worse)]
+    ends = {"top": ranked[0], "next": ranked[1]}
+    return {"ranked": ", ".join(ranked), "outcome": outcome, "tally": tally, **ends}
 
 
 def _of_a_test(finding: Finding, test: Comparison, record: Record, selection: Selection) -> Phrases:

@@ -2,7 +2,7 @@
 
 import math
 import re
-from collections.abc import Callable, Iterable, Sized
+from collections.abc import Callable, Iterable
 from itertools import groupby
 
 from pcabench.messages import counted, listed, printable, quoted, shortened
@@ -159,10 +159,6 @@ def glossary(selection: Selection) -> str:
 def model_phrase(selection: Selection, candidate: Candidate) -> str:
     params = ", ".join(varied_params(selection, candidate))
     return model_name(selection, candidate.model) + (f" with {params}" if params else "")
-
-
-def is_or_are(subjects: Sized) -> str:
-    return "is" if len(subjects) == 1 else "are"
 
 
 def tolerance(record: Record, point: str) -> str:

@@ -8,7 +8,7 @@ from typing import Any
 import numpy as np
 
 from pcabench.arrays import Floats
-from pcabench.explain.coefficients import Terms
+from pcabench.explain.coefficients import Coefficients
 from pcabench.explain.outliers import Outliers
 from pcabench.messages import counted, listed, printable
 from pcabench.render import CAPTIONS, words
@@ -70,7 +70,10 @@ def _importance_table(record: Record, selection: Selection) -> Grid:
 
 
 def _coefficients_table(record: Record) -> Grid:
-    terms, scaling = record.terms or Terms([], {}, None), scaling_phrase(record.choice.scaling)
+    terms, scaling = (
+        record.terms or Coefficients([], {}, None),
+        scaling_phrase(record.choice.scaling),
+    )
     rows: list[dict[Any, object]] = [{"feature": short_name(name)} for name in terms.features]
     for group, sums in ("scaled", terms.scaled), ("as read", terms.unscaled or {}):
         for name, values in list(sums.items())[: loadings.MOST_COMPONENTS]:

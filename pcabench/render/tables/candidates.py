@@ -7,7 +7,7 @@ from typing import Any
 from pcabench.messages import listed, printable
 from pcabench.render import CAPTIONS, words
 from pcabench.render.grid import Cell, Grid, table
-from pcabench.render.words import model_name, score_format, spans, variance_share
+from pcabench.render.words import model_name, score_format, spans, variance_share, varied_params
 from pcabench.search.inference import Comparison
 from pcabench.search.results import Candidate
 from pcabench.search.selection import Selection
@@ -77,26 +77,22 @@ def _adequacy(record: Record) -> dict[str, object]:
 
 def models_table(selection: Selection) -> Grid:
     spell = score_format(selection, selection.swept.where(converged=True).column("score"))
-
-    def cells(each: Candidate | None) -> dict[Any, object]:
-        if each is None:
-            return {}
-        group = "with PCA" if each.k else "without PCA"
-        setting = " ".join([each.scaling, *words.varied_params(selection, each)])
-        return {
-            "model": model_name(selection, each.model),
-            (selection.metric.heading, group): spell(each.score),
-            ("scaling", group): Cell(setting, "*" * (each == selection.chosen)),
-            ("k", group): each.k,
-        }
-
     reduced, plain = selection.with_pca().best_by("model"), selection.plain.where(k=None)
-    pairs = [(reduced.get(name), plain.where(model=name).best()) for name in selection.models]
+    found = [(x, reduced.get(x), plain.where(model=x).best()) for x in selection.models]
+    chosen, rows = selection.chosen, []
     # The choice is the simplest that will do, which need not be its model at its best.
-    pairs += [] if any(selection.chosen in each for each in pairs) else [(selection.chosen, None)]
+    if not any(chosen in each[1:] for each in found):
+        found.append((chosen.model, chosen, None) if chosen.k else (chosen.model, None, chosen))
+    for name, *sides in found:
+        row: dict[Any, object] = {"model": model_name(selection, name)}
+        for group, each in zip(("with PCA", "without PCA"), sides, strict=True):
+            setting = " ".join([each.scaling, *varied_params(selection, each)]) if each else "-"
+            row[selection.metric.heading, group] = spell(each.score if each else None)
+            row["scaling", group] = Cell(setting, "*" * (each == chosen))
+            row["k", "with PCA"] = sides[0].k if sides[0] else "-"
+        rows.append(row)
     known = filter(None, map(selection.built_in, selection.models))
     own = listed(each.words for each in known if each.finds_components) or None
-    rows = filter(None, (cells(one) | cells(other) for one, other in pairs))
     return table("models", rows, glossary=words.glossary(selection), own=own)
 
 
@@ -130,7 +126,7 @@ def comparison_tables(selection: Selection) -> Iterator[Grid]:
     def described(each: Candidate) -> str:
         count = f"k={each.k}" if each.k else "no PCA"
         if each.is_of_sweep:
-            parts = [each.scaling, count, *words.varied_params(selection, each)]
+            parts = [each.scaling, count, *varied_params(selection, each)]
             return printable(" ".join([each.model, *parts] if selection.models[1:] else parts))
         text = f"{words.model_phrase(selection, each)}, {each.scaling}, {count}"
         return text + _STORED_ROLES.get(each.role, "")

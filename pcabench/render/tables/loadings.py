@@ -139,11 +139,11 @@ def _correlations_table(record: Record, found: Loadings, *, with_intervals: bool
         row: dict[str, object] = {"feature": _name(record, feature), **dict.fromkeys(names, "")}
         for at in range(count):
             if sizes[feature, at] >= SMALL_LOADING or feature in drivers[at]:
-                row[names[at]] = text = f"{values[feature, at]:z.2f}"
-                for low, high in intervals[feature][at : at + 1] if intervals else ():
-                    text += f" +/-{(high - low) / 2:.2f}" * with_intervals
-                    row[names[at]] = Cell(text, mark := "?" * (low < 0 < high))
-                    unsure = mark or unsure
+                ends = intervals[feature][at : at + 1] if intervals else []
+                reach = "".join(f" +/-{(high - low) / 2:.2f}" for low, high in ends)
+                mark = "".join("?" for low, high in ends if low < 0 < high)
+                row[names[at]] = Cell(f"{values[feature, at]:z.2f}{reach * with_intervals}", mark)
+                unsure = mark or unsure
         last = {"communality": found.communalities[feature], "KMO": kmo[feature] if kmo else None}
         rows.append(row | {name: f"{x:z.2f}" for name, x in last.items() if x is not None})
     shares = (f"{share:.1%}" for share in record.axes.shares)
