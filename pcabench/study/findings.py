@@ -296,7 +296,9 @@ def _effect_of_pca(record: Record, selection: Selection) -> Finding:
         return Finding("without-pca", rank, test)
     if effect in ("helps", "costs-nothing"):
         return Finding(f"pca-{effect}", rank, test)
-    is_ahead = selection.metric.sign * test.difference > 0
+    # A stored result may also have a rival with what was left out.
+    rivals = [test, *(each for each in selection.rivals if each.a.k is None)]
+    is_ahead = any(selection.metric.sign * each.difference > 0 for each in rivals)
     claim = "without-pca" if is_ahead else "pca-unbeaten"
     return Finding(claim, rank if is_asked else 3 + is_ahead, test)
 

@@ -9,6 +9,7 @@ import pandas as pd
 import pytest
 from bs4 import BeautifulSoup
 from quoting import figures_in_no_table, page_of
+from scipy.special import stdtrit
 from sklearn.decomposition import PCA
 from sklearn.linear_model import LogisticRegression
 from sklearn.pipeline import make_pipeline
@@ -118,6 +119,23 @@ def test_the_share_of_a_models_own_components_is_not_given_as_pcas(run):
     assert "as they are the model&#39;s own" in page_of(record)
 
 
+def test_no_model_is_called_unbeaten_above_a_row_without_pca_that_beats_it(run):
+    record = run("logistic")
+    found, test = record.selection, record.selection.strongest("without-pca")
+    behind = replace(test, difference=-0.01)
+    ahead = replace(test, a=replace(test.a, role="left-out", score=1.0), difference=0.04)
+
+    def says_unbeaten(*tests):
+        opinion = replace(found.second_opinion, pca="unclear")
+        other = replace(record, selection=replace(found, comparisons=tests, second_opinion=opinion))
+        return "No model without PCA" in str(
+            verdict_lines(other) + verdict_lines(other, details=True)
+        )
+
+    assert says_unbeaten(behind)
+    assert not says_unbeaten(behind, ahead)
+
+
 def test_a_component_tracks_what_leads_its_column_of_the_table(run):
     record = run("logistic")
     shares = {row["variable"]: row["PC1"] for row in rows_of(record, "What each component tracks")}
@@ -140,15 +158,13 @@ def test_the_explorer_gives_an_outlier_the_distances_of_the_table(run):
 
 
 def test_the_outlier_limit_follows_from_the_methods(run):
-    from scipy.stats import t
-
     record = run("logistic")
     roots = np.cbrt(record.rows.t2)
     middle = np.median(roots)
     wild = np.sum(roots > middle + 6 * (np.quantile(roots, 0.85) - middle) / 1.04)
     n = len(roots := np.sort(roots)[: len(roots) - min(wild, 3)])
     spread = max(roots.std(ddof=1), np.sqrt(np.mean((roots[roots >= middle] - middle) ** 2)))
-    fitted = roots.mean() + t.ppf(0.995, n - 1) * spread * np.sqrt(1 + 1 / n)
+    fitted = roots.mean() + stdtrit(n - 1, 0.995) * spread * np.sqrt(1 + 1 / n)
     limit = max(fitted, np.quantile(roots, min(0.995, 1 - 2 / n))) ** 3
     assert wild
     assert f"either limit ({limit:.6g} and" in methods_paragraph(record)
