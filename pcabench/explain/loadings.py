@@ -13,6 +13,8 @@ from pcabench.threads import Pool
 
 _ROWS_PER_BLOCK = 4096
 SMALL_LOADING = 0.3
+MOST_COMPONENTS = 12
+"""That the verdict, the tables and the figures describe."""
 # Six decimals take under half the room in result.json.
 _MOST_AT_FULL_PRECISION, _DECIMALS = 100_000, 6
 
@@ -28,7 +30,7 @@ class Loadings:
     rotation: str | None = None
     """Its name. Without one, all that follows is None too."""
     rotated: Floats | None = None
-    """`correlations` times `rotation_matrix`. If oblique, these are weights, not correlations."""
+    """`correlations` times `rotation_matrix`. If oblique, these are slopes, not correlations."""
     component_correlations: Floats | None = None
     rotation_matrix: Floats | None = None
     score_matrix: Floats | None = None

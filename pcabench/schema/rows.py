@@ -67,7 +67,7 @@ class Rows:
         missing = {} if options.missing == "impute" else dict(self.missing)
         if self.missing and not missing:
             cells = counted(self.missing_cells, "missing cell")
-            message = f"Filled {cells} of {table.source}, from what the training rows hold."
+            message = f"Filled {cells} of numbers in {table.source}, from the training rows."
             notes.append(Note("imputed", message, routine=True))
         if self.target is not None and options.classify:
             missing[self.target] = self.targets == "" if self.has_labels else np.isnan(self.targets)

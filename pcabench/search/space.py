@@ -220,9 +220,9 @@ def _swept_ks(
     for name, rank in ranks.items():
         ks = set(values.sweep_counts(space.sweep, rank))
         fixed = fixed_ks.get(name, 0)
-        if max(wanted, fixed) > rank:
-            cut.setdefault(rank, []).append(name)
         swept[name] = sorted(ks | {min(fixed, rank)} - {0})
+        if max(wanted, fixed) > rank == swept[name][-1]:
+            cut.setdefault(rank, []).append(name)
 
     if cut:
         stops = "; ".join(f"{k} under the scaling {listed(names)}" for k, names in cut.items())
