@@ -13,7 +13,7 @@ from matplotlib.text import Text
 from pcabench.messages import Observer
 from pcabench.render import FIGURES
 from pcabench.render.figures import features, predictions, rows, scores, variance
-from pcabench.render.figures.style import Names, find_fonts, settle, users_text
+from pcabench.render.figures.names import Names, find_fonts, users_text
 from pcabench.render.points import Points
 from pcabench.study.record import Record
 
@@ -41,7 +41,7 @@ def draw_figures(
 ) -> list[Drawing]:
     """Those of the `wanted` figures that apply, in the report's order."""
     points = Points.of(record)
-    families, undrawable = find_fonts(users_text(record, points))
+    families, undrawable = find_fonts(users_text(record))
     names, numbered = Names(record, points, set()), Names(record, points, undrawable)
     drawings, has_numbered = [], False
     fonts = {"font.family": [*families, "sans-serif"]}
@@ -64,7 +64,6 @@ def draw_figures(
 
 
 def _saved(figure: Figure, kind: str) -> bytes:
-    settle(figure)
     content = io.BytesIO()
     if kind == "svg":
         # Without a date, the same result gives the same bytes.

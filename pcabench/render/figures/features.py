@@ -1,135 +1,143 @@
 """What runs over the features: loadings, coefficients, and rows as spectra or as images."""
 
-from collections.abc import Sequence
+from typing import Any
 
 import numpy as np
 from matplotlib.axes import Axes
 from matplotlib.collections import LineCollection
 from matplotlib.figure import Figure
-from matplotlib.image import AxesImage
-from matplotlib.lines import Line2D
-from matplotlib.patheffects import withStroke
 
 from pcabench.arrays import Floats
 from pcabench.explain.profiles import Curves
 from pcabench.messages import counted
 from pcabench.render import words
 from pcabench.render.figures import style
-from pcabench.render.figures.rows import looks_of
-from pcabench.render.figures.style import (
-    BLUE,
-    GREY,
-    INK,
-    RED,
-    WIDTH,
-    Names,
-    new_panels,
-    titled,
-    wrapped,
-)
+from pcabench.render.figures.names import Names
+from pcabench.render.figures.rows import BY_LEVEL, directions, looks_of, one_per_column
+from pcabench.render.figures.style import BLUE, GREY, INK, PALE, RED, WIDTH, Key, finished
 from pcabench.render.points import MANY_COLOURS
-from pcabench.render.tables.loadings import basis_phrase, chosen_phrase, first_vectors
+from pcabench.render.tables.candidates import difference_format
+from pcabench.render.tables.loadings import basis_phrase, chosen_phrase, used_features
 from pcabench.render.words import at_k, component_name, scaling_phrase
 from pcabench.study.record import Record
 
-_MOST_HEAT_MAP_FEATURES = 40
-_MOST_WIDE_PANELS = 6
-_TOP_LOADINGS = 10
-_TOP_COEFFICIENTS = 20
+_MOST_LISTED_IN_FULL, _TOP_LOADINGS, _MOST_BARS = 30, 10, 20
 # So many vertices would make the SVG larger than a picture of it.
 _MOST_VERTICES = 2000
-_MOST_COMPONENTS = 24
-_PER_ROW = 8
-_RECIPES_PER_ROW = 4
+_MOST_IMAGES, _PER_ROW = 24, 8
 
 
 def loadings(record: Record, names: Names) -> Figure:
-    vectors, title = first_vectors(record), f"Loadings, {basis_phrase(record)}"
-    count, extra_column = len(vectors), int(len(vectors) > _MOST_WIDE_PANELS)
+    """The numbers of the loadings table, with a panel for each component."""
+    (vectors, word), used = directions(record, 1), used_features(record)
+    count, stored = len(vectors), record.firmness and record.firmness.loadings
+    ends = np.swapaxes(stored, 0, 1) if stored else np.full((*vectors.shape, 2), np.nan)
+    tops = [one_per_column(record, vector[:, None]) for vector in vectors]
+    # Where every panel has the same rows, they are named once.
+    is_whole = len(tops[0]) <= _MOST_LISTED_IN_FULL and not any(record.data.levels.values())
+    shown = [used if is_whole else top[:_TOP_LOADINGS] for top in tops]
+    title, key = f"{word}s, {basis_phrase(record)} ({chosen_phrase(record, count)})", Key()
     if record.curves:
-        panels = style.new_panels(count, 1 + extra_column, 1.2)
-        for at, (axes, vector) in enumerate(zip(panels, vectors, strict=True)):
-            _curve(axes, record, record.curves, vector)
-            axes.set_title(words.component_title(record, at), fontsize=8, pad=2)
-            axes.locator_params(axis="y", nbins=3)
-        axes.figure.supxlabel(words.axis_title(record), fontsize=9)
-        axes.figure.supylabel("Loading", fontsize=9)
-    elif record.data.features > _MOST_HEAT_MAP_FEATURES:
-        panels = style.new_panels(count, min(count, 2 + extra_column), 2.1)
-        for at, (axes, vector) in enumerate(zip(panels, vectors, strict=True)):
-            share = np.square(_bars(axes, vector, _TOP_LOADINGS, names)).sum() / (vector @ vector)
-            heading = f"{words.component_title(record, at)}\nThese make up {share:.1%} of it"
-            axes.set_title(heading, fontsize=8, loc="right")
-        axes.figure.supxlabel("Loading", fontsize=9)
-        title += f": the largest of {record.data.features:,} features"
+        panels = style.new_panels(count, columns := 1 + (count > 6), 1.3)
     else:
-        axes = _heat_map(record, vectors.T, names)
-    return style.titled(axes, f"{title} ({chosen_phrase(record, count)})")
+        columns = -(-count // -(-count // (5 if is_whole else 2 + (count > 6))))
+        height = 0.17 * len(shown[0]) + 0.75
+        panels = style.new_panels(count, columns, height, min(WIDTH, 2 + 2.6 * columns))
+        title += _cut_phrase(record, len(shown[0]), len(tops[0]))
+    reach = 1.04 * max(np.abs(vectors).max(), float(word == "Loading"))
+    for at, (axes, vector, own) in enumerate(zip(panels, vectors, shown, strict=True)):
+        axes.set_title(_heading(record, at))
+        if record.curves:
+            key |= _curve(axes, record, record.curves, np.vstack([vector, ends[at].T]))
+        else:
+            texts, labels = [f"{each:z.2f}" for each in vector[own]], names.features(own.tolist())
+            key |= _bars(
+                axes, [] if is_whole and at % columns else labels, vector[own], texts, ends[at, own]
+            )
+            axes.set_xlim(-reach, reach)
+        if at >= count - columns:
+            axes.set_xlabel(words.axis_title(record) if record.curves else word)
+        axes.set_ylabel(word if record.curves else "")
+    return finished(axes, title, key)
+
+
+def _heading(record: Record, at: int) -> str:
+    """The component's name and share, and how firm they are."""
+    if (found := record.firmness) is None:
+        return words.component_title(record, at)
+    name, (low, high) = component_name(record, at), found.shares[at]
+    doubt = "" if found.firm[at] else ", not firm"
+    return f"{name}{doubt}\n{record.axes.shares[at]:.1%} ({100 * low:.1f}\u2013{100 * high:.1f})"
+
+
+def _cut_phrase(record: Record, shown: int, columns: int) -> str:
+    """What a title adds where there is not a bar for each feature."""
+    largest = f": the largest {shown} of {columns:,} columns" if shown < columns else ""
+    return largest + (BY_LEVEL if any(record.data.levels.values()) else "")
 
 
 def coefficients(record: Record, names: Names) -> Figure | None:
     if record.coefficients is None:
         return None
-    values = np.array(record.coefficients)
-    title = f"Regression coefficients for {names.target}, {at_k(record)}"
+    values, scaling = np.array(record.coefficients), scaling_phrase(record.choice.scaling)
+    title = f"Regression coefficients for {names.target}, {at_k(record)} ({scaling})"
     if record.curves:
-        axes = style.new_axes(3.2)
-        _curve(axes, record, record.curves, values)
+        _curve(axes := style.new_axes(3.2), record, record.curves, values[None])
         axes.set(xlabel=words.axis_title(record), ylabel="Coefficient")
-    else:
-        axes = style.new_axes(0.22 * min(len(values), _TOP_COEFFICIENTS) + 1.3, width=6.0)
-        _bars(axes, values, _TOP_COEFFICIENTS, names)
-        axes.set_xlabel("Coefficient, per unit of the scaled feature")
-        if len(values) > _TOP_COEFFICIENTS:
-            title += f": the largest {_TOP_COEFFICIENTS} of {len(values):,}"
-    return style.titled(axes, f"{title} ({words.scaling_phrase(record.choice.scaling)})")
+        return finished(axes, title)
+    top = (every := one_per_column(record, values[:, None]))[:_MOST_BARS]
+    axes, texts = style.new_axes(0.2 * len(top) + 1.1, 6.0), [f"{x:.3g}" for x in values[top]]
+    _bars(axes, names.features(top.tolist()), values[top], texts, np.full((len(top), 2), np.nan))
+    axes.set_xlabel("Coefficient, per unit of the scaled feature")
+    return finished(axes, title + _cut_phrase(record, len(top), len(every)))
 
 
-def _curve(axes: Axes, record: Record, curves: Curves, values: Floats) -> None:
+def importance(record: Record, names: Names) -> Figure | None:
+    if not (record.selection and (top := record.importance[:_MOST_BARS])):
+        return None
+    metric, ends = record.selection.metric, np.array([each.interval for each in top])
+    drops, factor = np.array([each.drop for each in top]), 100 if metric.in_percent else 1
+    texts = list(map(difference_format(record.selection, ends.flat), drops))
+    labels = names.distinct([each.column for each in top], "column")
+    axes = style.new_axes(0.2 * len(top) + 1.1, 6.0)
+    key = _bars(axes, labels, factor * drops, texts, factor * ends)
+    change = f"{'Fall' if metric.higher_is_better else 'Rise'} in held-out {metric.words}"
+    axes.set_xlabel(f"{change} when shuffled" + (" (points)" if metric.in_percent else ""))
+    cut = (
+        f": the first {len(top)} of {len(record.importance):,}"
+        if record.importance[len(top) :]
+        else ""
+    )
+    return finished(axes, f"Which columns matter for {names.target}{cut}", key)
+
+
+def _curve(axes: Axes, record: Record, curves: Curves, rows: Floats) -> Key:
+    """Draw the first row as a line, and a band between any others. Returns the band's key."""
     axes.axhline(0, color=GREY, linewidth=0.6)
-    axis, (line,) = along_axis(record, curves, values[None])
+    axis, (line, *ends) = along_axis(record, curves, rows)
     axes.plot(axis, line, color=BLUE, linewidth=1, rasterized=len(axis) > _MOST_VERTICES)
     # In the table's direction, since wavenumbers are read downward.
     axes.set_xlim(curves.axis[0], curves.axis[-1])
+    if np.isnan(ends).all():
+        return {}
+    return {"95% interval": axes.fill_between(axis, *ends, color=BLUE, alpha=0.2, linewidth=0)}
 
 
-def _bars(axes: Axes, values: Floats, most: int, names: Names) -> Floats:
-    """Draw the largest values as bars, and return them."""
-    top = np.argsort(-np.abs(values), kind="stable")[:most]
-    shown = values[top]
-    axes.barh(range(len(top)), shown, color=[RED if each > 0 else BLUE for each in shown])
-    axes.axvline(0, color=INK, linewidth=0.8)
-    axes.set_yticks(range(len(top)), names.features(top.tolist()), fontsize=8)
-    axes.set_ylim(len(top) - 0.4, -0.6)
-    axes.tick_params(axis="y", length=0)
-    axes.tick_params(axis="x", labelsize=8)
-    axes.locator_params(axis="x", nbins=4)
+def _bars(axes: Axes, labels: list[str], values: Floats, texts: list[str], ends: Floats) -> Key:
+    """Draw a bar for each value, with its text and any interval. Returns their key."""
+    places, (low, high) = range(len(values)), ends.T
+    is_unsure = (low < 0) & (high > 0)
+    axes.barh(places, values, 0.7, color=np.select([is_unsure, values > 0], [PALE, RED], BLUE))
+    whiskers = axes.hlines(places, low, high, INK, linewidth=0.9)
+    for at, text in enumerate(texts):
+        style.write_beside(axes, at, text + "?" * int(is_unsure[at]))
+    axes.axvline(0, color=INK, linewidth=0.6)
+    axes.set_yticks(range(len(labels)), labels, fontsize=8)
+    axes.set_ylim(len(values) - 0.4, -0.6)
+    axes.tick_params(labelsize=8, left=False)
     axes.spines["left"].set_visible(False)
-    return shown
-
-
-def _heat_map(record: Record, vectors: Floats, names: Names) -> Axes:
-    k, (features, count) = record.choice.k, vectors.shape
-    labels = names.features(range(features))
-    margin = 0.07 * max(map(len, labels))
-    height = float(np.clip(0.27 * features + 1.4, 2.8, 7.0))
-    axes = style.new_axes(height, width=min(WIDTH, max(5.2, 0.5 * count + margin + 2)))
-    across = [words.component_name(record, at) for at in range(count)]
-    style.heat_map(axes, vectors, across, labels, "Loading", None)
-    unsure = ""
-    if features <= 25 and count <= 10:
-        texts, found = np.vectorize("{:z.2f}".format, [object])(vectors), record.firmness
-        for place in np.ndindex(vectors.shape):
-            texts[place] += "?" if found and found.is_sign_unsure(*place) else ""
-        style.label_cells(axes, texts)
-        unsure = "; ? marks an unsure sign" if any("?" in each for each in texts.flat) else ""
-    label = "Rotated component" if words.rotation_of(record) else "Component"
-    if k < count:
-        outline = withStroke(linewidth=4, foreground="white")
-        axes.axvline(k - 0.5, color=INK, linewidth=1.5, path_effects=[outline])
-        label += f" (the {k} left of the line {'is' if k == 1 else 'are'} chosen)"
-    axes.set(xlabel=label + unsure, ylabel="Feature")
-    return axes
+    key: Key = {} if np.isnan(ends).all() else {"95% interval": whiskers}
+    return key | ({"? marks an unsure sign": style.swatch(PALE, "s")} if is_unsure.any() else {})
 
 
 def along_axis(record: Record, curves: Curves, rows: Floats) -> tuple[Floats, Floats]:
@@ -147,7 +155,7 @@ def spectra(record: Record, names: Names) -> Figure | None:
     panels = style.new_panels(len(pictures), 1, 2.2)
     positions = names.points.positions(in_test_file=False)
     # A sample of the points may lack these rows, and many levels cannot be told apart as lines.
-    looks = looks_of(names, panels) if positions.keys() >= set(curves.rows) else None
+    looks = looks_of(record, names, panels) if positions.keys() >= set(curves.rows) else None
     looks = looks if looks and len(looks.key) <= len(MANY_COLOURS) else None
     colours = looks.colours[[positions[row] for row in curves.rows]] if looks else BLUE
     for axes, (title, rows) in zip(panels, pictures.items(), strict=True):
@@ -157,27 +165,23 @@ def spectra(record: Record, names: Names) -> Figure | None:
         drawn.set_rasterized(len(axis) > _MOST_VERTICES)
         axes.add_collection(drawn)
         axes.autoscale_view()
-        style.whole_tick_labels(axes)
-        axes.set_title(style.wrapped(title, 80), fontsize=9)
-        axes.set(xlim=(curves.axis[0], curves.axis[-1]), ylabel="Value")
+        axes.set(xlim=(curves.axis[0], curves.axis[-1]), ylabel="Value", title=title)
     axes.set_xlabel(words.axis_title(record))
     shown, total = len(curves.rows), record.data.rows
     title = f"{shown:,} of the {total:,} rows" if shown < total else f"All {total:,} rows"
     unchanged = ", which the chosen recipe leaves as they are"
     title += ", before and after the chosen recipe" if panels[1:] else unchanged
-    if looks is None:
-        return style.titled(axes, title)
-    key = {label: Line2D([], [], color=dot.get_color()) for label, dot in looks.key.items()}
-    return style.titled(axes, title, key, looks.key_title)
+    return finished(axes, title, looks.key, looks.key_title) if looks else finished(axes, title)
 
 
-def _show(
-    axes: Axes, picture: Floats, title: str, colours: str, ends: Sequence[float]
-) -> AxesImage:
-    axes.set(xticks=[], yticks=[])
-    axes.set_title(title, loc="center", fontsize=8)
-    axes.spines[:].set(visible=True, color="#BBBBBB")
-    return axes.imshow(picture, colours, vmin=ends[0], vmax=ends[1])
+def _images(pictures: dict[str, Floats], columns: int, height: float, **looks: Any) -> list[Axes]:
+    """The panels of a new figure, each with a picture under its title."""
+    panels = style.new_panels(len(pictures), columns, height, min(WIDTH, 2 + 1.7 * columns))
+    for axes, (title, picture) in zip(panels, pictures.items(), strict=True):
+        axes.imshow(picture, **looks)
+        axes.set(xticks=[], yticks=[], title=title)
+        axes.spines[:].set(visible=True, color=PALE)
+    return panels
 
 
 def sample(record: Record, _: Names) -> Figure | None:
@@ -185,36 +189,30 @@ def sample(record: Record, _: Names) -> Figure | None:
     shape, row = record.settings.image_shape, record.sample
     if shape is None or row is None:
         return None
-    pictures = {"none": row.values} | row.scaled
-    rows = -(-len(pictures) // _RECIPES_PER_ROW)
-    columns = -(-len(pictures) // rows)
-    titles = {name: wrapped(scaling_phrase(name), 26) for name in pictures}
-    extra_lines = max(title.count("\n") for title in titles.values())
-    width = max(4.0, min(WIDTH, 2.2 * columns))
-    panels = new_panels(len(pictures), columns, 2.9 + 0.14 * extra_lines, width)
-    for axes, (name, values) in zip(panels, pictures.items(), strict=True):
-        count = row.becomes.get(name, 1)
-        becomes = f"{row.commonest_value:g} becomes {counted(count, 'value')}"
-        title = f"{titles[name]}\n{becomes}"
-        image = _show(axes, np.reshape(values, shape), title, "Greys", (min(values), max(values)))
-        axes.figure.colorbar(image, location="bottom", label="Pixel value", shrink=0.8, aspect=14)
-    return titled(axes, f"Image {row.row} under each scaling")
+    pictures = {}
+    for name, values in ({"none": row.values} | row.scaled).items():
+        becomes = f"{row.commonest_value:g} becomes {counted(row.becomes.get(name, 1), 'value')}"
+        pictures[f"{scaling_phrase(name)}\n{becomes}"] = np.reshape(values, shape)
+    for axes in _images(pictures, min(len(pictures), 4), 2.9, cmap="Greys"):
+        axes.figure.colorbar(axes.images[0], location="bottom", label="Pixel value", shrink=0.8)
+    return finished(axes, f"Image {row.row} under each scaling")
 
 
 def components(record: Record, _: Names) -> Figure | None:
-    shape = record.settings.image_shape
-    if shape is None:
+    if (shape := record.settings.image_shape) is None:
         return None
-    k, shares = record.choice.k, record.axes.shares
-    vectors = record.axes.components[: min(-(-k // _PER_ROW) * _PER_ROW, _MOST_COMPONENTS)]
-    panels, reach = new_panels(len(vectors), _PER_ROW, 1.15), float(np.abs(vectors).max())
-    for at, axes in enumerate(panels):
-        title = f"{component_name(record, at)}\n{shares[at]:.1%}"
-        image = _show(axes, vectors[at].reshape(shape), title, "RdBu_r", (-reach, reach))
-    aspect = 10 * -(-len(vectors) // _PER_ROW)
-    axes.figure.colorbar(image, ax=panels, label="Loading", shrink=0.8, aspect=aspect, pad=0.02)
+    vectors = record.axes.components[
+        : min(-(-record.choice.k // _PER_ROW) * _PER_ROW, _MOST_IMAGES)
+    ]
+    pictures = {
+        f"{component_name(record, at)}\n{record.axes.shares[at]:.1%}": vector.reshape(shape)
+        for at, vector in enumerate(vectors)
+    }
+    reach, word = np.abs(vectors).max(), "Loading" if words.rotation_of(record) else "Weight"
+    panels = _images(pictures, _PER_ROW, 1.15, cmap="RdBu_r", vmin=-reach, vmax=reach)
+    panels[0].figure.colorbar(panels[0].images[0], ax=panels, label=word, shrink=0.8, pad=0.02)
     basis = f"{basis_phrase(record)} ({chosen_phrase(record, len(vectors))})"
-    return titled(axes, f"Components and their share of the variance, {basis}")
+    return finished(panels[0], f"Components and their share of the variance, {basis}")
 
 
 def reconstruction(record: Record, _: Names) -> Figure | None:
@@ -224,10 +222,8 @@ def reconstruction(record: Record, _: Names) -> Figure | None:
     scaling = record.choice.scaling
     original = row.values if record.recipe(scaling).can_undo else row.scaled[scaling]
     pictures = {
-        f"k = {k}\n(chosen)" if k == record.choice.k else f"k = {k}": values
+        f"k = {k}\n(chosen)" if k == record.choice.k else f"k = {k}": np.reshape(values, shape)
         for k, values in row.rebuilt.items()
-    } | {"Original": original}
-    panels = new_panels(len(pictures), len(pictures), 1.0)
-    for axes, (title, values) in zip(panels, pictures.items(), strict=True):
-        _show(axes, np.reshape(values, shape), title, "Greys", (min(original), max(original)))
-    return titled(axes, f"Image {row.row}, rebuilt from k components ({scaling_phrase(scaling)})")
+    } | {"Original": np.reshape(original, shape)}
+    axes = _images(pictures, len(pictures), 1, cmap="Greys", clim=(min(original), max(original)))[0]
+    return finished(axes, f"Image {row.row}, rebuilt from k components ({scaling_phrase(scaling)})")

@@ -6,8 +6,10 @@ from matplotlib.figure import Figure
 
 from pcabench.arrays import Floats, Ints
 from pcabench.render.figures import style
+from pcabench.render.figures.labels import place_names
+from pcabench.render.figures.names import Names
 from pcabench.render.figures.rows import dot_area
-from pcabench.render.figures.style import BLUE, INK, Names, place_names
+from pcabench.render.figures.style import BLUE, INK
 from pcabench.render.words import at_k
 from pcabench.search.metrics import Metric
 from pcabench.search.selection import Selection
@@ -25,18 +27,17 @@ def confusion(record: Record, names: Names) -> Figure | None:
     if record.selection is None or record.selection.confusion is None:
         return None
     counts, repeats = record.confusion_counts()
-    classes = names.classes()
-    shares = 100 * counts / np.maximum(counts.sum(axis=1, keepdims=True), 1)
+    classes = names.distinct(record.data.class_names, "class")
+    shares = counts / np.maximum(counts.sum(axis=1, keepdims=True), 1)
     margin = 0.06 * max(map(len, classes))
     side = float(np.clip(0.4 * len(counts) + 1.4, 3.0, 6.0))
     axes = style.new_axes(side + 0.6 * margin, width=side + margin + 1.3)
-    style.heat_map(axes, shares, classes, classes, "Share of the true class (%)", 100)
-    if len(counts) <= _MOST_CLASSES_WITH_COUNTS:
-        size = float(np.clip(71 * side / len(counts) / (len(str(counts.max())) + 0.6), 4, 10))
-        style.label_cells(axes, np.where(counts, counts.astype(str), ""), size)
-    axes.set(xlabel="Predicted class", ylabel="True class")
+    texts = np.where(counts * (len(counts) <= _MOST_CLASSES_WITH_COUNTS), counts.astype(str), "")
+    style.heat_map(axes, shares, texts, classes, classes)
+    axes.figure.colorbar(axes.images[0], label="Share of the true class")
+    axes.set(xlabel=f"Predicted {names.target}", ylabel=f"True {names.target}")
     counting = f"summed over {repeats} repeats" if repeats > 1 else "each row once"
-    return style.titled(axes, f"Confusion {at_k(record)}, {counting}")
+    return style.finished(axes, f"Confusion {at_k(record)}, {counting}")
 
 
 def _held_out(selection: Selection | None) -> _Predictions | None:
@@ -56,7 +57,7 @@ def _dots(axes: Axes, found: _Predictions, xy: Floats, title: str, names: Names)
     x, y = xy[shown].T
     axes.scatter(x, y, s=dot_area(len(shown)), color=BLUE, alpha=0.7, linewidths=0)
     sample = f" ({len(shown):,} of {len(xy):,} rows)" if len(shown) < len(xy) else ""
-    figure = style.titled(axes, title + sample)
+    figure = style.finished(axes, title + sample)
     labels = names.numbered_rows(rows[worst].tolist(), in_test_file=in_other_file)
     place_names(axes, xy[worst], labels, xy[shown])
     return figure

@@ -10,21 +10,26 @@ from matplotlib.axes import Axes
 from matplotlib.cm import ScalarMappable
 from matplotlib.colors import Normalize, to_rgba_array
 from matplotlib.figure import Figure
-from matplotlib.lines import Line2D
 from matplotlib.patches import Circle
-from matplotlib.ticker import NullLocator
 
-from pcabench.arrays import Cells, Floats
+from pcabench.arrays import Cells, Floats, Ints
 from pcabench.messages import counted
 from pcabench.render.figures import style
-from pcabench.render.figures.style import ALARM, BLUE, GREY, INK, LABEL_BOX, MARKERS, PALE, Names
-from pcabench.render.points import FEW_COLOURS, Amounts, Levels, palette
-from pcabench.render.tables.loadings import basis_phrase, used_features
+from pcabench.render.figures.labels import place_names
+from pcabench.render.figures.names import Names
+from pcabench.render.figures.style import ALARM, BLUE, GREY, INK, MARKERS, PALE, Key, finished
+from pcabench.render.points import Amounts, Levels, Points, by_content, palette
+from pcabench.render.tables.loadings import (
+    MOST_COMPONENTS,
+    basis_phrase,
+    first_vectors,
+    used_features,
+)
 from pcabench.render.words import ROW_AXIS, component_title
 from pcabench.study.record import Record
 
-_MOST_BIPLOT_ARROWS = 13
-_MOST_CIRCLE_ARROWS, _ARROWS_OF_MANY = 30, 4
+BY_LEVEL = ". A category is shown by its strongest level"
+_MOST_BIPLOT_ARROWS, _MOST_CIRCLE_ARROWS, _SECTORS = 13, 30, 16
 _MOST_VECTOR_DOTS = 2000
 _MOST_NAMED_IN_FULL = 60
 _MOST_NAMED_OUTLIERS, _OUTLIERS_NAMED_IN_A_CLOUD = 8, 5
@@ -36,25 +41,38 @@ class Looks(NamedTuple):
 
     colours: Floats
     markers: Cells
-    key: dict[str, Line2D]
-    key_title: str | None = None
+    key: Key
+    key_title: str = ""
 
 
-def looks_of(names: Names, panels: list[Axes]) -> Looks:
-    """The looks by the points' first colouring. Numbers get a colour bar by the `panels`."""
-    colouring, count = next(iter(names.points.colourings), None), len(names.points.rows.rows)
+def _colouring(record: Record, points: Points) -> Levels | Amounts | None:
+    """The column of --color, else the target, else the variable that the components track most."""
+    rows, data = points.rows, record.data
+    if record.associations and not (rows.colors or record.selection):
+        name = max(record.associations, key=lambda each: each.share).variable
+        if cells := rows.variables.get(name):
+            return by_content(
+                name, [f"{x:.15g}" if isinstance(x, float) else x or "" for x in cells]
+            )
+    name = (data.color_name if rows.colors else data.target) or ""
+    return next((each._replace(title=name or each.title) for each in points.colourings), None)
+
+
+def looks_of(record: Record, names: Names, panels: list[Axes]) -> Looks:
+    """The looks of the rows. Numbers get a colour bar by the `panels`."""
+    colouring, count = _colouring(record, names.points), len(names.points.rows.rows)
     if colouring is None:
         return Looks(to_rgba_array([BLUE] * count), np.full(count, "o"), {})
-    title = names.fitted(colouring.title, "Colour")
+    title = names.fitted(colouring.title, "target" if colouring.title == record.data.target else "")
     if isinstance(colouring, Amounts):
         values = np.array(colouring.values, float)
         viridis = colormaps["viridis"].with_extremes(bad=PALE)
         scale = ScalarMappable(Normalize(np.nanmin(values), np.nanmax(values)), viridis)
         panels[0].figure.colorbar(scale, ax=panels, label=title, aspect=30, pad=0.02)
-        missing = ["No value"] if np.isnan(values).any() else []
-        key = {label: style.swatch(PALE, "o") for label in missing}
+        key: Key = {"No value": style.swatch(PALE, "o")} if np.isnan(values).any() else {}
         return Looks(np.array(scale.to_rgba(values)), np.full(count, "o"), key)
-    codes, levels = colouring.commonest(), names.levels(colouring)
+    kind = "class" if colouring.names == record.data.class_names else "value"
+    codes, levels = colouring.commonest(), names.distinct(colouring.names, kind)
     own = dict(zip(codes, zip(palette(len(codes)), cycle(MARKERS)), strict=True))
     colours, markers = zip(*(own.get(code, (PALE, ".")) for code in colouring.codes), strict=True)
     key = {levels[code]: style.swatch(*look) for code, look in own.items()}
@@ -67,6 +85,27 @@ def dot_area(count: int) -> float:
     return float(np.clip(9000 / count, 7, 26))
 
 
+def directions(record: Record, least: int) -> tuple[Floats, str]:
+    """Components x features, and their word: loadings if `least` components have them."""
+    if record.loadings and record.loadings.final.shape[1] >= least:
+        return record.loadings.final.T[:MOST_COMPONENTS], "Loading"
+    return first_vectors(record), "Weight"
+
+
+def one_per_column(record: Record, values: Floats) -> Ints:
+    """Each column's feature with the longest row of `values`, the longest first."""
+    widths = [len(each) or 1 for each in record.data.levels.values()] or [1] * len(values)
+    used = used_features(record)
+    return used[_longest(values[used], np.repeat(range(len(widths)), widths)[used])]
+
+
+def _longest(values: Floats, groups: Cells) -> Ints:
+    # Two levels mirror each other, and rounding must not choose between them.
+    lengths = np.linalg.norm(values, axis=1).astype(np.float32)
+    order = np.lexsort((-values[:, 0], -lengths))
+    return order[np.sort(np.unique(groups[order], return_index=True)[1])]
+
+
 def scatter(record: Record, names: Names) -> Figure:
     points, rows = names.points, names.points.rows
     xy, is_plane = rows.coordinates[:, :2], rows.coordinates.shape[1] > 1
@@ -74,14 +113,12 @@ def scatter(record: Record, names: Names) -> Figure:
     axes = style.new_axes(6.4 if names_all and len(xy) > _MOST_NAMED_IN_FULL / 2 else 5.0)
     axes.set_xlabel(component_title(record, 0))
     axes.set_ylabel(component_title(record, 1) if is_plane else ROW_AXIS)
-    title = f"The first components, {basis_phrase(record)}"
-    if not is_plane:
-        xy = np.column_stack([xy[:, 0], rows.rows])
-        title = f"The only component, {basis_phrase(record)}"
+    title = f"The {'first components' if is_plane else 'only component'}, {basis_phrase(record)}"
+    xy = xy if is_plane else np.column_stack([xy[:, 0], rows.rows])
     if points.is_sample:
         title += f" ({len(xy):,} of {points.total:,} rows)"
 
-    (colours, markers, key, key_title), area = looks_of(names, [axes]), dot_area(len(xy))
+    (colours, markers, key, key_title), area = looks_of(record, names, [axes]), dot_area(len(xy))
     # The pale dots of rare levels go underneath.
     for marker in sorted(set(markers), key=f".{MARKERS}".index):
         (x, y), own = xy[markers == marker].T, colours[markers == marker]
@@ -90,61 +127,45 @@ def scatter(record: Record, names: Names) -> Figure:
         x, y = xy[flagged].T
         size = (2.5 * area + 12) ** 0.5
         [key["(outlier)"]] = axes.plot(x, y, "o", ms=size, color=ALARM, mfc="none", mew=0.7)
-    if points.colourings and isinstance(points.colourings[0], Levels):
-        _label_centres(axes, xy, points.colourings[0], names)
 
-    tips, features = np.empty((0, 2)), []
-    if record.data.features <= _MOST_BIPLOT_ARROWS and is_plane:
-        used = used_features(record)
-        tips, features = record.axes.components[:2, used].T, names.features(used.tolist())
-        reach = np.quantile(np.abs(xy), 0.995, axis=0)
-        tips = 0.9 * reach * tips / np.linalg.norm(tips, axis=1).max()
+    (vectors, word), tips, labels = directions(record, 2), np.empty((0, 2)), []
+    if is_plane and len(used := one_per_column(record, vectors[:2].T)) <= _MOST_BIPLOT_ARROWS:
+        tips, labels = vectors[:2, used].T, names.features(used.tolist())
+        tips *= 0.9 * np.quantile(np.abs(xy), 0.995, axis=0) / np.linalg.norm(tips[0])
         axes.update_datalim(1.1 * tips)
-        title += "; arrows show loadings"
+        title += f"; arrows show {word.lower()}s"
     axes.margins(0.07)
-    figure = style.titled(axes, title, key, key_title)
+    figure = finished(axes, title, key, key_title)
     named = list(range(len(xy))) if names_all else flagged[:_OUTLIERS_NAMED_IN_A_CLOUD]
-    dots, labels = np.vstack([xy, style.draw_arrows(axes, tips, INK)]), map(names.row, named)
-    style.place_names(
-        axes, np.vstack([tips, xy[named]]), [*features, *labels], dots, bold=len(tips)
+    place_names(
+        axes, np.vstack([tips, xy[named]]), [*labels, *map(names.row, named)], xy, len(tips)
     )
     return figure
 
 
-def _label_centres(axes: Axes, xy: Floats, colouring: Levels, names: Names) -> None:
-    """Put short names on their clouds too, since many colours are hard to match to a key."""
-    codes, levels = colouring.commonest(), names.levels(colouring)
-    if len(codes) > len(FEW_COLOURS) and max(map(len, levels)) <= 3:
-        for code in codes:
-            x, y = np.median(xy[np.equal(colouring.codes, code)], axis=0)
-            axes.text(x, y, levels[code], weight="bold", ha="center", va="center", bbox=LABEL_BOX)
-
-
 def circle(record: Record, names: Names) -> Figure | None:
-    """The circle of correlations: an arrow for each feature, in the first two components."""
+    """The circle of correlations: an arrow for each column, in the first two components."""
     if record.loadings is None or record.choice.k < 2:
         return None
-    used = used_features(record)
+    used = one_per_column(record, record.loadings.final[:, :2])
     tips, axes = record.loadings.final[used, :2], style.new_axes(6.0, width=6.0)
     axes.add_patch(Circle((0, 0), 1, fill=False, color=GREY, linewidth=0.8))
     axes.axhline(0, color=PALE, linewidth=0.6, zorder=0)
     axes.axvline(0, color=PALE, linewidth=0.6, zorder=0)
-    reach = 1.15 * max(1.0, float(np.abs(tips).max()))
+    reach = 1.2 * max(1.0, float(np.abs(tips).max()))
     axes.set(xlim=(-reach, reach), ylim=(-reach, reach), aspect="equal")
     axes.set(xlabel=component_title(record, 0), ylabel=component_title(record, 1))
 
-    is_oblique = record.loadings.rotation == "promax"
+    is_oblique = record.loadings.is_oblique
     title = f"{'Pattern loadings' if is_oblique else 'Correlation circle'}, {basis_phrase(record)}"
     if len(used) > _MOST_CIRCLE_ARROWS:
         (x, y), is_many = tips.T, len(used) > _MOST_VECTOR_DOTS
         axes.scatter(x, y, s=3 if is_many else 9, color=PALE, linewidths=0, rasterized=is_many)
-        title += f": {len(used):,} features, with arrows for those at the ends of each axis"
-        ends = np.argsort(np.hstack([tips, -tips]), axis=0, kind="stable")[:_ARROWS_OF_MANY]
-        used, tips = used[np.unique(ends)], tips[np.unique(ends)]
-    figure = style.titled(axes, title)
-    style.place_names(
-        axes, tips, names.features(used.tolist()), style.draw_arrows(axes, tips, BLUE)
-    )
+        title += f": {len(used):,} columns, with an arrow for the longest in each direction"
+        longest = _longest(tips, np.round(np.arctan2(y, x) / (2 * np.pi) * _SECTORS) % _SECTORS)
+        used, tips = used[longest], tips[longest]
+    figure = finished(axes, title + (BY_LEVEL if any(record.data.levels.values()) else ""))
+    place_names(axes, tips, names.features(used.tolist()), tips, arrows=len(tips))
     return figure
 
 
@@ -161,7 +182,7 @@ def outliers(record: Record, names: Names) -> Figure | None:
 
     flagged, area = limits.worst_first(rows), dot_area(len(xy))
     is_flagged, is_test = np.isin(np.arange(len(xy)), flagged), np.array(rows.in_test_file)
-    key: dict[str, Artist] = {}
+    key = Key()
     for label, among, colour, marker in (
         ("Within the limits", ~is_flagged & ~is_test, BLUE, "o"),
         ("Outlier", is_flagged & ~is_test, ALARM, "o"),
@@ -185,9 +206,9 @@ def outliers(record: Record, names: Names) -> Figure | None:
     title += f" among {record.data.rows:,} rows"
     if record.data.test_rows:
         title += f", and {len(limits.test_rows):,} among {record.data.test_rows:,} test rows"
-    figure = style.titled(axes, f"{title} ({len(xy):,} shown)" if points.is_sample else title, key)
+    figure = finished(axes, f"{title} ({len(xy):,} shown)" if points.is_sample else title, key)
     named = flagged[:_MOST_NAMED_OUTLIERS]
-    style.place_names(axes, xy[named], [names.row(at) for at in named], xy)
+    place_names(axes, xy[named], [names.row(at) for at in named], xy)
     return figure
 
 
@@ -199,10 +220,7 @@ def _distance_axis(axes: Axes, which: str, distances: Floats, limit: float, labe
         # One wild row would press all the others into the corner.
         (axes.set_xscale if which == "x" else axes.set_yscale)("symlog", linthresh=limit)
         first, last = np.ceil(np.log10(limit / 2)), np.log10(2 * top)
-        ticks = 10 ** np.arange(first, last, np.ceil((last - first) / 7))
-        axis.set_ticks([0, *ticks])
-        axis.set_major_formatter(style.one_notation(ticks[0], ticks[-1]))
-        axis.set_minor_locator(NullLocator())
+        axis.set_ticks([0, *10 ** np.arange(first, last, np.ceil((last - first) / 7))])
         top *= 2
         label += "\n(logarithmic beyond the limit)"
     axes.set(**{f"{which}lim": (0, 1.1 * top or 1), f"{which}label": label})

@@ -1,7 +1,6 @@
 """The held-out score: against k, and for each model with and without PCA."""
 
 import numpy as np
-from matplotlib.artist import Artist
 from matplotlib.axes import Axes
 from matplotlib.figure import Figure
 from matplotlib.lines import Line2D
@@ -9,7 +8,8 @@ from matplotlib.lines import Line2D
 from pcabench.messages import shortened
 from pcabench.render import words
 from pcabench.render.figures import style
-from pcabench.render.figures.style import BLUE, GREY, INK, ORANGE, Names
+from pcabench.render.figures.names import Names
+from pcabench.render.figures.style import BLUE, INK, ORANGE, Key
 from pcabench.render.words import scaling_phrase, sentence_case, varied_params
 from pcabench.search.results import Candidate
 from pcabench.search.selection import Selection
@@ -19,7 +19,6 @@ from pcabench.study.record import Record
 _MOST_BANDS = 3
 _SIDES = {"With PCA": (BLUE, "o"), "Without PCA": (ORANGE, "s")}
 _SPACING = 0.44
-_BESIDE_THE_AXES = ("axes fraction", "data")
 
 
 def accuracy(record: Record, names: Names) -> Figure | None:
@@ -42,10 +41,13 @@ def _sweep(record: Record, names: Names) -> Figure | None:
     in_full = list(curves) if len(curves) <= _MOST_BANDS else [chosen.scaling]
     plain = [each for name in in_full if (each := selection.without_pca(scaling=name))]
     plain = [each for each in plain if each.converged and each != chosen]
+    rivals = selection.plain.where(converged=True)
     windows = _windows(selection, points, plain, may_zoom=largest > 5)
+    if (top := (rivals.among(plain) + rivals.where(k=None)).best()) and top not in (*plain, chosen):
+        plain.append(top)
 
     panels, styles = style.new_panels(len(windows), len(windows), 2.8), style.recipe_styles(record)
-    key: dict[str, Artist] = {}
+    key = Key()
     for axes, (low, high) in zip(panels, windows, strict=True):
         for name, curve in curves.items():
             line = _curve(axes, curve, factor, styles[name], has_band=name in in_full)
@@ -54,33 +56,33 @@ def _sweep(record: Record, names: Names) -> Figure | None:
         for at, each in enumerate(plain):
             # Dashes out of step, so that two equal lines both show.
             colour, dashes = styles[each.scaling][0], (2.5 * at, (4, 3))
-            axes.axhline(factor * each.score, color=colour, linestyle=dashes, linewidth=1)
-        if plain:
-            colour = GREY if len(plain) > 1 else styles[plain[0].scaling][0]
-            label = _no_pca_label(selection, plain, windows[0], names)
-            key[label] = Line2D([], [], color=colour, linestyle="--", linewidth=1)
-        key |= _rivals(axes, selection, plain, names)
+            label = _unreduced(each, selection, names)
+            label += "" if windows[0][0] <= each.score <= windows[0][1] else " (off the scale)"
+            key[label] = axes.axhline(factor * each.score, color=colour, linestyle=dashes, lw=1)
+        for model, own in rivals.where(has_k=True).split_by("model").items():
+            [line] = axes.plot(own.column("k"), factor * own.column("score"), "x-", c=INK, lw=0.9)
+            key[f"{names.model(model)}, with k of its own"] = line
         style.k_axis(axes, largest)
         if chosen.k:
             style.mark_k(axes, chosen.k)
-            key[f"Chosen: k = {chosen.k}"] = style.ring(axes, chosen.k, factor * chosen.score)
+            label = f"Chosen: {names.model(chosen.model)}, k = {chosen.k}"
+            key[label] = style.ring(axes, chosen.k, factor * chosen.score)
         else:
             label = f"Chosen: {_unreduced(chosen, selection, names)}"
             key[label] = axes.axhline(factor * chosen.score, color=INK, linewidth=1.4)
         [star] = axes.plot(best.k or 0, factor * best.score, "*", color=INK, markersize=7, zorder=6)
         key[f"Best{'' if best == selection.best else ' with PCA'}: k = {best.k}"] = star
         axes.set_ylim(factor * low, factor * high)
-        style.whole_tick_labels(axes)
 
     panels[0].set_ylabel(_label(selection, names))
     what = selection.metric.words if selection.metric.is_share else "prediction error"
     if len(panels) > 1:
-        panels[1].set_title("Near the best, enlarged", fontsize=9)
+        panels[1].set_title("Near the best, enlarged")
     has_rivals = len(selection.with_pca()) > sum(map(len, curves.values()))
     which = "model" if len(selection.models) > 1 else "setting"
     lines = f"The best {which} at each k. " if has_rivals else ""
     title = f"{sentence_case(what)} on held-out rows"
-    return style.titled(axes, title, key, f"{lines}Bands: \u00b1 1 standard error")
+    return style.finished(axes, title, key, f"{lines}Bands: \u00b1 1 standard error")
 
 
 def _windows(
@@ -130,18 +132,6 @@ def _curve(
     return axes.plot(ks, scores, color=colour, marker=marker, markersize=2.8, linewidth=width)[0]
 
 
-def _no_pca_label(
-    selection: Selection, plain: list[Candidate], window: tuple[float, float], names: Names
-) -> str:
-    models = {each.model for each in plain}
-    label = _unreduced(plain[0], selection, names) if len(models) == 1 else "best model without PCA"
-    hidden = sum(not window[0] <= each.score <= window[1] for each in plain)
-    if len(plain) > 1:
-        return f"{label} ({hidden} off the scale)" if hidden else label
-    score = selection.metric.show(plain[0].score) + (" (off the scale)" if hidden else "")
-    return f"{label}, {scaling_phrase(plain[0].scaling)}: {score}"
-
-
 def _finds_components(selection: Selection, model: str) -> bool:
     known = selection.built_in(model)
     return bool(known and known.finds_components)
@@ -150,26 +140,8 @@ def _finds_components(selection: Selection, model: str) -> bool:
 def _unreduced(plain: Candidate, selection: Selection, names: Names) -> str:
     """The label of a model on all columns. PLS never uses PCA, so it is worded otherwise."""
     how = "with all its components" if _finds_components(selection, plain.model) else "without PCA"
-    return f"{names.model(plain.model)} {how}"
-
-
-def _rivals(
-    axes: Axes, selection: Selection, drawn: list[Candidate], names: Names
-) -> dict[str, Artist]:
-    """Draw the rivals with components of their own, and the best without. Returns their key."""
-    factor, key = _factor(selection), dict[str, Artist]()
-    rivals = selection.plain.where(converged=True)
-    for model, counted in rivals.where(has_k=True).split_by("model").items():
-        ks, scores = counted.column("k"), factor * counted.column("score")
-        [line] = axes.plot(ks, scores, "x-", color=INK, linewidth=0.9, markersize=4, zorder=4)
-        key[f"{names.model(model)}, with k of its own"] = line
-    if (top := (rivals.among(drawn) + rivals.where(k=None)).best()) and top not in (
-        *drawn,
-        selection.chosen,
-    ):
-        label = f"{_unreduced(top, selection, names)}, at best: {selection.metric.show(top.score)}"
-        key[label] = axes.axhline(factor * top.score, color=INK, linestyle="-.", linewidth=0.9)
-    return key
+    score = selection.metric.show(plain.score)
+    return f"{names.model(plain.model)} {how}, {scaling_phrase(plain.scaling)}: {score}"
 
 
 def models(record: Record, names: Names) -> Figure | None:
@@ -185,7 +157,7 @@ def models(record: Record, names: Names) -> Figure | None:
     sides_are = list(_SIDES)
     if any(_finds_components(selection, model) for model in selection.models):
         sides_are = ["With k components", "With all features"]
-    key = {side: style.swatch(*look) for side, look in zip(sides_are, _SIDES.values(), strict=True)}
+    key: Key = {x: style.swatch(*look) for x, look in zip(sides_are, _SIDES.values(), strict=True)}
     # An error has no ceiling, and a wild one would squeeze the rest, so the axis ends before it.
     wild = 2 * max(selection.cv.scoring.guessing_score, chosen.score)
     edge = 1 if selection.metric.is_share else 1.25 * max(x.score for x in shown if x.score <= wild)
@@ -202,7 +174,7 @@ def models(record: Record, names: Names) -> Figure | None:
                 axes.plot(factor * bar, [height] * 2, color=colour)
                 axes.plot(score, height, marker, color=colour, markersize=5)
             text = _description(selection, each) + (" (off the scale)" if each.score > edge else "")
-            axes.annotate(text, (1.02, height), xycoords=_BESIDE_THE_AXES, va="center", fontsize=8)
+            style.write_beside(axes, height, text)
             if each == chosen:
                 style.ring(axes, factor * each.score, height)
     label = f"The choice {words.at_k(record)}: {selection.metric.show(chosen.score)}"
@@ -213,7 +185,7 @@ def models(record: Record, names: Names) -> Figure | None:
     axes.grid(axis="x")
     better = "higher" if selection.metric.higher_is_better else "lower"
     axes.set(ylim=(len(tops) - 0.5, -0.5), xlabel=f"{_label(selection, names)}; {better} is better")
-    return style.titled(axes, "Each model at its best", key, "Bars: \u00b1 1 standard error")
+    return style.finished(axes, "Each model at its best", key, "Bars: \u00b1 1 standard error")
 
 
 def _tops(selection: Selection) -> dict[str, dict[str, Candidate]]:

@@ -1,40 +1,32 @@
-"""What all figures share: the look, the axes, and names that their font can draw."""
+"""What all figures share: the look, the axes, and a layout in which all text has room."""
 
 import textwrap
-import unicodedata
-from collections.abc import Iterable, Mapping, Sequence
-from contextlib import suppress
 from functools import partial
+from itertools import pairwise
 from typing import cast
 
 import numpy as np
-import textalloc
-from matplotlib import font_manager
-from matplotlib.artist import Artist
+from matplotlib.artist import Artist, setp
 from matplotlib.axes import Axes
+from matplotlib.axis import Axis
 from matplotlib.figure import Figure
-from matplotlib.ft2font import FT2Font
+from matplotlib.layout_engine import ConstrainedLayoutEngine
 from matplotlib.lines import Line2D
-from matplotlib.ticker import FuncFormatter, LogLocator, MaxNLocator, NullLocator
+from matplotlib.text import Text
+from matplotlib.ticker import LogLocator, MaxNLocator, NullLocator
 from rich.cells import cell_len
 
 from pcabench.arrays import Cells, Floats
-from pcabench.messages import printable, shortened
-from pcabench.render.points import FEW_COLOURS, Levels, Points, named, palette, row_words
-from pcabench.render.words import model_name
+from pcabench.render.points import FEW_COLOURS, palette
 from pcabench.study.record import Record
 
-WIDTH = 7.2
-DPI = 300
+WIDTH, DPI = 7.2, 300
 INK, GREY, PALE, ALARM = "#222222", "#777777", "#CCCCCC", "#B00020"
 BLUE, ORANGE, RED = FEW_COLOURS[0], FEW_COLOURS[1], FEW_COLOURS[4]
 # Eleven markers against ten colours, so that no pair repeats.
 MARKERS = "os^DvP<X>*p"
-LABEL_BOX = {"facecolor": "white", "alpha": 0.7, "edgecolor": "none", "pad": 0.6}
-_MOST_MARKERS = 40
-_MOST_TICKS = 40
-_WIDTH = 26
-_DEFAULT_FAMILY = "DejaVu Sans"
+_MOST_MARKERS = _MOST_TICKS = 40
+Key = dict[str, Artist]
 
 
 def new_axes(height: float, width: float = WIDTH) -> Axes:
@@ -46,13 +38,6 @@ def new_panels(count: int, columns: int, height: float, width: float = WIDTH) ->
     rows = -(-count // columns)
     figure = Figure((width, rows * height + 0.6), DPI, layout="constrained")
     return [figure.add_subplot(rows, columns, at + 1) for at in range(count)]
-
-
-def settle(figure: Figure) -> None:
-    """Lay the figure out for good. Otherwise each format that is saved would do it again."""
-    if engine := figure.get_layout_engine():
-        engine.execute(figure)
-        figure.set_layout_engine(None)
 
 
 def recipe_styles(record: Record) -> dict[str, tuple[str, str]]:
@@ -68,37 +53,68 @@ def wrapped(text: str, width: int) -> str:
     return wrapper.fill(text.replace("+", "+ ")).replace("+ ", "+")
 
 
-def titled(
-    axes: Axes, title: str, key: Mapping[str, Artist] | None = None, key_title: str | None = None
-) -> Figure:
-    """The figure of these axes, grown to hold a title over it and any key below it."""
+def finished(axes: Axes, title: str, key: Key | None = None, key_title: str = "") -> Figure:
+    """The figure of these axes, laid out for good, with a title over it and any key below it."""
     figure = cast("Figure", axes.figure)
-    title = wrapped(title, int(12 * figure.get_figwidth()))
-    figure.set_figheight(figure.get_figheight() + 0.17 * title.count("\n"))
-    figure.suptitle(title, x=0.01, ha="left")
+    heading = figure.suptitle(title, x=0.01, ha="left")
+    _wrap(heading, 0.97 * figure.bbox.width)
+    added = heading.get_window_extent().height
     if key:
         # In as many columns as fit.
-        labels = [wrapped(label, 46) for label in key]
-        widths = sorted(0.6 + 0.064 * max(map(len, label.split("\n"))) for label in labels)
+        labels = [wrapped(label, 52) for label in key]
+        widths = sorted(0.6 + 0.064 * max(map(cell_len, label.split("\n"))) for label in labels)
         most = max(1, int(np.sum(np.cumsum(widths[::-1]) <= figure.get_figwidth())))
-        columns = -(-len(labels) // (rows := -(-len(labels) // most)))
-        lines = rows + sum(label.count("\n") for label in labels) / columns + bool(key_title)
-        figure.set_figheight(figure.get_figheight() + 0.17 * lines)
-        marks = key.values()
-        figure.legend(marks, labels, loc="outside lower center", ncols=columns, title=key_title)
+        columns = -(-len(labels) // -(-len(labels) // most))
+        legend = figure.legend(
+            key.values(), labels, loc="outside lower center", ncols=columns, title=key_title
+        )
+        added += legend.get_window_extent().height
+    figure.set_figheight(figure.get_figheight() + added / DPI - 0.15)
+    for each in figure.axes:
+        _spell_ticks(each.xaxis)
+        _spell_ticks(each.yaxis)
+    ConstrainedLayoutEngine().execute(figure)
+    if sum(map(_make_room, figure.axes)):
+        ConstrainedLayoutEngine().execute(figure)
+    # Otherwise each format that is saved would lay it out again.
+    figure.set_layout_engine(None)
     return figure
+
+
+def _make_room(axes: Axes) -> bool:
+    """Fit the text along the axes, whose length the layout ignores. Returns whether any changed."""
+    ticks, (width, height) = axes.get_xticklabels(), axes.bbox.size
+    boxes = [tick.get_window_extent().padded(DPI / 72) for tick in ticks]
+    if is_crowded := any(left.overlaps(right) for left, right in pairwise(boxes)):
+        setp(ticks, rotation=45, ha="right", rotation_mode="anchor")
+    texts = axes.title, axes.xaxis.label, axes.yaxis.label
+    return sum(map(_wrap, texts, (width, width, height))) > 0 or is_crowded
+
+
+def _wrap(text: Text, room: float) -> bool:
+    """Break the text until it is at most so many pixels long. Returns whether it had to."""
+    lines = (whole := text.get_text()).split("\n")
+    for width in range(max(map(len, lines)) - 1, 5, -2):
+        if text.get_window_extent().size[int(text.get_rotation() == 90)] <= room:
+            break
+        text.set_text("\n".join(wrapped(line, width) for line in lines))
+    return text.get_text() != whole
+
+
+def _spell_ticks(axis: Axis) -> None:
+    """Write each tick in full, where the default is mathtext or an exponent beside the title."""
+    sizes, scale = np.abs(axis.get_view_interval()), axis.get_scale()
+    is_plain = (sizes.min() if scale == "log" else sizes.max() / 10) >= 1e-5 and sizes.max() < 1e6
+    if scale != "linear" or not is_plain:
+        with_exponent = partial(np.format_float_scientific, precision=4, trim="-", exp_digits=1)
+        spell = "{:g}".format if is_plain else with_exponent
+        axis.set_major_formatter(lambda x, _: spell(x).replace(".e", "e") if x else "0")
+        axis.set_minor_locator(NullLocator())
 
 
 def swatch(colour: str, marker: str) -> Line2D:
     """A dot for a key, of one size however small those of the plot are."""
     return Line2D([], [], color=colour, marker=marker, markersize=5, linestyle="")
-
-
-def one_notation(smallest: float, largest: float) -> FuncFormatter:
-    """Spells all the ticks of such a range plainly, or all with an exponent."""
-    with_exponent = partial(np.format_float_scientific, precision=4, trim="-", exp_digits=1)
-    spell = "{:g}".format if smallest >= 1e-4 and largest < 1e6 else with_exponent
-    return FuncFormatter(lambda value, _: spell(value).replace(".e", "e") if value else "0")
 
 
 def k_axis(axes: Axes, largest: int, label: str = "Number of components, k") -> None:
@@ -107,73 +123,28 @@ def k_axis(axes: Axes, largest: int, label: str = "Number of components, k") -> 
     if largest > 70:
         axes.set_xscale("log")
         axes.xaxis.set_major_locator(LogLocator(subs=(1, 3) if largest > 200 else (1, 2, 5)))
-        axes.xaxis.set_major_formatter(one_notation(1, largest))
-        axes.xaxis.set_minor_locator(NullLocator())
     else:
         whole = MaxNLocator("auto", integer=True, steps=[1, 2, 5, 10], min_n_ticks=1)
         axes.xaxis.set_major_locator(whole)
 
 
-def is_towering(descending: Sequence[float]) -> bool:
-    """Whether the first value would flatten the rest onto a plain axis."""
-    return bool(descending[0] > 100 * np.median(descending) > 0)
-
-
-def value_axis(axes: Axes, descending: Sequence[float], *, logarithmic: bool) -> None:
-    if logarithmic and descending[0] > 0:
-        lowest = min(value for value in descending if value > 0)
-        axes.set_yscale("log")
-        # Over a decade, so that the axis has a tick.
-        axes.set_ylim(lowest / 4, max(descending[0] * 3, axes.dataLim.y1 * 1.5))
-        axes.yaxis.set_minor_locator(NullLocator())
-    else:
-        axes.set_ylim(0, 1.06 * axes.dataLim.y1 or 1)
-    whole_tick_labels(axes)
-
-
-def whole_tick_labels(axes: Axes) -> None:
-    """Spell out the y axis's ticks, once it has limits: a shared exponent would hit the title."""
-    bottom, top = axes.get_ylim()
-    largest = max(abs(bottom), abs(top))
-    smallest = bottom if axes.get_yscale() == "log" else largest / 10
-    axes.yaxis.set_major_formatter(one_notation(smallest, largest))
-
-
-def _name_ticks(axes: Axes, axis: str, names: list[str]) -> None:
-    step = -(-len(names) // _MOST_TICKS)
-    positions, shown = range(0, len(names), step), names[::step]
-    size = 9 if len(shown) <= 20 else 7
-    if axis == "y":
-        axes.set_yticks(positions, shown, fontsize=size)
-    elif len(shown) * max(map(len, shown)) > 36 and max(map(len, shown)) > 2:
-        axes.set_xticks(
-            positions, shown, size=size, rotation=45, ha="right", rotation_mode="anchor"
-        )
-    else:
-        axes.set_xticks(positions, shown, fontsize=size)
+def heat_map(axes: Axes, shares: Floats, texts: Cells, across: list[str], down: list[str]) -> None:
+    """Shade the shares from 0 to 1, and write each cell's text on it."""
+    axes.imshow(shares, "Blues", vmin=0, vmax=1, aspect="auto")
+    for axis, names in ((axes.xaxis, across), (axes.yaxis, down)):
+        step = -(-len(names) // _MOST_TICKS)
+        axis.set_ticks(range(0, len(names), step), names[::step], size=7 if names[20:] else 9)
     axes.tick_params(length=0)
     axes.spines[:].set_visible(False)
-
-
-def heat_map(
-    axes: Axes, values: Floats, across: list[str], down: list[str], label: str, top: float | None
-) -> None:
-    """Draw the values, shaded from 0 to `top` or else by sign. `label` is the colour bar's."""
-    reach = top or float(np.abs(values).max())
-    colours, bottom = ("Blues", 0) if top else ("RdBu_r", -reach)
-    image = axes.imshow(values, colours, vmin=bottom, vmax=reach, aspect="auto")
-    _name_ticks(axes, "x", across)
-    _name_ticks(axes, "y", down)
-    axes.figure.colorbar(image, label=label, aspect=min(30, 6 * axes.figure.bbox.height / DPI))
-
-
-def label_cells(axes: Axes, texts: Cells, size: float = 8) -> None:
-    """Write each cell's text onto the heat map, in white where that is dark."""
-    [image] = axes.images
-    is_dark = np.abs(np.asarray(image.get_array())) > 0.58 * image.get_clim()[1]
+    size = min(9, 440 / len(across) / (max(map(len, texts.flat)) + 0.6))
     for row, column in np.argwhere(texts != ""):
         text = axes.text(column, row, texts[row, column], ha="center", va="center", size=size)
-        text.set(color="white" if is_dark[row, column] else INK, in_layout=False)
+        text.set(color="white" if shares[row, column] > 0.58 else INK, in_layout=False)
+
+
+def write_beside(axes: Axes, y: float, text: str) -> None:
+    """Write the text to the right of the axes, at this height."""
+    axes.text(1.02, y, text, transform=axes.get_yaxis_transform(), va="center", size=7.5)
 
 
 def mark_k(axes: Axes, k: int) -> Line2D:
@@ -190,125 +161,3 @@ def ring(axes: Axes, x: float, y: float) -> Line2D:
 
 def marker_if_few(marker: str, points: int) -> str:
     return marker if points <= _MOST_MARKERS else ""
-
-
-def draw_arrows(axes: Axes, tips: Floats, colour: str) -> Floats:
-    """Draw an arrow to each tip. Returns points along them, for names to avoid."""
-    arrow = {"arrowstyle": "-|>", "color": colour, "linewidth": 0.8, "shrinkA": 0, "shrinkB": 0}
-    for x, y in tips:
-        axes.annotate("", (x, y), (0, 0), arrowprops=arrow)
-    return (np.linspace(0, 1, 24)[:, None, None] * tips).reshape(-1, 2)
-
-
-def place_names(axes: Axes, xy: Floats, names: Sequence[str], dots: Floats, bold: int = 0) -> None:
-    """Give every point of `xy` its name, clear of the `dots` if it can be. The first are `bold`.
-
-    Call it last, since it fixes the layout.
-    """
-    settle(cast("Figure", axes.figure))
-    # Limits and the aspect are found lazily, and the places depend on them.
-    axes.autoscale_view()
-    axes.apply_aspect()
-    if not names:
-        return  # textalloc would say so on standard output.
-    textalloc.allocate(
-        axes,
-        xy[:, 0],
-        xy[:, 1],
-        list(names),
-        x_scatter=dots[:, 0],
-        y_scatter=dots[:, 1],
-        textsize=7,
-        fontweight=["bold" if at < bold else "normal" for at in range(len(names))],
-        textcolor=INK,
-        linecolor=GREY,
-        linewidth=0.5,
-        margin=0.006,
-        max_distance=0.35,
-        nbr_candidates=400,
-        bbox=LABEL_BOX,
-    )
-
-
-def users_text(record: Record, points: Points) -> list[str]:
-    """Every name of the user's that a figure may show."""
-    data, rows = record.data, points.rows
-    titles = [data.target or "", *(each.title for each in points.colourings)]
-    models = record.selection.models if record.selection else []
-    cells = [*(rows.ids or ()), *(rows.colors or ()), *(rows.groups or ())]
-    return [*data.feature_names, *data.class_names, *titles, *rows.variables, *models, *cells]
-
-
-def find_fonts(names: Iterable[str]) -> tuple[list[str], set[str]]:
-    """Installed font families that cover the names, and the characters that none has."""
-    foreign = printable("".join(name for name in names if not name.isascii()))
-    lacking = {char for char in set(foreign) if unicodedata.category(char) != "Cf"}
-    families = [_DEFAULT_FAMILY]
-    fonts = (font for font in font_manager.fontManager.ttflist if "Last Resort" not in font.name)
-    regular = [font for font in fonts if font.style == "normal" and font.weight == 400]
-    regular.sort(key=lambda f: (f.name != _DEFAULT_FAMILY, "Sans" not in f.name, f.name))
-    for font in regular:
-        if not lacking:
-            break
-        # The font list is cached, and may name a file that is gone.
-        with suppress(OSError, RuntimeError):
-            face = FT2Font(font.fname)
-            if covered := {char for char in lacking if face.get_char_index(ord(char))}:
-                families.append(font.name)
-                lacking -= covered
-    return list(dict.fromkeys(families)), lacking
-
-
-class Names:
-    """The user's names, fit to draw. One with an `undrawable` character becomes its number."""
-
-    def __init__(self, record: Record, points: Points, undrawable: set[str]) -> None:
-        self._record, self._undrawable = record, undrawable
-        self.points = points
-        self.target = self.fitted(named(record.data.target, "target"), "target")
-
-    def fitted(self, name: str, otherwise: str) -> str:
-        """The name cut to fit, or `otherwise` if the font cannot draw it."""
-        name = printable(name)
-        # East Asian characters are twice as wide.
-        width = _WIDTH * len(name) // max(cell_len(name), len(name), 1)
-        return otherwise if self._undrawable & set(name) else shortened(name, width)
-
-    def features(self, indices: Iterable[int]) -> list[str]:
-        return self._distinct(self._record.data.feature_names, indices, "feature")
-
-    def classes(self) -> list[str]:
-        names = self._record.data.class_names
-        return self._distinct(names, range(len(names)), "class")
-
-    def levels(self, colouring: Levels) -> list[str]:
-        kind = "class" if colouring.names == self._record.data.class_names else "value"
-        return self._distinct(colouring.names, range(len(colouring.names)), kind)
-
-    def variable(self, name: str, at: int) -> str:
-        is_target = name == self._record.data.target
-        return self.target if is_target else self.fitted(name, f"variable {at + 1}")
-
-    def model(self, name: str) -> str:
-        selection = self._record.selection
-        return self.fitted(model_name(selection, name) if selection else name, "your model")
-
-    def row(self, at: int) -> str:
-        """The name of one of the points."""
-        ids, place = self.points.rows.ids, self.points.place(at)
-        if not ids or (name := self.fitted(ids[at], "")) == "":
-            return place
-        return name if ids.count(ids[at]) == 1 else f"{name}, {place}"
-
-    def numbered_rows(self, numbers: list[int], *, in_test_file: bool) -> list[str]:
-        """These rows' names if the points hold them all, and otherwise their numbers."""
-        positions = self.points.positions(in_test_file=in_test_file)
-        if positions.keys() >= set(numbers):
-            return [self.row(positions[number]) for number in numbers]
-        return [row_words(number, in_test_file=in_test_file) for number in numbers]
-
-    def _distinct(self, names: list[str], indices: Iterable[int], kind: str) -> list[str]:
-        short = {at + 1: self.fitted(names[at], f"{kind} {at + 1}") for at in indices}
-        if len(set(short.values())) < len(short):
-            return [f"{number}: {name}" for number, name in short.items()]
-        return list(short.values())
