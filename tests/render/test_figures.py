@@ -1,5 +1,6 @@
 """The figures: what they say, and that they stay whole at the extremes."""
 
+import gzip
 import io
 import re
 from dataclasses import replace
@@ -8,8 +9,8 @@ from xml.etree import ElementTree
 import numpy as np
 import pandas as pd
 import pytest
+from legibility import faults
 from matplotlib.figure import Figure
-from matplotlib.text import Text
 from PIL import Image
 from support import IRIS, QUICK, ROOT
 
@@ -39,28 +40,16 @@ def record_of(table, **options):
     return run_study(experiment, Observer(), Supplied(table)).record
 
 
-def assert_readable(figure):
-    """Nothing lies beyond the figure's edge, and no label covers another."""
-    page = figure.bbox.padded(2)
-    drawn = figure.get_tightbbox().transformed(figure.dpi_scale_trans)
-    assert page.contains(*drawn.min)
-    assert page.contains(*drawn.max)
-    labels = [text for axes in figure.axes for text in axes.texts if text.get_text()]
-    boxes = [Text.get_window_extent(text) for text in labels]
-    assert all(box.count_overlaps(boxes) == 1 for box in boxes)
-
-
 def draw(record, *names, observer=None):
-    """Only these figures, since each takes a while. Each is measured in place of being painted."""
+    """Only these figures, since each takes a while. No text in any may be covered or cut off."""
     save = Figure.savefig
 
-    def save_or_measure(figure, *file, **options):
+    def save_and_measure(figure, *file, **options):
         if options["format"] == "svg":
-            return save(figure, *file, **options)
-        return assert_readable(figure)
+            assert faults(figure, lambda: save(figure, *file, **options)) == []
 
     with pytest.MonkeyPatch.context() as patch:
-        patch.setattr(Figure, "savefig", save_or_measure)
+        patch.setattr(Figure, "savefig", save_and_measure)
         drawn = figures.draw_figures(record, observer or Observer(), names or FIGURES)
     return {each.name: each for each in drawn}
 
@@ -101,13 +90,36 @@ def flowers():
     )
 
 
+def test_the_measure_of_all_figures_finds_each_fault():
+    axes = Figure((3, 3)).add_axes((0, 0, 1, 1), xticks=[], yticks=[])
+    axes.annotate("", (0.5, 0.5), (0, 0), arrowprops={"arrowstyle": "->"})
+    places = {"a": (0.2, 0.2), "b": (0.1, 0.8), "c": (0.11, 0.8), "d": (0.99, 0.5), "e": (0.4, 0.1)}
+    for name, place in places.items():
+        axes.text(*place, name)
+    found = faults(axes.figure, axes.figure.draw_without_rendering)
+    assert found == ["a is on an arrow", "d is cut off", "b is on c"]
+
+
 def test_a_result_of_release_0_1_draws_its_nine_figures():
     record = read_record(ROOT / "tests/stored/schema-1/result.json")
     released = "scree scatter accuracy mse confusion loadings sample components reconstruction"
-    assert set(draw(record)) == set(released.split())
+    old = draw(record)
+    assert set(old) == set(released.split())
+    # It holds no loadings.
+    for name in ("loadings", "components"):
+        assert "Weight" in texts(old[name])
+        assert "loading" not in words(old[name]).lower()
+    assert all(record.data.target in words(old[name]) for name in ("scatter", "confusion"))
     drawn = figures.draw_figures(record, Observer(), ["scree"])
     assert all(each.png.startswith(b"\x89PNG") for each in drawn)
     assert {round(Image.open(io.BytesIO(each.png)).info["dpi"][0]) for each in drawn} == {300}
+
+
+def test_a_rival_is_drawn_under_a_recipe_that_was_not_swept(saved):
+    stored = (ROOT / "tests/stored/runs-e10782f/02/result.json.gz").read_bytes()
+    record = read_record(saved(gzip.decompress(stored), "result.json"))
+    assert "column" not in record.scalings
+    assert "without PCA, column scaling" in words(draw(record, "accuracy")["accuracy"])
 
 
 def test_a_regression_on_spectra_gets_its_own_figures(spectra_figures):
@@ -226,7 +238,7 @@ def test_20000_features_show_their_top_contributors():
     table = pd.DataFrame(rows).add_prefix("a gene with a very long name, number ")
     record = record_of(table, classify=False, scaling="none", components=2)
     shown = [text for text in texts(draw(record, "loadings")["loadings"]) if "gene" in text]
-    assert len(shown) == 4 * 10
+    assert len(shown) == 2 * 10
     assert shown[0].endswith("12345")
 
 
@@ -264,7 +276,7 @@ def test_figures_and_tables_cut_the_components_alike_and_say_so(survey):
     drawn, cut = draw(survey, "loadings", "associations"), "first 12 of the 13 chosen components"
     for drawing in drawn.values():
         assert cut in words(drawing)
-        assert "rotated" in words(drawing).lower()
+        assert re.search("varimax.rotat", words(drawing))
         assert sum(text.startswith("RC") for text in texts(drawing)) == 12
     table = loadings_tables(survey, asked=True, details=False)[0]
     assert len(table.rows) == 12
@@ -274,6 +286,61 @@ def test_figures_and_tables_cut_the_components_alike_and_say_so(survey):
 def test_only_the_chosen_components_are_called_rotated(survey):
     assert component_title(survey, 12).startswith("RC13 (")
     assert component_title(survey, 13) == f"PC14 ({survey.pca.shares[13]:.1%} of the variance)"
+
+
+@pytest.fixture(scope="module")
+def birds():
+    """Measures that point almost the same way, two categories, and a site that shifts them."""
+    random = np.random.default_rng(0)
+    site, side = np.tile([0, 1, 2], 30), random.integers(2, size=90)
+    shared = (site + side / 2)[:, None] + random.normal(0, 0.25, (90, 4))
+    table = pd.DataFrame(shared).add_prefix("length of the wing, part ")
+    table = table.assign(noise=random.normal(size=90), sex=np.array(["f", "m"])[side])
+    return table.assign(island=np.array(["Biscoe", "Dream", "Torgersen"])[site])
+
+
+@pytest.fixture(scope="module")
+def mixed(birds):
+    table = birds.assign(mass=birds.iloc[:, 0] + birds["noise"] / 9)
+    record = record_of(table, target="mass", categories="encode", scaling="column", components=2)
+    return record, draw(record, "loadings", "circle", "scatter", "coefficients", "importance")
+
+
+def test_a_category_has_one_bar_or_arrow(mixed):
+    for name, count in {"loadings": 2, "circle": 1, "scatter": 1, "coefficients": 1}.items():
+        columns = [text.partition("=")[0] for text in texts(mixed[1][name])]
+        assert [columns.count(each) for each in ("island", "sex", "noise")] == [count] * 3
+
+
+def test_the_loadings_are_those_of_the_table_with_their_firmness(mixed):
+    record, shown = mixed[0], texts(mixed[1]["loadings"])
+    found, firm = record.loadings.final, record.firmness
+    numbers = [text for text in shown if re.fullmatch(r"-?\d\.\d\d\??", text)]
+    features = [record.data.feature_names.index(x) for x in shown if x in record.data.feature_names]
+    places = list(zip(features, [0] * 7 + [1] * 7, strict=True))
+    assert numbers == [f"{found[at]:z.2f}" + "?" * firm.is_sign_unsure(*at) for at in places]
+    assert {text.endswith("?") for text in numbers} == {True, False}
+    assert abs(found[features[0], 0]) == np.abs(found[:, 0]).max()
+    low, high = firm.shares[0]
+    assert {"95% interval", f"({100 * low:.1f}\u2013{100 * high:.1f})"} <= set(shown)
+    assert "arrows show loadings" in words(mixed[1]["scatter"])
+
+
+def test_importance_has_each_column_in_order(mixed):
+    columns, shown = [each.column for each in mixed[0].importance], texts(mixed[1]["importance"])
+    assert [text for text in shown if text in columns] == columns
+    assert {"Which columns matter for mass", "95% interval"} <= set(shown)
+
+
+def test_without_a_target_the_rows_take_the_colours_of_what_is_tracked(birds):
+    record = record_of(birds, classify=False, components=1)
+    assert [each.variable for each in record.associations] == ["sex", "island"]
+    assert record.associations[0].share < record.associations[1].share
+    shown = draw(record, "scatter")["scatter"]
+    assert {"island", "Biscoe", "Dream"} <= set(texts(shown))
+    assert "sex" not in texts(shown)
+    # PC2 was not chosen, so it has no loadings.
+    assert "arrows show weights" in words(shown)
 
 
 def test_the_columns_that_name_and_colour_the_rows_are_not_called_left_out(survey):

@@ -32,7 +32,7 @@ def numbers(stored):
 def test_out_writes_every_file(digits, digits_folder):
     written = contents(digits_folder)
     figures = "scree scatter accuracy mse confusion loadings sample components reconstruction"
-    figures += " outliers models circle associations"
+    figures += " outliers models circle associations importance"
     expected = "result.json experiment.toml report.html pipeline.py methods.md "
     expected += "spectrum.csv sweep.csv loadings.csv scores.csv predictions.csv model.npz"
     expected += " correlations.csv"

@@ -1,5 +1,7 @@
 """What runs over the features: loadings, coefficients, and rows as spectra or as images."""
 
+from collections.abc import Callable
+from math import ceil
 from typing import Any
 
 import numpy as np
@@ -13,18 +15,18 @@ from pcabench.messages import counted
 from pcabench.render import words
 from pcabench.render.figures import style
 from pcabench.render.figures.names import Names
-from pcabench.render.figures.rows import BY_LEVEL, directions, looks_of, one_per_column
+from pcabench.render.figures.rows import directions, looks_of, one_per_column
 from pcabench.render.figures.style import BLUE, GREY, INK, PALE, RED, WIDTH, Key, finished
 from pcabench.render.points import MANY_COLOURS
-from pcabench.render.tables.candidates import difference_format
 from pcabench.render.tables.loadings import basis_phrase, chosen_phrase, used_features
 from pcabench.render.words import at_k, component_name, scaling_phrase
 from pcabench.study.record import Record
 
-_MOST_LISTED_IN_FULL, _TOP_LOADINGS, _MOST_BARS = 30, 10, 20
+_MOST_LISTED_IN_FULL, _MOST_BARS, _FEW_PANELS = 30, 20, 6
 # So many vertices would make the SVG larger than a picture of it.
 _MOST_VERTICES = 2000
 _MOST_IMAGES, _PER_ROW = 24, 8
+_Spell = Callable[[float], str]
 
 
 def loadings(record: Record, names: Names) -> Figure:
@@ -35,45 +37,42 @@ def loadings(record: Record, names: Names) -> Figure:
     tops = [one_per_column(record, vector[:, None]) for vector in vectors]
     # Where every panel has the same rows, they are named once.
     is_whole = len(tops[0]) <= _MOST_LISTED_IN_FULL and not any(record.data.levels.values())
-    shown = [used if is_whole else top[:_TOP_LOADINGS] for top in tops]
-    title, key = f"{word}s, {basis_phrase(record)} ({chosen_phrase(record, count)})", Key()
+    shown = [used if is_whole else top[: 10 if count <= _FEW_PANELS else 6] for top in tops]
+    title, key = f"{word}s and shares of the variance, {basis_phrase(record)}", Key()
+    title += f" ({chosen_phrase(record, count)})"
     if record.curves:
-        panels = style.new_panels(count, columns := 1 + (count > 6), 1.3)
+        panels = style.new_panels(count, columns := 1 + (count > _FEW_PANELS), 1.3)
     else:
-        columns = -(-count // -(-count // (5 if is_whole else 2 + (count > 6))))
+        margin = 0.065 * max(map(len, names.features(np.concatenate(shown))))
+        most = int((WIDTH - margin) / 1.1 if is_whole else WIDTH / (margin + 1.7))
+        columns = ceil(count / ceil(count / most))
         height = 0.17 * len(shown[0]) + 0.75
         panels = style.new_panels(count, columns, height, min(WIDTH, 2 + 2.6 * columns))
-        title += _cut_phrase(record, len(shown[0]), len(tops[0]))
+        title += _cut(len(shown[0]), len(tops[0]))
     reach = 1.04 * max(np.abs(vectors).max(), float(word == "Loading"))
     for at, (axes, vector, own) in enumerate(zip(panels, vectors, shown, strict=True)):
         axes.set_title(_heading(record, at))
         if record.curves:
-            key |= _curve(axes, record, record.curves, np.vstack([vector, ends[at].T]))
+            key |= _curve(axes, record, record.curves, np.vstack([vector, ends[at].T]), word)
         else:
-            texts, labels = [f"{each:z.2f}" for each in vector[own]], names.features(own.tolist())
-            key |= _bars(
-                axes, [] if is_whole and at % columns else labels, vector[own], texts, ends[at, own]
-            )
-            axes.set_xlim(-reach, reach)
-        if at >= count - columns:
-            axes.set_xlabel(words.axis_title(record) if record.curves else word)
-        axes.set_ylabel(word if record.curves else "")
+            labels = [] if is_whole and at % columns else names.features(own)
+            key |= _bars(axes, labels, vector[own], "{:z.2f}".format, ends[at, own])
+            axes.set(xlim=(-reach, reach), xlabel=word)
+        axes.xaxis.label.set_visible(at >= count - columns)
     return finished(axes, title, key)
 
 
 def _heading(record: Record, at: int) -> str:
     """The component's name and share, and how firm they are."""
-    if (found := record.firmness) is None:
-        return words.component_title(record, at)
-    name, (low, high) = component_name(record, at), found.shares[at]
-    doubt = "" if found.firm[at] else ", not firm"
-    return f"{name}{doubt}\n{record.axes.shares[at]:.1%} ({100 * low:.1f}\u2013{100 * high:.1f})"
+    heading = f"{component_name(record, at)}: {record.axes.shares[at]:.1%}"
+    if found := record.firmness:
+        low, high = 100 * np.array(found.shares[at])
+        heading += f"\n({low:.1f}\u2013{high:.1f})" + ("" if found.firm[at] else ", not firm")
+    return heading
 
 
-def _cut_phrase(record: Record, shown: int, columns: int) -> str:
-    """What a title adds where there is not a bar for each feature."""
-    largest = f": the largest {shown} of {columns:,} columns" if shown < columns else ""
-    return largest + (BY_LEVEL if any(record.data.levels.values()) else "")
+def _cut(shown: int, columns: int) -> str:
+    return f": the largest {shown} of {columns:,}" if shown < columns else ""
 
 
 def coefficients(record: Record, names: Names) -> Figure | None:
@@ -82,55 +81,49 @@ def coefficients(record: Record, names: Names) -> Figure | None:
     values, scaling = np.array(record.coefficients), scaling_phrase(record.choice.scaling)
     title = f"Regression coefficients for {names.target}, {at_k(record)} ({scaling})"
     if record.curves:
-        _curve(axes := style.new_axes(3.2), record, record.curves, values[None])
-        axes.set(xlabel=words.axis_title(record), ylabel="Coefficient")
+        _curve(axes := style.new_axes(3.2), record, record.curves, values[None], "Coefficient")
         return finished(axes, title)
     top = (every := one_per_column(record, values[:, None]))[:_MOST_BARS]
-    axes, texts = style.new_axes(0.2 * len(top) + 1.1, 6.0), [f"{x:.3g}" for x in values[top]]
-    _bars(axes, names.features(top.tolist()), values[top], texts, np.full((len(top), 2), np.nan))
+    axes, ends = style.new_axes(0.2 * len(top) + 1.1, 6.0), np.full((len(top), 2), np.nan)
+    _bars(axes, names.features(top), values[top], "{:.3g}".format, ends)
     axes.set_xlabel("Coefficient, per unit of the scaled feature")
-    return finished(axes, title + _cut_phrase(record, len(top), len(every)))
+    return finished(axes, title + _cut(len(top), len(every)))
 
 
 def importance(record: Record, names: Names) -> Figure | None:
     if not (record.selection and (top := record.importance[:_MOST_BARS])):
         return None
-    metric, ends = record.selection.metric, np.array([each.interval for each in top])
-    drops, factor = np.array([each.drop for each in top]), 100 if metric.in_percent else 1
-    texts = list(map(difference_format(record.selection, ends.flat), drops))
-    labels = names.distinct([each.column for each in top], "column")
+    metric, labels = record.selection.metric, names.distinct([x.column for x in top], "column")
+    numbers = np.array([(x.drop, *x.interval) for x in top]) * (100 if metric.in_percent else 1)
+    spell = "{:z.2f}".format if metric.in_percent else words.number_format([np.abs(numbers).max()])
     axes = style.new_axes(0.2 * len(top) + 1.1, 6.0)
-    key = _bars(axes, labels, factor * drops, texts, factor * ends)
+    key = _bars(axes, labels, numbers[:, 0], spell, numbers[:, 1:])
     change = f"{'Fall' if metric.higher_is_better else 'Rise'} in held-out {metric.words}"
     axes.set_xlabel(f"{change} when shuffled" + (" (points)" if metric.in_percent else ""))
-    cut = (
-        f": the first {len(top)} of {len(record.importance):,}"
-        if record.importance[len(top) :]
-        else ""
-    )
+    cut = _cut(len(top), len(record.importance))
     return finished(axes, f"Which columns matter for {names.target}{cut}", key)
 
 
-def _curve(axes: Axes, record: Record, curves: Curves, rows: Floats) -> Key:
+def _curve(axes: Axes, record: Record, curves: Curves, rows: Floats, label: str) -> Key:
     """Draw the first row as a line, and a band between any others. Returns the band's key."""
     axes.axhline(0, color=GREY, linewidth=0.6)
     axis, (line, *ends) = along_axis(record, curves, rows)
     axes.plot(axis, line, color=BLUE, linewidth=1, rasterized=len(axis) > _MOST_VERTICES)
     # In the table's direction, since wavenumbers are read downward.
-    axes.set_xlim(curves.axis[0], curves.axis[-1])
+    axes.set(xlim=(curves.axis[0], curves.axis[-1]), xlabel=words.axis_title(record), ylabel=label)
     if np.isnan(ends).all():
         return {}
     return {"95% interval": axes.fill_between(axis, *ends, color=BLUE, alpha=0.2, linewidth=0)}
 
 
-def _bars(axes: Axes, labels: list[str], values: Floats, texts: list[str], ends: Floats) -> Key:
-    """Draw a bar for each value, with its text and any interval. Returns their key."""
+def _bars(axes: Axes, labels: list[str], values: Floats, spell: _Spell, ends: Floats) -> Key:
+    """Draw a bar for each value, with its number and any interval. Returns their key."""
     places, (low, high) = range(len(values)), ends.T
     is_unsure = (low < 0) & (high > 0)
     axes.barh(places, values, 0.7, color=np.select([is_unsure, values > 0], [PALE, RED], BLUE))
     whiskers = axes.hlines(places, low, high, INK, linewidth=0.9)
-    for at, text in enumerate(texts):
-        style.write_beside(axes, at, text + "?" * int(is_unsure[at]))
+    for at, value in enumerate(values):
+        style.write_beside(axes, at, spell(value) + "?" * int(is_unsure[at]))
     axes.axvline(0, color=INK, linewidth=0.6)
     axes.set_yticks(range(len(labels)), labels, fontsize=8)
     axes.set_ylim(len(values) - 0.4, -0.6)
@@ -201,9 +194,8 @@ def sample(record: Record, _: Names) -> Figure | None:
 def components(record: Record, _: Names) -> Figure | None:
     if (shape := record.settings.image_shape) is None:
         return None
-    vectors = record.axes.components[
-        : min(-(-record.choice.k // _PER_ROW) * _PER_ROW, _MOST_IMAGES)
-    ]
+    count = min(ceil(record.choice.k / _PER_ROW) * _PER_ROW, _MOST_IMAGES)
+    vectors = record.axes.components[:count]
     pictures = {
         f"{component_name(record, at)}\n{record.axes.shares[at]:.1%}": vector.reshape(shape)
         for at, vector in enumerate(vectors)

@@ -8,6 +8,7 @@ from matplotlib import font_manager
 from matplotlib.ft2font import FT2Font
 from rich.cells import cell_len
 
+from pcabench.arrays import Ints
 from pcabench.messages import printable, shortened
 from pcabench.render.points import Points, row_words
 from pcabench.render.words import model_name
@@ -70,8 +71,8 @@ class Names:
             return [f"{number}: {name}" for number, name in short.items()]
         return list(short.values())
 
-    def features(self, among: Iterable[int]) -> list[str]:
-        return self.distinct(self._record.data.feature_names, "feature", among)
+    def features(self, among: Ints) -> list[str]:
+        return self.distinct(self._record.data.feature_names, "feature", among.tolist())
 
     def model(self, name: str) -> str:
         selection = self._record.selection

@@ -6,9 +6,8 @@ from matplotlib.figure import Figure
 
 from pcabench.arrays import Floats, Ints
 from pcabench.render.figures import style
-from pcabench.render.figures.labels import place_names
+from pcabench.render.figures.dots import draw_dots, place_names
 from pcabench.render.figures.names import Names
-from pcabench.render.figures.rows import dot_area
 from pcabench.render.figures.style import BLUE, INK
 from pcabench.render.words import at_k
 from pcabench.search.metrics import Metric
@@ -54,8 +53,7 @@ def _dots(axes: Axes, found: _Predictions, xy: Floats, title: str, names: Names)
     rows, measured, predicted, in_other_file = found
     worst = np.argsort(-np.abs(measured - predicted), kind="stable")[:_NAMED_MISSES]
     shown = np.union1d(np.random.default_rng(0).permutation(len(xy))[:_MOST_DOTS], worst)
-    x, y = xy[shown].T
-    axes.scatter(x, y, s=dot_area(len(shown)), color=BLUE, alpha=0.7, linewidths=0)
+    draw_dots(axes, xy[shown], np.full(len(shown), BLUE), np.full(len(shown), "o"))
     sample = f" ({len(shown):,} of {len(xy):,} rows)" if len(shown) < len(xy) else ""
     figure = style.finished(axes, title + sample)
     labels = names.numbered_rows(rows[worst].tolist(), in_test_file=in_other_file)
@@ -87,7 +85,6 @@ def _against_measured(
     axes.plot(limits, limits, "--", color=INK, linewidth=0.9)
     axes.set(xlim=limits, ylim=limits)
     axes.set(xlabel=f"Measured {names.target}", ylabel=f"Predicted {names.target}")
-    axes.locator_params(nbins=6)
     title += f": {metric.words} {metric.show(score)}" + ("" if r2 is None else f", R² {r2:z.3f}")
     return _dots(axes, found, xy, title, names)
 

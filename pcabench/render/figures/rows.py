@@ -8,27 +8,21 @@ from matplotlib import colormaps
 from matplotlib.artist import Artist
 from matplotlib.axes import Axes
 from matplotlib.cm import ScalarMappable
-from matplotlib.colors import Normalize, to_rgba_array
+from matplotlib.colors import Normalize
 from matplotlib.figure import Figure
 from matplotlib.patches import Circle
 
 from pcabench.arrays import Cells, Floats, Ints
 from pcabench.messages import counted
 from pcabench.render.figures import style
-from pcabench.render.figures.labels import place_names
+from pcabench.render.figures.dots import draw_dots, place_names
 from pcabench.render.figures.names import Names
 from pcabench.render.figures.style import ALARM, BLUE, GREY, INK, MARKERS, PALE, Key, finished
 from pcabench.render.points import Amounts, Levels, Points, by_content, palette
-from pcabench.render.tables.loadings import (
-    MOST_COMPONENTS,
-    basis_phrase,
-    first_vectors,
-    used_features,
-)
+from pcabench.render.tables.loadings import basis_phrase, first_vectors, used_features
 from pcabench.render.words import ROW_AXIS, component_title
 from pcabench.study.record import Record
 
-BY_LEVEL = ". A category is shown by its strongest level"
 _MOST_BIPLOT_ARROWS, _MOST_CIRCLE_ARROWS, _SECTORS = 13, 30, 16
 _MOST_VECTOR_DOTS = 2000
 _MOST_NAMED_IN_FULL = 60
@@ -39,7 +33,7 @@ _FARTHEST_ON_A_PLAIN_AXIS = 8
 class Looks(NamedTuple):
     """Each point's colour and marker, and the key to them."""
 
-    colours: Floats
+    colours: Cells
     markers: Cells
     key: Key
     key_title: str = ""
@@ -50,10 +44,9 @@ def _colouring(record: Record, points: Points) -> Levels | Amounts | None:
     rows, data = points.rows, record.data
     if record.associations and not (rows.colors or record.selection):
         name = max(record.associations, key=lambda each: each.share).variable
-        if cells := rows.variables.get(name):
-            return by_content(
-                name, [f"{x:.15g}" if isinstance(x, float) else x or "" for x in cells]
-            )
+        if name in rows.variables:
+            cells = (f"{x:.15g}" if isinstance(x, float) else x or "" for x in rows.variables[name])
+            return by_content(name, list(cells))
     name = (data.color_name if rows.colors else data.target) or ""
     return next((each._replace(title=name or each.title) for each in points.colourings), None)
 
@@ -62,7 +55,7 @@ def looks_of(record: Record, names: Names, panels: list[Axes]) -> Looks:
     """The looks of the rows. Numbers get a colour bar by the `panels`."""
     colouring, count = _colouring(record, names.points), len(names.points.rows.rows)
     if colouring is None:
-        return Looks(to_rgba_array([BLUE] * count), np.full(count, "o"), {})
+        return Looks(np.full(count, BLUE), np.full(count, "o"), {})
     title = names.fitted(colouring.title, "target" if colouring.title == record.data.target else "")
     if isinstance(colouring, Amounts):
         values = np.array(colouring.values, float)
@@ -78,17 +71,13 @@ def looks_of(record: Record, names: Names, panels: list[Axes]) -> Looks:
     key = {levels[code]: style.swatch(*look) for code, look in own.items()}
     if "." in markers:
         key["(all others)"] = style.swatch(PALE, ".")
-    return Looks(to_rgba_array(colours), np.array(markers), key, title)
-
-
-def dot_area(count: int) -> float:
-    return float(np.clip(9000 / count, 7, 26))
+    return Looks(np.array(colours), np.array(markers), key, title)
 
 
 def directions(record: Record, least: int) -> tuple[Floats, str]:
     """Components x features, and their word: loadings if `least` components have them."""
     if record.loadings and record.loadings.final.shape[1] >= least:
-        return record.loadings.final.T[:MOST_COMPONENTS], "Loading"
+        return record.loadings.final.T[: len(first_vectors(record))], "Loading"
     return first_vectors(record), "Weight"
 
 
@@ -118,28 +107,23 @@ def scatter(record: Record, names: Names) -> Figure:
     if points.is_sample:
         title += f" ({len(xy):,} of {points.total:,} rows)"
 
-    (colours, markers, key, key_title), area = looks_of(record, names, [axes]), dot_area(len(xy))
-    # The pale dots of rare levels go underneath.
-    for marker in sorted(set(markers), key=f".{MARKERS}".index):
-        (x, y), own = xy[markers == marker].T, colours[markers == marker]
-        axes.scatter(x, y, area, own, marker=marker, alpha=0.8, linewidths=0)
+    colours, markers, key, key_title = looks_of(record, names, [axes])
+    area = draw_dots(axes, xy, colours, markers)
     if flagged := record.outliers.worst_first(rows) if record.outliers else []:
-        x, y = xy[flagged].T
         size = (2.5 * area + 12) ** 0.5
-        [key["(outlier)"]] = axes.plot(x, y, "o", ms=size, color=ALARM, mfc="none", mew=0.7)
+        [key["(outlier)"]] = axes.plot(*xy[flagged].T, "o", ms=size, c=ALARM, mfc="none", mew=0.7)
 
     (vectors, word), tips, labels = directions(record, 2), np.empty((0, 2)), []
     if is_plane and len(used := one_per_column(record, vectors[:2].T)) <= _MOST_BIPLOT_ARROWS:
-        tips, labels = vectors[:2, used].T, names.features(used.tolist())
+        tips, labels = vectors[:2, used].T, names.features(used)
         tips *= 0.9 * np.quantile(np.abs(xy), 0.995, axis=0) / np.linalg.norm(tips[0])
         axes.update_datalim(1.1 * tips)
         title += f"; arrows show {word.lower()}s"
     axes.margins(0.07)
     figure = finished(axes, title, key, key_title)
     named = list(range(len(xy))) if names_all else flagged[:_OUTLIERS_NAMED_IN_A_CLOUD]
-    place_names(
-        axes, np.vstack([tips, xy[named]]), [*labels, *map(names.row, named)], xy, len(tips)
-    )
+    labels += map(names.row, named)
+    place_names(axes, np.vstack([tips, xy[named]]), labels, xy, arrows=len(tips))
     return figure
 
 
@@ -156,16 +140,16 @@ def circle(record: Record, names: Names) -> Figure | None:
     axes.set(xlim=(-reach, reach), ylim=(-reach, reach), aspect="equal")
     axes.set(xlabel=component_title(record, 0), ylabel=component_title(record, 1))
 
-    is_oblique = record.loadings.is_oblique
-    title = f"{'Pattern loadings' if is_oblique else 'Correlation circle'}, {basis_phrase(record)}"
+    title = "Pattern loadings" if record.loadings.is_oblique else "Correlation circle"
+    title += f", {basis_phrase(record)}"
     if len(used) > _MOST_CIRCLE_ARROWS:
         (x, y), is_many = tips.T, len(used) > _MOST_VECTOR_DOTS
         axes.scatter(x, y, s=3 if is_many else 9, color=PALE, linewidths=0, rasterized=is_many)
         title += f": {len(used):,} columns, with an arrow for the longest in each direction"
         longest = _longest(tips, np.round(np.arctan2(y, x) / (2 * np.pi) * _SECTORS) % _SECTORS)
         used, tips = used[longest], tips[longest]
-    figure = finished(axes, title + (BY_LEVEL if any(record.data.levels.values()) else ""))
-    place_names(axes, tips, names.features(used.tolist()), tips, arrows=len(tips))
+    figure = finished(axes, title)
+    place_names(axes, tips, names.features(used), tips, arrows=len(tips))
     return figure
 
 
@@ -180,21 +164,10 @@ def outliers(record: Record, names: Names) -> Figure | None:
     has_q = max(rows.q) > 1e-12 * sum(record.pca.eigenvalues)
     xy = np.column_stack([rows.t2, rows.q] if has_q else [rows.rows, rows.t2]).astype(float)
 
-    flagged, area = limits.worst_first(rows), dot_area(len(xy))
-    is_flagged, is_test = np.isin(np.arange(len(xy)), flagged), np.array(rows.in_test_file)
-    key = Key()
-    for label, among, colour, marker in (
-        ("Within the limits", ~is_flagged & ~is_test, BLUE, "o"),
-        ("Outlier", is_flagged & ~is_test, ALARM, "o"),
-        ("Test row", ~is_flagged & is_test, "#56B4E9", "^"),
-        ("Outlier in the test file", is_flagged & is_test, ALARM, "^"),
-    ):
-        if among.any():
-            x, y = xy[among].T
-            size = max(area, 16) if colour == ALARM else area
-            dots = axes.scatter(x, y, s=size, color=colour, marker=marker, alpha=0.7, linewidths=0)
-            dots.set(clip_on=False, in_layout=False)
-            key[label] = style.swatch(colour, marker)
+    is_flagged = np.isin(np.arange(len(xy)), flagged := limits.worst_first(rows))
+    draw_dots(axes, xy, np.where(is_flagged, ALARM, BLUE), np.where(rows.in_test_file, "^", "o"))
+    key: Key = {"Within the limits": style.swatch(BLUE, "o"), "Outlier": style.swatch(ALARM, "o")}
+    key |= {"Test row": style.swatch(GREY, "^")} if record.data.test_rows else {}
     if has_q:
         _distance_axis(axes, "x", xy[:, 0], limits.t2_limit, t2_label)
         key["Limit"] = _distance_axis(axes, "y", xy[:, 1], limits.q_limit, q_label)

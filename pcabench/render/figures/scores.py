@@ -2,82 +2,68 @@
 
 import numpy as np
 from matplotlib.axes import Axes
+from matplotlib.axis import Axis
 from matplotlib.figure import Figure
 from matplotlib.lines import Line2D
+from matplotlib.ticker import PercentFormatter
 
+from pcabench.arrays import Floats
 from pcabench.messages import shortened
-from pcabench.render import words
 from pcabench.render.figures import style
 from pcabench.render.figures.names import Names
 from pcabench.render.figures.style import BLUE, INK, ORANGE, Key
-from pcabench.render.words import scaling_phrase, sentence_case, varied_params
+from pcabench.render.words import at_k, scaling_phrase, sentence_case, varied_params
 from pcabench.search.results import Candidate
 from pcabench.search.selection import Selection
 from pcabench.study.record import Record
 
 # With more recipes than this, only the chosen one has a band and a line for no PCA.
 _MOST_BANDS = 3
-_SIDES = {"With PCA": (BLUE, "o"), "Without PCA": (ORANGE, "s")}
-_SPACING = 0.44
+_SIDES = (BLUE, "o"), (ORANGE, "s")
 
 
 def accuracy(record: Record, names: Names) -> Figure | None:
-    is_share = record.selection and record.selection.metric.is_share
-    return _sweep(record, names) if is_share else None
+    return _sweep(record, x, names) if (x := record.selection) and x.metric.is_share else None
 
 
 def error(record: Record, names: Names) -> Figure | None:
-    is_share = record.selection and record.selection.metric.is_share
-    return None if is_share else _sweep(record, names)
+    return _sweep(record, x, names) if (x := record.selection) and not x.metric.is_share else None
 
 
-def _sweep(record: Record, names: Names) -> Figure | None:
-    if (selection := record.selection) is None or not selection.with_pca(converged=True):
+def _sweep(record: Record, selection: Selection, names: Names) -> Figure | None:
+    if not selection.with_pca(converged=True):
         return None
-    factor, chosen, best = _factor(selection), selection.chosen, selection.with_pca().top()
+    chosen, best, rivals = selection.chosen, selection.with_pca().top(), selection.plain
     curves = {name: selection.curve(name) for name in record.scalings}
     points = [each for curve in curves.values() for each in curve.values() if each.converged]
-    largest = max(max(curve) for curve in curves.values())
     in_full = list(curves) if len(curves) <= _MOST_BANDS else [chosen.scaling]
-    plain = [each for name in in_full if (each := selection.without_pca(scaling=name))]
-    plain = [each for each in plain if each.converged and each != chosen]
-    rivals = selection.plain.where(converged=True)
-    windows = _windows(selection, points, plain, may_zoom=largest > 5)
-    if (top := (rivals.among(plain) + rivals.where(k=None)).best()) and top not in (*plain, chosen):
-        plain.append(top)
+    found = [selection.without_pca(scaling=name) for name in in_full]
+    found += [rivals.where(converged=True, k=None).best(), None if chosen.k else chosen]
+    plain = {_unreduced(x, selection, names): x for x in found if x and x.converged}
+    windows = _windows(selection, [*points, *plain.values()], any((x.k or 0) > 5 for x in points))
 
     panels, styles = style.new_panels(len(windows), len(windows), 2.8), style.recipe_styles(record)
     key = Key()
-    for axes, (low, high) in zip(panels, windows, strict=True):
+    for axes, window, title in zip(panels, windows, ("", "Near the best, enlarged"), strict=False):
         for name, curve in curves.items():
-            line = _curve(axes, curve, factor, styles[name], has_band=name in in_full)
-            line.set_zorder(3 if name == chosen.scaling else 2)
-            key[scaling_phrase(name)] = line
-        for at, each in enumerate(plain):
+            key[scaling_phrase(name)] = line = _curve(axes, curve, styles[name], name in in_full)
+            line.set_zorder(2 if name == chosen.scaling else 1.5)
+        for at, (label, each) in enumerate(plain.items()):
             # Dashes out of step, so that two equal lines both show.
-            colour, dashes = styles[each.scaling][0], (2.5 * at, (4, 3))
-            label = _unreduced(each, selection, names)
-            label += "" if windows[0][0] <= each.score <= windows[0][1] else " (off the scale)"
-            key[label] = axes.axhline(factor * each.score, color=colour, linestyle=dashes, lw=1)
-        for model, own in rivals.where(has_k=True).split_by("model").items():
-            [line] = axes.plot(own.column("k"), factor * own.column("score"), "x-", c=INK, lw=0.9)
+            colour, dashes = styles.get(each.scaling, [INK])[0], (2.5 * at, (4, 3))
+            key[label] = axes.axhline(each.score, color=colour, linestyle=dashes, linewidth=1)
+        for model, own in rivals.where(converged=True, has_k=True).split_by("model").items():
+            [line] = axes.plot(own.column("k"), own.column("score"), "x-", color=INK, linewidth=0.9)
             key[f"{names.model(model)}, with k of its own"] = line
-        style.k_axis(axes, largest)
         if chosen.k:
-            style.mark_k(axes, chosen.k)
             label = f"Chosen: {names.model(chosen.model)}, k = {chosen.k}"
-            key[label] = style.ring(axes, chosen.k, factor * chosen.score)
-        else:
-            label = f"Chosen: {_unreduced(chosen, selection, names)}"
-            key[label] = axes.axhline(factor * chosen.score, color=INK, linewidth=1.4)
-        [star] = axes.plot(best.k or 0, factor * best.score, "*", color=INK, markersize=7, zorder=6)
+            key[label] = style.mark_choice(axes, chosen.k, chosen.score)
+        [star] = axes.plot(best.k or 0, best.score, "*", color=INK, markersize=7)
         key[f"Best{'' if best == selection.best else ' with PCA'}: k = {best.k}"] = star
-        axes.set_ylim(factor * low, factor * high)
+        axes.set(ylim=window, title=title)
+        _score_axis(axes.yaxis, selection, names)
 
-    panels[0].set_ylabel(_label(selection, names))
     what = selection.metric.words if selection.metric.is_share else "prediction error"
-    if len(panels) > 1:
-        panels[1].set_title("Near the best, enlarged")
     has_rivals = len(selection.with_pca()) > sum(map(len, curves.values()))
     which = "model" if len(selection.models) > 1 else "setting"
     lines = f"The best {which} at each k. " if has_rivals else ""
@@ -85,63 +71,50 @@ def _sweep(record: Record, names: Names) -> Figure | None:
     return style.finished(axes, title, key, f"{lines}Bands: \u00b1 1 standard error")
 
 
-def _windows(
-    selection: Selection, points: list[Candidate], plain: list[Candidate], *, may_zoom: bool
-) -> list[tuple[float, float]]:
+def _is_wild(selection: Selection, each: Candidate) -> bool:
+    """Whether an axis should end before this error, which would flatten all the others."""
+    ceiling = 2 * max(selection.cv.scoring.guessing_score, selection.chosen.score)
+    return not selection.metric.higher_is_better and each.score > ceiling
+
+
+def _span(selection: Selection, shown: list[Candidate]) -> Floats:
+    """The range of an axis that holds these scores with their errors, but for wild ones."""
+    tame = [each for each in (*shown, selection.chosen) if not _is_wild(selection, each)]
+    ends = [each.score + side * (each.standard_error or 0) for each in tame for side in (-1, 1)]
+    low, high = np.clip([min(ends), max(ends)], *selection.metric.bounds)
+    margin = 0.05 * (high - low) or 0.01 * abs(high) or 0.01
+    return np.array([max(low - margin, -margin / 5), high + margin])
+
+
+def _windows(selection: Selection, shown: list[Candidate], may_zoom: bool) -> list[Floats]:
     """Each panel's range of scores. A second zooms in, where small k would hide the plateau."""
-    metric, best = selection.metric, selection.best.score
-    sign, error = metric.sign, selection.best.standard_error or 0
-    step = metric.negligible(metric.default_tolerance, best)
-
-    def behind(each: Candidate) -> float:
-        return sign * (best - each.score)
-
-    def window(lag: float, lead: float) -> tuple[float, float]:
-        low, high = np.clip(sorted((best - sign * lag, best + sign * lead)), *metric.bounds)
-        margin = 0.05 * (high - low) or 0.01 * abs(best) or 0.01
-        return max(low - margin, -margin / 5), high + margin
-
-    lead = max([1.3 * error, *(-behind(each) for each in selection.plain.where(converged=True))])
-    lags = [behind(each) + (each.standard_error or 0) for each in points]
-    if metric.higher_is_better:
-        lag = max([*lags, *map(behind, plain)])
-    else:
-        # An error has no ceiling, and one wild fit would flatten every curve.
-        wild = 2 * max(selection.cv.scoring.guessing_score, selection.chosen.score) - best
-        lag = max([min(max(lags), wild), *(each for each in map(behind, plain) if each < wild)])
-
-    peaks = {each.scaling: behind(each) for each in sorted(points, key=behind, reverse=True)}
-    near = min(max(peaks.values()) + 2 * error + step, max(5 * step, 4 * error))
-    near = max(near, 1.3 * behind(selection.chosen))
-    zooms = may_zoom and lag + lead > 2 * (near + lead) > 0
-    return [window(lag, lead), window(near, lead)] if zooms else [window(lag, lead)]
+    metric, best, whole = selection.metric, selection.best, _span(selection, shown)
+    step = metric.negligible(metric.default_tolerance, best.score)
+    near = max(3 * step, 4 * (best.standard_error or 0))
+    close = _span(selection, [each for each in shown if abs(each.score - best.score) <= near])
+    return [whole, close] if may_zoom and np.ptp(whole) > 2 * np.ptp(close) else [whole]
 
 
-def _curve(
-    axes: Axes, curve: dict[int, Candidate], factor: int, look: tuple[str, str], *, has_band: bool
-) -> Line2D:
-    (colour, marker), ks, points = look, list(curve), curve.values()
-    scores = factor * np.array([each.score if each.converged else None for each in points], float)
-    spread = factor * np.array([each.standard_error for each in points], float)
-    if len(ks) == 1 and np.isfinite(scores + spread).all():
-        axes.errorbar(ks, scores, spread, color=colour, capsize=3)
-    elif has_band:
-        upper = np.minimum(scores + spread, 100 if factor == 100 else np.inf)
-        axes.fill_between(ks, scores - spread, upper, color=colour, alpha=0.16, linewidth=0)
-    marker, width = style.marker_if_few(marker, len(ks)), 1.4 if has_band else 1
-    return axes.plot(ks, scores, color=colour, marker=marker, markersize=2.8, linewidth=width)[0]
+def _curve(axes: Axes, curve: dict[int, Candidate], look: tuple[str, str], banded: bool) -> Line2D:
+    ks, points = list(curve), curve.values()
+    scores = np.array([each.score if each.converged else None for each in points], float)
+    spread = np.array([each.standard_error for each in points], float)
+    if len(ks) == 1:
+        axes.vlines(ks, scores - spread, scores + spread, look[0])
+    elif banded:
+        axes.fill_between(ks, scores - spread, scores + spread, color=look[0], alpha=0.16, lw=0)
+    return style.k_curve(axes, dict(zip(ks, scores, strict=True)), look)
 
 
 def _finds_components(selection: Selection, model: str) -> bool:
-    known = selection.built_in(model)
-    return bool(known and known.finds_components)
+    return bool((known := selection.built_in(model)) and known.finds_components)
 
 
 def _unreduced(plain: Candidate, selection: Selection, names: Names) -> str:
     """The label of a model on all columns. PLS never uses PCA, so it is worded otherwise."""
     how = "with all its components" if _finds_components(selection, plain.model) else "without PCA"
-    score = selection.metric.show(plain.score)
-    return f"{names.model(plain.model)} {how}, {scaling_phrase(plain.scaling)}: {score}"
+    model = ("Chosen: " if plain == selection.chosen else "") + names.model(plain.model)
+    return f"{model} {how}, {_setting(selection, plain)}: {_score(selection, plain)}"
 
 
 def models(record: Record, names: Names) -> Figure | None:
@@ -149,67 +122,45 @@ def models(record: Record, names: Names) -> Figure | None:
     selection = record.selection
     if selection is None or (len(selection.models) == 1 and not selection.rivals):
         return None
-    tops = _tops(selection)
-    factor, chosen = _factor(selection), selection.chosen
-    shown = [each for sides in tops.values() for each in sides.values()]
-    extra_lines = max(_description(selection, each).count("\n") for each in shown)
-    axes = style.new_axes((0.55 + 0.3 * extra_lines) * len(tops) + 1.0)
-    sides_are = list(_SIDES)
-    if any(_finds_components(selection, model) for model in selection.models):
-        sides_are = ["With k components", "With all features"]
-    key: Key = {x: style.swatch(*look) for x, look in zip(sides_are, _SIDES.values(), strict=True)}
-    # An error has no ceiling, and a wild one would squeeze the rest, so the axis ends before it.
-    wild = 2 * max(selection.cv.scoring.guessing_score, chosen.score)
-    edge = 1 if selection.metric.is_share else 1.25 * max(x.score for x in shown if x.score <= wild)
-    for row, sides in enumerate(tops.values()):
-        if row % 2 == 0:
-            axes.axhspan(row - 0.5, row + 0.5, color="#F5F7F8", zorder=0)
-        for at, (side, each) in enumerate(sides.items()):
-            height, (colour, marker) = row + _SPACING * (at - (len(sides) - 1) / 2), _SIDES[side]
-            if each.score > edge:
-                axes.plot(edge, height, ">", color=colour, markersize=6)
-            else:
-                score, error = factor * each.score, each.standard_error or 0
-                bar = np.clip([each.score - error, each.score + error], *selection.metric.bounds)
-                axes.plot(factor * bar, [height] * 2, color=colour)
-                axes.plot(score, height, marker, color=colour, markersize=5)
-            text = _description(selection, each) + (" (off the scale)" if each.score > edge else "")
-            style.write_beside(axes, height, text)
-            if each == chosen:
-                style.ring(axes, factor * each.score, height)
-    label = f"The choice {words.at_k(record)}: {selection.metric.show(chosen.score)}"
-    key[label] = axes.axvline(factor * chosen.score, color=INK, linewidth=0.8, linestyle=":")
-    axes.set_yticks(range(len(tops)), [names.model(model) for model in tops])
-    axes.tick_params(axis="y", length=0)
-    axes.locator_params(axis="x", nbins=5)
-    axes.grid(axis="x")
-    better = "higher" if selection.metric.higher_is_better else "lower"
-    axes.set(ylim=(len(tops) - 0.5, -0.5), xlabel=f"{_label(selection, names)}; {better} is better")
-    return style.finished(axes, "Each model at its best", key, "Bars: \u00b1 1 standard error")
-
-
-def _tops(selection: Selection) -> dict[str, dict[str, Candidate]]:
-    """The best candidate by model and then by side, the best model first."""
-    tops: dict[str, dict[str, Candidate]] = {}
     with_pca = selection.with_pca() + selection.cv.where(role="on-components")
-    for side, cv in zip(_SIDES, (with_pca, selection.plain.where(converged=True)), strict=True):
-        for model, best in cv.best_by("model").items():
-            tops.setdefault(model, {})[side] = best
-    sign = selection.metric.sign
-    return dict(sorted(tops.items(), key=lambda top: min(-sign * x.score for x in top[1].values())))
+    sides = zip((with_pca, selection.plain.where(converged=True)), _SIDES, strict=True)
+    tops = [(each, look) for side, look in sides for each in side.best_by("model").values()]
+    order = [
+        x.model for x, _ in sorted(tops, key=lambda top: -selection.metric.sign * top[0].score)
+    ]
+    tops.sort(key=lambda top: order.index(top[0].model))
+    shown, chosen = [each for each, _ in tops], selection.chosen
+    texts = [style.wrapped(f"{_score(selection, x)}   {_setting(selection, x)}", 44) for x in shown]
+    axes = style.new_axes((0.28 + 0.13 * max(x.count("\n") for x in texts)) * len(tops) + 1.0)
+    for row, (each, (colour, marker)) in enumerate(tops):
+        axes.errorbar(each.score, row, xerr=each.standard_error, fmt=marker, color=colour, ms=5)
+        style.write_beside(axes, row, texts[row])
+    is_own = any(_finds_components(selection, model) for model in selection.models)
+    labels = ("With k components", "With all features") if is_own else ("With PCA", "Without PCA")
+    key: Key = {label: style.swatch(*look) for label, look in zip(labels, _SIDES, strict=True)}
+    label = f"The choice {at_k(record)}: {_score(selection, chosen)}"
+    key[label] = axes.axvline(chosen.score, color=INK, linewidth=0.8, linestyle=":")
+    axes.set_yticks(range(len(tops)), [names.model(each.model) for each in shown])
+    axes.set(xlim=_span(selection, shown), ylim=(len(tops) - 0.5, -0.5))
+    axes.grid(axis="x")
+    _score_axis(axes.xaxis, selection, names)
+    title = (
+        f"Each model at its best; {'higher' if selection.metric.sign > 0 else 'lower'} is better"
+    )
+    return style.finished(axes, title, key, "Bars: \u00b1 1 standard error")
 
 
-def _description(selection: Selection, each: Candidate) -> str:
+def _score(selection: Selection, each: Candidate) -> str:
+    return selection.metric.show(each.score) + " (off the scale)" * _is_wild(selection, each)
+
+
+def _setting(selection: Selection, each: Candidate) -> str:
     parts = ([f"k = {each.k}"] if each.k else []) + [shortened(scaling_phrase(each.scaling), 60)]
-    setting = ", ".join(parts + varied_params(selection, each))
-    return style.wrapped(f"{selection.metric.show(each.score)}   {setting}", 44)
+    return ", ".join(parts + varied_params(selection, each))
 
 
-def _factor(selection: Selection) -> int:
-    return 100 if selection.metric.in_percent else 1
-
-
-def _label(selection: Selection, names: Names) -> str:
+def _score_axis(axis: Axis, selection: Selection, names: Names) -> None:
     name, is_share = selection.metric.words, selection.metric.is_share
-    unit = " (%)" if selection.metric.in_percent else ""
-    return sentence_case(name) + unit if is_share else f"{name} of {names.target}"
+    axis.set_label_text(sentence_case(name) if is_share else f"{name} of {names.target}")
+    if selection.metric.in_percent:
+        axis.set_major_formatter(PercentFormatter(1))

@@ -6,14 +6,15 @@ from itertools import pairwise
 from typing import cast
 
 import numpy as np
-from matplotlib.artist import Artist, setp
+from matplotlib.artist import Artist
 from matplotlib.axes import Axes
 from matplotlib.axis import Axis
+from matplotlib.backends.backend_agg import FigureCanvasAgg
 from matplotlib.figure import Figure
 from matplotlib.layout_engine import ConstrainedLayoutEngine
 from matplotlib.lines import Line2D
 from matplotlib.text import Text
-from matplotlib.ticker import LogLocator, MaxNLocator, NullLocator
+from matplotlib.ticker import LogLocator, NullLocator
 from rich.cells import cell_len
 
 from pcabench.arrays import Cells, Floats
@@ -56,12 +57,14 @@ def wrapped(text: str, width: int) -> str:
 def finished(axes: Axes, title: str, key: Key | None = None, key_title: str = "") -> Figure:
     """The figure of these axes, laid out for good, with a title over it and any key below it."""
     figure = cast("Figure", axes.figure)
+    # Without a canvas, each measurement of a text would allocate a whole image.
+    FigureCanvasAgg(figure)
     heading = figure.suptitle(title, x=0.01, ha="left")
     _wrap(heading, 0.97 * figure.bbox.width)
     added = heading.get_window_extent().height
     if key:
         # In as many columns as fit.
-        labels = [wrapped(label, 52) for label in key]
+        labels = [wrapped(label, 44) for label in key]
         widths = sorted(0.6 + 0.064 * max(map(cell_len, label.split("\n"))) for label in labels)
         most = max(1, int(np.sum(np.cumsum(widths[::-1]) <= figure.get_figwidth())))
         columns = -(-len(labels) // -(-len(labels) // most))
@@ -73,9 +76,9 @@ def finished(axes: Axes, title: str, key: Key | None = None, key_title: str = ""
     for each in figure.axes:
         _spell_ticks(each.xaxis)
         _spell_ticks(each.yaxis)
-    ConstrainedLayoutEngine().execute(figure)
+    (layout := ConstrainedLayoutEngine(wspace=0.06)).execute(figure)
     if sum(map(_make_room, figure.axes)):
-        ConstrainedLayoutEngine().execute(figure)
+        layout.execute(figure)
     # Otherwise each format that is saved would lay it out again.
     figure.set_layout_engine(None)
     return figure
@@ -86,7 +89,8 @@ def _make_room(axes: Axes) -> bool:
     ticks, (width, height) = axes.get_xticklabels(), axes.bbox.size
     boxes = [tick.get_window_extent().padded(DPI / 72) for tick in ticks]
     if is_crowded := any(left.overlaps(right) for left, right in pairwise(boxes)):
-        setp(ticks, rotation=45, ha="right", rotation_mode="anchor")
+        for tick in ticks:
+            tick.set(rotation=45, ha="right", rotation_mode="anchor")
     texts = axes.title, axes.xaxis.label, axes.yaxis.label
     return sum(map(_wrap, texts, (width, width, height))) > 0 or is_crowded
 
@@ -117,15 +121,18 @@ def swatch(colour: str, marker: str) -> Line2D:
     return Line2D([], [], color=colour, marker=marker, markersize=5, linestyle="")
 
 
-def k_axis(axes: Axes, largest: int, label: str = "Number of components, k") -> None:
-    axes.set_xlabel(label)
+def k_curve(axes: Axes, curve: dict[int, float], look: tuple[str, str] = (BLUE, "o")) -> Line2D:
+    """Draw values against k, in a colour and a marker, on an axis that suits the largest k."""
+    marker = look[1] if len(curve) <= _MOST_MARKERS else ""
+    [line] = axes.plot(list(curve), list(curve.values()), color=look[0], marker=marker)
+    axes.set_xlabel("Number of components, k")
     axes.grid(axis="y")
-    if largest > 70:
+    if (largest := axes.dataLim.x1) > 70:
         axes.set_xscale("log")
         axes.xaxis.set_major_locator(LogLocator(subs=(1, 3) if largest > 200 else (1, 2, 5)))
     else:
-        whole = MaxNLocator("auto", integer=True, steps=[1, 2, 5, 10], min_n_ticks=1)
-        axes.xaxis.set_major_locator(whole)
+        axes.locator_params(axis="x", integer=True, steps=[1, 2, 5, 10], min_n_ticks=1)
+    return line
 
 
 def heat_map(axes: Axes, shares: Floats, texts: Cells, across: list[str], down: list[str]) -> None:
@@ -147,17 +154,8 @@ def write_beside(axes: Axes, y: float, text: str) -> None:
     axes.text(1.02, y, text, transform=axes.get_yaxis_transform(), va="center", size=7.5)
 
 
-def mark_k(axes: Axes, k: int) -> Line2D:
-    return axes.axvline(k, color=INK, linewidth=0.8, linestyle=":")
-
-
-def ring(axes: Axes, x: float, y: float) -> Line2D:
-    """Draw a ring around the chosen point."""
-    (line,) = axes.plot(x, y, "o", markersize=10, markerfacecolor="none", color=INK, zorder=5)
+def mark_choice(axes: Axes, x: float, y: float) -> Line2D:
+    """Draw a ring around the chosen point, on an upright line. Returns the ring."""
+    axes.axvline(x, color=INK, linewidth=0.8, linestyle=":")
     # Whole even at the edge, where it must not push the axes about.
-    line.set(clip_on=False, in_layout=False)
-    return line
-
-
-def marker_if_few(marker: str, points: int) -> str:
-    return marker if points <= _MOST_MARKERS else ""
+    return axes.plot(x, y, "o", ms=10, mfc="none", c=INK, clip_on=False, in_layout=False)[0]
