@@ -4,7 +4,7 @@ import io
 import warnings
 from collections.abc import Callable, Collection
 from pathlib import Path
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
 import matplotlib.style
 from matplotlib.figure import Figure
@@ -51,10 +51,12 @@ def draw_figures(
         for name, caption in FIGURES.items():
             if name not in wanted or (figure := _DRAW[name](record, names)) is None:
                 continue
-            svg = _saved(figure, "svg")
+            # Without a date, the same result gives the same bytes.
+            svg = _saved(figure, "svg", dpi=200, metadata={"Date": None})
             if undrawable and undrawable & {c for x in figure.findobj(Text) for c in x.get_text()}:
                 figure, has_numbered = _DRAW[name](record, numbered) or figure, True
-            drawings.append(Drawing(name, caption, _saved(figure, "png"), svg))
+            png = _saved(figure, "png", pil_kwargs={"compress_level": 3})
+            drawings.append(Drawing(name, caption, png, svg))
     if has_numbered:
         observer.status(
             "No installed font has every character of the names, so the PNG figures number those "
@@ -63,11 +65,6 @@ def draw_figures(
     return drawings
 
 
-def _saved(figure: Figure, kind: str) -> bytes:
-    content = io.BytesIO()
-    if kind == "svg":
-        # Without a date, the same result gives the same bytes.
-        figure.savefig(content, format=kind, dpi=200, metadata={"Date": None})
-    else:
-        figure.savefig(content, format=kind, pil_kwargs={"compress_level": 3})
+def _saved(figure: Figure, kind: str, **options: Any) -> bytes:
+    figure.savefig(content := io.BytesIO(), format=kind, **options)
     return content.getvalue()

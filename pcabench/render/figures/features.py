@@ -41,7 +41,7 @@ def loadings(record: Record, names: Names) -> Figure:
     title, key = f"{word}s and shares of the variance, {basis_phrase(record)}", Key()
     title += f" ({chosen_phrase(record, count)})"
     if record.curves:
-        panels = style.new_panels(count, columns := 1 + (count > _FEW_PANELS), 1.3)
+        panels = style.new_panels(count, columns := 1 + (count > _FEW_PANELS), 1 + 1.5 / count)
     else:
         margin = 0.065 * max(map(len, names.features(np.concatenate(shown))))
         most = int((WIDTH - margin) / 1.1 if is_whole else WIDTH / (margin + 1.7))
@@ -49,7 +49,7 @@ def loadings(record: Record, names: Names) -> Figure:
         height = 0.17 * len(shown[0]) + 0.75
         panels = style.new_panels(count, columns, height, min(WIDTH, 2 + 2.6 * columns))
         title += _cut(len(shown[0]), len(tops[0]))
-    reach = 1.04 * max(np.abs(vectors).max(), float(word == "Loading"))
+    reach = 1.04 * np.nanmax(np.abs(np.r_[vectors.flat, ends.flat, word == "Loading"]))
     for at, (axes, vector, own) in enumerate(zip(panels, vectors, shown, strict=True)):
         axes.set_title(_heading(record, at))
         if record.curves:
@@ -162,8 +162,7 @@ def spectra(record: Record, names: Names) -> Figure | None:
     axes.set_xlabel(words.axis_title(record))
     shown, total = len(curves.rows), record.data.rows
     title = f"{shown:,} of the {total:,} rows" if shown < total else f"All {total:,} rows"
-    unchanged = ", which the chosen recipe leaves as they are"
-    title += ", before and after the chosen recipe" if panels[1:] else unchanged
+    title += ", before and after the recipe" if panels[1:] else ", which the recipe leaves alone"
     return finished(axes, title, looks.key, looks.key_title) if looks else finished(axes, title)
 
 

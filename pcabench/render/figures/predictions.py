@@ -95,10 +95,8 @@ def residuals(record: Record, names: Names) -> Figure | None:
     figure = Figure((style.WIDTH, 3.4), style.DPI, layout="constrained")
     fitted, misses = found[2], found[1] - found[2]
     axes, side = figure.subplots(1, 2, sharey=True, width_ratios=(5, 1))
-    reach = float(np.abs(misses).max()) or 1
-    bins = int(np.clip(len(misses) ** 0.5, 5, 20)) * 2 + 1
-    counts, edges = np.histogram(misses, bins, (-reach, reach))
-    side.stairs(counts, edges, orientation="horizontal", fill=True, color=BLUE, alpha=0.5)
+    reach, bins = np.abs(misses).max() or 1, int(np.clip(len(misses) ** 0.5, 5, 20)) * 2 + 1
+    side.hist(misses, bins, (-reach, reach), orientation="horizontal", color=BLUE, alpha=0.5)
     side.set_xlabel("Rows")
     side.locator_params(axis="x", nbins=2, integer=True)
     for each in (axes, side):

@@ -89,6 +89,7 @@ def one_per_column(record: Record, values: Floats) -> Ints:
 
 
 def _longest(values: Floats, groups: Cells) -> Ints:
+    """The longest row of each group, the longest first."""
     # Two levels mirror each other, and rounding must not choose between them.
     lengths = np.linalg.norm(values, axis=1).astype(np.float32)
     order = np.lexsort((-values[:, 0], -lengths))
@@ -104,8 +105,7 @@ def scatter(record: Record, names: Names) -> Figure:
     axes.set_ylabel(component_title(record, 1) if is_plane else ROW_AXIS)
     title = f"The {'first components' if is_plane else 'only component'}, {basis_phrase(record)}"
     xy = xy if is_plane else np.column_stack([xy[:, 0], rows.rows])
-    if points.is_sample:
-        title += f" ({len(xy):,} of {points.total:,} rows)"
+    title += f" ({len(xy):,} of {points.total:,} rows)" if points.is_sample else ""
 
     colours, markers, key, key_title = looks_of(record, names, [axes])
     area = draw_dots(axes, xy, colours, markers)
@@ -117,7 +117,7 @@ def scatter(record: Record, names: Names) -> Figure:
     if is_plane and len(used := one_per_column(record, vectors[:2].T)) <= _MOST_BIPLOT_ARROWS:
         tips, labels = vectors[:2, used].T, names.features(used)
         tips *= 0.9 * np.quantile(np.abs(xy), 0.995, axis=0) / np.linalg.norm(tips[0])
-        axes.update_datalim(1.1 * tips)
+        axes.update_datalim(tips * [1.45, 1.1])
         title += f"; arrows show {word.lower()}s"
     axes.margins(0.07)
     figure = finished(axes, title, key, key_title)
@@ -132,12 +132,13 @@ def circle(record: Record, names: Names) -> Figure | None:
     if record.loadings is None or record.choice.k < 2:
         return None
     used = one_per_column(record, record.loadings.final[:, :2])
-    tips, axes = record.loadings.final[used, :2], style.new_axes(6.0, width=6.0)
+    tips, axes = record.loadings.final[used, :2], style.new_axes(5.6)
     axes.add_patch(Circle((0, 0), 1, fill=False, color=GREY, linewidth=0.8))
     axes.axhline(0, color=PALE, linewidth=0.6, zorder=0)
     axes.axvline(0, color=PALE, linewidth=0.6, zorder=0)
-    reach = 1.2 * max(1.0, float(np.abs(tips).max()))
-    axes.set(xlim=(-reach, reach), ylim=(-reach, reach), aspect="equal")
+    # Wider than high, so that a name fits beyond its tip.
+    reach = 1.15 * max(1.0, float(np.abs(tips).max()))
+    axes.set(xlim=(-1.35 * reach, 1.35 * reach), ylim=(-reach, reach), aspect="equal")
     axes.set(xlabel=component_title(record, 0), ylabel=component_title(record, 1))
 
     title = "Pattern loadings" if record.loadings.is_oblique else "Correlation circle"
@@ -154,8 +155,7 @@ def circle(record: Record, names: Names) -> Figure | None:
 
 
 def outliers(record: Record, names: Names) -> Figure | None:
-    points, limits = names.points, record.outliers
-    rows = points.rows
+    points, rows, limits = names.points, names.points.rows, record.outliers
     if limits is None or rows.t2 is None or rows.q is None:
         return None
     axes = style.new_axes(4.0)

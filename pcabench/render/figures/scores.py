@@ -1,17 +1,19 @@
 """The held-out score: against k, and for each model with and without PCA."""
 
+from collections.abc import Sequence
+
 import numpy as np
 from matplotlib.axes import Axes
 from matplotlib.axis import Axis
 from matplotlib.figure import Figure
 from matplotlib.lines import Line2D
-from matplotlib.ticker import PercentFormatter
+from matplotlib.ticker import MaxNLocator
 
 from pcabench.arrays import Floats
 from pcabench.messages import shortened
 from pcabench.render.figures import style
 from pcabench.render.figures.names import Names
-from pcabench.render.figures.style import BLUE, INK, ORANGE, Key
+from pcabench.render.figures.style import BLUE, INK, ORANGE, Key, Look
 from pcabench.render.words import at_k, scaling_phrase, sentence_case, varied_params
 from pcabench.search.results import Candidate
 from pcabench.search.selection import Selection
@@ -46,7 +48,8 @@ def _sweep(record: Record, selection: Selection, names: Names) -> Figure | None:
     key = Key()
     for axes, window, title in zip(panels, windows, ("", "Near the best, enlarged"), strict=False):
         for name, curve in curves.items():
-            key[scaling_phrase(name)] = line = _curve(axes, curve, styles[name], name in in_full)
+            bounds = selection.metric.bounds if name in in_full else ()
+            key[scaling_phrase(name)] = line = _curve(axes, curve, styles[name], bounds)
             line.set_zorder(2 if name == chosen.scaling else 1.5)
         for at, (label, each) in enumerate(plain.items()):
             # Dashes out of step, so that two equal lines both show.
@@ -65,8 +68,7 @@ def _sweep(record: Record, selection: Selection, names: Names) -> Figure | None:
 
     what = selection.metric.words if selection.metric.is_share else "prediction error"
     has_rivals = len(selection.with_pca()) > sum(map(len, curves.values()))
-    which = "model" if len(selection.models) > 1 else "setting"
-    lines = f"The best {which} at each k. " if has_rivals else ""
+    lines = "The best model and setting at each k. " if has_rivals else ""
     title = f"{sentence_case(what)} on held-out rows"
     return style.finished(axes, title, key, f"{lines}Bands: \u00b1 1 standard error")
 
@@ -95,15 +97,15 @@ def _windows(selection: Selection, shown: list[Candidate], may_zoom: bool) -> li
     return [whole, close] if may_zoom and np.ptp(whole) > 2 * np.ptp(close) else [whole]
 
 
-def _curve(axes: Axes, curve: dict[int, Candidate], look: tuple[str, str], banded: bool) -> Line2D:
-    ks, points = list(curve), curve.values()
-    scores = np.array([each.score if each.converged else None for each in points], float)
-    spread = np.array([each.standard_error for each in points], float)
-    if len(ks) == 1:
-        axes.vlines(ks, scores - spread, scores + spread, look[0])
-    elif banded:
-        axes.fill_between(ks, scores - spread, scores + spread, color=look[0], alpha=0.16, lw=0)
-    return style.k_curve(axes, dict(zip(ks, scores, strict=True)), look)
+def _curve(axes: Axes, curve: dict[int, Candidate], look: Look, bounds: Sequence[float]) -> Line2D:
+    """Draw the scores, and their standard errors within any `bounds`."""
+    scores = {k: each.score if each.converged else np.nan for k, each in curve.items()}
+    if bounds:
+        spread = np.array([each.standard_error for each in curve.values()], float)
+        low, high = np.clip(list(scores.values()) + spread * [[-1], [1]], *bounds)
+        # A band over one k has no width, so its edge shows instead.
+        axes.fill_between(list(curve), low, high, color=look[0], alpha=0.16, lw=8 * (len(low) == 1))
+    return style.k_curve(axes, scores, look)
 
 
 def _finds_components(selection: Selection, model: str) -> bool:
@@ -162,5 +164,6 @@ def _setting(selection: Selection, each: Candidate) -> str:
 def _score_axis(axis: Axis, selection: Selection, names: Names) -> None:
     name, is_share = selection.metric.words, selection.metric.is_share
     axis.set_label_text(sentence_case(name) if is_share else f"{name} of {names.target}")
+    axis.set_major_locator(MaxNLocator(6, steps=[1, 2, 5, 10]))
     if selection.metric.in_percent:
-        axis.set_major_formatter(PercentFormatter(1))
+        axis.set_major_formatter(lambda share, _: f"{100 * share:zg}%")

@@ -28,10 +28,7 @@ BLUE, ORANGE, RED = FEW_COLOURS[0], FEW_COLOURS[1], FEW_COLOURS[4]
 MARKERS = "os^DvP<X>*p"
 _MOST_MARKERS = _MOST_TICKS = 40
 Key = dict[str, Artist]
-
-
-def new_axes(height: float, width: float = WIDTH) -> Axes:
-    return Figure((width, height), DPI, layout="constrained").subplots()
+Look = tuple[str, str]
 
 
 def new_panels(count: int, columns: int, height: float, width: float = WIDTH) -> list[Axes]:
@@ -41,7 +38,11 @@ def new_panels(count: int, columns: int, height: float, width: float = WIDTH) ->
     return [figure.add_subplot(rows, columns, at + 1) for at in range(count)]
 
 
-def recipe_styles(record: Record) -> dict[str, tuple[str, str]]:
+def new_axes(height: float, width: float = WIDTH) -> Axes:
+    return new_panels(1, 1, height - 0.6, width)[0]
+
+
+def recipe_styles(record: Record) -> dict[str, Look]:
     """Each recipe's colour and marker, the same in every figure. The chosen gets the strongest."""
     recipes = sorted(record.scalings, key=lambda name: name != record.choice.scaling)
     colours = palette(len(recipes))
@@ -73,9 +74,8 @@ def finished(axes: Axes, title: str, key: Key | None = None, key_title: str = ""
         )
         added += legend.get_window_extent().height
     figure.set_figheight(figure.get_figheight() + added / DPI - 0.15)
-    for each in figure.axes:
-        _spell_ticks(each.xaxis)
-        _spell_ticks(each.yaxis)
+    for axis in (axis for each in figure.axes for axis in (each.xaxis, each.yaxis)):
+        _spell_ticks(axis)
     (layout := ConstrainedLayoutEngine(wspace=0.06)).execute(figure)
     if sum(map(_make_room, figure.axes)):
         layout.execute(figure)
@@ -121,7 +121,7 @@ def swatch(colour: str, marker: str) -> Line2D:
     return Line2D([], [], color=colour, marker=marker, markersize=5, linestyle="")
 
 
-def k_curve(axes: Axes, curve: dict[int, float], look: tuple[str, str] = (BLUE, "o")) -> Line2D:
+def k_curve(axes: Axes, curve: dict[int, float], look: Look = (BLUE, "o")) -> Line2D:
     """Draw values against k, in a colour and a marker, on an axis that suits the largest k."""
     marker = look[1] if len(curve) <= _MOST_MARKERS else ""
     [line] = axes.plot(list(curve), list(curve.values()), color=look[0], marker=marker)
