@@ -96,7 +96,7 @@ def residuals(record: Record, names: Names) -> Figure | None:
     fitted, misses = found[2], found[1] - found[2]
     axes, side = figure.subplots(1, 2, sharey=True, width_ratios=(5, 1))
     reach, bins = np.abs(misses).max() or 1, int(np.clip(len(misses) ** 0.5, 5, 20)) * 2 + 1
-    side.hist(misses, bins, (-reach, reach), orientation="horizontal", color=BLUE, alpha=0.5)
+    side.hist(misses, np.linspace(-reach, reach, bins + 1), orientation="horizontal", color=BLUE)
     side.set_xlabel("Rows")
     side.locator_params(axis="x", nbins=2, integer=True)
     for each in (axes, side):

@@ -102,7 +102,7 @@ def _curve(axes: Axes, curve: dict[int, Candidate], look: Look, bounds: Sequence
     scores = {k: each.score if each.converged else np.nan for k, each in curve.items()}
     if bounds:
         spread = np.array([each.standard_error for each in curve.values()], float)
-        low, high = np.clip(list(scores.values()) + spread * [[-1], [1]], *bounds)
+        low, high = np.clip(list(scores.values()) + spread * [[-1], [1]], bounds[0], bounds[1])
         # A band over one k has no width, so its edge shows instead.
         axes.fill_between(list(curve), low, high, color=look[0], alpha=0.16, lw=8 * (len(low) == 1))
     return style.k_curve(axes, scores, look)
