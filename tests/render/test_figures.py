@@ -18,6 +18,9 @@ from pcabench.checks.options import check_settings
 from pcabench.messages import Observer
 from pcabench.render import FIGURES, figures
 from pcabench.render.figures.features import along_axis
+from pcabench.render.figures.names import Names
+from pcabench.render.figures.rows import looks_of
+from pcabench.render.points import Points
 from pcabench.render.tables.loadings import loadings_tables
 from pcabench.render.words import ROW_AXIS, axis_title, component_title, what_was_read
 from pcabench.settings.data import Supplied
@@ -40,13 +43,15 @@ def record_of(table, **options):
     return run_study(experiment, Observer(), Supplied(table)).record
 
 
-def draw(record, *names, observer=None):
+def draw(record, *names, observer=None, first_png=False):
     """Only these figures, since each takes a while. No text in any may be covered or cut off."""
-    save = Figure.savefig
+    save, painted = Figure.savefig, []
 
     def save_and_measure(figure, *file, **options):
         if options["format"] == "svg":
             assert faults(figure, lambda: save(figure, *file, **options)) == []
+        elif first_png and not painted:
+            painted.append(save(figure, *file, **options))
 
     with pytest.MonkeyPatch.context() as patch:
         patch.setattr(Figure, "savefig", save_and_measure)
@@ -86,7 +91,7 @@ def flowers():
     table = IRIS.set_axis([*NASTY, "pw", "species"], axis=1)
     table = table.assign(species=np.repeat(NASTY, 50), depth=np.linspace(0, 9, 150))
     return record_of(
-        table, target="species", color="depth", model="all", scaling="column", repeats=2
+        table, target="species", color="depth", model="all", scaling="column", sweep=2, repeats=2
     )
 
 
@@ -103,16 +108,16 @@ def test_the_measure_of_all_figures_finds_each_fault():
 def test_a_result_of_release_0_1_draws_its_nine_figures():
     record = read_record(ROOT / "tests/stored/schema-1/result.json")
     released = "scree scatter accuracy mse confusion loadings sample components reconstruction"
-    old = draw(record)
+    old = draw(record, first_png=True)
     assert set(old) == set(released.split())
     # It holds no loadings.
     for name in ("loadings", "components"):
         assert "Weight" in texts(old[name])
         assert "loading" not in words(old[name]).lower()
     assert all(record.data.target in words(old[name]) for name in ("scatter", "confusion"))
-    drawn = figures.draw_figures(record, Observer(), ["scree"])
-    assert all(each.png.startswith(b"\x89PNG") for each in drawn)
-    assert {round(Image.open(io.BytesIO(each.png)).info["dpi"][0]) for each in drawn} == {300}
+    png = next(iter(old.values())).png
+    assert png.startswith(b"\x89PNG")
+    assert round(Image.open(io.BytesIO(png)).info["dpi"][0]) == 300
 
 
 def test_a_rival_is_drawn_under_a_recipe_that_was_not_swept(saved):
@@ -198,7 +203,9 @@ def test_the_confusion_matrix_counts_each_row_once(flowers):
 
 
 def test_color_comes_before_the_classes_whose_names_stay_text(flowers):
-    assert "depth" in texts(draw(flowers, "scatter")["scatter"])
+    axes = Figure().subplots()
+    looks_of(flowers, Names(flowers, Points.of(flowers), set()), [axes])
+    assert axes.figure.axes[1].get_ylabel() == "depth"
     plain = replace(flowers, rows=replace(flowers.rows, colors=None))
     shown = texts(draw(plain, "scatter")["scatter"])
     # Once as a class, and once as a feature's arrow.
@@ -303,7 +310,7 @@ def birds():
 def mixed(birds):
     table = birds.assign(mass=birds.iloc[:, 0] + birds["noise"] / 9)
     record = record_of(table, target="mass", categories="encode", scaling="column", components=2)
-    return record, draw(record, "loadings", "circle", "scatter", "coefficients", "importance")
+    return record, draw(record, "loadings", "circle", "scatter", "coefficients")
 
 
 def test_a_category_has_one_bar_or_arrow(mixed):
@@ -326,10 +333,10 @@ def test_the_loadings_are_those_of_the_table_with_their_firmness(mixed):
     assert "arrows show loadings" in words(mixed[1]["scatter"])
 
 
-def test_importance_has_each_column_in_order(mixed):
-    columns, shown = [each.column for each in mixed[0].importance], texts(mixed[1]["importance"])
+def test_importance_has_each_column_in_order(spectra, spectra_figures):
+    columns, shown = [x.column for x in spectra.importance], texts(spectra_figures["importance"])
     assert [text for text in shown if text in columns] == columns
-    assert {"Which columns matter for mass", "95% interval"} <= set(shown)
+    assert {"Which columns matter for octane", "95% interval"} <= set(shown)
 
 
 def test_without_a_target_the_rows_take_the_colours_of_what_is_tracked(birds):

@@ -6,7 +6,6 @@ from typing import Any
 
 import numpy as np
 from matplotlib.axes import Axes
-from matplotlib.collections import LineCollection
 from matplotlib.figure import Figure
 
 from pcabench.arrays import Floats
@@ -58,7 +57,7 @@ def loadings(record: Record, names: Names) -> Figure:
             labels = [] if is_whole and at % columns else names.features(own)
             key |= _bars(axes, labels, vector[own], "{:z.2f}".format, ends[at, own])
             axes.set(xlim=(-reach, reach), xlabel=word)
-        axes.xaxis.label.set_visible(at >= count - columns)
+        axes.set_xlabel(axes.get_xlabel() if at >= count - columns else "")
     return finished(axes, title, key)
 
 
@@ -150,14 +149,11 @@ def spectra(record: Record, names: Names) -> Figure | None:
     # A sample of the points may lack these rows, and many levels cannot be told apart as lines.
     looks = looks_of(record, names, panels) if positions.keys() >= set(curves.rows) else None
     looks = looks if looks and len(looks.key) <= len(MANY_COLOURS) else None
-    colours = looks.colours[[positions[row] for row in curves.rows]] if looks else BLUE
+    colours = looks.colours[[positions[row] for row in curves.rows]].tolist() if looks else [BLUE]
     for axes, (title, rows) in zip(panels, pictures.items(), strict=True):
         axis, lines = along_axis(record, curves, rows)
-        segments = [np.column_stack([axis, line]) for line in lines]
-        drawn = LineCollection(segments, colors=colours, linewidths=0.6, alpha=0.8)
-        drawn.set_rasterized(len(axis) > _MOST_VERTICES)
-        axes.add_collection(drawn)
-        axes.autoscale_view()
+        axes.set_prop_cycle(color=colours)
+        axes.plot(axis, lines.T, linewidth=0.6, alpha=0.8, rasterized=len(axis) > _MOST_VERTICES)
         axes.set(xlim=(curves.axis[0], curves.axis[-1]), ylabel="Value", title=title)
     axes.set_xlabel(words.axis_title(record))
     shown, total = len(curves.rows), record.data.rows

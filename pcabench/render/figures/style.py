@@ -76,6 +76,8 @@ def finished(axes: Axes, title: str, key: Key | None = None, key_title: str = ""
     figure.set_figheight(figure.get_figheight() + added / DPI - 0.15)
     for axis in (axis for each in figure.axes for axis in (each.xaxis, each.yaxis)):
         _spell_ticks(axis)
+        if not axis.get_label_text():
+            axis.set_label_coords(0, 0)  # Placing an empty label would measure every tick.
     (layout := ConstrainedLayoutEngine(wspace=0.06)).execute(figure)
     if sum(map(_make_room, figure.axes)):
         layout.execute(figure)
