@@ -4,7 +4,7 @@ import io
 import warnings
 from collections.abc import Callable, Collection
 from pathlib import Path
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
 import matplotlib.style
 from matplotlib.figure import Figure
@@ -13,7 +13,7 @@ from matplotlib.text import Text
 from pcabench.messages import Observer
 from pcabench.render import FIGURES
 from pcabench.render.figures import features, predictions, rows, scores, variance
-from pcabench.render.figures.style import Names, find_fonts, settle, users_text
+from pcabench.render.figures.names import Names, find_fonts, users_text
 from pcabench.render.points import Points
 from pcabench.study.record import Record
 
@@ -41,7 +41,7 @@ def draw_figures(
 ) -> list[Drawing]:
     """Those of the `wanted` figures that apply, in the report's order."""
     points = Points.of(record)
-    families, undrawable = find_fonts(users_text(record, points))
+    families, undrawable = find_fonts(users_text(record))
     names, numbered = Names(record, points, set()), Names(record, points, undrawable)
     drawings, has_numbered = [], False
     fonts = {"font.family": [*families, "sans-serif"]}
@@ -51,10 +51,12 @@ def draw_figures(
         for name, caption in FIGURES.items():
             if name not in wanted or (figure := _DRAW[name](record, names)) is None:
                 continue
-            svg = _saved(figure, "svg")
+            # Without a date, the same result gives the same bytes.
+            svg = _saved(figure, "svg", dpi=200, metadata={"Date": None})
             if undrawable and undrawable & {c for x in figure.findobj(Text) for c in x.get_text()}:
                 figure, has_numbered = _DRAW[name](record, numbered) or figure, True
-            drawings.append(Drawing(name, caption, _saved(figure, "png"), svg))
+            png = _saved(figure, "png", pil_kwargs={"compress_level": 3})
+            drawings.append(Drawing(name, caption, png, svg))
     if has_numbered:
         observer.status(
             "No installed font has every character of the names, so the PNG figures number those "
@@ -63,12 +65,6 @@ def draw_figures(
     return drawings
 
 
-def _saved(figure: Figure, kind: str) -> bytes:
-    settle(figure)
-    content = io.BytesIO()
-    if kind == "svg":
-        # Without a date, the same result gives the same bytes.
-        figure.savefig(content, format=kind, dpi=200, metadata={"Date": None})
-    else:
-        figure.savefig(content, format=kind, pil_kwargs={"compress_level": 3})
+def _saved(figure: Figure, kind: str, **options: Any) -> bytes:
+    figure.savefig(content := io.BytesIO(), format=kind, **options)
     return content.getvalue()

@@ -6,8 +6,9 @@ from matplotlib.figure import Figure
 
 from pcabench.arrays import Floats, Ints
 from pcabench.render.figures import style
-from pcabench.render.figures.rows import dot_area
-from pcabench.render.figures.style import BLUE, INK, Names, place_names
+from pcabench.render.figures.dots import draw_dots, place_names
+from pcabench.render.figures.names import Names
+from pcabench.render.figures.style import BLUE, INK
 from pcabench.render.words import at_k
 from pcabench.search.metrics import Metric
 from pcabench.search.selection import Selection
@@ -25,18 +26,17 @@ def confusion(record: Record, names: Names) -> Figure | None:
     if record.selection is None or record.selection.confusion is None:
         return None
     counts, repeats = record.confusion_counts()
-    classes = names.classes()
-    shares = 100 * counts / np.maximum(counts.sum(axis=1, keepdims=True), 1)
+    classes = names.distinct(record.data.class_names, "class")
+    shares = counts / np.maximum(counts.sum(axis=1, keepdims=True), 1)
     margin = 0.06 * max(map(len, classes))
     side = float(np.clip(0.4 * len(counts) + 1.4, 3.0, 6.0))
     axes = style.new_axes(side + 0.6 * margin, width=side + margin + 1.3)
-    style.heat_map(axes, shares, classes, classes, "Share of the true class (%)", 100)
-    if len(counts) <= _MOST_CLASSES_WITH_COUNTS:
-        size = float(np.clip(71 * side / len(counts) / (len(str(counts.max())) + 0.6), 4, 10))
-        style.label_cells(axes, np.where(counts, counts.astype(str), ""), size)
-    axes.set(xlabel="Predicted class", ylabel="True class")
+    texts = np.where(counts * (len(counts) <= _MOST_CLASSES_WITH_COUNTS), counts.astype(str), "")
+    style.heat_map(axes, shares, texts, classes, classes)
+    axes.figure.colorbar(axes.images[0], label="Share of the true class")
+    axes.set(xlabel=f"Predicted {names.target}", ylabel=f"True {names.target}")
     counting = f"summed over {repeats} repeats" if repeats > 1 else "each row once"
-    return style.titled(axes, f"Confusion {at_k(record)}, {counting}")
+    return style.finished(axes, f"Confusion {at_k(record)}, {counting}")
 
 
 def _held_out(selection: Selection | None) -> _Predictions | None:
@@ -53,10 +53,9 @@ def _dots(axes: Axes, found: _Predictions, xy: Floats, title: str, names: Names)
     rows, measured, predicted, in_other_file = found
     worst = np.argsort(-np.abs(measured - predicted), kind="stable")[:_NAMED_MISSES]
     shown = np.union1d(np.random.default_rng(0).permutation(len(xy))[:_MOST_DOTS], worst)
-    x, y = xy[shown].T
-    axes.scatter(x, y, s=dot_area(len(shown)), color=BLUE, alpha=0.7, linewidths=0)
+    draw_dots(axes, xy[shown], np.full(len(shown), BLUE), np.full(len(shown), "o"))
     sample = f" ({len(shown):,} of {len(xy):,} rows)" if len(shown) < len(xy) else ""
-    figure = style.titled(axes, title + sample)
+    figure = style.finished(axes, title + sample)
     labels = names.numbered_rows(rows[worst].tolist(), in_test_file=in_other_file)
     place_names(axes, xy[worst], labels, xy[shown])
     return figure
@@ -86,7 +85,6 @@ def _against_measured(
     axes.plot(limits, limits, "--", color=INK, linewidth=0.9)
     axes.set(xlim=limits, ylim=limits)
     axes.set(xlabel=f"Measured {names.target}", ylabel=f"Predicted {names.target}")
-    axes.locator_params(nbins=6)
     title += f": {metric.words} {metric.show(score)}" + ("" if r2 is None else f", R² {r2:z.3f}")
     return _dots(axes, found, xy, title, names)
 
@@ -97,10 +95,8 @@ def residuals(record: Record, names: Names) -> Figure | None:
     figure = Figure((style.WIDTH, 3.4), style.DPI, layout="constrained")
     fitted, misses = found[2], found[1] - found[2]
     axes, side = figure.subplots(1, 2, sharey=True, width_ratios=(5, 1))
-    reach = float(np.abs(misses).max()) or 1
-    bins = int(np.clip(len(misses) ** 0.5, 5, 20)) * 2 + 1
-    counts, edges = np.histogram(misses, bins, (-reach, reach))
-    side.stairs(counts, edges, orientation="horizontal", fill=True, color=BLUE, alpha=0.5)
+    reach, bins = np.abs(misses).max() or 1, int(np.clip(len(misses) ** 0.5, 5, 20)) * 2 + 1
+    side.hist(misses, np.linspace(-reach, reach, bins + 1), orientation="horizontal", color=BLUE)
     side.set_xlabel("Rows")
     side.locator_params(axis="x", nbins=2, integer=True)
     for each in (axes, side):
