@@ -70,8 +70,8 @@ def wants_dense(given: Experiment) -> bool:
     """Whether the settings ask for something that a table which stays sparse cannot give."""
     models = {"all", *(model.name for model in MODELS if model.needs_dense)}
     needs_spectrum = given.criterion in RULES and given.criterion not in NEED_ONLY_THE_FIRST
-    needs_columns = given.auto or not models.isdisjoint(map(values.word, given.model))
-    return needs_spectrum or needs_columns or given.defaults.is_schema_1
+    needs_columns = not models.isdisjoint(map(values.word, given.model))
+    return needs_spectrum or needs_columns or given.defaults.wants_dense
 
 
 def _needs_classes(given: Experiment, estimators: Mapping[str, Any]) -> bool:

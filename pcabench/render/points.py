@@ -47,7 +47,7 @@ class Points(NamedTuple):
     total: int
     """The rows of which these may be a sample."""
     colourings: list[Levels | Amounts]
-    """The first is the default."""
+    """The default comes first: --color, the target, or the variable that the components track."""
 
     @classmethod
     def of(cls, record: Record) -> "Points":
@@ -55,6 +55,9 @@ class Points(NamedTuple):
         colourings: list[Levels | Amounts] = []
         if rows.colors:
             colourings.append(by_content(data.color_name or "Colour", rows.colors))
+        elif record.associations and not record.selection:
+            tracked = max(record.associations, key=lambda each: each.share).variable
+            colourings += [by_variable(rows, tracked)] if tracked in rows.variables else []
         if rows.labels:
             colourings.append(Levels(data.target or "target", data.class_names, rows.labels))
         elif rows.values and any(each is not None for each in rows.values):
@@ -87,6 +90,11 @@ def row_words(number: int, *, in_test_file: bool) -> str:
 def named(column: str | None, otherwise: str) -> str:
     """The column's name, or `otherwise` if it is known only by its position."""
     return column if column and not column.removeprefix("column ").isdecimal() else otherwise
+
+
+def by_variable(rows: RowDiagnostics, name: str) -> Levels | Amounts:
+    cells = rows.variables[name]
+    return by_content(name, [f"{x:.15g}" if isinstance(x, float) else x or "" for x in cells])
 
 
 def by_content(title: str, cells: list[str], *, amounts: bool = True) -> Levels | Amounts:

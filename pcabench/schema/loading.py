@@ -8,7 +8,6 @@ import numpy as np
 from pcabench.messages import InputError
 from pcabench.schema.dataset import Filters, Input
 from pcabench.schema.features import blank_codes, missing_words
-from pcabench.schema.joining import join_labels
 from pcabench.schema.lookup import find_all
 from pcabench.schema.reshaping import reshaped
 from pcabench.schema.rows import filter_rows
@@ -87,6 +86,8 @@ def read_tables(
     tables, shaping = reshaped(tables, inputs)
     rows_read, sources, filters = sum(table.rows for table in tables), list(tables), None
     if inputs.labels is not None:
+        from pcabench.schema.joining import join_labels  # Few runs need it.
+
         tables, labels = join_labels(inputs.labels, tables, inputs)
         sources.append(labels)
     for at in find_all(tables[0], inputs.categorical, "--categorical"):

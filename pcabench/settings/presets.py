@@ -77,6 +77,8 @@ class Preset:
     """A model that gets this preset even where --model names it, if it names no other."""
     reopens: tuple[str, ...] = ()
     """The options that an experiment file no longer decides, once this preset is asked for."""
+    wants_dense: bool = False
+    """A sparse table is made dense wherever that is quick, whatever memory it takes."""
     is_schema_1: bool = False
     """A blank is a level, levels are standardised, and a model may ignore --class-weight."""
 

@@ -18,7 +18,7 @@ from pcabench.render.figures import style
 from pcabench.render.figures.dots import draw_dots, place_names
 from pcabench.render.figures.names import Names
 from pcabench.render.figures.style import ALARM, BLUE, GREY, INK, MARKERS, PALE, Key, finished
-from pcabench.render.points import Amounts, Levels, Points, by_content, palette
+from pcabench.render.points import Amounts, palette
 from pcabench.render.tables.loadings import basis_phrase, first_vectors, used_features
 from pcabench.render.words import ROW_AXIS, component_title
 from pcabench.study.record import Record
@@ -39,21 +39,9 @@ class Looks(NamedTuple):
     key_title: str = ""
 
 
-def _colouring(record: Record, points: Points) -> Levels | Amounts | None:
-    """The column of --color, else the target, else the variable that the components track most."""
-    rows, data = points.rows, record.data
-    if record.associations and not (rows.colors or record.selection):
-        name = max(record.associations, key=lambda each: each.share).variable
-        if name in rows.variables:
-            cells = (f"{x:.15g}" if isinstance(x, float) else x or "" for x in rows.variables[name])
-            return by_content(name, list(cells))
-    name = (data.color_name if rows.colors else data.target) or ""
-    return next((each._replace(title=name or each.title) for each in points.colourings), None)
-
-
 def looks_of(record: Record, names: Names, panels: list[Axes]) -> Looks:
     """The looks of the rows. Numbers get a colour bar by the `panels`."""
-    colouring, count = _colouring(record, names.points), len(names.points.rows.rows)
+    colouring, count = next(iter(names.points.colourings), None), len(names.points.rows.rows)
     if colouring is None:
         return Looks(np.full(count, BLUE), np.full(count, "o"), {})
     title = names.fitted(colouring.title, "target" if colouring.title == record.data.target else "")

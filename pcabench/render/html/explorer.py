@@ -9,7 +9,14 @@ from pcabench.arrays import Floats
 from pcabench.explain.outliers import RowDiagnostics, exclude_names, list_items, rounded
 from pcabench.explain.profiles import Profiles, held_out_predictions
 from pcabench.messages import printable
-from pcabench.render.points import MOST_LEGEND_LEVELS, Amounts, Levels, Points, by_content, palette
+from pcabench.render.points import (
+    MOST_LEGEND_LEVELS,
+    Amounts,
+    Levels,
+    Points,
+    by_variable,
+    palette,
+)
 from pcabench.render.words import ROW_AXIS, axis_title, component_name, component_title
 from pcabench.study.record import Record
 
@@ -78,10 +85,8 @@ def _variables(record: Record, points: Points, predicted: Floats) -> Iterator[Le
         yield Levels(title, [*names, "(not held out)"], codes)
     elif is_held_out.any():
         yield Amounts(title, _listed(rounded(predicted, 6)))
-    for name, cells in rows.variables.items():
-        if name not in (each.title for each in points.colourings):
-            words = [f"{x:.15g}" if isinstance(x, float) else x or "" for x in cells]
-            yield by_content(name, words)
+    shown = {each.title for each in points.colourings}
+    yield from (by_variable(rows, name) for name in rows.variables if name not in shown)
     if record.data.test_rows:
         yield Levels("File", ["training", "test"], list(map(int, rows.in_test_file)))
 
