@@ -138,12 +138,16 @@ def diagnose_rows(
     has_pull = _LEAST_ROWS <= cut < max(_PLENTY_OF_ROWS, _PLENTY_PER_COLUMN * columns)
     folds, recipe = _SPARSE_FOLDS if dataset.is_sparse else DEFAULT_FOLDS, basis.recipe.recipe
     splits = resampling.unit_splits(cut, seed, folds) if has_pull else []
-    refits = list(pool.map(lambda split: chosen.fit(split.train).first(k), splits))
-    measured_by = np.full(len(t2), len(refits))
-    for at, ((_, test), refit) in enumerate(zip(splits, refits, strict=True)):
+    measured_by = np.full(len(t2), len(splits))
+
+    def measure(at: int) -> Basis:
+        train, test = splits[at]
+        refit, measured_by[test] = chosen.fit(train).first(k), at
         with refusals_explained(recipe, dataset, test):
             _, t2[test], q[test] = refit.place(features[test])
-        measured_by[test] = at
+        return refit
+
+    refits = list(pool.map(measure, range(len(splits))))
     # With every component kept, Q is rounding error.
     least_q = 1e-16 * chosen.total_variance
     t2, q = t2.clip(max=1e300), np.where(q > least_q, q.clip(max=1e300), 0.0)

@@ -59,6 +59,7 @@ def explain(
     scaling, k, pca = search.scaling, search.k, search.pcas[search.scaling]
     suitability = pool.submit(judge_adequacy, dataset.training, search.bases)
     importance = refitter and pool.submit(find_importance, refitter)
+    terms = refitter and pool.submit(find_terms, refitter)
     rows, outliers, odd_columns = diagnose_rows(chosen, annotations, splits, settings.seed, pool)
     is_image, wrong = bool(settings.image), profiles.held_out_predictions(selection, rows)[1]
     described = pool.submit(profiles.describe_profiles, chosen, rows, wrong, odd_columns, is_image)
@@ -105,7 +106,7 @@ def explain(
         firmness=_with_picks(firm.result(), selection),
         profiles=described.result(),
         importance=importance.result() if importance else [],
-        terms=find_terms(refitter) if refitter else None,
+        terms=terms.result() if terms else None,
     )
     return explanation, notes
 

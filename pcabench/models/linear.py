@@ -1,8 +1,10 @@
 """The linear models: least squares, ridge, discriminant analysis and partial least squares."""
 
+import math
 from collections.abc import Iterator, Sequence
 
 import numpy as np
+import scipy
 
 from pcabench.arrays import Cells, Floats, State, varies
 from pcabench.models.base import Fit, Grid, LinearRule, Model, Params, Resources, Trial, responded
@@ -54,24 +56,35 @@ class Ridge(LinearRule):
     name = "ridge"
     words = "ridge regression"
     task = "regress"
+    shares_ks = True
+    is_least_squares = True
 
     def sklearn_spec(self, params: Params) -> SklearnSpec:
         return SklearnSpec(f"{ESTIMATORS}.RelativeRidge")
 
+    def predict_path(
+        self, trial: Trial, ks: Sequence[int], grid: Grid, resources: Resources
+    ) -> list[list[Fit]]:
+        train, targets, test = trial
+        slopes = (self._slopes(train[:, :k], targets) for k in ks)
+        return [[Fit(test[:, : len(each)] @ each + targets.mean())] for each in slopes]
+
     def fit(self, points: Floats, targets: Cells, params: Params, resources: Resources) -> State:
-        centre, wanted = points.mean(axis=0), targets - targets.mean()
-        centred = points - centre
+        centred = points - (centre := points.mean(axis=0))
         values, axes = singular_axes(centred)
-        kept = values > 1e-10 * values[0]
-        axes, squares = axes[kept], values[kept] ** 2
-        coordinates = centred @ axes.T
+        axes = axes[values > 1e-10 * values[0]]
+        weights = self._slopes(centred @ axes.T, targets) @ axes
+        return {"centre": centre, "weights": weights, "intercepts": targets.mean()}
+
+    def _slopes(self, coordinates: Floats, targets: Floats) -> Floats:
+        """Under the best penalty. The coordinates must be centred and uncorrelated."""
+        wanted, squares = targets - targets.mean(), np.square(coordinates)
         # Directions x penalties.
-        damping = 1 / (squares[:, None] + squares.sum() * np.logspace(-9, 1, 31))
+        damping = 1 / (squares.sum(axis=0)[:, None] + squares.sum() * np.logspace(-9, 1, 31))
         slopes = (wanted @ coordinates)[:, None] * damping
-        leverages = 1 / len(points) + np.square(coordinates) @ damping
+        leverages = 1 / len(targets) + squares @ damping
         left_out = (wanted[:, None] - coordinates @ slopes) / (1 - leverages)
-        best = np.square(left_out).sum(axis=0).argmin()
-        return {"centre": centre, "weights": slopes[:, best] @ axes, "intercepts": targets.mean()}
+        return np.asarray(slopes[:, np.square(left_out).sum(axis=0).argmin()])
 
 
 class SparseRidge(Model):
@@ -87,6 +100,28 @@ class SparseRidge(Model):
     def sklearn_spec(self, params: Params) -> SklearnSpec:
         kind = "RidgeClassifier" if self.task == "classify" else "Ridge"
         return SklearnSpec(f"sklearn.linear_model.{kind}", {**params, "solver": "sparse_cg"})
+
+    def predict_grid(self, trial: Trial, grid: Grid, resources: Resources) -> list[Fit]:
+        """Solves for all classes at once, where scikit-learn goes over the table for each."""
+        (train, targets, test), counts = trial, np.ones(len(trial.targets))
+        if "class_weight" in grid[0]:
+            counts = len(targets) / (len(np.unique(targets)) * np.bincount(targets)[targets])
+        classes = np.unique(targets)
+        wanted = targets[:, None] == classes if self.task == "classify" else targets[:, None]
+        shape, shares = (train.shape[1], wanted.shape[1]), counts / counts.sum()
+
+        def pulls(values: Floats) -> Floats:
+            return np.ravel(train.T @ (counts[:, None] * (values - shares @ values)))
+
+        def normal(slopes: Floats) -> Floats:
+            return slopes + pulls(train @ slopes.reshape(shape))
+
+        system = scipy.sparse.linalg.LinearOperator((math.prod(shape),) * 2, normal, dtype=float)
+        slopes = scipy.sparse.linalg.cg(system, pulls(wanted), rtol=1e-5)[0].reshape(shape)
+        values = test @ slopes + shares @ wanted - shares @ train @ slopes
+        if self.task == "regress":
+            return [Fit(values[:, 0])]
+        return [Fit(responded(values, classes, resources.response))]
 
 
 class Lda(LinearRule):
@@ -135,7 +170,7 @@ class Lda(LinearRule):
 
             positions = (means[:, :k] - centre[:k]) @ sphering
             if kept.any():
-                values, axes = singular_axes(np.sqrt(shares)[:, None] * positions)
+                _, values, axes = np.linalg.svd(np.sqrt(shares)[:, None] * positions, False)
                 axes = axes[values > _LDA_TOLERANCE * values[0]]
                 positions = positions @ axes.T @ axes
             yield {

@@ -146,7 +146,8 @@ def decompose_sparse(
     if not (varying := varies(arrays.extremes(scaled))).any():
         return Decomposition(rows, mean, varying, np.empty(0), np.empty((0, columns)))
     squares, axes = leading_axes(scaled, mean, min(count, rows - 1), mapper, rough=rough)
-    values, axes = squares / (rows - 1), with_fixed_signs(axes * varying)
+    axes[:, ~varying] = 0
+    values, axes = squares / (rows - 1), with_fixed_signs(axes)
     remainder = max(float(variances.sum() - values.sum()), 0.0)
     return Decomposition(rows, mean, varying, values, axes, None, variances, remainder)
 
@@ -184,7 +185,8 @@ def with_fixed_signs(axes: Floats) -> Floats:
     """Make the first of the largest loadings positive, so that ties survive a row shuffle."""
     sizes = np.abs(axes)
     leaders = np.argmax(sizes >= sizes.max(axis=1, keepdims=True) - 1e-9, axis=1)
-    return np.asarray(axes * np.sign(axes[np.arange(len(axes)), leaders])[:, None])
+    signs = np.sign(axes[np.arange(len(axes)), leaders])
+    return np.asarray(np.multiply(axes, signs[:, None], out=sizes))
 
 
 def _sums_beyond(values: Floats) -> Floats:

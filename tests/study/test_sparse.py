@@ -17,6 +17,8 @@ from sklearn.preprocessing import normalize
 from support import QUICK, cli, cli_json, draw_only, eigenvalues, notes_of, run_quick
 
 import pcabench
+from pcabench.models.base import Resources, Trial
+from pcabench.models.linear import SparseRidge
 from pcabench.pca.decomposition import decompose, decompose_sparse
 from pcabench.schema import sampling
 from pcabench.store import views
@@ -74,6 +76,19 @@ def test_a_middling_table_is_made_dense_only_for_what_needs_that(monkeypatch, op
     monkeypatch.setattr(sampling, "_SMALL_WHEN_DENSE", 1000)
     result = run_quick(X[:60], Y[:60], **options | QUICK | {"scaling": "none"})
     assert result.to_dict()["data"]["is_sparse"] == stays
+
+
+@pytest.mark.parametrize("params", [{}, {"class_weight": "balanced"}, None])
+def test_sparse_ridge_is_scikit_learns(params):
+    model = SparseRidge("regress" if params is None else "classify")
+    targets = np.sqrt(Y) if params is None else (Y == 0).astype(int)
+    train, test = normalize(X), normalize(NEW)
+    resources = Resources("auto", 0, response="labels" if params is None else "margins")
+    [fit] = model.predict_grid(Trial(train, targets, test), [params or {}], resources)
+    theirs = model.estimator(params or {}).set_params(tol=1e-9).fit(train, targets)
+    np.testing.assert_allclose(
+        fit.predictions, model.ask(theirs, test, resources.response), atol=1e-3
+    )
 
 
 def test_a_small_sparse_table_keeps_every_number_of_the_dense_one():
