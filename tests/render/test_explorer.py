@@ -93,9 +93,9 @@ def browse(tab, tmp_path):
 
 @pytest.fixture
 def page(tab, browse, record):
-    """The flowers' report. Loading takes a second, so if it is open it is only put back."""
+    """The flowers' report, coloured by species. Loading takes a second, so an open one is kept."""
     if tab.record is not record:
-        return browse(record)
+        browse(record)
     tab.run(
         """() => {
             const get = (id) => document.getElementById(id);
