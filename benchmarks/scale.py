@@ -30,16 +30,16 @@ start = time.perf_counter()
 checked_rows(read_tables(Inputs(data=sys.argv[1], **json.loads(sys.argv[2])), Supplied()))
 print(time.perf_counter() - start)
 """
-# The command, which then prints the share of its time that the sample variables' tests took.
+# The command, which then prints the processor time of the shuffles, as a share of its own time.
 TIME_THE_SHUFFLES = """
 import time; start = time.perf_counter()
-import runpy, pcabench.explain.run as run, pcabench.cli as cli
-spent, untimed, leave = [], run.associations, cli._exit_now
-def associations(*arguments):
-    before, found = time.perf_counter(), untimed(*arguments)
-    spent.append(time.perf_counter() - before)
-    return found
-run.associations = associations
+import runpy, pcabench.explain.associations as tests, pcabench.cli as cli
+spent, untimed, leave = [], tests._permutation_p, cli._exit_now
+def permutation_p(*arguments):
+    before, p = time.thread_time(), untimed(*arguments)
+    spent.append(time.thread_time() - before)
+    return p
+tests._permutation_p = permutation_p
 cli._exit_now = lambda code: (print(sum(spent) / (time.perf_counter() - start)), leave(code))
 runpy.run_module("pcabench", run_name="__main__")
 """
@@ -264,7 +264,10 @@ def sparse(folder):
 
 def long_table(folder, rows):
     path = folder / f"rows-{rows}.npy"
-    return path if path.exists() else embeddings(path, rows)
+    if not path.exists():
+        embeddings(path, rows)
+        os.sync()  # Else the first run would share the cores with writing the file to disk.
+    return path
 
 
 def blocks(folder):

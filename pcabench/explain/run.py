@@ -74,8 +74,8 @@ def explain(
     count = max(pca.criteria["parallel"] or 0, 1)
     unsupervised = chosen.pca.project(dataset.training, count) if selection else None
     in_units, points = replace(dataset, groups=splits.groups), rows.coordinates[:, :k]
-    variables, rotation = annotations.variables, loadings.score_matrix
-    tracked = associations(in_units, variables, points, rotation, unsupervised, settings.seed)
+    variables, rotation, seed = annotations.variables, loadings.score_matrix, settings.seed
+    tracked = associations(in_units, variables, points, rotation, unsupervised, seed, pool.map)
     adequacy, notes = suitability.result()
     notes += caveats.dominant_column(search.bases.get(NO_STEPS), dataset, scaling)
     notes += outlier_notes(

@@ -1,10 +1,10 @@
 """The linear models: least squares, ridge, discriminant analysis and partial least squares."""
 
 import math
-from collections.abc import Iterator, Sequence
+from collections.abc import Sequence
+from itertools import pairwise
 
 import numpy as np
-import scipy
 
 from pcabench.arrays import Cells, Floats, State, varies
 from pcabench.models.base import Fit, Grid, LinearRule, Model, Params, Resources, Trial, responded
@@ -103,6 +103,8 @@ class SparseRidge(Model):
 
     def predict_grid(self, trial: Trial, grid: Grid, resources: Resources) -> list[Fit]:
         """Solves for all classes at once, where scikit-learn goes over the table for each."""
+        from scipy.sparse.linalg import LinearOperator, cg  # Slow to import.
+
         (train, targets, test), counts = trial, np.ones(len(trial.targets))
         if "class_weight" in grid[0]:
             counts = len(targets) / (len(np.unique(targets)) * np.bincount(targets)[targets])
@@ -116,8 +118,8 @@ class SparseRidge(Model):
         def normal(slopes: Floats) -> Floats:
             return slopes + pulls(train @ slopes.reshape(shape))
 
-        system = scipy.sparse.linalg.LinearOperator((math.prod(shape),) * 2, normal, dtype=float)
-        slopes = scipy.sparse.linalg.cg(system, pulls(wanted), rtol=1e-5)[0].reshape(shape)
+        system = LinearOperator((math.prod(shape),) * 2, normal, dtype=float)
+        slopes = cg(system, pulls(wanted), rtol=1e-5)[0].reshape(shape)
         values = test @ slopes + shares @ wanted - shares @ train @ slopes
         if self.task == "regress":
             return [Fit(values[:, 0])]
@@ -143,42 +145,45 @@ class Lda(LinearRule):
     def predict_path(
         self, trial: Trial, ks: Sequence[int], grid: Grid, resources: Resources
     ) -> list[list[Fit]]:
-        rules = zip(ks, self._rules(trial.train, trial.targets, ks, grid[0]), strict=True)
-        return [[Fit(self.predictor(rule, {}, resources)(trial.test[:, :k]))] for k, rule in rules]
+        """A triangular factor spheres the first k columns by its own first k, so k adds a term."""
+        classes, shares, means, within, lengths = _classes(trial.train, trial.targets, grid[0])
+        factor = np.asarray(np.linalg.qr(within, mode="r"))
+        width = int(np.cumprod(np.abs(factor.diagonal()) > _LDA_TOLERANCE).sum())
+        inverse, centre = np.linalg.inv(factor[:width, :width]), trial.train.mean(axis=0)
+        # Beyond this k, some direction may spread so little that `fit` drops it.
+        regular = np.sum(np.square(inverse).sum(axis=0).cumsum() < _LDA_TOLERANCE**-2)
+        sphering = inverse / lengths[:width, None] * np.sqrt(len(within))
+        positions, test = ((each - centre)[:, :width] @ sphering for each in (means, trial.test))
+        path, evidence = [], np.log(shares)
+        for start, k in pairwise([0, *(k for k in ks if k <= regular)]):
+            own = positions[:, start:k]
+            evidence = evidence + test[:, start:k] @ own.T - np.vecdot(own, own) / 2
+            path.append([Fit(responded(evidence, classes, resources.response))])
+        return path + super().predict_path(trial, ks[len(path) :], grid, resources)
 
     def fit(self, points: Floats, targets: Cells, params: Params, resources: Resources) -> State:
-        return next(self._rules(points, targets, [points.shape[1]], params))
+        classes, shares, means, within, lengths = _classes(points, targets, params)
+        (values, axes), centre = singular_axes(within), points.mean(axis=0)
+        kept = values > _LDA_TOLERANCE
+        sphering = (axes[kept] / lengths).T / values[kept] * np.sqrt(len(points))
+        positions = (means - centre) @ sphering
+        weights = sphering @ positions.T
+        intercepts = np.log(shares) - np.vecdot(positions, positions) / 2
+        return {"classes": classes, "centre": centre, "weights": weights, "intercepts": intercepts}
 
-    def _rules(
-        self, points: Floats, targets: Cells, ks: Sequence[int], params: Params
-    ) -> Iterator[State]:
-        classes, codes, sizes = np.unique(targets, return_inverse=True, return_counts=True)
-        centre, shares = points.mean(axis=0), sizes / len(points)
-        shares = np.full(len(sizes), 1 / len(sizes)) if "class_weight" in params else shares
-        means = np.array([points[codes == code].mean(axis=0) for code in range(len(classes))])
-        within = points - means[codes]
-        lengths = np.linalg.norm(within, axis=0)
-        # What is constant within every class keeps only its rounding error.
-        lengths[lengths <= 1e-13 * np.abs(means).max(axis=0)] = np.sqrt(len(points))
-        within /= lengths
-        # A triangular factor has the same scatter as the rows, and is far smaller.
-        factor = np.asarray(np.linalg.qr(within, mode="r")) if len(ks) > 1 else within
-        for k in ks:
-            values, axes = singular_axes(factor[:, :k])
-            kept = values > _LDA_TOLERANCE
-            sphering = (axes[kept] / lengths[:k]).T / values[kept] * np.sqrt(len(points))
 
-            positions = (means[:, :k] - centre[:k]) @ sphering
-            if kept.any():
-                _, values, axes = np.linalg.svd(np.sqrt(shares)[:, None] * positions, False)
-                axes = axes[values > _LDA_TOLERANCE * values[0]]
-                positions = positions @ axes.T @ axes
-            yield {
-                "classes": classes,
-                "centre": centre[:k],
-                "weights": sphering @ positions.T,
-                "intercepts": np.log(shares) - np.vecdot(positions, positions) / 2,
-            }
+def _classes(points: Floats, targets: Cells, params: Params) -> tuple[Cells, ...]:
+    """The classes, their priors and means; the rows about those in unit columns, and the units."""
+    classes, codes, sizes = np.unique(targets, return_inverse=True, return_counts=True)
+    shares = np.full(len(sizes), 1 / len(sizes)) if "class_weight" in params else sizes / len(codes)
+    means = np.array([points[codes == code].mean(axis=0) for code in range(len(classes))])
+    within = means[codes]
+    within -= points
+    lengths = np.sqrt(np.einsum("ij,ij->j", within, within))
+    # What is constant within every class keeps only its rounding error.
+    lengths[lengths <= 1e-13 * np.abs(means).max(axis=0)] = np.sqrt(len(points))
+    within /= lengths
+    return classes, shares, means, within, lengths
 
 
 class Pls(Linear):

@@ -41,6 +41,8 @@ def leading_axes(
 
     random = np.random.default_rng(0)
     basis, size, due = np.empty((min(8 * count + 200, side), side)), 0, 2 * (count + _BLOCK)
+    # A side that the search would nearly exhaust is quicker taken whole, with one look at the end.
+    due = side if side <= 6 * count and not rough else due
     block, projected = np.linalg.qr(random.normal(size=(side, min(_BLOCK, side))))[0], []
     mixtures, has_drifted = np.zeros((4, side)), False
     while True:

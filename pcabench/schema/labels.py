@@ -2,7 +2,7 @@
 
 import re
 from collections import Counter
-from collections.abc import Callable, Collection, Iterable
+from collections.abc import Callable, Collection, Iterable, Mapping
 from unicodedata import normalize
 
 import numpy as np
@@ -11,7 +11,7 @@ from pcabench.arrays import Cells, Ints
 from pcabench.messages import InputError, Note, counted, listed, quoted
 from pcabench.settings.data import Columns
 from pcabench.tables import cells as cell_kinds
-from pcabench.tables.cells import distinct_cells, parse_number, spelled
+from pcabench.tables.cells import distinct_cells, parse_number, spelled, stripped
 from pcabench.tables.table import Table
 
 _WHOLE = re.compile(r"-?[0-9]{1,100}")
@@ -20,31 +20,38 @@ _NUMERAL = re.compile(r"[-+0-9.,eE]+")
 MISSING_AMONG_WORDS = cell_kinds.MISSING - {"none", "-"}
 
 
-def labels_in(table: Table, column: int, keep: Collection[str] = ()) -> Cells:
+def labels_in(
+    table: Table, column: int, keep: Collection[str] = (), special: Mapping[str, str] = {}
+) -> Cells:
     """Each row's label, with one spelling per number, and "" where it is surely missing."""
-    codes, distinct = distinct_cells(table.cells(column))
     missing = _missing_words(table, cell_kinds.ALWAYS_MISSING, keep)
-    labels = [one_spelling(cell, table.decimal) for cell in distinct]
     named = table.value_labels.get(column, {})
-    labels = ["" if each.lower() in missing else named.get(each, each) for each in labels]
-    return np.array(labels, object)[codes]
+
+    def label(cell: str | float) -> str:
+        word = one_spelling(cell, table.decimal)
+        word = "" if word.lower() in missing else named.get(word, word)
+        return special.get(word.lower(), word)
+
+    return table.mapped(column, label)
 
 
 def levels_in(table: Table, column: int, *, encode: bool = True) -> Cells:
     """Each row's category, and "" if missing. To `encode`, TRUE and true are both True."""
-    codes, distinct = distinct_cells(labels_in(table, column))
-    special = dict.fromkeys(MISSING_AMONG_WORDS, "")
-    special |= {"true": "True", "false": "False"} if encode else {}
-    return np.array([special.get(each.lower(), each) for each in distinct], object)[codes]
+    special = {"true": "True", "false": "False"} if encode else {}
+    return labels_in(table, column, special=dict.fromkeys(MISSING_AMONG_WORDS, "") | special)
 
 
 def names_in(table: Table, column: int, keep: Collection[str] = ()) -> Cells:
     """Each row's cell as written, so that 1.1 is not 1.10, and "" if missing."""
     missing = _missing_words(table, cell_kinds.MISSING, keep)
     missing |= {f"{word}.0" for word in missing if _WHOLE.fullmatch(word)}
-    codes, names = table.distinct_text(column)
-    names = [table.value_labels.get(column, {}).get(name, name) for name in names]
-    return np.array(["" if name.lower() in missing else name for name in names], object)[codes]
+    named = table.value_labels.get(column, {})
+
+    def name(cell: str | float) -> str:
+        word = named.get(stripped(cell), stripped(cell))
+        return "" if word.lower() in missing else word
+
+    return table.mapped(column, name)
 
 
 def groups_in(table: Table, column: int, keep: Collection[str] = ()) -> Cells:

@@ -12,7 +12,7 @@ from pcabench.schema.labels import names_in
 from pcabench.schema.lookup import find, find_all
 from pcabench.settings.data import Columns
 from pcabench.tables import limits
-from pcabench.tables.cells import distinct_cells
+from pcabench.tables.cells import distinct_cells, stripped
 from pcabench.tables.table import Table
 
 _MOST_WORDS, _LEAST_ITEMS = 12, 3
@@ -55,9 +55,12 @@ def _scale_columns(table: Table, levels: Sequence[str]) -> list[str]:
 def with_levels(table: Table, levels: Sequence[str], columns: Sequence[str]) -> Table:
     """The table with the words of --levels turned into their ranks, counted from 1."""
     ranks = {word.casefold(): str(rank) for rank, word in enumerate(levels, start=1)}
-    for at in (at for name in columns for at in table.matches(name)):
-        table.written[at] = np.array([ranks.get(c.casefold(), c) for c in table.text(at)], object)
-    return table.with_rows(np.ones(table.rows, bool))
+
+    def rank(cell: str | float) -> str:
+        return ranks.get(stripped(cell).casefold(), stripped(cell))
+
+    table.rewrite({at: table.mapped(at, rank) for name in columns for at in table.matches(name)})
+    return table
 
 
 def _scale_advice(table: Table, levels: Sequence[str]) -> str:

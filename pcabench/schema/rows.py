@@ -142,7 +142,8 @@ def filter_rows(tables: list[Table], inputs: Inputs) -> tuple[list[Table], Input
     # The first row of a block may be the only one that holds its label.
     for table, role in product(tables, (roles.target, roles.group)):
         if (at := _place(table, train, role)) is not None and at in table.written:
-            table.written[at], filling = filled_down(table, at, table.text(at))
+            filled, filling = filled_down(table, at, table.text(at))
+            table.rewrite({at: filled})
             table.notes += filling
 
     kept, conditions = [np.ones(table.rows, bool) for table in tables], []

@@ -6,6 +6,7 @@ from concurrent.futures import as_completed
 from contextlib import ExitStack, contextmanager
 from dataclasses import replace
 from functools import partial
+from importlib import import_module
 from operator import call, length_hint
 from pathlib import Path
 from typing import Any, NamedTuple
@@ -119,7 +120,9 @@ def _fits(
         if (lacking := tuple(each for each in batch if split not in parts[each]))
     ]
     done, total = 0, sum(len(task.candidates) for task in tasks)
-    for task, fits in executor.backend(workload, tasks) if tasks else ():
+    finished = executor.backend(workload, tasks) if tasks else ()
+    import_module("scipy.special")  # The choice needs it, and would leave the other cores waiting.
+    for task, fits in finished:
         for candidate, fit in zip(task.candidates, fits, strict=True):
             parts[candidate][task.split] = fit
             if cache:

@@ -1,38 +1,33 @@
-"""Files of typed arrays: NumPy's, scipy's, MATLAB's, Parquet, SPSS and Stata."""
+"""Files of typed arrays: NumPy's, scipy's and MATLAB's."""
 
 import io
 import math
-import re
 import zipfile
-from collections import Counter
 from collections.abc import Mapping
 from typing import IO, Any
 
 import numpy as np
-import pyarrow.parquet
 import scipy
 
 from pcabench.arrays import Cells
 from pcabench.messages import InputError, listed, quoted
 from pcabench.settings.data import Reading
 from pcabench.tables import limits
-from pcabench.tables.cells import spelled
 from pcabench.tables.files import Source
-from pcabench.tables.frames import table_from_arrow, table_from_data
 from pcabench.tables.isolation import isolated
 from pcabench.tables.matrices import table_from_array, with_column
 from pcabench.tables.table import Table
 
 _ROLES = {"y": "target", "groups": None, "times": None, "ids": "id", "colors": "color"}
-_DEGREE = re.compile(
-    r"(?i)\d|agree|satisf|likely|\b(very|somewhat|fairly|slightly|extremely|never|rarely|seldom|"
-    r"sometimes|often|always|low|medium|high|poor|fair|good|mild|moderate|severe|little|much)\b"
-)
 ARRAY_NAMES = ("x", "feature_names", "level_names", *_ROLES)
 
 
 def read_npy(source: Source, reading: Reading) -> Table:
     array = _read_array(source.name, io.BytesIO(source.content), len(source.content))
+    if not array.dtype.names:
+        return table_from_array(source.name, array, reading)
+    from pcabench.tables.frames import table_from_data  # This imports pandas.
+
     return table_from_data(source.name, array, reading)
 
 
@@ -149,48 +144,3 @@ def _vector(array: Any) -> Any:
     if array.dtype == object:
         return np.array([cell.item() if cell.size else "" for cell in array.ravel()], object)
     return array.ravel() if 1 in array.shape else array
-
-
-def read_parquet(source: Source, reading: Reading) -> Table:
-    parquet = pyarrow.parquet.ParquetFile(io.BytesIO(source.content))
-    about = parquet.metadata
-    limits.check_shape(source.name, about.num_rows, about.num_columns)
-    groups = map(about.row_group, range(about.num_row_groups))
-    limits.check_bytes(source.name, sum(group.total_byte_size for group in groups))
-    return table_from_arrow(source.name, parquet.read(), reading)
-
-
-def read_survey(source: Source, reading: Reading) -> Table:
-    """The table of an SPSS or Stata file. The values that it declares missing become NaN."""
-    from pyreadstat import read_dta, read_sav
-
-    read = read_sav if source.content.startswith(b"$FL") else read_dta
-    frame, labels, measures = isolated(_survey_frame, source.name, source.content, read)
-    table = table_from_data(source.name, frame, reading)
-    # SPSS calls any column of few values nominal, unless someone says otherwise.
-    times_used = Counter(tuple(each.items()) for each in labels.values())
-    for at, name in enumerate(frame):
-        if name in labels:
-            own, cells = labels[name], frame[name].dropna()
-            named = {x if isinstance(x, str) else spelled(x): str(own[x]).strip() for x in own}
-            table.value_labels[at] = {code: word for code, word in named.items() if word}
-            is_scale = measures.get(name) == "ordinal" or _is_scale(own, times_used)
-            # An age with one label, for "90 or more", is still a measurement.
-            table.categorical.update([at] if cells.isin(own).mean() > 0.9 and not is_scale else [])
-    return table
-
-
-def _is_scale(labels: dict[Any, str], times_used: Counter[Any]) -> bool:
-    """Whether these value labels are degrees: by their words, or as several items share them."""
-    # The codes of non-answers lie below 0, or past a gap.
-    words = [labels[x] for x in labels if x in range(len(labels) + 1)] or [*labels.values()]
-    graded = sum(bool(_DEGREE.search(str(word))) for word in words)
-    is_shared = times_used[tuple(labels.items())] > 2 and len(words) > 3
-    return len(words) > 2 and (is_shared or graded > len(words) / 2)
-
-
-def _survey_frame(source: str, content: bytes, read: Any) -> Any:
-    _, about = read(io.BytesIO(content), metadataonly=True)
-    limits.check_shape(source, about.number_rows or 0, about.number_columns)
-    limits.check_declared(source, (about.number_rows or 0) * about.number_columns, len(content))
-    return read(io.BytesIO(content))[0], about.variable_value_labels, about.variable_measure

@@ -122,6 +122,10 @@ def spelled(number: float) -> str:
     return str(int(number)) if abs(number) < 1e100 and number == int(number) else str(number)
 
 
+def stripped(cell: str | float) -> str:
+    return cell.strip() if isinstance(cell, str) else spelled(cell)
+
+
 def as_text(cell: object) -> str:
     if isinstance(cell, bytes):
         return cell.decode(errors="backslashreplace")
@@ -184,6 +188,8 @@ class Parsed:
     """Dropped from the end of the cells."""
     below_limit: Ints = field(default_factory=lambda: np.empty(0, np.int64))
     """The rows of cells such as <0.01."""
+    distinct: tuple[Ints, list[Any]] | None = None
+    """Its `distinct_cells`, which nearly every later look at a column of text starts from."""
 
 
 def distinct_cells(cells: Cells) -> tuple[Ints, list[Any]]:
@@ -238,8 +244,7 @@ def _parse_column(cells: Cells, decimal: str, reading: Reading) -> tuple[Floats,
     values = np.full(len(distinct), np.nan)
     values[others] = [plain_number(distinct[at], decimal) for at in others.tolist()]
     unread = others[np.isnan(values[others])].tolist()
-    stripped = ((at, str(distinct[at]).strip()) for at in unread)
-    texts = {at: text for at, text in stripped if text.lower() not in missing}
+    texts = {at: x for at in unread if (x := str(distinct[at]).strip()).lower() not in missing}
     first = [text.lstrip("< ") for text in islice(texts.values(), 200)]
     if unit := shared_unit(first) if np.isnan(values).all() and len(texts) > wordy.sum() else "":
         texts = {at: text.removesuffix(unit).strip() for at, text in texts.items()}
@@ -263,8 +268,9 @@ def _parse_column(cells: Cells, decimal: str, reading: Reading) -> tuple[Floats,
     if signs != {"<"} and signs & set("<>") and np.sum(~np.isnan(values) & ~below) <= 1:
         wordy = bad | below
     is_text = wordy[codes].sum() > np.sum((bad | below | ~np.isnan(values))[codes]) / 2
-    parsed = Parsed(np.flatnonzero(bad[codes]), bool(is_text), unit, np.flatnonzero(below[codes]))
-    return values[codes], parsed
+    bad_rows, below_rows = np.flatnonzero(bad[codes]), np.flatnonzero(below[codes])
+    kept = (codes, distinct) if is_text else None
+    return values[codes], Parsed(bad_rows, bool(is_text), unit, below_rows, kept)
 
 
 def _below_limit(text: str, decimal: str, rule: str) -> float | None:

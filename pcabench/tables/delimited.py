@@ -26,8 +26,8 @@ _MOST_LABELS = 20
 # A chunk stays in the processor's cache, unless it is so wide that its columns cost the most.
 _CELLS_PER_CHUNK, _LEAST_ROWS_PER_CHUNK = 2**17, 128
 _NUMBER_TYPES = pyarrow.int64().id, pyarrow.float64().id
-# Only a shortcut: a column with any other spelling of a missing cell is read cell by cell.
 _CELLS_TO_SPELL = 50
+# Only a shortcut: a column with any other spelling of a missing cell is read cell by cell.
 _COMMON_MISSING = ["", "?", "NA", "N/A", "NaN", "nan", "#N/A"]
 
 Parts = tuple[Floats, dict[int, Cells]]
@@ -192,6 +192,15 @@ def _parse_into(
     values: Floats, content: bytes, sep: str, decimal: str, as_text: Collection[int]
 ) -> dict[int, Cells]:
     """Fills in the numbers, and returns the other columns. Raises ValueError on another shape."""
+    if values.shape[1] > 100 * len(values) and b'"' not in content:
+        # pyarrow spends as long on a column as on a hundred cells, so try them all as one.
+        every = np.array(content.decode()[:-1].replace("\n", sep).split(sep), object)
+        written = {at: every[at :: values.shape[1]].copy() for at in as_text}
+        every.reshape(values.shape)[:, list(as_text)] = ""
+        if not _parse_into(
+            values.reshape(-1, 1), "\n".join([*every, ""]).encode(), sep, decimal, ()
+        ):
+            return written
     names = list(map(str, range(values.shape[1])))
     reading = csv.ReadOptions(use_threads=False, block_size=len(content) + 1, column_names=names)
     splitting = csv.ParseOptions(delimiter=sep, newlines_in_values=True, ignore_empty_lines=False)

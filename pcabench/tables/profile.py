@@ -157,7 +157,7 @@ def computed_rows(table: Table, profile: Profile) -> Bools:
     """Rows that sum or average others: subtotals anywhere, and a last row with no label."""
     named = np.zeros(table.rows, dtype=bool)
     for at in (at for at in table.written if len(table.parsed(at).bad_rows)):
-        codes, distinct = distinct_cells(table.written[at])
+        codes, distinct = table.parsed(at).distinct or distinct_cells(table.written[at])
         # Far quicker than the pattern, on a long column of names.
         everything = " ".join(map(str, distinct)).lower()
         if any(stem in everything for stem in _STEMS):

@@ -25,8 +25,8 @@ _ZIP, _XLS = b"PK\x03\x04", b"\xd0\xcf\x11\xe0"
 _TYPED = {
     "npy": (rb"\x93NUMPY", "binary.read_npy"),
     "MATLAB": (rb"MATLAB 5\.0", "binary.read_mat"),
-    "Parquet": (rb"PAR1[^\0]*+\0", "binary.read_parquet"),
-    "SPSS or Stata": (rb"\$FL[23]@|<stata_dta>|[\x69-\x73][\x01\x02]\x01\0", "binary.read_survey"),
+    "Parquet": (rb"PAR1[^\0]*+\0", "frames.read_parquet"),
+    "SPSS or Stata": (rb"\$FL[23]@|<stata_dta>|[\x69-\x73][\x01\x02]\x01\0", "frames.read_survey"),
     "Matrix Market": (rb"(?i)%%MatrixMarket", "single_cell.read_matrix_market"),
     "h5ad": (rb"\x89HDF", "single_cell.read_h5ad"),
 }

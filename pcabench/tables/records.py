@@ -7,6 +7,7 @@ import string
 from collections import Counter
 from collections.abc import Sequence
 from dataclasses import dataclass, replace
+from functools import lru_cache
 from itertools import islice
 from typing import Literal
 
@@ -44,7 +45,7 @@ class Records:
 
     def cells(self, index: int) -> list[str]:
         """The row's cells, without outer spaces."""
-        return list(map(str.strip, split_cells(self.lines[index], self.sep)))
+        return list(_cells_under(self.lines[index], self.sep))
 
     def rewrite(self, index: int, cells: list[str]) -> None:
         self.lines[index], self.widths[index] = join_cells(cells, self.sep), len(cells)
@@ -191,6 +192,8 @@ def _single_tabs(line: str, reading: str) -> str:
     return re.sub(_RUNS[reading], "\t", line)
 
 
+# A few rows are looked at again and again, and may have 100,000 cells.
+@lru_cache(maxsize=16)
 def _cells_under(line: str, reading: str) -> list[str]:
     line, sep = (_single_tabs(line, reading), "\t") if reading in _RUNS else (line, reading)
     return list(map(str.strip, split_cells(line, sep)))

@@ -17,7 +17,7 @@ from pcabench.tables.profile import Profile, is_total
 from pcabench.tables.records import Records, join_cells, records_of, split_cells
 from pcabench.tables.table import Hints, SparseValues, Table
 
-_CELLS_PER_BLOCK = 1_000_000
+_CELLS_PER_BLOCK, _LONGEST_NAME = 1_000_000, 10_000
 Choice = tuple[list[int], set[str], list[Note]]
 """The columns to keep, the typed names that chose them, and a note on the rest."""
 
@@ -84,7 +84,7 @@ def _kept_lines(
     known = {at: asked & {x.strip().casefold() for x in columns[at][1:]} for at in columns}
     naming = max(known, key=lambda at: len(known[at]))
     others = (at for at in filled[first - 1 :] if at != naming)
-    names = {at: split_cells(lines[at], sep)[0].strip() for at in others}
+    names = {at: split_cells(lines[at][:_LONGEST_NAME], sep)[0].strip() for at in others}
     samples, sample_names, notes = _choose(names, texts, columns[naming], hints)
     return [*filled[: first - 1], naming, *samples], sample_names, notes
 

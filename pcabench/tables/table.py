@@ -13,8 +13,15 @@ import scipy
 from pcabench.arrays import Bools, Cells, Floats, Ints, Matrix, dense, extremes
 from pcabench.messages import InputError, Note, quoted
 from pcabench.settings.data import Reading
-from pcabench.tables import cells, limits
-from pcabench.tables.cells import Parsed, any_number, distinct_cells, name_key, parse_columns
+from pcabench.tables import limits
+from pcabench.tables.cells import (
+    Parsed,
+    any_number,
+    distinct_cells,
+    name_key,
+    parse_columns,
+    stripped,
+)
 
 _PLAIN = Parsed(np.empty(0, np.int64))
 
@@ -164,12 +171,13 @@ class Table:
         """Set if it is a sample of a file in blocks."""
         self.came_sparse = bool(self.sparse)
         self._parsed: dict[int, Parsed] = {}
-        self._read_numbers(0)
+        self.rewrite(self.written)
         self.rename(self.headings)
 
-    def _read_numbers(self, first: int) -> None:
-        columns = {at: own for at, own in self.written.items() if at >= first}
-        self._parsed = {at: parsed for at, parsed in self._parsed.items() if at < first}
+    def rewrite(self, columns: dict[int, Cells]) -> None:
+        """Set the cells of these columns, and read their numbers."""
+        # New dicts, since a copy of the table shares the old ones.
+        self.written, self._parsed = self.written | columns, dict(self._parsed)
         for at, values, parsed in parse_columns(columns, self.decimal, self.reading):
             self.values[:, at], self._parsed[at] = values, parsed
         for code in map(any_number, self.reading.na):
@@ -225,8 +233,7 @@ class Table:
             wider.values = cast(Floats, self.sparse.widened(len(columns)))
         else:
             wider.values = np.hstack([self.values, np.empty((self.rows, len(columns)))])
-        wider.written = self.written | dict(enumerate(columns.values(), self.width))
-        wider._read_numbers(self.width)
+        wider.rewrite(dict(enumerate(columns.values(), self.width)))
         wider.rename([*self.headings, *columns])
         return wider
 
@@ -235,11 +242,10 @@ class Table:
         values = self.values[:, column]
         is_hit = values == (np.nan if (number := any_number(cell)) is None else number)
         if column in self.written:
-            is_hit |= np.array([each.casefold() == cell.casefold() for each in self.text(column)])
-            own = {column: np.where(is_hit, np.array("", object), self.written[column])}
-            self.written = self.written | own
-            [(_, values, self._parsed[column])] = parse_columns(own, self.decimal, self.reading)
-        if is_hit.any():
+            is_hit |= self.mapped(column, lambda x: stripped(x).casefold()) == cell.casefold()
+        if is_hit.any() and column in self.written:
+            self.rewrite({column: np.where(is_hit, np.array("", object), self.written[column])})
+        elif is_hit.any():
             self.values[:, column] = np.where(is_hit, np.nan, values)
 
     def with_rows(self, kept: Bools) -> "Table":
@@ -247,8 +253,7 @@ class Table:
         fewer.values = cast(Floats, sparse.with_rows(kept)) if sparse else self.values[kept]
         fewer.line_numbers, fewer.row_numbers = self.line_numbers[kept], self.row_numbers[kept]
         fewer.row_names = None if self.row_names is None else self.row_names[kept]
-        fewer.written = {at: column[kept] for at, column in self.written.items()}
-        fewer._read_numbers(0)
+        fewer.rewrite({at: column[kept] for at, column in self.written.items()})
         return fewer
 
     @property
@@ -280,13 +285,12 @@ class Table:
 
     def text(self, column: int) -> Cells:
         """Each cell as written, without outer spaces."""
-        codes, words = self.distinct_text(column)
-        return np.array(words, object)[codes]
+        return self.mapped(column, stripped)
 
-    def distinct_text(self, column: int) -> tuple[Ints, list[str]]:
-        """Each row's index into the column's distinct cells, and those as written."""
-        codes, distinct = distinct_cells(self.cells(column))
-        return codes, [c.strip() if isinstance(c, str) else cells.spelled(c) for c in distinct]
+    def mapped(self, column: int, word_for: Callable[[Any], str]) -> Cells:
+        """Each row's word. The function sees each distinct cell once, and "" for a missing one."""
+        codes, distinct = self.parsed(column).distinct or distinct_cells(self.cells(column))
+        return np.array(list(map(word_for, distinct)), object)[codes]
 
     def place(self, row: int, column: int) -> str:
         line, across = ("column", "row") if self.sideways else (self.line_word, "column")

@@ -63,6 +63,17 @@ def test_a_path_over_correlated_columns_equals_scikit_learn(model):
             np.testing.assert_allclose(fit.predictions, plain.predict(trial.test[:, :k]))
 
 
+@pytest.mark.filterwarnings("ignore:Variables are collinear")
+@pytest.mark.parametrize("rows", [12, 150])
+def test_the_path_of_lda_goes_on_where_the_classes_spread_in_fewer_directions(rows):
+    trial, model = correlated(rows, 14, 3), SHARING[0]
+    trial.train[:, 11] = trial.train[:, 0] + 1e-6 * trial.train[:, 11]
+    ks = range(1, 15)
+    for k, [fit] in zip(ks, model.predict_path(trial, ks, [{}], RESOURCES), strict=True):
+        plain = model.estimator({}).fit(trial.train[:, :k], trial.targets)
+        np.testing.assert_array_equal(fit.predictions, plain.predict(trial.test[:, :k]))
+
+
 @pytest.mark.parametrize("unit", [1e-4, 1, 1e3, 1e30])
 def test_a_logistic_fit_does_not_depend_on_the_fits_before_it(unit):
     X, y = load_wine(return_X_y=True)

@@ -329,6 +329,18 @@ def test_a_wide_table_finds_text_and_gaps_among_its_middle_columns(saved):
     np.testing.assert_array_equal(dataset.features, np.delete(values, 3, axis=0))
 
 
+@pytest.mark.parametrize(("sep", "decimal"), [(",", "."), (";", ",")])
+def test_a_wide_table_of_numbers_keeps_its_gaps_and_its_labels(saved, sep, decimal):
+    values = np.random.default_rng(0).normal(size=(12, 1500)).round(3)
+    values[[0, 5, 11], [0, 800, 1499]] = np.nan
+    frame = pd.DataFrame(values).add_prefix("g")
+    frame.insert(0, "kind", ["\u00e9", "b"] * 6)
+    text = frame.to_csv(sep=sep, decimal=decimal, index=False)
+    dataset = read(saved(text.encode()), missing="impute")
+    np.testing.assert_array_equal(dataset.features, values)
+    assert (dataset.class_names, dataset.labels.tolist()) == (["b", "\u00e9"], [1, 0] * 6)
+
+
 def test_a_wide_table_with_a_limit_in_every_column(saved):
     values = np.random.default_rng(0).uniform(1, 9, (12, 400)).round(3)
     frame = pd.DataFrame(values).add_prefix("g").astype(object).assign(kind=["a", "b"] * 6)
