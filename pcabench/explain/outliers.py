@@ -170,10 +170,13 @@ def diagnose_rows(
     return replace(rows, outlier=flagged.tolist()), outliers, odd_columns
 
 
+@np.errstate(all="ignore")
 def rounded(values: Any, digits: int = 4) -> Floats:
     """The values to so many significant digits, which keeps JSON short. NaN if not finite."""
-    short = np.reshape([float(f"{x:.{digits}g}") for x in np.ravel(values)], np.shape(values))
-    return np.where(np.isfinite(short), short, np.nan)
+    shift = digits - 1 - np.floor(np.log10(np.abs(values)))
+    # Only a positive power of ten is exact.
+    up, down = 10 ** shift.clip(0, 300), 10 ** (-shift).clip(0)
+    return np.asarray(np.rint(values * up / down) * down / up)
 
 
 def _odd_columns(

@@ -1,23 +1,23 @@
 """Each recipe's PCA of all training rows, and the k that each label-free rule gives it."""
 
-from collections.abc import Mapping, Sequence
+from collections.abc import Mapping
 from contextlib import suppress
 from dataclasses import dataclass, replace
 from functools import partial
 
 import numpy as np
 
-from pcabench.arrays import Floats, Ints, Matrix, row_blocks
+from pcabench.arrays import Floats, Matrix, row_blocks
 from pcabench.messages import InputError, Note, listed
 from pcabench.pca.basis import Basis, decomposed, fit_basis, fit_recipe
 from pcabench.pca.parallel import null_eigenvalues, plan_null
 from pcabench.pca.rules import RULES, Undefined, apply_rule, kaiser_line
 from pcabench.pca.scatter import Pass, Scatter
-from pcabench.schema.dataset import Dataset
+from pcabench.schema.dataset import Dataset, column_owners
 from pcabench.settings.experiment import Experiment
 from pcabench.settings.study import DEFAULT_THRESHOLDS
 from pcabench.steps.base import Refusal
-from pcabench.steps.recipe import FittedRecipe, Recipe
+from pcabench.steps.recipe import Recipe
 from pcabench.tables.blocks import CELLS_PER_BLOCK
 from pcabench.threads import Mapper, Pool
 
@@ -156,17 +156,9 @@ def _parallel_on_complete_rows(dataset: Dataset, basis: Basis, null: Floats) -> 
     return apply_rule("parallel", pca.first(len(null)), 0, null, asked_for=True)
 
 
-def column_owners(level_spans: Sequence[range], recipe: FittedRecipe) -> Ints:
-    """For each scaled column, a number that only the levels of one category share."""
-    owners = np.arange(recipe.width)
-    for span in level_spans:
-        owners[span] = span[0]
-    return owners[recipe.columns]
-
-
 def _with_rules(dataset: Dataset, basis: Basis, settings: Experiment, mapper: Mapper) -> FittedPCA:
     pca, asked, null, recipe = basis.pca, settings.criterion, None, basis.recipe
-    owners = column_owners(dataset.schema.level_spans, recipe)[pca.varying]
+    owners = column_owners(dataset.schema.level_spans, recipe.width)[recipe.columns][pca.varying]
     plan = plan_null(pca, is_asked=asked == "parallel", has_levels=len({*owners}) < len(owners))
 
     def scaled() -> Matrix:

@@ -1,6 +1,6 @@
 """What a study keeps of its tables: the numbers to fit, and what describes them."""
 
-from collections.abc import Mapping
+from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, field, replace
 from functools import cached_property
 from itertools import accumulate, pairwise
@@ -101,6 +101,14 @@ def feature_places(widths: Mapping[str, int]) -> dict[str, range]:
     """The positions of each column's features, from how many levels each has. Numbers have 0."""
     ends = accumulate((width or 1 for width in widths.values()), initial=0)
     return {name: range(*span) for name, span in zip(widths, pairwise(ends), strict=True)}
+
+
+def column_owners(level_spans: Sequence[range], features: int) -> Ints:
+    """For each feature, a number that only the levels of one category share."""
+    owners = np.arange(features)
+    for span in level_spans:
+        owners[span] = span[0]
+    return owners
 
 
 def indicators(levels: list[str], pooled: list[str], encode: bool) -> list[list[str]]:

@@ -44,7 +44,8 @@ def read_new_rows(schema: Schema, data: Any, reading: Reading) -> NewRows:
         below_limit=schema.below_limit if reading.below_limit == "error" else reading.below_limit,
     )
     schema = replace(schema, missing_words=list(reading.na))
-    special = [name for name in (schema.target, schema.id_name, *schema.levels) if name]
+    label = schema.target if schema.class_names else None
+    special = [name for name in (label, schema.id_name, *schema.levels) if name]
     hints = Hints(
         aside=tuple(name if schema.named else name.removeprefix("column ") for name in special),
         known=tuple(schema.input_names) if schema.named else (),

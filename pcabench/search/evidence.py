@@ -9,9 +9,9 @@ from pcabench.arrays import EPSILON, Floats, Ints, Matrix, dense, is_sparse, row
 from pcabench.messages import InputError, Note, counted
 from pcabench.pca.basis import Basis, fit_basis, refusals_explained
 from pcabench.pca.decomposition import Decomposition
-from pcabench.pca.fitted import Explained, FittedPCA, Recall, column_owners
+from pcabench.pca.fitted import Explained, FittedPCA, Recall
 from pcabench.pca.neighbours import nearest_rows
-from pcabench.schema.dataset import Dataset
+from pcabench.schema.dataset import Dataset, column_owners
 from pcabench.search.held_out import WILD_LOSS, HeldOut
 from pcabench.search.metrics import ROW_LOSS
 from pcabench.search.resampling import Resampling, Split
@@ -117,11 +117,12 @@ def _with_hidden_cells(
     ruled = [*filter(None, pca.criteria.values()), evidence.space.settings.components or 0]
     wanted = evidence.ks(pca) | {*range(_EVERY_K_UP_TO + 1), *ruled}
     ks = sorted(wanted | set(values.sweep_counts(default_sweep(pca.rank), pca.rank)))
+    every_owner = column_owners(evidence.dataset.schema.level_spans, whole.recipe.width)
 
     def split_losses(split: Split) -> Floats:
         basis, test = evidence.fold(whole, split)
         own = [k for k in ks if k <= min(basis.pca.rank, pca.rank)]
-        owners = column_owners(evidence.dataset.schema.level_spans, basis.recipe)
+        owners = every_owner[basis.recipe.columns]
         with np.errstate(all="ignore"):
             return hidden_cell_losses(basis.pca, test, own, owners) if own[1:] else np.empty((0, 0))
 

@@ -67,9 +67,10 @@ class Lines:
             flags = np.packbits(block == ord(character), bitorder="little")
             bits.view(np.uint8)[place.start // 8 :][: len(flags)] = flags
         words, offsets = np.divmod([self.starts, self.stops], 64)
-        totals = np.bitwise_count(bits).cumsum(dtype=np.int64)
+        # These may wrap around, which their differences undo.
+        totals = np.bitwise_count(bits).cumsum(dtype=np.uint32)
         before = totals[words] - np.bitwise_count(bits[words] >> offsets.astype(np.uint64))
-        return np.asarray(before[1] - before[0])
+        return np.asarray(before[1] - before[0], np.int64)
 
     def begin_with(self, characters: str) -> Bools:
         """Which lines are empty, or begin with one of these characters."""

@@ -12,6 +12,7 @@ from pcabench.messages import counted
 from pcabench.render import CAPTIONS, words
 from pcabench.render.grid import Cell, Grid, beyond, table
 from pcabench.render.words import component_name, rotation_of, scaling_phrase, short_name
+from pcabench.schema.dataset import column_owners
 from pcabench.study.record import Record
 
 _MOST_FEATURES, _FEATURES_OF_MANY, _TOP_FEATURES = 100, 30, 5
@@ -78,7 +79,7 @@ def _drivers(values: Floats, most: int, least: float, share_of_largest: float) -
 
 def _contributions_table(record: Record) -> Grid:
     data, vectors, rows = record.data, first_vectors(record), []
-    equal = 1 / len({*_column_of(record)[used_features(record)]})
+    equal = 1 / len({*column_owners(data.level_spans, data.features)[used_features(record)]})
     for place, vector in enumerate(vectors):
         unit, labels, parts = vector / np.linalg.norm(vector), {}, []
         # A category counts once, with the sign of its strongest level.
@@ -103,14 +104,6 @@ def _contributions_table(record: Record) -> Grid:
     return table("contributions", rows, levels="levels" if labels else None, cut=cut, **facts)
 
 
-def _column_of(record: Record) -> Ints:
-    """For each feature, a number that only the levels of one category share."""
-    owners = np.arange(record.data.features)
-    for span in record.data.level_spans:
-        owners[span] = span[0]
-    return owners
-
-
 def _items_table(record: Record, found: Loadings, alphas: list[float | None]) -> Grid:
     rows = []
     for at, (items, alpha) in enumerate(zip(found.items[:MOST_COMPONENTS], alphas, strict=False)):
@@ -124,13 +117,14 @@ def _items_table(record: Record, found: Loadings, alphas: list[float | None]) ->
 
 def _correlations_table(record: Record, found: Loadings, *, with_intervals: bool) -> Grid:
     used, kmo, k = used_features(record), record.adequacy.kmo_by_feature, record.choice.k
-    values, owners = found.final[:, :MOST_COMPONENTS], _column_of(record)
+    values = found.final[:, :MOST_COMPONENTS]
     sizes, count = np.abs(values), values.shape[1]
     most = max(_TOP_FEATURES, _FEATURES_OF_MANY // count)
     drivers = [_drivers(column, most, SMALL_LOADING, 0.5) for column in values.T]
     shown = used.tolist() if len(used) <= _MOST_FEATURES else sorted({*chain(*drivers)})
     shown.sort(key=lambda at: (sizes[at].argmax(), -sizes[at].max()))
     # A category's levels stay together, at the place of the first.
+    owners = column_owners(record.data.level_spans, record.data.features)
     places = owners[shown].tolist()
     shown.sort(key=lambda at: places.index(owners[at]))
     intervals = record.firmness.loadings if record.firmness else None
