@@ -5,6 +5,7 @@ from dataclasses import dataclass
 import numpy as np
 
 from pcabench.arrays import Floats
+from pcabench.explain.loadings import MOST_COMPONENTS
 from pcabench.models.base import LinearRule
 from pcabench.predict.refit import Refitter
 
@@ -29,8 +30,9 @@ def find_terms(refitter: Refitter) -> Coefficients | None:
         return None
     recipe, slopes = refitter.whole.recipe, found.weights.T
     names = [" against ".join(schema.class_names[at] for at in each) for each in found.classes]
-    sizes = np.abs(scaled := recipe.widened(slopes)).max(axis=0)
-    kept = np.sort(np.argsort(-sizes, kind="stable")[:_MOST_FEATURES])
+    # By rank, so that each sum that is shown keeps its own largest.
+    ranks = np.argsort(-np.abs(scaled := recipe.widened(slopes)), kind="stable").argsort()
+    kept = np.sort(ranks[:MOST_COMPONENTS].min(axis=0).argsort(kind="stable")[:_MOST_FEATURES])
 
     def sums(slopes: Floats, intercepts: Floats) -> dict[str, list[float]]:
         rows = np.column_stack([slopes[:, kept], intercepts]).tolist()

@@ -12,6 +12,9 @@ import pytest
 from legibility import faults
 from matplotlib.figure import Figure
 from PIL import Image
+from sklearn.decomposition import PCA
+from sklearn.linear_model import LogisticRegression
+from sklearn.pipeline import make_pipeline
 from support import IRIS, QUICK, ROOT
 
 from pcabench.checks.options import check_settings
@@ -317,6 +320,19 @@ def test_a_category_has_one_bar_or_arrow(mixed):
     for name, count in {"loadings": 2, "circle": 1, "scatter": 1, "coefficients": 1}.items():
         columns = [text.partition("=")[0] for text in texts(mixed[1][name])]
         assert [columns.count(each) for each in ("island", "sex", "noise")] == [count] * 3
+
+
+def test_a_linear_classifier_shows_the_largest_coefficients_of_each_class():
+    random, labels = np.random.default_rng(0), np.arange(90) % 3
+    cells = random.normal(size=(90, 130)) + random.normal(size=(3, 130))[labels]
+    table = pd.DataFrame(cells).add_prefix("g").assign(kind=np.array(["x", "y", "z"])[labels])
+    record = record_of(table, target="kind", model="logistic", scaling="none", components=2)
+    plain = make_pipeline(PCA(2, whiten=True), LogisticRegression(tol=1e-8)).fit(cells, labels)
+    slopes = plain[1].coef_ / np.sqrt(plain[0].explained_variance_) @ plain[0].components_
+    tops = np.argsort(-np.abs(slopes))[:, :10]
+    shown = texts(draw(record, "coefficients")["coefficients"])
+    assert [x for x in shown if x in table.columns] == [f"g{at}" for at in tops.flat]
+    assert {"x", "y", "z", f"{slopes[2, tops[2, 0]]:.3g}"} <= set(shown)
 
 
 def test_the_loadings_are_those_of_the_table_with_their_firmness(mixed):

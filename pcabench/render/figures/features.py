@@ -17,7 +17,12 @@ from pcabench.render.figures.names import Names
 from pcabench.render.figures.rows import directions, looks_of, one_per_column
 from pcabench.render.figures.style import BLUE, GREY, INK, PALE, RED, WIDTH, Key, finished
 from pcabench.render.points import MANY_COLOURS
-from pcabench.render.tables.loadings import basis_phrase, chosen_phrase, used_features
+from pcabench.render.tables.loadings import (
+    MOST_COMPONENTS,
+    basis_phrase,
+    chosen_phrase,
+    used_features,
+)
 from pcabench.render.words import at_k, component_name, scaling_phrase
 from pcabench.study.record import Record
 
@@ -75,18 +80,36 @@ def _cut(shown: int, columns: int) -> str:
 
 
 def coefficients(record: Record, names: Names) -> Figure | None:
-    if record.coefficients is None:
+    """A linear model's largest coefficients, with a panel for each class or pair of classes."""
+    if not (sums := _sums(record)):
         return None
-    values, scaling = np.array(record.coefficients), scaling_phrase(record.choice.scaling)
-    title = f"Regression coefficients for {names.target}, {at_k(record)} ({scaling})"
-    if record.curves:
-        _curve(axes := style.new_axes(3.2), record, record.curves, values[None], "Coefficient")
+    scaling, some = scaling_phrase(record.choice.scaling), list(sums.values())[:MOST_COMPONENTS]
+    title = f"Coefficients for {names.target}, {at_k(record)} ({scaling})"
+    if record.curves and record.coefficients:
+        _curve(axes := style.new_axes(3.2), record, record.curves, some[0][None], "Coefficient")
         return finished(axes, title)
-    top = (every := one_per_column(record, values[:, None]))[:_MOST_BARS]
-    axes, ends = style.new_axes(0.2 * len(top) + 1.1, 6.0), np.full((len(top), 2), np.nan)
-    _bars(axes, names.features(top), values[top], "{:.3g}".format, ends)
-    axes.set_xlabel("Coefficient, per unit of the scaled feature")
-    return finished(axes, title + _cut(len(top), len(every)))
+    count, columns = len(some), min(len(some), 2)
+    tops = [one_per_column(record, values[:, None]) for values in some]
+    most = min(len(tops[0]), _MOST_BARS if count == 1 else 10 if count <= _FEW_PANELS else 6)
+    panels = style.new_panels(count, columns, 0.18 * most + 0.75, min(WIDTH, 6.0 * columns))
+    headings = names.distinct(list(sums), "sum") if record.data.classes else [""]
+    reach = 1.04 * np.abs(some).max() or 1
+    for axes, values, top, heading in zip(panels, some, tops, headings, strict=False):
+        ends = np.full((most, 2), np.nan)
+        _bars(axes, names.features(top[:most]), values[top[:most]], "{:.3g}".format, ends)
+        axes.set(title=heading, xlim=(-reach, reach), xlabel="Coefficient")
+    kind = "classes" if len(sums) == record.data.classes else "pairs"
+    title += f", for {count} of the {len(sums)} {kind}" if count < len(sums) else ""
+    return finished(axes, title + _cut(most, len(tops[0])))
+
+
+def _sums(record: Record) -> dict[str, Floats]:
+    """Each sum's coefficient for every feature. A classifier stores only the largest."""
+    if record.coefficients or not (terms := record.terms):
+        return {"": np.array(record.coefficients)} if record.coefficients else {}
+    known = (dict(zip(terms.features, each, strict=True)) for each in terms.scaled.values())
+    rows = (np.array([own.get(name, 0) for name in record.data.feature_names]) for own in known)
+    return dict(zip(terms.scaled, rows, strict=True))
 
 
 def importance(record: Record, names: Names) -> Figure | None:
