@@ -94,7 +94,7 @@ def no_report(no_figures, monkeypatch):
 @pytest.fixture
 def same_process(monkeypatch):
     """Reads a sound binary file without the process that guards against a crash."""
-    for name in ("binary", "single_cell"):
+    for name in ("binary", "frames", "single_cell"):
         monkeypatch.setattr(f"pcabench.tables.{name}.isolated", lambda read, *given: read(*given))
 
 
