@@ -232,7 +232,7 @@ def every_row(folder):
     if not FASHION.is_dir():
         return f"Fashion-MNIST {NO_FASHION}", True
     train, test = fashion_files(folder, 60_000)
-    options = ["--scaling", "none", "--sweep", 50, "--max-train-rows", 0]
+    options = ["--model", "svc", "--scaling", "none", "--sweep", 50, "--max-train-rows", 0]
     run = timed(*PCABENCH, "run", train, "--test", test, *options)
     summary = f"One k on all 60,000 rows: {run.seconds:.0f} s, {run.megabytes:.0f} MB (limit 4000)"
     return summary, run.megabytes < 4000

@@ -16,6 +16,7 @@ from pcabench.tables.table import Table
 
 _ROWS_TO_JUDGE, _COLUMNS_TO_JUDGE = 1000, 1000
 _MOST_SPREAD_RATIO = 3
+_MODEST_WIDTH, _MODEST_CELLS = 256, 2_000_000
 _LEAST_COLUMNS_OF_A_PROFILE, _LEAST_COLUMNS_OF_COUNTS = 4, 30
 _MOST_COUNTS_IN_FULL = 2000
 _LEAST_COLUMNS_OF_SPECTRA = 12
@@ -116,4 +117,7 @@ def _items(cells: Floats, names: list[str]) -> list[int]:
 def facts_of(dataset: Dataset) -> set[Fact]:
     """What holds of the table, for the `when` of a preset's models."""
     facts: set[Fact] = {dataset.task or "classify", "sparse" if dataset.is_sparse else "dense"}
+    rows, width = dataset.train_rows, min(dataset.train_rows, len(dataset.feature_names))
+    is_large = width > _MODEST_WIDTH and rows * width > _MODEST_CELLS and not dataset.is_sparse
+    facts.add("large" if is_large else "modest")
     return facts | {"spectra"} if are_spectra(dataset) else facts

@@ -11,7 +11,7 @@ import msgspec
 from pcabench import bundled
 
 PRESETS = ("default", "auto", "named", "no-target", "schema-1", "schema-1-auto")
-Fact = Literal["classify", "regress", "dense", "sparse", "spectra"]
+Fact = Literal["classify", "regress", "dense", "sparse", "spectra", "large", "modest"]
 TableKind = Literal[
     "numbers",
     "alike",

@@ -7,6 +7,7 @@ import runpy
 import numpy as np
 import pandas as pd
 import pytest
+from reading import planned
 from sklearn.compose import make_column_transformer
 from sklearn.decomposition import PCA
 from sklearn.ensemble import RandomForestClassifier
@@ -112,6 +113,13 @@ def test_spectra_get_their_recipes_and_pls_and_importance_by_runs():
     runs = {f"{start} to {start + 2}" for start in range(900, 980, 4)}
     assert set(result.importance["column"]) == runs
     assert_fits_a_screen(result)
+
+
+@pytest.mark.parametrize(("shape", "linear"), [((8000, 257), "lda"), ((300, 7000), "logistic")])
+def test_many_rows_of_many_columns_get_the_linear_model_that_needs_no_steps(shape, linear):
+    table = pd.DataFrame(np.random.default_rng(0).normal(size=shape)).add_prefix("x_")
+    plan = planned(table.assign(y=np.arange(len(table)) % 2), target="y", as_is=True)
+    assert list(plan.space.models) == [linear, "svc", "forest"]
 
 
 def test_a_choice_of_no_pca_is_said_saved_and_rerun(saved, tmp_path, monkeypatch):
