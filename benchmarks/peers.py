@@ -52,7 +52,7 @@ def incremental(path):
 
 def numpy_loop(model, path, output):
     saved, rows = np.load(model), np.load(path, "r")
-    centres, factors = saved["step0.centres"], saved["step0.factors"]
+    centres, factors = saved["step1.centres"], saved["step1.factors"]
     mean, components = saved["pca.mean"], saved["pca.components"]
     scores = np.lib.format.open_memmap(output, "w+", float, (len(rows), len(components)))
     for start in range(0, len(rows), ROWS_PER_BLOCK):
