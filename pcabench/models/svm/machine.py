@@ -1,13 +1,14 @@
 """A fitted support vector machine as plain arrays, and its prediction in numpy."""
 
 import math
-from collections.abc import Callable, Sequence
+from collections.abc import Sequence
 from dataclasses import dataclass
 from typing import Any, NamedTuple, Self
 
 import numpy as np
 
-from pcabench.arrays import Cells, Floats, Ints, State, row_blocks
+from pcabench.arrays import Cells, Floats, Ints, State
+from pcabench.models.base import Resources
 
 KERNELS = ("rbf", "linear", "poly")
 
@@ -65,19 +66,6 @@ class Machine:
     terms: Terms
     converged: bool
 
-    def leads(self, test: Floats) -> Floats:
-        """Rows x classes: each class's margin in its hardest duel. Above 0, it wins them all."""
-        count, centred = len(self.classes), self.points - self.kernel.centre
-        leads, (first, second) = np.empty((len(test), count)), np.triu_indices(count, 1)
-        widest = max(len(centred), count**2, len(self.terms.members))
-        for rows, block in row_blocks(test, _BLOCK_CELLS // widest):
-            values = _kernel_values(self.kernel, block - self.kernel.centre, centred)
-            duels = np.full((len(block), count, count), np.inf)
-            duels[:, first, second] = margins = _margins(self.terms, values)
-            duels[:, second, first] = -margins
-            leads[rows] = duels.min(axis=2)
-        return leads
-
     def arrays(self) -> State:
         rows, members = np.unique(self.terms.members, return_inverse=True)
         terms = self.terms._replace(members=members)
@@ -122,31 +110,30 @@ def _read(arrays: State, name: str) -> Any:
     return np.array(array, dtype=kind, order="C") if dimensions else array.item()
 
 
-def winners(
-    kernel: Kernel,
-    points: Floats,
-    classes: int,
-    machines: Sequence[Terms],
-    test: Floats,
-    wants_margins: bool,
-    check: Callable[[], None],
-) -> Cells:
-    """For each machine and test row, the winning class's position, or the second one's lead."""
-    result = np.empty((len(machines), len(test)), np.float64 if wants_margins else np.int64)
-    widest = max(len(points), classes**2, *(len(terms.members) for terms in machines))
-    first, second = np.triu_indices(classes, 1)
-    with np.errstate(all="ignore"):
-        centred = points - kernel.centre
-        for rows, block in row_blocks(test, _BLOCK_CELLS // widest):
-            check()
-            values = _kernel_values(kernel, block - kernel.centre, centred)
-            for terms, out in zip(machines, result, strict=True):
-                if wants_margins:
-                    out[rows] = -_margins(terms, values)[:, 0]
-                    continue
-                votes = np.where(_margins(terms, values) > 0, first, second)
-                out[rows] = [np.bincount(row, minlength=classes).argmax() for row in votes]
-    return result
+@np.errstate(all="ignore")
+def respond(machines: Sequence[Machine], test: Floats, resources: Resources) -> list[Cells]:
+    """Each machine's response for each row. They must share their kernel, classes and points."""
+    kernel, classes, points = machines[0].kernel, machines[0].classes, machines[0].points
+    first, second = np.triu_indices(count := len(classes), 1)
+
+    def response(margins: Floats) -> Cells:
+        if resources.response == "margins":
+            return -margins[:, 0]
+        if resources.response == "evidence":
+            # Each class's margin in its hardest duel. Above 0, it wins them all.
+            duels = np.full((len(margins), count, count), np.inf)
+            duels[:, first, second], duels[:, second, first] = margins, -margins
+            return np.asarray(duels.min(axis=2))
+        votes = np.where(margins > 0, first, second)
+        return classes[[np.bincount(row, minlength=count).argmax() for row in votes]]
+
+    widest = max(len(points), count**2, *(len(each.terms.members) for each in machines))
+    step, centred, blocks = max(_BLOCK_CELLS // widest, 1), points - kernel.centre, []
+    for block in np.split(test, range(step, len(test), step)):
+        resources.check_stop()
+        values = _kernel_values(kernel, block - kernel.centre, centred)
+        blocks.append([response(_margins(each.terms, values)) for each in machines])
+    return list(np.concatenate(blocks, axis=1))
 
 
 def _kernel_values(kernel: Kernel, rows: Floats, points: Floats) -> Floats:

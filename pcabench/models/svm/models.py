@@ -54,8 +54,6 @@ class Svc(Model):
 
     def predictor(self, state: State, params: Params, resources: Resources) -> Predictor:
         machine = Machine.from_arrays(state)
-        if resources.response == "evidence":
-            return machine.leads
         return lambda points: solvers.predict([machine], points, resources)[0]
 
     def linear_terms(self, state: State, params: Params) -> LinearTerms | None:

@@ -2,7 +2,6 @@
 
 import math
 from collections.abc import Sequence
-from functools import partial
 from itertools import combinations, pairwise
 from typing import Any
 
@@ -11,7 +10,7 @@ import numpy as np
 from pcabench.arrays import Cells, Floats, Ints
 from pcabench.messages import InputError
 from pcabench.models.base import Fit, Params, Resources, Response, Trial
-from pcabench.models.svm.machine import Kernel, Machine, Terms, most_iterations, winners
+from pcabench.models.svm.machine import Kernel, Machine, Terms, most_iterations, respond
 from pcabench.steps.base import SklearnSpec
 
 try:
@@ -62,19 +61,19 @@ def fit(
 
 
 def predict(machines: Sequence[Machine], test: Floats, resources: Resources) -> list[Cells]:
-    """Each machine's class or margin for each row. They must come from one call of ``fit``.
+    """Each machine's response for each row. They must come from one call of ``fit``.
 
-    Without the native solver this runs in numpy, whichever solver is named.
+    Without the native solver this runs in numpy, whichever solver is named. So does evidence.
     """
     resources.check_stop()
-    first, terms = machines[0], [each.terms for each in machines]
+    first, classes, terms = machines[0], machines[0].classes, [each.terms for each in machines]
     if test.shape[1:] != first.points.shape[1:]:
         raise ValueError(f"the SVM was trained on rows of {first.points.shape[1]} columns")
-    is_native = WIDTHS and resources.solver != "sklearn"
-    vote = partial(_native.predict, WIDTHS[0]) if is_native else winners
+    if not WIDTHS or resources.solver == "sklearn" or resources.response == "evidence":
+        return respond(machines, test, resources)
     asked = test, (wants_margins := resources.response == "margins"), resources.check_stop
-    found = vote(first.kernel, first.points, len(first.classes), terms, *asked)
-    found = found if wants_margins else first.classes[found]
+    found = _native.predict(WIDTHS[0], first.kernel, first.points, len(classes), terms, *asked)
+    found = found if wants_margins else classes[found]
     return list(found.reshape(len(machines), len(test)))
 
 
