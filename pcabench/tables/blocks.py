@@ -115,23 +115,19 @@ class BlockFile:
         what, fix = f"The sample of {self.source}", "Lower --max-rows."
         limits.check(what, len(rows) * self.width, "cells", limits.MAX_CELLS, fix)
         limits.check(what, self.size * len(rows) // self.rows, "bytes", limits.MAX_BYTES, fix)
-        found = [each for some in mapper(partial(_taken, rows), self.parts) for each in some]
-        table = Block(self.source, 0, self._joined(found)).table(reading)
+        # Joined, the cells replace their pieces, so that they are not in memory thrice.
+        cells: Any = [each for some in mapper(partial(_taken, rows), self.parts) for each in some]
+        if self.parts[0].group is None:
+            cells = np.concatenate(cells)
+        else:
+            with damage_reported(self.source, "Parquet"):
+                cells = pyarrow.concat_tables(cells, promote_options="permissive")
+        table = Block(self.source, 0, cells).table(reading)
         table.row_numbers = table.line_numbers = rows + 1
         table.metadata.update(at for key in self.parts[0].partition for at in table.matches(key))
         table.rows_in_file = self.rows if len(rows) < self.rows else None
         table.sha256 = hashlib.sha256(f"{self.rows} {fingerprint(table)}".encode()).hexdigest()
         return table
-
-    def _joined(self, pieces: list[Any]) -> Any:
-        """The pieces as one. This empties the list, so that they are not in memory thrice."""
-        if self.parts[0].group is None:
-            joined = np.concatenate(pieces)
-        else:
-            with damage_reported(self.source, "Parquet"):
-                joined = pyarrow.concat_tables(pieces, promote_options="permissive")
-        pieces.clear()
-        return joined
 
 
 def _without_ranges(schema: Any) -> dict[str, str]:
