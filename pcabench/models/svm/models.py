@@ -13,13 +13,13 @@ from pcabench.steps.base import SklearnSpec
 _CELLS_PER_BLOCK = 1_000_000
 
 
-def gamma_value(gamma: str | float, points: Floats) -> float:
-    if gamma == "auto":
-        return 1 / int(points.shape[1])
+def _with_gamma(params: Params, points: Floats) -> Params:
+    """The parameters, with the number that their gamma stands for on these points."""
+    gamma, width = params["gamma"], points.shape[1]
     if gamma == "scale":
         variance = float(np.ascontiguousarray(points).var())
-        return 1 / (int(points.shape[1]) * variance) if variance else 1.0
-    return float(gamma)
+        gamma = 1 / (width * variance) if variance else 1.0
+    return {**params, "gamma": 1 / width if gamma == "auto" else float(gamma)}
 
 
 class Svc(Model):
@@ -37,19 +37,19 @@ class Svc(Model):
 
     def predict_grid(self, trial: Trial, grid: Grid, resources: Resources) -> list[Fit]:
         # One kernel serves every value of C.
-        by_kernel: dict[tuple[str, str | float], list[int]] = {}
+        by_kernel: dict[tuple[str, str | float], dict[int, float]] = {}
         for at, params in enumerate(grid):
-            by_kernel.setdefault((params["kernel"], params["gamma"]), []).append(at)
-        fits, weight = dict[int, Fit](), grid[0].get("class_weight")
-        for (kernel, given), places in by_kernel.items():
-            gamma, costs = gamma_value(given, trial.train), [grid[at]["C"] for at in places]
-            found = solvers.fit_and_predict(trial, kernel, gamma, costs, resources, weight)
-            fits.update(zip(places, found, strict=True))
+            by_kernel.setdefault((params["kernel"], params["gamma"]), {})[at] = params["C"]
+        fits: dict[int, Fit] = {}
+        for costs in by_kernel.values():
+            shared = _with_gamma(grid[min(costs)], trial.train)
+            found = solvers.fit_and_predict(trial, resources, shared, [*costs.values()])
+            fits.update(zip(costs, found, strict=True))
         return [fits[at] for at in range(len(grid))]
 
     def fit(self, points: Floats, targets: Cells, params: Params, resources: Resources) -> State:
-        setting = params["kernel"], gamma_value(params["gamma"], points), [params["C"]]
-        [machine] = solvers.fit(points, targets, *setting, resources, params.get("class_weight"))
+        params = _with_gamma(params, points)
+        [machine] = solvers.fit(points, targets, resources, params, [params["C"]])
         return machine.arrays()
 
     def predictor(self, state: State, params: Params, resources: Resources) -> Predictor:
@@ -84,12 +84,12 @@ class Svr(Model):
         return SklearnSpec("sklearn.compose.TransformedTargetRegressor", arguments)
 
     def fit(self, points: Floats, targets: Cells, params: Params, resources: Resources) -> State:
-        gamma, spread = gamma_value(params["gamma"], points), targets.std() or 1.0
+        params, spread = _with_gamma(params, points), targets.std() or 1.0
         # A shift changes only the poly kernel, and centring keeps the others accurate.
         centre = np.zeros(points.shape[1]) if params["kernel"] == "poly" else points.mean(axis=0)
-        arguments = {**params, "gamma": gamma, "max_iter": most_iterations(len(points))}
+        arguments = {**params, "max_iter": most_iterations(len(points))}
         machine = SklearnSpec("sklearn.svm.SVR", arguments).build()
-        state = {"centre": centre, "gamma": np.array(gamma)}
+        state = {"centre": centre, "gamma": np.array(params["gamma"])}
         try:
             machine.fit(points - centre, (targets - targets.mean()) / spread)
         except ValueError:  # The kernel overflowed.

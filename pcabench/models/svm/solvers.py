@@ -38,23 +38,20 @@ def solver_description() -> str:
 
 
 def fit(
-    points: Floats,
-    labels: Ints,
-    kernel: str,
-    gamma: float,
-    costs: Sequence[float],
-    resources: Resources,
-    class_weight: str | None = None,
+    points: Floats, labels: Ints, resources: Resources, params: Params, costs: Sequence[float]
 ) -> list[Machine]:
-    """A machine for each value of C. Neither the memory nor the other values change a machine."""
+    """A machine for each of the `costs`, as its C. `params` are SVC's, with a number for gamma.
+
+    Neither the memory nor the other costs change a machine.
+    """
     resources.check_stop()
+    kernel, gamma = params["kernel"], params["gamma"]
     if resolve_solver(resources.solver) == "sklearn":
         plain = Kernel(kernel, gamma, np.zeros(points.shape[1]))
-        setting = {"kernel": kernel, "gamma": gamma, "class_weight": class_weight}
-        models = (_fit_libsvm(points, labels, setting | {"C": cost}, resources) for cost in costs)
+        models = (_fit_libsvm(points, labels, {**params, "C": cost}, resources) for cost in costs)
         return [_as_machine(model, plain, np.unique(labels), points) for model in models]
     limits = resources.kernel_bytes, most_iterations(len(points)), resources.check_stop
-    problem = kernel, gamma, points, labels, costs, class_weight == "balanced"
+    problem = kernel, gamma, points, labels, costs, params.get("class_weight") == "balanced"
     centre, classes, fits = _native.fit(WIDTHS[0], *problem, *limits)
     centred = Kernel(kernel, gamma, centre)
     return [Machine(centred, classes, points, Terms(*terms), done) for terms, done in fits]
@@ -78,20 +75,14 @@ def predict(machines: Sequence[Machine], test: Floats, resources: Resources) -> 
 
 
 def fit_and_predict(
-    trial: Trial,
-    kernel: str,
-    gamma: float,
-    costs: Sequence[float],
-    resources: Resources,
-    class_weight: str | None = None,
+    trial: Trial, resources: Resources, params: Params, costs: Sequence[float]
 ) -> list[Fit]:
     """A fit for each value of C. With the solver `sklearn`, SVC itself predicts."""
     points, labels, test = trial
     if resolve_solver(resources.solver) == "sklearn":
-        setting = {"kernel": kernel, "gamma": gamma, "class_weight": class_weight}
-        models = (_fit_libsvm(points, labels, setting | {"C": cost}, resources) for cost in costs)
+        models = (_fit_libsvm(points, labels, {**params, "C": cost}, resources) for cost in costs)
         return [_predict_libsvm(model, labels, test, resources.response) for model in models]
-    machines = fit(points, labels, kernel, gamma, costs, resources, class_weight)
+    machines = fit(points, labels, resources, params, costs)
     found = predict(machines, test, resources)
     return [Fit(each, machine.converged) for each, machine in zip(found, machines, strict=True)]
 

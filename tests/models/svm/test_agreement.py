@@ -30,7 +30,8 @@ class Problem:
     costs: tuple[float, ...] = (1.0, 100.0)
 
     def solve(self, solver):
-        settings = self.kernel, self.gamma, self.costs, Resources(solver, 1 << 26)
+        params = {"kernel": self.kernel, "gamma": self.gamma}
+        settings = Resources(solver, 1 << 26), params, self.costs
         return solvers.fit_and_predict(Trial(self.points, self.labels, self.test), *settings)
 
 

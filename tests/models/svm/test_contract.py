@@ -39,9 +39,9 @@ def sample(rows=150, columns=6, classes=(9, 2, 5), apart=1.0):
     return points[:rows], np.array(classes)[codes[:rows]], points[rows:]
 
 
-def options(solver="native", memory=1 << 26, stop=b"", **changes):
-    resources = Resources(solver, memory, stop)
-    return {"kernel": "rbf", "gamma": 0.1, "costs": [1.0], "resources": resources} | changes
+def options(solver="native", memory=1 << 26, stop=b"", costs=(1.0,), **changes):
+    params = {"kernel": "rbf", "gamma": 0.1} | changes
+    return {"resources": Resources(solver, memory, stop), "params": params, "costs": costs}
 
 
 def predict(machines, rows, solver, stop=b""):
