@@ -1,20 +1,19 @@
 """Classes that are too rare for accuracy, or too small to be learned from the splits."""
 
-import shlex
 from collections.abc import Container, Iterator
 from dataclasses import replace
 
 import numpy as np
 
 from pcabench.arrays import Ints
-from pcabench.messages import InputError, Note, counted, listed, printable, quoted
+from pcabench.checks.signs import for_shell
+from pcabench.messages import InputError, Note, counted, listed, quoted
 from pcabench.models import models_for
 from pcabench.schema.dataset import Dataset
 from pcabench.search.metrics import DOMINANT_CLASS, METRICS
 from pcabench.search.resampling import Resampling
 from pcabench.settings import values
 from pcabench.settings.experiment import Experiment
-from pcabench.tables.records import join_cells
 
 
 def with_metric(
@@ -25,10 +24,10 @@ def with_metric(
         return given, []
     classes, sizes = len(dataset.class_names), np.bincount(dataset.labels[: dataset.train_rows])
     if given.metric and METRICS[given.metric].response == "margins" and classes != 2:
-        two = shlex.quote(f"{dataset.schema.target}={join_cells(dataset.class_names[:2], ',')}")
+        two = for_shell(dataset.class_names[:2], f"{dataset.schema.target}=")
         raise InputError(
             f"--metric {given.metric} is for two classes, and the target has {classes}. Give "
-            f"--metric balanced, or keep two with --where {printable(two)}."
+            f"--metric balanced, or keep two with --where {two}."
         )
     share = sizes.max() / sizes.sum()
     # A gate must not change its meaning when the classes' shares do.

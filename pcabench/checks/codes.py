@@ -1,19 +1,18 @@
 """Numbers such as -999 that stand for a missing cell."""
 
 import re
-import shlex
 from itertools import product
 
 import numpy as np
 
 from pcabench.arrays import Floats, dense
-from pcabench.checks.signs import Sign
-from pcabench.messages import listed, printable, quoted
+from pcabench.checks.signs import Sign, for_shell
+from pcabench.messages import listed, quoted
 from pcabench.schema.dataset import Dataset
 from pcabench.schema.labels import labels_in
+from pcabench.schema.lookup import spelling
 from pcabench.schema.roles import Roles
 from pcabench.tables.cells import spelled
-from pcabench.tables.records import join_cells
 from pcabench.tables.table import Table
 
 _CODES = [7, 8, 9, 77, 88, 97, 98, 99, 997, 998, 999, 9999, 99_999, 999_999, 999.9, 9999.9, 999.99]
@@ -48,14 +47,14 @@ def missing_codes(dataset: Dataset, table: Table, roles: Roles) -> Sign | None:
     pairs = [(at, x) for at in found for x in found[at] if is_widespread or abs(x) > 9]
     if not pairs:
         return None
-    sure = [(at, code) for at, code in pairs if not 0 < code < 10]
     codes = listed(map(spelled, sorted({code for _, code in pairs})))
-    seen = f"{codes} in column {listed(dict.fromkeys(table.label(at) for at, _ in pairs), most=4)}"
-    words = dict.fromkeys([*table.reading.na, *(spelled(code) for _, code in pairs)])
-    mend = {"na": (*schema.missing_words, *(f"{table.names[at]}={spelled(x)}" for at, x in pairs))}
-    fix = f"If it stands for a missing cell, give --na={','.join(words)}"
+    names = {at: spelling(table, at) if table.headings[at] else table.names[at] for at, _ in pairs}
+    seen = f"{codes} in column {listed(map(table.label, names), most=4)}"
     seen += " lies apart from the other values"
-    return Sign("missing-code", seen, mend if sure else {}, "it is taken as missing", fix)
+    na = (*schema.missing_words, *(f"{names[at]}={spelled(code)}" for at, code in pairs))
+    mend = {} if all(0 < code < 10 for _, code in pairs) else {"na": na}
+    fix = f"If it stands for a missing cell, give --na={for_shell(na)}"
+    return Sign("missing-code", seen, mend, "it is taken as missing", fix)
 
 
 def non_answers(table: Table) -> Sign | None:
@@ -87,9 +86,9 @@ def far_zeros(dataset: Dataset, table: Table) -> Sign | None:
             low, first, third = np.quantile(rest, [0.05, 0.25, 0.75])
             is_far = low > 1.5 * (third - first) > 0 and rest.min() > first / 4
             names += [schema.feature_names[at]] if is_far else []
-    flag = shlex.quote(join_cells([*table.reading.na, *(f"{name}=0" for name in names)], ","))
+    flag = for_shell([*schema.missing_words, *(f"{name}=0" for name in names)])
     seen = f"The zeros of column {listed(map(quoted, names), most=4)} lie far from its other values"
-    fix = f"If they stand for missing cells, give --na {printable(flag)}"
+    fix = f"If they stand for missing cells, give --na {flag}"
     return Sign("missing-code", seen, fix=fix) if names else None
 
 

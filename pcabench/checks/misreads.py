@@ -1,15 +1,14 @@
 """Signs that a table is not what it seems: rows that are no samples, or no measurements."""
 
 import re
-import shlex
 from collections.abc import Iterable
 from itertools import combinations, permutations, takewhile
 
 import numpy as np
 
 from pcabench.arrays import Floats, extremes, varies
-from pcabench.checks.signs import Sign
-from pcabench.messages import InputError, Note, counted, listed, printable, quoted
+from pcabench.checks.signs import Sign, for_shell
+from pcabench.messages import InputError, Note, counted, listed, quoted
 from pcabench.schema.dataset import Dataset
 from pcabench.schema.lookup import axis_of, spelling
 from pcabench.schema.reshaping import count_distinct
@@ -18,7 +17,6 @@ from pcabench.settings.data import Columns
 from pcabench.steps.recipe import Recipe
 from pcabench.steps.rows import Counts, Log
 from pcabench.tables.cells import UNIT, any_number
-from pcabench.tables.records import join_cells
 from pcabench.tables.table import Table
 
 _BOOKKEEPING = re.compile(
@@ -43,7 +41,7 @@ def doubtful_columns(table: Table, roles: Roles, options: Columns) -> list[Note]
     notes: list[Note] = []
 
     def warn(code: str, names: list[str], sign: str) -> None:
-        flag = printable(shlex.quote(join_cells([*options.ignore, *names], ",")))
+        flag = for_shell([*options.ignore, *names])
         message = f"Column {listed(map(quoted, names))} {sign}. If so, give --ignore={flag}"
         notes.extend([Note(code, message, "warning")] if names else [])
 

@@ -1,14 +1,16 @@
 """A sign that the score would flatter, with the settings that mend it."""
 
-from collections.abc import Mapping
+import shlex
+from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, field, replace
 from typing import Any
 
 import numpy as np
 
 from pcabench.arrays import Floats, Ints
-from pcabench.messages import Note
+from pcabench.messages import Note, printable
 from pcabench.schema.dataset import Dataset
+from pcabench.tables.records import join_cells
 
 _MIXES = 100
 
@@ -35,6 +37,11 @@ class Sign:
     def warning(self) -> Note:
         lifts = ", which lifts the score" if self.doubt else ""
         return Note(self.code, f"{self.seen}{lifts}. {self.fix}", "warning", doubt=self.doubt)
+
+
+def for_shell(items: Sequence[str], prefix: str = "") -> str:
+    """A flag's list of values, ready to paste."""
+    return printable(shlex.quote(prefix + join_cells(items, ",")))
 
 
 def sketched(dataset: Dataset) -> Dataset:

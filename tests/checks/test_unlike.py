@@ -5,7 +5,7 @@ import shlex
 import numpy as np
 import pandas as pd
 import pytest
-from reading import from_memory, labels_of, new_rows, notes_of, read
+from reading import from_memory, labels_of, new_rows, notes_of, planned, read
 
 from pcabench import InputError
 
@@ -42,7 +42,20 @@ def test_several_codes_for_no_answer_are_named(codes):
     table = ITEMS.copy()
     table.iloc[: len(codes), :3] = np.array(codes)[:, None]
     message = from_memory(table, classify=False).signs()["missing-code"].fix
-    assert sorted(map(int, pasted(message).split(","))) == sorted(codes)
+    assert {*pasted(message).split(",")} == {f"{name}={code}" for name in "abc" for code in codes}
+
+
+@pytest.mark.parametrize("name", ["O2, %", "it's", "b"])
+def test_the_flag_for_a_code_is_the_mend_and_spares_other_columns(saved, name):
+    table = ITEMS.assign(h=np.arange(60) * 2.5 + 24).set_axis([name, *"bcdefgh"], axis=1)
+    table.iloc[:2, 0] = 99
+    path = saved(table)
+    sign = read(path, classify=False, na="n,a").signs()["missing-code"]
+    mended = read(path, classify=False, na=pasted(sign.fix), missing="impute")
+    assert mended.schema.missing_words == ["n", "a", f"{name}=99"]
+    assert mended.features[:, -1].tolist().count(99) == 1
+    assert np.isnan(mended.features).sum() == 2
+    assert planned(path, classify=False, na="n,a").space.settings.na == sign.mend["na"]
 
 
 @pytest.mark.parametrize("form", ["to_csv", "to_parquet"])
