@@ -2,13 +2,13 @@
 
 from collections.abc import Iterable
 from dataclasses import dataclass, replace
-from itertools import chain
+from functools import partial
 from typing import Any
 
 import numpy as np
 import scipy
 
-from pcabench.arrays import Bools, Cells, Floats, extremes, is_sparse, varies
+from pcabench.arrays import Cells, Floats, extremes, is_sparse, varies
 from pcabench.messages import InputError, Note, listed, quoted
 from pcabench.schema import labels as labelling
 from pcabench.schema.dataset import Annotations, Dataset, DataSummary, Overview
@@ -66,29 +66,28 @@ def prepare(tables: Tables, roles: Roles) -> Prepared:
     schema, encodings = infer_schema(train, roles, options)
     variables, about_variables = find_variables(train, roles)
     group, color = (None if at is None else train.names[at] for at in (roles.group, roles.color))
-    measured, guesses = is_measured(train, roles.target, options)
-    places, about_second = [dict(zip(train.names, range(train.width), strict=True))], list[Note]()
-    for table in tables.parts[1:]:
-        optional = [color, *variables]
-        found, more = match_columns(schema, table, train.source, [schema.target, group], optional)
-        places, about_second = [*places, found], table.notes + more
-
+    measured, said = is_measured(train, roles.target, options)
     schema = replace(schema, task="regress" if measured else "classify")
-    parts = [Rows(schema, *each, group, options) for each in zip(tables.parts, places, strict=True)]
-    guesses += [*chain(*(part.notes for part in parts)), *mark_missing_labels(parts, options)]
     task = schema.task if options.classify and roles.target is not None else None
-    kept, about_rows = zip(*(part.to_keep(options) for part in parts), strict=True)
-    if schema.encode and not kept[0].all():
+    places, about_second = dict(zip(train.names, range(train.width), strict=True)), list[Note]()
+    parts, optional = [Rows(schema, train, places, group, options)], [color, *variables]
+    for table in tables.parts[1:]:
+        places, more = match_columns(schema, table, train.source, [schema.target, group], optional)
+        parts.append(Rows(schema, table, places, group, options))
+        about_second = table.notes + more
+
+    mark_missing_labels(parts, options)
+    for part in parts:
+        part.keep_complete(options)
+        said += part.notes
+    kept, joined = parts[0].kept, partial(_joined, parts)
+    if schema.encode and not kept.all():
         # A level that stands only in rows that were left out is one that training never saw.
-        schema, encodings = infer_schema(train, roles, options, kept[0])
+        schema, encodings = infer_schema(train, roles, options, kept)
         for part in parts:
             part.features, _, _ = apply_schema(schema, part.table, part.places, strict=True)
-    said = [*guesses, *chain(*about_rows)]
 
-    def joined(columns: Iterable[Any]) -> Any:
-        return _joined(columns, kept)
-
-    features, cut = joined(part.features for part in parts), int(kept[0].sum())
+    features, cut = joined(part.features for part in parts), int(kept.sum())
     targets, classes = None, list[str]()
     if roles.target is not None:
         targets = joined(part.targets for part in parts)
@@ -131,43 +130,37 @@ def prepare(tables: Tables, roles: Roles) -> Prepared:
     for part in parts[1:]:
         said += scale_notes(schema, part.table.source, features[cut:])
         if schema.encode:
-            said += unseen_levels(schema, part.table.with_rows(kept[1]), part.places)
+            said += unseen_levels(schema, part.table.with_rows(part.kept), part.places)
 
-    times, time_column = np.arange(cut) if options.time else None, None
+    times, time_format = np.arange(cut) if options.time else None, None
     if roles.time is not None:
         from pcabench.schema.times import time_order  # This imports pandas.
 
-        times, time_format = time_order(train, roles.time, kept[0])
-        time_column = train.names[roles.time], time_format
+        times, time_format = time_order(train, roles.time, kept)
     numbers, sources = joined(x.table.row_numbers for x in parts), [x.table.source for x in parts]
     whole = tables.whole
     dataset = Dataset(schema, features, targets, cut, numbers, sources, groups, times, bool(whole))
-    incomplete = int(np.sum(~kept[0] & ~parts[0].is_complete))
-    filled = sum(blank_levels(schema, part.table, part.places) for part in parts)
-    summary = replace(
-        _summary(dataset, tables, roles, ends),
-        color_name=color,
-        group_name=group,
-        time_column=time_column,
-        could_add={"column": roles.unused_categories, "row": incomplete},
-        filled_cells=filled + sum(part.missing_cells for part in parts if schema.impute),
-    )
+    summary = _summary(dataset, tables, roles, parts, time_format)
     population = Population(whole, schema, options, tables.filters) if whole else None
     notes = [*train.notes, *roles.notes, *encodings, *about_second, *said, *about_variables]
     return Prepared(dataset, Annotations(labels, described), summary, population, notes)
 
 
-def _joined(columns: Iterable[Any], kept: Iterable[Bools]) -> Any:
+def _joined(parts: list[Rows], columns: Iterable[Any]) -> Any:
     """The kept rows of each table's column or matrix, one table below the other."""
-    chosen = [c if rows.all() else c[rows] for c, rows in zip(columns, kept, strict=True)]
+    chosen = [c if x.kept.all() else c[x.kept] for c, x in zip(columns, parts, strict=True)]
     if is_sparse(chosen[0]):
         return scipy.sparse.vstack(list(map(scipy.sparse.csr_array, chosen)), format="csr")
     return np.concatenate(chosen) if len(chosen) > 1 else chosen[0]
 
 
-def _summary(dataset: Dataset, tables: Tables, roles: Roles, ends: Floats) -> DataSummary:
+def _summary(
+    dataset: Dataset, tables: Tables, roles: Roles, parts: list[Rows], time_format: str | None
+) -> DataSummary:
     train, schema = tables.parts[0], dataset.schema
-    labels = dataset.labels if schema.task else None
+    labels, ends = dataset.labels if schema.task else None, np.array([schema.lows, schema.highs])
+    incomplete = int(np.sum(~parts[0].kept & ~parts[0].is_complete))
+    filled = sum(blank_levels(schema, part.table, part.places) for part in parts)
     return DataSummary(
         rows=dataset.train_rows,
         test_rows=dataset.test_rows or None,
@@ -180,6 +173,11 @@ def _summary(dataset: Dataset, tables: Tables, roles: Roles, ends: Floats) -> Da
         left_out_rows=tables.rows_read - dataset.rows,
         left_out_columns=[train.names[at] for at in roles.left_out],
         id_name=schema.id_name,
+        color_name=None if roles.color is None else train.names[roles.color],
+        group_name=None if roles.group is None else train.names[roles.group],
+        time_column=None if roles.time is None else (train.names[roles.time], time_format),
+        could_add={"column": roles.unused_categories, "row": incomplete},
+        filled_cells=filled + sum(part.missing_cells for part in parts if schema.impute),
         smallest_spread=float(np.ptp(ends[:, varies(ends)], axis=0).min(initial=np.inf)),
         levels={name: schema.indicators(name) for name in schema.input_names if schema.encode},
         level_shares=schema.shares,

@@ -24,7 +24,7 @@ _LEAST_ROWS = 3
 
 
 class Rows:
-    """One table's features, targets and groups, before any row is left out."""
+    """One table's features, targets and groups, and which of its rows are kept."""
 
     def __init__(
         self, schema: Schema, table: Table, places: Places, group: str | None, options: Columns
@@ -39,7 +39,9 @@ class Rows:
         """By the column of a feature: the rows that lack it."""
         self.missing_cells = sum(int(each.sum()) for each in self.missing.values())
         self.is_complete: Bools = np.asarray(~masks.any(axis=0))
+        self.kept: Bools = np.ones(table.rows, dtype=bool)
         self.target, self.group = places.get(schema.target or ""), places.get(group or "")
+        self.has_labels = self.target is not None and schema.task != "regress"
         self.targets: Cells = np.empty(0)
         self.groups: Cells = np.empty(0)
         if (at := self.target) is not None and schema.task == "regress":
@@ -57,55 +59,45 @@ class Rows:
                 own = [f"{table.source}, row {number}" for number in table.row_numbers]
                 self.groups = np.where(self.groups == "", np.array(own, object), self.groups)
 
-    @property
-    def has_labels(self) -> bool:
-        return bool(self.targets.dtype == object)
-
-    def to_keep(self, options: Columns) -> tuple[Bools, list[Note]]:
-        """The rows that have all that they need, and notes on the missing cells."""
-        table, notes = self.table, list[Note]()
-        missing = {} if options.missing == "impute" else dict(self.missing)
+    def keep_complete(self, options: Columns) -> None:
+        """Keep only the rows that have all that they need, and note the missing cells."""
+        table, missing = self.table, {} if options.missing == "impute" else dict(self.missing)
         if self.missing and not missing:
             cells = counted(self.missing_cells, "missing cell")
             message = f"Filled {cells} of numbers in {table.source}, from the training rows."
-            notes.append(Note("imputed", message, routine=True))
+            self.notes.append(Note("imputed", message, routine=True))
         if self.target is not None and options.classify:
             missing[self.target] = self.targets == "" if self.has_labels else np.isnan(self.targets)
-            if missing[self.target].all():
-                raise InputError(
-                    f"The label column {table.label(self.target)} of {table.source} is empty. "
-                    "Fill it, or choose another --target."
-                )
         if self.group is not None:
             missing[self.group] = np.asarray(self.groups == "")
         if not (missing := {at: absent for at, absent in missing.items() if absent.any()}):
-            return np.ones(table.rows, dtype=bool), notes
-        kept, dropping = _without_missing(table, missing, options)
+            return
+        self.kept, dropping = _without_missing(table, missing, options)
+        self.notes.append(dropping)
         labels = self.targets
-        if self.has_labels and (lost := set(labels) - set(labels[kept]) - {"", UNLABELLED}):
+        if self.has_labels and (lost := set(labels) - set(labels[self.kept]) - {"", UNLABELLED}):
             message = (
                 f"Every row of class {listed(map(quoted, sorted(lost)), most=4)} in {table.source} "
                 "has a missing cell, so the class is gone. Leave out --missing drop."
             )
-            dropping.append(Note("missing-rows", message, "warning", caveat="lost-class"))
-        return kept, notes + dropping
+            self.notes.append(Note("missing-rows", message, "warning", caveat="lost-class"))
 
 
-def mark_missing_labels(parts: list[Rows], options: Columns) -> list[Note]:
+def mark_missing_labels(parts: list[Rows], options: Columns) -> None:
     """Decide once, for all the tables, whether a label such as NA is missing, and say so."""
     if not parts[0].has_labels:
-        return []
+        return
     labels = np.concatenate([part.targets for part in parts])
     missing, notes = labelling.doubtful_labels(labels, parts[0].table, options)
     blank = np.array("" if options.classify else UNLABELLED, object)
     for part in parts:
         part.targets = np.where(np.isin(part.targets, ["", *missing]), blank, part.targets)
-    return notes
+    parts[0].notes += notes
 
 
 def _without_missing(
     table: Table, missing: dict[int, Bools], options: Columns
-) -> tuple[Bools, list[Note]]:
+) -> tuple[Bools, Note]:
     incomplete: Bools = np.any(list(missing.values()), axis=0)
     if options.missing == "error":
         row = int(np.argmax(incomplete))
@@ -121,15 +113,15 @@ def _without_missing(
     if table.rows - dropped < min(2, table.rows):
         raise InputError(
             f"{table.source} has too few complete rows: cells are missing in column "
-            f"{where}.{advice}"
+            f"{where}. Fill them, or choose other columns.{advice}"
         )
     message = f"Left out {dropped:,} of {table.rows:,} rows of {table.source} for missing cells"
     message += f", in column {where}."
     if dropped <= _MANY_MISSING * table.rows:
-        return ~incomplete, [Note("missing-rows", message, routine=True)]
+        return ~incomplete, Note("missing-rows", message, routine=True)
     message += f" That many can bias the result.{advice}"
     caveat: Caveat | None = "few-rows" if dropped > table.rows / 2 else None
-    return ~incomplete, [Note("missing-rows", message, "warning", caveat=caveat)]
+    return ~incomplete, Note("missing-rows", message, "warning", caveat=caveat)
 
 
 def filter_rows(tables: list[Table], inputs: Inputs) -> tuple[list[Table], Inputs, Filters]:
@@ -209,22 +201,19 @@ def _excluded(tables: list[Table], named: int | None, inputs: Inputs) -> list[Bo
     found_in = ((table, _place(table, train, named)) for table in tables if inputs.exclude)
     names = [labelling.ids_in(table, at) for table, at in found_in]
     held = set().union(*names) - {""}
+    # A name may stand outside a sample, so there it must not pass for a row's number.
+    number = r"#[0-9]{1,15}" if train.rows_in_file and named is not None else r"#?[0-9]{1,15}"
+    source = f"the sample of {train.source}" if train.rows_in_file else train.source
     for item in inputs.exclude:
         meant = spellings_of(item, held) or spellings_of(f"{item}.0", held)
         found = [np.isin(each, list(meant)) for each in names if meant]
-        if not found and train.rows_in_file and named is not None and not item.startswith("#"):
-            # The name may stand outside the sample, so it must not pass for a row's number.
-            raise InputError(
-                f"--exclude: no row of the sample of {train.source} is called {quoted(item)}. "
-                "Give the row's number, such as #7."
-            )
-        if not found and re.fullmatch(r"#?[0-9]{1,15}", item):
+        if not found and re.fullmatch(number, item):
             found = [train.row_numbers == int(item.lstrip("#"))]
         if not any(map(np.any, found)):
             raise InputError(
-                f"--exclude: {train.source} has no row {quoted(item)}."
-                f"{suggestion(item, names[0][:2000])} Give a number from 1 to "
-                f"{train.row_numbers[-1]:,}, or a name from the column of --id."
+                f"--exclude: {source} has no row {quoted(item)}."
+                f"{suggestion(item, names[0][:2000])} Give a number, such as #7, from 1 to "
+                f"{train.rows_in_file or train.row_numbers[-1]:,}, or a name from --id's column."
             )
         excluded[: len(found)] = map(np.logical_or, excluded, found)
     return excluded
