@@ -61,17 +61,15 @@ def check_classes(labels: Ints, dataset: Dataset, plan: Resampling) -> Iterator[
         present = np.unique(labels[split.train])
         if len(present) < 2:
             lost = np.setdiff1d(np.arange(len(sizes)), present)
-            fix = "Add rows to it"
+            fix = "Add rows to it, or give --no-target"
             if dataset.groups is not None:
-                fix = "A held-out class is then never trained on. Give a --group that splits it"
+                fix = "Give a --group that splits it, or --no-target"
+            rows = "A training fold would"
             if plan.method == "time":
-                raise InputError(
-                    f"Under --time, the first {len(split.train):,} rows hold one class only, so "
-                    f"nothing can learn {described(lost)}. Give fewer --folds, or leave out --time."
-                )
+                rows = f"Under --time, the first {len(split.train):,} rows"
+                fix = "Give fewer --folds, or leave out --time"
             raise InputError(
-                f"A training fold would hold one class only: all of {described(lost)} would be "
-                f"held out. {fix}, or give --no-target."
+                f"{rows} hold one class only, so nothing can learn {described(lost)}. {fix}."
             )
     if len(small := np.flatnonzero(sizes < (plan.folds if isinstance(plan.folds, int) else 3))):
         message = f"Very small classes are kept, but can hardly be learned: {described(small)}."

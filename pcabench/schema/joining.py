@@ -46,13 +46,11 @@ def join_labels(location: str, tables: list[Table], inputs: Inputs) -> tuple[lis
     elif [labels.rows] == lengths:
         pairs = [(None, keys[tables[0].row_numbers - 1], 0)]
         labels.notes.append(Note("labels-file", f"Joined {labels.source} by row order."))
-    elif tables[1:]:
-        raise InputError(
-            f"--labels: {labels.source} names no samples, so it cannot label {tables[1].source} "
-            "too. Name the rows in all three files, or put the target in both tables."
-        )
     else:
-        raise InputError(f"--labels: {labels.source} names no samples, nor has a row for each.")
+        raise InputError(
+            f"--labels: {labels.source} names no samples, so it can label only one table, with as "
+            "many rows. Name the rows in all the files, or put the target in each table."
+        )
     joined = []
     for table, (own, names, _) in zip(tables, pairs, strict=True):
         rows = np.array([first_rows.get(name, -1) for name in names])
@@ -61,12 +59,13 @@ def join_labels(location: str, tables: list[Table], inputs: Inputs) -> tuple[lis
     joined[0].notes += labels.notes
     unused = set(first_rows).difference(*(names for _, names, _ in pairs))
     if unused and not any(table.rows_in_file for table in tables):
-        message = (
-            f"{labels.source} has {counted(len(unused), 'sample')} that {tables[0].source} lacks: "
-            f"{listed(map(quoted, sorted(unused)), most=4)}."
-        )
-        joined[0].notes.append(Note("labels-file", message, "warning"))
+        joined[0].notes.append(_unmatched(sorted(unused), labels.source, tables[0].source))
     return joined, labels
+
+
+def _unmatched(names: list[str], source: str, other: str) -> Note:
+    message = f"Left out {counted(len(names), 'sample')} of {source} that {other} lacks"
+    return Note("labels-file", f"{message}: {listed(map(quoted, names), most=4)}.", "warning")
 
 
 def _holds_names(labels: Table, table: Table) -> bool:
@@ -85,12 +84,8 @@ def _r_name(name: str) -> str:
 def _joined(table: Table, names: Cells, rows: Ints, columns: _Columns, source: str) -> Table:
     """The table with these `rows` of the columns. Where that is -1, its own row is left out."""
     notes = []
-    if len(lacking := names[rows < 0]):
-        message = (
-            f"Left out {counted(len(lacking), 'sample')} of {table.source} that {source} lacks: "
-            f"{listed(map(quoted, lacking), most=4)}."
-        )
-        table, notes = table.with_rows(rows >= 0), [Note("labels-file", message, "warning")]
+    if lacking := names[rows < 0].tolist():
+        table, notes = table.with_rows(rows >= 0), [_unmatched(lacking, table.source, source)]
     joined = table.with_columns({name: cells[rows[rows >= 0]] for name, cells in columns.items()})
     joined.notes = table.notes + notes
     joined.metadata = table.metadata.union(range(table.width, joined.width))
