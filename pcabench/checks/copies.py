@@ -10,6 +10,7 @@ from pcabench.checks.signs import Sign, classes_of, numbers_of, with_means
 from pcabench.pca.neighbours import nearest_rows
 from pcabench.schema.dataset import Dataset
 from pcabench.settings.data import COPIES
+from pcabench.tables.cells import distinct_cells
 
 _LEAST_COPIES, _LEAST_NEAR_COPIES = 0.05, 0.15
 # Columns of few values bring unrelated rows close, and even make some equal.
@@ -38,7 +39,7 @@ def exact_copies(dataset: Dataset) -> Sign | None:
     is_fine = _distinct_values(dataset).max() >= min(20, cut / 5)
     if copies / among <= (2 * chance if is_fine else max(4 * chance, _LEAST_COPIES_IF_COARSE)):
         return None
-    seen = f"{copies:,} of {among:,} {'held-out ' * bool(dataset.test_rows)}rows are copies"
+    seen = f"{copies:,} of {among:,} rows are copies"
     doubt = "many held-out rows have a duplicate in training"
     return Sign("duplicates", seen, _MEND, "each is kept with its copies", _FIX, doubt)
 
@@ -48,15 +49,13 @@ def _keys(features: Floats, targets: Cells | None = None) -> Ints:
     # Adding 0.0 makes -0.0 equal to 0.0.
     hashes = (hash((row + 0.0).tobytes()) for row in features)
     rows = hashes if targets is None else zip(hashes, targets.tolist(), strict=True)
-    first: dict[object, int] = {}
-    return np.array([first.setdefault(row, len(first)) for row in rows])
+    return distinct_cells(np.fromiter(rows, object))[0]
 
 
 def _copies_by_chance(dataset: Dataset) -> float:
     """The share of copies once each column is shuffled within each class."""
     classes, random, features = classes_of(dataset), np.random.default_rng(0), dataset.features
-    is_whole = dataset.schema.levels and features.shape[1] == len(dataset.feature_names)
-    if is_whole:
+    if dataset.schema.levels:
         spans = dataset.schema.places.values()
         features = np.column_stack([features[:, at] @ np.arange(1, len(at) + 1) for at in spans])
     parts = [random.permuted(features[classes == c], axis=0) for c in np.unique(classes)]

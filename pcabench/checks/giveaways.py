@@ -58,23 +58,22 @@ def target_copies(dataset: Dataset, table: Table, options: Columns) -> Sign | No
 def _one_column_each(dataset: Dataset) -> tuple[Ints, Floats]:
     """Places among the schema's inputs, and their training cells. A category gives codes."""
     training, schema = dataset.training, dataset.schema
-    if not (schema.levels or dataset.is_sparse):
-        return np.arange(training.shape[1]), training
-    spans = list(schema.places.values())
     if dataset.is_sparse:
         # A copy is 0 for one value of the target at most, so its count of zeros is telling.
         assert dataset.targets is not None
         sizes = np.append(0, np.unique_counts(dataset.targets[: dataset.train_rows]).counts)
         zeros = dataset.train_rows - np.bincount(training.indices, minlength=training.shape[1])
-        places = np.flatnonzero(np.isin(zeros[[each[0] for each in spans]], sizes))
+        places = np.flatnonzero(np.isin(zeros, sizes))
         places = places[np.argsort(zeros[places], kind="stable")][:_MOST_SPARSE_SUSPECTS]
-        return places, dense(training[:, [spans[at][0] for at in places]])
+        return places, dense(training[:, places])
+    if not schema.levels:
+        return np.arange(training.shape[1]), training
 
     def codes(span: range) -> Cells:
         own = training[:, span]
         return np.where(own.max(axis=1) == 1, own.argmax(axis=1), np.nan) if span[1:] else own[:, 0]
 
-    return np.arange(len(spans)), np.column_stack(list(map(codes, spans)))
+    return np.arange(len(schema.inputs)), np.column_stack(list(map(codes, schema.places.values())))
 
 
 def _follows_classes(columns: Floats, labels: Ints) -> Bools:

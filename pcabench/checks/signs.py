@@ -54,7 +54,7 @@ def sketched(dataset: Dataset) -> Dataset:
 
 def numbers_of(dataset: Dataset) -> Dataset:
     """The dataset without the 0 and 1 of its levels, which have no distances to judge."""
-    if not dataset.schema.levels or dataset.features.shape[1] != len(dataset.feature_names):
+    if not dataset.schema.levels:
         return dataset
     places = dataset.schema.places
     levels = [at for name in dataset.schema.levels for at in places[name]]
