@@ -123,7 +123,7 @@ def refuse_second_logarithm(table: Table, recipes: Iterable[Recipe], as_is: bool
 
 def _has_axis(table: Table, numeric: list[int]) -> bool:
     middle = [table.names[at] for at in numeric[max(len(numeric) // 2 - 4, 0) :][:8]]
-    return bool(middle) and axis_of(middle) is not None
+    return axis_of(middle) is not None
 
 
 def beside_spectrum(table: Table, roles: Roles, options: Columns) -> Sign | None:

@@ -62,10 +62,9 @@ def _find_names(table: Table, typed: str, flag: str) -> Sequence[int]:
 def range_notes(table: Table, names: Sequence[str], flag: str) -> Iterator[Note]:
     """Warnings of a range that was taken as positions, and would mean others on the axis."""
     for ends in filter(None, (_RANGE.fullmatch(name) for name in names if not table.matches(name))):
-        taken, points = _find_range(table, ends, flag), _points(table.headings)
+        taken, points = _find_range(table, ends, flag), _axis_among(table.headings)
         low, high = sorted(map(float, ends.groups()))
-        inside = np.flatnonzero((points >= low) & (points <= high)).tolist()
-        if inside and inside != list(taken) and _is_axis(points[~np.isnan(points)]):
+        if [at for at in points if low <= points[at] <= high] not in ([], list(taken)):
             message = (
                 f"{flag} {ends[0]} was taken as positions: the columns {table.label(taken[0])} to "
                 f"{table.label(taken[-1])}. For that part of the axis, give {low:.2f}-{high:.2f}."
@@ -77,18 +76,16 @@ def _find_range(table: Table, ends: re.Match[str], flag: str) -> Sequence[int]:
     first, last = (_columns_called(table, end) for end in ends.groups())
     if len(first) == len(last) == 1 and first <= last:
         return range(first[0], last[0] + 1)
-    points = _points(table.headings)
-    axis = points[~np.isnan(points)]
-    if not _is_axis(axis):
+    if not (points := _axis_among(table.headings)):
         # The last of these fails, unless one of the ends does.
         return [find(table, name, flag) for name in (ends[1], ends[2], ends[0])]
     low, high = sorted(map(float, ends.groups()))
-    if not (inside := np.flatnonzero((points >= low) & (points <= high)).tolist()):
+    if not (inside := [at for at in points if low <= points[at] <= high]):
         raise InputError(
             f"{flag}: no column of {table.source} lies in {quoted(ends[0])}. Give a range "
-            f"within {axis.min():g}-{axis.max():g}."
+            f"within {min(points.values()):g}-{max(points.values()):g}."
         )
-    return list(inside)
+    return inside
 
 
 def spelling(table: Table, column: int) -> str:
@@ -100,17 +97,18 @@ def spelling(table: Table, column: int) -> str:
 
 def axis_of(names: list[str]) -> Floats | None:
     """The names as numbers, where they form an axis such as wavelengths."""
-    return points if _is_axis(points := _points(names)) else None
+    points = _axis_among(names)
+    return np.array([*points.values()]) if points and len(points) == len(names) else None
 
 
 def segments_of(names: list[str]) -> Segments:
     """The unbroken runs of an axis among the names. Empty if there is none, or it is whole."""
     if _point(names[len(names) // 3]) is None and _point(names[-len(names) // 3]) is None:
         return ()
-    places = np.flatnonzero(~np.isnan(points := _points(names)))
-    if not _is_axis(points[places]):
+    if not (points := _axis_among(names)):
         return ()
-    steps = np.pad(np.abs(np.diff(points[places])), 1, constant_values=np.inf)
+    places = np.array(list(points))
+    steps = np.pad(np.abs(np.diff([*points.values()])), 1, constant_values=np.inf)
     is_break = steps[1:-1] > _BREAK_IN_STEPS * np.minimum(steps[:-2], steps[2:])
     # An axis that is uneven throughout, as a list of peaks is, has no breaks to speak of.
     cuts = (np.diff(places) > 1) | (is_break & (is_break.sum() <= _MOST_BREAKS))
@@ -119,16 +117,15 @@ def segments_of(names: list[str]) -> Segments:
     return () if runs == ((0, len(names)),) else runs
 
 
-def _points(names: list[str]) -> Floats:
-    return np.array([_point(name) for name in names], np.float64)
-
-
 def _point(name: str) -> float | None:
     found = _AXIS_NAME.fullmatch(name)
     return any_number(found[1]) if found else None
 
 
-def _is_axis(points: Floats) -> bool:
-    if len(points) < _SHORTEST_AXIS or not np.isfinite(points).all():
-        return False
-    return bool(np.all(points[1:] > points[:-1]) or np.all(points[1:] < points[:-1]))
+def _axis_among(names: list[str]) -> dict[int, float]:
+    """By position, the names that are numbers. Empty unless those only rise, or only fall."""
+    points = {at: x for at, x in enumerate(map(_point, names)) if x is not None}
+    values = np.array([*points.values()])
+    is_ordered = np.all(values[1:] > values[:-1]) or np.all(values[1:] < values[:-1])
+    is_axis = len(values) >= _SHORTEST_AXIS and np.isfinite(values).all() and is_ordered
+    return points if is_axis else {}
