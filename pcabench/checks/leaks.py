@@ -2,7 +2,7 @@
 
 from collections.abc import Callable
 from dataclasses import replace
-from functools import cache
+from functools import cache, partial
 
 import numpy as np
 
@@ -158,11 +158,9 @@ def _seen_rows(dataset: Dataset, tables: Tables, roles: Roles) -> tuple[Sign, Bo
     doubt = "the held-out file shares groups with the training file"
     sign = Sign("shared-groups", "share a group with training rows", doubt=doubt)
     if groups is None and (subjects := repeated_subjects(dataset, tables.parts[0], roles)):
-        name, numbers = subjects.mend["group"], np.split(dataset.row_numbers, [cut])
-        parts = zip(tables.parts, numbers, strict=True)
-        groups = np.concatenate(
-            [named_groups(x, name)[np.isin(x.row_numbers, n)] for x, n in parts]
-        )
+        named = partial(named_groups, dataset.schema, tables.parts[0], subjects.mend["group"])
+        parts = zip(tables.parts, np.split(dataset.row_numbers, [cut]), strict=True)
+        groups = np.concatenate([named(x)[np.isin(x.row_numbers, kept)] for x, kept in parts])
         groups = np.where(groups == "", np.arange(len(groups)).astype(str), groups)
     if groups is not None and (is_seen := np.isin(groups[cut:], groups[:cut])).any():
         return sign, is_seen

@@ -8,9 +8,10 @@ import numpy as np
 from pcabench.arrays import Cells, Floats, Ints
 from pcabench.checks.signs import Sign, with_means
 from pcabench.messages import quoted
-from pcabench.schema.dataset import Dataset
+from pcabench.schema.dataset import Dataset, Schema
 from pcabench.schema.labels import groups_in, name_parts, parts_of_names
-from pcabench.schema.lookup import spelling
+from pcabench.schema.lookup import find, spelling
+from pcabench.schema.matching import match_columns
 from pcabench.schema.roles import Roles, names_rows
 from pcabench.settings.values import column_and_parts
 from pcabench.tables.cells import distinct_cells
@@ -31,7 +32,7 @@ def repeated_subjects(dataset: Dataset, table: Table, roles: Roles) -> Sign | No
     """The first column, or part of the rows' names, whose repeats are related rows."""
     kept = np.isin(table.row_numbers, dataset.row_numbers[: dataset.train_rows])
     features, targets = _standardised(dataset)
-    found: list[tuple[float, int, str]] = []
+    found: list[tuple[float, int, str, str]] = []
     numbered = (at for at in roles.features[:250] if _names_subjects(table.headings[at]))
     for at in dict.fromkeys([*roles.identifiers, *numbered]):
         is_declared = at >= table.own_width and table.headings[at].startswith("groups")
@@ -44,14 +45,13 @@ def repeated_subjects(dataset: Dataset, table: Table, roles: Roles) -> Sign | No
             is_code = all(_CODE.fullmatch(each) for each in distinct[:200] if each)
             is_named = name == spelling(table, at) and _names_subjects(table.headings[at])
             if is_declared or _are_related(*ratios, is_named=is_named, is_code=is_code):
-                found.append((ratios[0], len(distinct), name))
+                found.append((ratios[0], len(distinct), name, cells[0]))
         if found:
             # The coarsest that is about as telling: a subject, and not one of its visits.
-            _, name = min(each[1:] for each in found if each[0] <= min(found)[0] + 0.15)
+            _, name, example = min(each[1:] for each in found if each[0] <= min(found)[0] + 0.15)
             seen = f"Rows with the same value in column {table.label(at)} are related"
             fix = f"Give --group {quoted(name)}."
-            if (span := column_and_parts(name)[1]) and at not in roles.private:
-                example = parts_of_names(groups_in(table, at)[kept][:1], *span)[0]
+            if name != spelling(table, at) and at not in roles.private:
                 part = f"a part such as {quoted(example)} of {table.label(at)}"
                 seen = f"Rows that share {part} are related"
             doubt = "related rows fall on both sides of a split; --group stops that"
@@ -60,11 +60,12 @@ def repeated_subjects(dataset: Dataset, table: Table, roles: Roles) -> Sign | No
     return None
 
 
-def named_groups(table: Table, typed: str) -> Cells:
+def named_groups(schema: Schema, train: Table, typed: str, table: Table) -> Cells:
     """Each row's group under this value of --group, or "" where the table lacks the column."""
-    name, parts = column_and_parts(typed)
-    found = table.matches(name) or [int(name) - 1] * (name.isdecimal() and int(name) <= table.width)
-    cells = groups_in(table, found[0]) if found else np.full(table.rows, "", object)
+    column, parts = column_and_parts(typed)
+    name = train.names[find(train, column, "--group")]
+    at = match_columns(schema, table, train.source, [schema.target], [name])[0].get(name)
+    cells = np.full(table.rows, "", object) if at is None else groups_in(table, at)
     return parts_of_names(cells, *parts) if parts else cells
 
 

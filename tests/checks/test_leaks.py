@@ -231,3 +231,23 @@ def test_each_block_in_time_has_its_score():
     [line] = [each for each in result.verdict.splitlines() if each.startswith("Block by block")]
     shown = line.partition(": ")[2].rstrip(".").split(", ")
     assert list(map(float, shown)) == pytest.approx(errors, rel=0.01)
+
+
+def visits():
+    """Six rows for each of 30 patients, who are unlike each other."""
+    patients = np.arange(180) // 6
+    table = noise(30, 1).loc[patients].reset_index(drop=True) + noise(180) / 2
+    return table.assign(patient=[f"P{n}" for n in patients], y=np.array(["u", "v"])[patients % 2])
+
+
+@pytest.mark.parametrize("header", [True, False])
+def test_subjects_of_a_test_file_are_found_as_its_features_are(saved, header):
+    test = saved(visits()[1::2].to_csv(index=False, header=header), "test.csv")
+    with pytest.raises(pcabench.InputError, match=r"90 of the 90 rows.*share a group"):
+        planned(saved(visits()[::2]), target="y", test=test)
+
+
+def test_a_test_file_may_lack_the_column_of_subjects(saved):
+    train, test = visits()[:120], visits()[120:].drop(columns="patient")
+    plan = planned(saved(train), target="y", test=saved(test, "test.csv"), categories="drop")
+    assert plan.data.dataset.test_rows == 60
