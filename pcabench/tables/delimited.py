@@ -83,6 +83,9 @@ def table_from_records(
 def _missing_spellings(records: Records, body: Ints, table: Table, numeric: list[int]) -> set[str]:
     """From the first rows that lack a number."""
     columns = [at for at in numeric[:_CELLS_TO_SPELL] if table.headings[at] or at < table.width - 1]
+    # NaN spreads into a sum, which spares a clean table a slow look down each column.
+    sums = np.ones(table.rows) @ table.values
+    columns = [at for at in columns if np.isnan(sums[at])]
     places = ((row, at) for at in columns for row in np.isnan(table.values[:, at]).nonzero()[0][:5])
     cells = (records.cells(body[row])[at : at + 1] for row, at in islice(places, _CELLS_TO_SPELL))
     return {cell for each in cells for cell in each if cell.lower() in MISSING}
@@ -169,7 +172,7 @@ def parse_body(
         # pyarrow takes a quote after a space for part of the cell.
         if (records.widths[rows] != width).any() or (b'"' in content and b' "' in content):
             padded = ((records.cells(row) + [""] * width)[:width] for row in rows)
-            content = Lines.of(join_cells(cells, records.sep) for cells in padded).content
+            content = Lines.of(join_cells(cells, records.sep) for cells in padded).joined()
         try:
             return _parse_into(values[place], content, records.sep, decimal, as_text)
         except ValueError:

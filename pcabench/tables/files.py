@@ -1,7 +1,7 @@
 """A path or standard input, to bytes within the limits, and those to lines of text."""
 
-import io
 import logging
+import mmap
 import re
 import sys
 import tomllib
@@ -11,16 +11,18 @@ from dataclasses import dataclass
 from pathlib import Path
 from typing import IO
 
+import numpy as np
+import pyarrow
 from xopen import xopen
 
 from pcabench import bundled
 from pcabench.messages import InputError, Note, printable, quoted, suggestion
 from pcabench.tables import limits
-from pcabench.tables.lines import Lines
+from pcabench.tables.lines import Bytes, Lines
 
 TEN_X_MATRIX = re.compile(r"(.*)matrix\.mtx(\.gz)?")
 _KEEP_WHILE_MEASURING = 2**27
-_SAMPLE_BYTES = 2**20
+_SAMPLE_BYTES, _MOST_BYTES_TO_COPY = 2**20, 2**24
 # It would print a complaint about a file that holds only a byte-order mark.
 logging.getLogger("bs4.dammit").addHandler(logging.NullHandler())
 _EXTRAS = {"SPSS or Stata": "surveys", "h5ad": "h5ad"}
@@ -31,8 +33,14 @@ class Source:
     """The bytes of one input, as they are unpacked and decoded."""
 
     name: str
-    content: bytes
+    stored: Bytes
     path: Path | None = None
+
+    @property
+    def content(self) -> bytes:
+        """The bytes in memory, where a large file's were only mapped."""
+        self.stored = self.stored[:]
+        return self.stored
 
     def decompress(self) -> None:
         with damage_reported(self.name, "compressed"):
@@ -41,7 +49,7 @@ class Source:
     def unpack(self, opener: Callable[[IO[bytes]], IO[bytes]]) -> None:
         """Replace the content by what `opener` reads from it, if that is within the limits."""
         kept, size = [], 0
-        with opener(packed := io.BytesIO(self.content)) as stream:
+        with opener(packed := pyarrow.BufferReader(self.stored)) as stream:
             if stream is packed:
                 return
             # A large file is measured first, so that a huge one is refused in little memory.
@@ -49,24 +57,24 @@ class Source:
                 size += len(chunk)
                 kept += [chunk] if size <= _KEEP_WHILE_MEASURING else []
         if size > _KEEP_WHILE_MEASURING:
-            with opener(io.BytesIO(self.content)) as stream:
+            with opener(pyarrow.BufferReader(self.stored)) as stream:
                 kept = [stream.read()]
-        self.content = b"".join(kept)
+        self.stored = b"".join(kept)
 
     def take_lines(self, encoding: str | None) -> tuple[Lines, list[Note]]:
         """The content as lines. It lets go of the bytes, in case they had to be copied."""
-        content, self.content, assumed = self.content, b"", False
+        content, self.stored, assumed = self.stored, b"", False
         # ASCII is UTF-8 as it stands, which spares a large table two copies.
-        if encoding or not content.isascii():
-            text, assumed = _decode(self.name, content, encoding)
+        if encoding or np.frombuffer(content, np.uint8).max(initial=0) > 127:
+            text, assumed = _decode(self.name, content[:], encoding)
             content = text.replace("\ufeff", "").encode(errors="replace")
-        if b"\0" in content:
+        if content.find(b"\0") >= 0:
             raise InputError(
                 f"{self.name} is binary, or text in an unusual encoding. Save it as CSV, or name "
                 "its encoding with --encoding, such as utf-16-le."
             )
-        if b"\r" in content:
-            content = content.replace(b"\r\n", b"\n").replace(b"\r", b"\n")
+        if content.find(b"\r") >= 0:
+            content = content[:].replace(b"\r\n", b"\n").replace(b"\r", b"\n")
         message = f"{self.name} is not UTF-8, so Windows-1252 was assumed. If its names look wrong,"
         message += " give --encoding: cp932 for Shift-JIS, gbk, euc-kr, ..."
         return Lines.split(content), [Note("text-format", message, cleans=True)] if assumed else []
@@ -98,7 +106,7 @@ def open_source(location: str) -> Source:
     return Source(name, b"".join(limits.checked_chunks(name, sys.stdin.buffer.read)))
 
 
-def _read_file(path: Path) -> bytes:
+def _read_file(path: Path) -> Bytes:
     shown = printable(str(path))
     try:
         if path.is_dir():
@@ -112,6 +120,9 @@ def _read_file(path: Path) -> bytes:
             if size * sum(map(sample.count, b",;|\t \n")) > limits.MAX_CELLS * len(sample):
                 stream.seek(0)
                 sum(map(len, limits.checked_chunks(shown, stream.read)))
+            # Copying a large file into memory takes a sixth as long as parsing it.
+            if size > _MOST_BYTES_TO_COPY:
+                return mmap.mmap(stream.fileno(), 0, access=mmap.ACCESS_COPY)
         return path.read_bytes()
     except FileNotFoundError:
         nearby = [each.name for each in path.parent.glob("*")] + list(bundled.experiments())
@@ -121,7 +132,7 @@ def _read_file(path: Path) -> bytes:
         raise InputError(f"Cannot read {shown}: {error.strerror}. Check the path.") from None
 
 
-def refuse_foreign_format(source: str, content: bytes) -> None:
+def refuse_foreign_format(source: str, content: Bytes) -> None:
     start = content[:512].removeprefix(b"\xef\xbb\xbf")
     foreign = tomllib.loads(Path(__file__).with_name("foreign.toml").read_text("utf-8"))
     for signature, name, fix in foreign["formats"]:

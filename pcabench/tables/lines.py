@@ -2,28 +2,32 @@
 
 from collections.abc import Iterable, Iterator
 from dataclasses import dataclass
+from mmap import mmap
 
 import numpy as np
 
 from pcabench.arrays import Bools, Ints, row_blocks
+from pcabench.threads import thread_pool
 
-# A block stays in the processor's cache. It is a whole number of 64-bit words of flags.
-_BYTES_PER_BLOCK = 2**18
+Bytes = bytes | mmap
+# A block stays in the processor's cache.
+_BYTES_PER_BLOCK = 2**20
 
 
 @dataclass
 class Lines:
     """Spans of UTF-8 text, without their line ends."""
 
-    content: bytes
+    content: Bytes
     starts: Ints
     stops: Ints
 
     @classmethod
-    def split(cls, content: bytes) -> "Lines":
+    def split(cls, content: Bytes) -> "Lines":
         blocks = row_blocks(np.frombuffer(content, np.uint8), _BYTES_PER_BLOCK)
-        ends = [place.start + np.flatnonzero(block == ord("\n")) for place, block in blocks]
-        stops = np.concatenate([*ends, [len(content)]])
+        with thread_pool(None) as pool:
+            ends = pool.map(lambda x: x[0].start + np.flatnonzero(x[1] == ord("\n")), blocks)
+            stops = np.concatenate([*ends, [len(content)]])
         return cls(content, np.append(0, stops[:-1] + 1), stops)
 
     @classmethod
@@ -41,7 +45,7 @@ class Lines:
     def __setitem__(self, index: int, text: str) -> None:
         """This copies the content, so change few lines."""
         self.starts[index] = len(self.content)
-        self.content += text.encode()
+        self.content = self.content[:] + text.encode()
         self.stops[index] = len(self.content)
 
     def __iter__(self) -> Iterator[str]:
@@ -60,17 +64,22 @@ class Lines:
 
     def counts(self, character: str) -> Ints:
         """How often each line holds this ASCII character: a bit for each byte, then their sums."""
-        if character.encode() not in self.content:
+        if self.content.find(character.encode()) < 0 or not len(self):
             return np.zeros(len(self), np.int64)
-        bits = np.zeros(len(self.content) // 64 + 1, "<u8")
-        for place, block in row_blocks(np.frombuffer(self.content, np.uint8), _BYTES_PER_BLOCK):
-            flags = np.packbits(block == ord(character), bitorder="little")
-            bits.view(np.uint8)[place.start // 8 :][: len(flags)] = flags
-        words, offsets = np.divmod([self.starts, self.stops], 64)
-        # These may wrap around, which their differences undo.
-        totals = np.bitwise_count(bits).cumsum(dtype=np.uint32)
-        before = totals[words] - np.bitwise_count(bits[words] >> offsets.astype(np.uint64))
-        return np.asarray(before[1] - before[0], np.int64)
+
+        def count(ends: Ints) -> Ints:
+            text = np.frombuffer(self.content, np.uint8)[ends.min() : ends.max()]
+            flags = np.packbits(text == ord(character), bitorder="little")
+            bits = np.append(flags, np.zeros(16 - len(flags) % 8, np.uint8)).view("<u8")
+            words, offsets = np.divmod(ends - ends.min(), 64)
+            totals = np.bitwise_count(bits).cumsum(dtype=np.int64)
+            before = totals[words] - np.bitwise_count(bits[words] >> offsets.astype(np.uint64))
+            return np.asarray(before[:, 1] - before[:, 0])
+
+        size = _BYTES_PER_BLOCK * len(self) // len(self.content)
+        blocks = (ends for _, ends in row_blocks(np.column_stack([self.starts, self.stops]), size))
+        with thread_pool(None) as pool:
+            return np.concatenate(list(pool.map(count, blocks)))
 
     def begin_with(self, characters: str) -> Bools:
         """Which lines are empty, or begin with one of these characters."""

@@ -52,7 +52,7 @@ def table_from_array(
 
 def too_long(values: Floats, is_whole: Bools) -> Bools:
     """Which columns of whole numbers are identifiers too long to survive as float64."""
-    return is_whole & (np.abs(values[:1000]) >= 2**53).any(axis=0)
+    return is_whole & (np.abs(values[: 1000 * is_whole.any()]) >= 2**53).any(axis=0)
 
 
 def typed_table(

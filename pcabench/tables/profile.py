@@ -69,13 +69,13 @@ class Profile:
         """Numeric columns whose cells a float would not keep, such as 007."""
         self.recurring: dict[int, set[str]] = {}
         for at in self.columns:
-            cells = [row[at] for row in rows]
-            kinds = list(map(self.kind, cells))
-            if kinds.count(Kind.NUMBER) >= max(kinds.count(Kind.TEXT), 1):
+            counts, kinds = Counter(row[at] for row in rows), Counter[Kind]()
+            for cell, count in counts.items():
+                kinds[self.kind(cell)] += count
+            if kinds[Kind.NUMBER] >= max(kinds[Kind.TEXT], 1):
                 self.numeric.append(at)
-                self.coded += [at] if any(map(_CODE.fullmatch, cells)) else []
+                self.coded += [at] if any(map(_CODE.fullmatch, counts)) else []
             else:
-                counts = Counter(cells)
                 self.recurring[at] = {cell for cell in counts if cell and counts[cell] > 1}
 
     def kind(self, cell: str) -> Kind:

@@ -45,7 +45,7 @@ def read_table(location: str, reading: Reading, hints: Hints, *, hashed: bool = 
     source = open_source(location)
     with thread_pool(1) as pool:
         # Of the bytes as stored, so that it equals `sha256sum FILE`.
-        digest = pool.submit(hashlib.sha256, source.content) if hashed else None
+        digest = pool.submit(hashlib.sha256, source.stored) if hashed else None
         source.decompress()
         table = _read_content(source, reading, hints)
         table.sha256 = digest.result().hexdigest() if digest else ""
@@ -60,7 +60,7 @@ def read_memory(source: str, data: Any, reading: Reading, hints: Hints) -> Table
 def _read_content(source: Source, reading: Reading, hints: Hints, *, zipped: bool = False) -> Table:
     """The table in the source's bytes. `zipped` says that they came out of a zip archive."""
     read_workbook = partial(_lazily("workbook.read_workbook"), source)
-    if source.content.startswith(_ZIP):
+    if re.match(_ZIP, source.stored):
         with damage_reported(source.name, "xlsx, npz or zip"):
             archive = zipfile.ZipFile(io.BytesIO(source.content))
             limits.check_bytes(source.name, sum(member.file_size for member in archive.infolist()))
@@ -73,19 +73,19 @@ def _read_content(source: Source, reading: Reading, hints: Hints, *, zipped: boo
             member = _only_table(source.name, members)
             source.unpack(lambda _: archive.open(member))
         return _read_content(source, reading, hints, zipped=True)
-    if source.content.startswith(_XLS):
+    if re.match(_XLS, source.stored):
         with damage_reported(source.name, "or password-protected xls"):
             return read_workbook(None, reading, hints)
     for kind, (signature, reader) in _TYPED.items():
-        if re.match(signature, source.content):
+        if re.match(signature, source.stored):
             with damage_reported(source.name, kind):
                 return _lazily(reader)(source, reading)
     # One line is more often a whole JSON document, unless it is a row to predict.
-    if (found := _JSON_LINES.match(source.content)) and (found["more"] or hints.known):
+    if (found := _JSON_LINES.match(source.stored)) and (found["more"] or hints.known):
         lines, _ = source.take_lines(reading.encoding or "utf-8")
         with damage_reported(source.name, "JSON lines"):
             return _lazily("frames.read_json_lines")(source.name, list(lines), reading)
-    files.refuse_foreign_format(source.name, source.content)
+    files.refuse_foreign_format(source.name, source.stored)
     return _read_text(source, reading, hints)
 
 

@@ -160,8 +160,8 @@ def spread(count: int, width: int, cells: int = _SAMPLE_CELLS) -> range:
 
 def usual_width(rows: list[list[str]]) -> int:
     """The width that holds the most numbers, so that a long preamble cannot outvote the data."""
-    weights: dict[int, float] = {}
-    for cells in rows:
+    weights = dict.fromkeys(map(len, rows), 0.0)
+    for cells in rows if len(weights) > 1 else ():
         weights[len(cells)] = weights.get(len(cells), 0) + count_numbers(cells) + 0.01
     return max(weights, key=lambda width: (weights[width], width))
 
@@ -215,7 +215,8 @@ def _detect_separator(sample: list[str]) -> str:
         # Spaces also stand inside cells, so they must win clearly.
         return (numeric + 0.01) * len(regular) / len(rows) * (0.6 if sep == " " else 1.0)
 
-    merits = {sep: merit(sep) for sep in "\t;|, " if any(sep in line for line in sample)}
+    found = [sep for sep in "\t;|, " if any(sep in line for line in sample)]
+    merits = {sep: merit(sep) for sep in found if found != [","]}
     return max(merits, key=merits.__getitem__) if any(merits.values()) else ","
 
 

@@ -143,7 +143,7 @@ def is_libsvm(lines: Lines) -> bool:
 
 def read_libsvm(source: str, lines: Lines, reading: Reading, hints: Hints) -> Table:
     try:
-        matrix, labels, queries = _libsvm_parts(lines.content)
+        matrix, labels, queries = _libsvm_parts(lines.content[:])
     except (ValueError, OverflowError) as error:
         raise InputError(
             f"{source} is a damaged LIBSVM file ({quoted(error)}). Each line needs a label, then "
@@ -174,7 +174,7 @@ def _libsvm_parts(content: bytes) -> tuple[Matrix, Floats, Ints]:
     queries = np.array(re.findall(rb"qid:(\d+)", content)).astype(np.int64)
     lines = Lines.split(re.sub(rb"qid:\d+", b"", content))
     pairs = lines.counts(":")[~lines.hold_only(string.whitespace)]
-    column = pyarrow.py_buffer(lines.content.translate(bytes.maketrans(b": \t", b"\n\n\n")))
+    column = pyarrow.py_buffer(lines.content[:].translate(bytes.maketrans(b": \t", b"\n\n\n")))
     converting = csv.ConvertOptions(column_types={"x": pyarrow.float64()}, null_values=[])
     numbers = csv.read_csv(column, csv.ReadOptions(column_names=["x"]), convert_options=converting)
     starts, numbers = np.append(0, pairs.cumsum()), numbers["x"].to_numpy()
