@@ -8,11 +8,11 @@ from typing import NamedTuple
 import numpy as np
 
 from pcabench.arrays import Bools, Floats, Ints, dense
-from pcabench.explain.components import ChosenBasis
 from pcabench.explain.loadings import Loadings
 from pcabench.pca.fitted import FittedPCA
 from pcabench.pca.rotation import rotation_matrix
 from pcabench.pca.rules import Undefined, apply_rule
+from pcabench.predict.components import ChosenBasis
 from pcabench.search.inference import ALPHA, Interval
 from pcabench.settings.experiment import Experiment
 from pcabench.steps.columns import Standardise
@@ -50,10 +50,6 @@ class Firmness:
         sizes = {len(self.firm), len(self.congruence), len(self.driving_rows), len(self.shares)}
         return sizes == {len(self.firm[:k])} and len(self.loadings or range(features)) == features
 
-    def is_sign_unsure(self, feature: int, at: int) -> bool:
-        own = self.loadings[feature][at : at + 1] if self.loadings else []
-        return any(low < 0 < high for low, high in own)
-
 
 class _Draw(NamedTuple):
     """The components of one weighting of the rows."""
@@ -86,8 +82,7 @@ class _Resampler:
         self._across = vectors[:width].T * values[:width]
         self._across = self._across @ vectors if self._is_narrow else self._across
         self._within = self._across if self._is_narrow else np.diag(values[:width])
-        known = pca.variances
-        self._variances = values @ np.square(vectors) if known is None else known[self.columns]
+        self._variances = pca.column_variances[self.columns]
         self.spreads = np.sqrt(self._variances)
         last = basis.recipe.recipe.steps[-1] if basis.recipe.recipe.steps else None
         is_level = np.isin(self.columns, getattr(last, "levels", ()))

@@ -5,13 +5,13 @@ from dataclasses import dataclass, replace
 import numpy as np
 
 from pcabench.arrays import Floats, Ints, row_blocks
-from pcabench.explain.components import ChosenBasis
 from pcabench.explain.outliers import RowDiagnostics
 from pcabench.messages import Note
 from pcabench.pca.rotation import rotation_matrix, score_matrix
+from pcabench.predict.components import ChosenBasis
 from pcabench.threads import Pool
 
-_ROWS_PER_BLOCK = 4096
+_ROWS_PER_BLOCK, _LEAST_VARIANCE = 4096, 1e-7
 SMALL_LOADING = 0.3
 MOST_COMPONENTS = 12
 """That the verdict, the tables and the figures describe."""
@@ -129,10 +129,11 @@ def _correlations(
     chosen: ChosenBasis, coordinates: Floats, pool: Pool
 ) -> tuple[Floats, list[bool]]:
     recipe, pca = chosen.whole.recipe, chosen.whole.pca.first(chosen.k)
-    if pca.variances is None:
+    products = np.sqrt(pca.eigenvalues)[:, None] * pca.components
+    squares = chosen.pca.pca.column_variances
+    is_tiny = squares[pca.varying].min() < _LEAST_VARIANCE * squares.max()
+    if pca.variances is None and (is_tiny or pca.patterns is not None):
         products, squares = _sums_over_rows(chosen, coordinates[: chosen.dataset.train_rows], pool)
-    else:
-        products, squares = np.sqrt(pca.eigenvalues)[:, None] * pca.components, pca.variances
     used = pca.varying & (squares > 0)
     found = np.divide(products, np.sqrt(squares.clip(0)), out=np.zeros_like(products), where=used)
     return recipe.widened(found.clip(-1, 1)).T, (recipe.widened(used[None])[0] > 0).tolist()

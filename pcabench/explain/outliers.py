@@ -12,9 +12,9 @@ import numpy as np
 import scipy
 
 from pcabench.arrays import Bools, Cells, Floats, Ints, dense, row_blocks
-from pcabench.explain.components import ChosenBasis
 from pcabench.messages import Note, counted, listed, printable, quoted
 from pcabench.pca.basis import Basis, refusals_explained
+from pcabench.predict.components import ChosenBasis
 from pcabench.schema.dataset import Annotations, Dataset
 from pcabench.search.resampling import Resampling
 from pcabench.search.selection import Selection

@@ -7,9 +7,9 @@ from statistics import multimode
 import numpy as np
 
 from pcabench.arrays import Bools, Cells, Floats, Ints, dense, row_blocks, sparse_moments
-from pcabench.explain.components import ChosenBasis
 from pcabench.explain.outliers import Contributions, OddColumns, RowDiagnostics, exclude_names
 from pcabench.pca.basis import Basis
+from pcabench.predict.components import ChosenBasis
 from pcabench.schema.dataset import Dataset
 from pcabench.search.selection import Selection
 from pcabench.settings.experiment import Experiment

@@ -5,7 +5,6 @@ from dataclasses import dataclass, field, replace
 from pcabench.explain import caveats, profiles
 from pcabench.explain.associations import Association, associations
 from pcabench.explain.coefficients import Coefficients, find_terms
-from pcabench.explain.components import Axes, ChosenBasis
 from pcabench.explain.firmness import Firmness, find_firmness
 from pcabench.explain.importance import Importance, find_importance
 from pcabench.explain.loadings import Loadings, find_loadings
@@ -14,6 +13,7 @@ from pcabench.explain.profiles import Curves, Profiles, Sample
 from pcabench.messages import Note
 from pcabench.models.base import LinearRule
 from pcabench.pca.adequacy import Adequacy, judge_adequacy
+from pcabench.predict.components import Axes, ChosenBasis
 from pcabench.predict.refit import Refitter
 from pcabench.predict.validation import unlike_training
 from pcabench.schema.building import Prepared

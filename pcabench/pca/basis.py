@@ -41,15 +41,9 @@ class Basis:
     def place(self, features: Matrix, *, checked: bool = True) -> tuple[Floats, Floats, Floats]:
         """Each row's coordinates, and its distance along (T2) and from (Q) the components."""
         scaled, pca = self.recipe.transform(features, checked=checked), self.pca
-        if is_sparse(scaled) and pca.patterns is None:
-            coordinates = pca.project(scaled, pca.rank)
-            q = pca.sparse_residuals(scaled, coordinates)
-        else:
-            residuals = dense(scaled) - pca.mean
-            coordinates = residuals @ pca.components.T
-            residuals -= coordinates @ pca.loadings
-            q = np.vecdot(residuals, residuals)
-        return coordinates, np.square(coordinates) @ (1 / pca.eigenvalues), q
+        coordinates = pca.project(scaled, pca.rank)
+        t2 = np.square(coordinates) @ (1 / pca.eigenvalues)
+        return coordinates, t2, pca.residuals(scaled, coordinates)
 
     def place_new(self, features: Matrix, mapper: Mapper = map) -> tuple[Floats, Floats, Floats]:
         """As `place`, for any number of rows. Not finite where a step cannot take the row."""

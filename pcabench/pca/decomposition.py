@@ -6,13 +6,15 @@ from itertools import pairwise
 import numpy as np
 
 from pcabench import arrays
-from pcabench.arrays import EPSILON, Bools, Floats, Matrix, is_sparse, row_blocks, varies
+from pcabench.arrays import EPSILON, Bools, Floats, Matrix, dense, is_sparse, row_blocks, varies
 from pcabench.pca.lanczos import leading_axes
 from pcabench.threads import Mapper
 
 # A scatter matrix squares the condition number; above this floor an eigenvalue keeps ten digits.
 _TRUSTED = 1e-6
 _FIRST_BLOCK = 32
+# Pythagoras loses digits where the components leave less than this share of a row.
+_LEAST_RESIDUAL = 1e-3
 _ROWS_PER_BLOCK, _CELLS_PER_PART = 1024, 2**22
 
 
@@ -35,6 +37,12 @@ class Decomposition:
     @property
     def total_variance(self) -> float:
         return float(self.eigenvalues.sum()) + (self.remainder or 0)
+
+    @property
+    def column_variances(self) -> Floats:
+        """Each column's. Unless they are known, this takes all the components."""
+        known = self.variances
+        return self.eigenvalues @ np.square(self.components) if known is None else known
 
     @property
     def loadings(self) -> Floats:
@@ -77,9 +85,9 @@ class Decomposition:
 
     def project(self, scaled: Matrix, k: int) -> Floats:
         if is_sparse(scaled):
-            products: Floats = scaled @ self.components[:k].T
-            products -= self.components[:k] @ self.mean
-            return products
+            # A few components at a time stay in the processor's cache.
+            parts = row_blocks(self.components[:k], _FIRST_BLOCK)
+            return np.hstack([scaled @ some.T - some @ self.mean for _, some in parts])
         # Fixed blocks round the same for any k, so a wider sweep can reuse cached fits.
         edges = [0, _FIRST_BLOCK]
         while edges[-1] < k:
@@ -91,20 +99,25 @@ class Decomposition:
             coordinates[rows] = np.hstack(blocks)[:, :k]
         return coordinates
 
-    def sparse_residuals(self, scaled: Matrix, coordinates: Floats) -> Floats:
-        """Each row's squared distance from the components, by Pythagoras."""
-        lengths = scaled.power(2).sum(axis=1) - 2 * (scaled @ self.mean) + self.mean @ self.mean
-        return np.asarray(lengths - np.vecdot(coordinates, coordinates)).clip(0)
+    def residuals(self, scaled: Matrix, coordinates: Floats) -> Floats:
+        """Each row's squared distance from the components that have `coordinates`."""
+        along = np.vecdot(coordinates, coordinates)
+        if is_sparse(scaled) and self.patterns is None:
+            lengths = scaled.power(2).sum(axis=1) - 2 * (scaled @ self.mean) + self.mean @ self.mean
+            return np.asarray(lengths - along).clip(0)
+        found, loadings = np.empty(len(along)), self.loadings[: coordinates.shape[1]]
+        for rows, block in row_blocks(scaled, _ROWS_PER_BLOCK):
+            centred = dense(block) - self.mean
+            found[rows] = own = np.vecdot(centred, centred) - along[rows]
+            unsure = (own < _LEAST_RESIDUAL * along[rows]) | (self.patterns is not None)
+            rest = centred[unsure] - coordinates[rows][unsure] @ loadings
+            found[rows][unsure] = np.vecdot(rest, rest)
+        return found
 
     def held_out_errors(self, scaled: Matrix, coordinates: Floats) -> Floats:
         """Reconstruction error per cell of new rows, for each k that has `coordinates`."""
         errors = _sums_beyond(np.square(coordinates).sum(axis=0))
-        if is_sparse(scaled):
-            errors += self.sparse_residuals(scaled, coordinates).sum()
-        for rows, block in () if is_sparse(scaled) else row_blocks(scaled, _ROWS_PER_BLOCK):
-            residual = block - self.mean
-            residual -= coordinates[rows] @ self.components[: coordinates.shape[1]]
-            errors += np.vdot(residual, residual)
+        errors += self.residuals(scaled, coordinates).sum()
         return errors / (len(coordinates) * len(self.mean))
 
 
@@ -114,7 +127,7 @@ def decompose(
     """The exact PCA of the scaled rows, without components that are only rounding."""
     rows, columns = scaled.shape
     mean = scaled.mean(axis=0)
-    ends = np.array([scaled.min(axis=0), scaled.max(axis=0)])
+    ends = arrays.extremes(scaled)
     varying = varies(ends)
     if not varying.any():
         return Decomposition(rows, mean, varying, np.empty(0), np.empty((0, columns)))

@@ -8,8 +8,9 @@ import numpy as np
 from pcabench.arrays import Floats, Ints, row_blocks
 from pcabench.threads import Mapper
 
-# A block of distances stays in the processor's cache, unless so few queries would slow BLAS down.
-_CELLS_PER_BLOCK, _LEAST_QUERIES = 500_000, 64
+# A block of distances stays in the processor's cache. But BLAS copies the points for each block,
+# so the more columns a step adds, the more queries must share that copy.
+_CELLS_PER_BLOCK, _LEAST_QUERIES = 500_000, (24, 128)
 # Points are ruled out a bundle at a time, and groups of bundles say how far to look.
 _POINTS_PER_BUNDLE, _GROUPS_PER_NEIGHBOUR = 8, 12
 
@@ -43,13 +44,16 @@ def nearest_rows(
         rows, block = place
         centred, ones = (block[:, : ks[-1]] - centre).T / unit, np.ones(len(block))
         squares = np.square(centred).cumsum(axis=0)
-        ranks, added = np.zeros((2, padded, len(block)), np.float32)
+        ranks = np.empty((padded, len(block)), np.float32)
         ranks[len(points) :] = np.inf
         bundles, real = ranks.reshape(_POINTS_PER_BUNDLE, -1), slice(len(points))
         found = np.empty((len(ks), len(block), count), np.int64)
         for at, (start, k) in enumerate(steps):
             factors = np.vstack([centred[start:k], ones], dtype=np.float32)
-            ranks[real] += np.matmul(terms[at], factors, out=added[real])
+            if start:
+                ranks[real] += terms[at] @ factors
+            else:
+                np.matmul(terms[at], factors, out=ranks[real])
             least = bundles.min(axis=0).reshape(-1, len(block))
             # `count` groups each have a point within this reach, so no nearer one lies beyond it.
             leaders = least.reshape(-1, groups, len(block)).min(axis=0)
@@ -63,7 +67,8 @@ def nearest_rows(
             found[at] = _nearest_of_pairs(points[:, :k], block[:, :k], point, query, count)
         return rows, found
 
-    yield from mapper(search, row_blocks(queries, max(_LEAST_QUERIES, _CELLS_PER_BLOCK // padded)))
+    least = int(np.clip(ks[-1] // len(ks), *_LEAST_QUERIES))
+    yield from mapper(search, row_blocks(queries, max(least, _CELLS_PER_BLOCK // padded)))
 
 
 def _nearest_of_pairs(

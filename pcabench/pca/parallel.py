@@ -1,6 +1,6 @@
 """Horn's parallel analysis: the eigenvalues that uncorrelated columns would give."""
 
-from collections.abc import Callable, Iterable, Iterator
+from collections.abc import Callable, Iterator
 from functools import partial
 from itertools import islice
 from typing import Literal, NamedTuple
@@ -9,7 +9,7 @@ import numpy as np
 from numpy.lib.stride_tricks import sliding_window_view
 from numpy.random import Generator, default_rng
 
-from pcabench.arrays import Floats, Ints, Matrix
+from pcabench.arrays import Cells, Floats, Ints, Matrix, row_blocks
 from pcabench.pca.decomposition import Decomposition
 from pcabench.pca.lanczos import leading_axes
 from pcabench.threads import Mapper
@@ -44,7 +44,8 @@ def plan_null(pca: Decomposition, *, is_asked: bool, has_levels: bool = False) -
     if wishart:
         cost = side**3 + eigenvalue_cost
     few = FEW_DRAWS if is_asked else FEWEST_DRAWS
-    draws = FULL_DRAWS if cost <= _COSTLY_DRAW else few
+    # Of a table that gets Wishart draws, only a narrow one has eigenvalues that move much.
+    draws = FULL_DRAWS if cost <= _COSTLY_DRAW / (5 if wishart else 1) else few
     return NullPlan("wishart" if wishart else "shuffle", draws, affordable=cost <= _TOO_COSTLY_DRAW)
 
 
@@ -64,19 +65,14 @@ def null_eigenvalues(
     if plan.method == "sparse":
         draw = partial(_sparse_draw, scaled(), pca)
         return np.asarray(np.quantile(list(mapper(draw, random.spawn(plan.draws))), 0.95, axis=0))
-    batches: Iterable[Floats]
-    if plan.method == "wishart":
-        batches = _batched(_wishart_draws(pca, plan.draws, random))
-    else:
+    draws = _wishart_draws(pca, plan.draws, random)
+    if plan.method == "shuffle":
         columns = scaled().compress(pca.varying, axis=1)
         centred = np.ascontiguousarray((columns - columns.mean(axis=0)).T)
+        draws = _shuffled_draws(centred, plan.draws, random, mapper)
         if len({*owners}) < len(owners):
-            batches = _batched(_whole_column_draws(centred, owners, plan.draws, random))
-        elif centred.size > _CELLS_TO_SHUFFLE_EVERY_DRAW:
-            batches = _batched(mapper(_scatter, _shuffles(centred, plan.draws, random)))
-        else:
-            batches = [_small_shuffled_draws(centred, plan.draws, random)]
-    spectra = np.vstack(list(mapper(np.linalg.eigvalsh, batches)))
+            draws = _whole_column_draws(centred, owners, plan.draws, random)
+    spectra = np.vstack(list(mapper(np.linalg.eigvalsh, _batched(draws))))
     return np.asarray(np.quantile(spectra, 0.95, axis=0)[::-1][: pca.rank] / (pca.rows - 1))
 
 
@@ -97,50 +93,46 @@ def _batched(draws: Iterator[Floats]) -> Iterator[Floats]:
         yield np.array([first, *islice(draws, _MOST_EIGENVALUES_WITH_GIL // len(first))])
 
 
-def _small_shuffled_draws(centred: Floats, draws: int, random: Generator) -> Floats:
-    """All at once, since many small calls would spend their time waiting for the GIL."""
-    width, rows = centred.shape
-    twice, steps = np.empty((draws, width, 2 * rows)), np.empty((draws, width), np.int64)
-    for draw in range(draws):
-        random.permuted(centred, axis=1, out=twice[draw, :, :rows])
-        steps[draw] = random.integers(rows, size=width)
-    twice[..., rows:] = twice[..., :rows]
-    rotations = sliding_window_view(twice, rows, axis=2)
-    tables = rotations[np.arange(draws)[:, None], np.arange(width), steps]
-    return np.asarray(tables @ tables.mT if width <= rows else tables.mT @ tables)
-
-
 def _whole_column_draws(
     centred: Floats, owners: Ints, draws: int, random: Generator
 ) -> Iterator[Floats]:
     parts = np.split(centred, np.flatnonzero(np.diff(owners)) + 1)
     for _ in range(draws):
-        table = np.vstack([random.permutation(part, axis=1) for part in parts])
-        yield table @ table.T if len(table) <= table.shape[1] else table.T @ table
+        yield _scatter(np.vstack([random.permutation(part, axis=1) for part in parts]))
 
 
-def _shuffles(centred: Floats, draws: int, random: Generator) -> Iterator[tuple[Floats, Ints]]:
-    """For each draw, every rotation of every shuffled column, and which of them to take."""
-    width, rows = centred.shape
+def _shuffled_draws(
+    centred: Floats, draws: int, random: Generator, mapper: Mapper
+) -> Iterator[Floats]:
+    """The scatter matrices of columns x rows, with each column shuffled on its own."""
+    (width, rows), lengths = centred.shape, np.linalg.norm(centred, axis=1)
+    is_large = centred.size > _CELLS_TO_SHUFFLE_EVERY_DRAW
+    # A shuffle changes only the correlations, and single precision gives those twice as fast.
+    if is_single := is_large and width <= rows:
+        centred = (centred / lengths[:, None]).astype(np.float32)
+
+    def draw(rotations: Cells, steps: Ints) -> Floats:
+        scatter = _scatter(rotations[np.arange(width), steps])
+        if is_single:
+            np.fill_diagonal(scatter, 1)
+        return scatter * np.outer(lengths, lengths) if is_single else scatter
+
     # Rotating each shuffled column by a random step is again a uniform shuffle, at the cost of a
     # copy. Small tables have too few rotations for this.
-    for draw in range(draws):
-        if draw % _DRAWS_PER_SHUFFLE == 0:
-            twice = np.tile(random.permuted(centred, axis=1), 2)
-            rotations = sliding_window_view(twice, rows, axis=1)
-        yield rotations, np.asarray(random.integers(rows, size=width))
+    for _, some in row_blocks(np.arange(draws), _DRAWS_PER_SHUFFLE if is_large else 1):
+        rotations = sliding_window_view(np.tile(random.permuted(centred, axis=1), 2), rows, axis=1)
+        steps = [random.integers(rows, size=width) for _ in some]
+        yield from (mapper if is_large else map)(partial(draw, rotations), steps)
 
 
-def _scatter(shuffle: tuple[Floats, Ints]) -> Floats:
-    rotations, steps = shuffle
-    table = rotations[np.arange(len(steps)), steps]
-    return table @ table.T if len(table) <= table.shape[1] else table.T @ table
+def _scatter(table: Cells) -> Floats:
+    return np.asarray(table @ table.T if len(table) <= table.shape[1] else table.T @ table)
 
 
 def _wishart_draws(pca: Decomposition, draws: int, random: Generator) -> Iterator[Floats]:
     """Scatter matrices of independent normal columns, by Bartlett's decomposition."""
     rows, width = pca.rows, pca.varying_columns
-    deviations = np.sqrt(pca.eigenvalues @ np.square(pca.components[:, pca.varying]))
+    deviations = np.sqrt(pca.column_variances[pca.varying])
     for _ in range(draws):
         factor = np.tril(random.standard_normal((width, width)), -1)
         np.fill_diagonal(factor, np.sqrt(random.chisquare(rows - 1 - np.arange(width))))

@@ -9,7 +9,8 @@ import numpy as np
 from pcabench.arrays import Cells, Floats, Ints, Matrix, rows_of
 from pcabench.models.base import Model, Resources, Response, known_warnings_silenced
 from pcabench.models.svm.solvers import resolve_solver
-from pcabench.pca.basis import Basis, decomposed, fit_recipe
+from pcabench.pca.basis import Basis, fit_recipe
+from pcabench.predict.components import ChosenBasis
 from pcabench.predict.model import FittedEstimator, model_inputs
 from pcabench.schema.dataset import Dataset
 from pcabench.search.resampling import Resampling, Split, sample_rows
@@ -36,13 +37,20 @@ class Refit(NamedTuple):
 class Refitter:
     """Fits the chosen candidate on any rows."""
 
-    dataset: Dataset
+    components: ChosenBasis
     resampling: Resampling
-    whole: Basis
-    """The chosen components, of all training rows."""
     model: Model
     selection: Selection
     settings: Experiment
+
+    @property
+    def dataset(self) -> Dataset:
+        return self.components.dataset
+
+    @cached_property
+    def whole(self) -> Basis:
+        """The chosen components, of all training rows."""
+        return self.components.whole.first(self.components.k)
 
     @cached_property
     def estimator(self) -> FittedEstimator:
@@ -71,13 +79,11 @@ class Refitter:
         return [self._fit(self._basis(split.train), split.train) for split in self.splits]
 
     def _basis(self, rows: Ints) -> Basis | FittedRecipe:
-        dataset, k = self.dataset, self.selection.chosen.k
-        if len(rows) == dataset.train_rows:
+        if len(rows) == self.dataset.train_rows:
             return self.whole
-        fitted, scaled = fit_recipe(self.whole.recipe.recipe, dataset, rows)
-        if k and self.model.finds_components and dataset.targets is not None:
-            return Basis(fitted, self.model.decomposition(scaled, dataset.targets[rows], k))
-        return decomposed(fitted, scaled, k, rough=True).first(k) if k else fitted
+        if k := self.selection.chosen.k:
+            return self.components.fit(rows).first(k)
+        return fit_recipe(self.whole.recipe.recipe, self.dataset, rows)[0]
 
     def _fit(self, basis: Basis | FittedRecipe, rows: Ints) -> Refit:
         dataset, settings, chosen = self.dataset, self.settings, self.selection.chosen

@@ -1,7 +1,7 @@
 """The search stage: every row of the space is scored on the same splits, and one is chosen."""
 
 import warnings
-from dataclasses import dataclass, replace
+from dataclasses import dataclass, field, replace
 from functools import partial
 
 import numpy as np
@@ -46,6 +46,8 @@ class Search:
     scaling: str
     k: int
     notes: list[Note]
+    fold_bases: dict[bytes, Basis] = field(default_factory=dict)
+    """Some of the chosen scaling's, by the bytes of their training rows."""
 
 
 def run_search(
@@ -86,7 +88,9 @@ def run_search(
     name = selection.chosen.scaling
     k = selection.chosen.k or min(pcas[name].rank, MOST_DESCRIBED)
     pcas[name] = pcas[name].swept(bases[name], errors[name], k)
-    return Search(space, bases, pcas, selection, name, k, notes + more)
+    fitted = zip(resampling.splits, folds[name], strict=True)
+    kept = {split.train.tobytes(): fold.basis for split, fold in fitted if fold.basis}
+    return Search(space, bases, pcas, selection, name, k, notes + more, kept)
 
 
 def _selected(

@@ -16,12 +16,13 @@ from pcabench.pca.basis import Basis, fit_basis, refusals_explained
 from pcabench.schema.dataset import Dataset
 from pcabench.search.resampling import Resampling
 from pcabench.search.results import Candidate
+from pcabench.settings.study import DEFAULT_FOLDS
 from pcabench.steps.recipe import FittedRecipe, Recipe
 from pcabench.threads import Pool
 from pcabench.version import __version__
 
 _MOST_BYTES = 8 * 2**30
-_MOST_CELLS_FOR_ALL_COMPONENTS = 2e7
+_MOST_CELLS_FOR_ALL_COMPONENTS, _MOST_CELLS_TO_KEEP = 2e7, 2**19
 
 
 class Fold(NamedTuple):
@@ -35,6 +36,8 @@ class Fold(NamedTuple):
     """Of rebuilding the held-out rows, for each k."""
     is_whole: bool = False
     """Whether every component is there, so that some models need no fit on the columns."""
+    basis: Basis | None = None
+    """Kept for the first few splits of a narrow table, so that the choice need not refit it."""
 
 
 def fit_folds(
@@ -71,7 +74,9 @@ def fit_folds(
         k = pca.rank if is_whole else min(widths[name], pca.rank)
         points = pca.project(scaled, k), pca.project(held_out, k)
         errors = pca.held_out_errors(held_out, points[1])
-        return Fold(basis.recipe, *points, pca.eigenvalues, errors, is_whole)
+        is_kept = at < DEFAULT_FOLDS and pca.components.size <= _MOST_CELLS_TO_KEEP
+        kept = basis if is_kept else None
+        return Fold(basis.recipe, *points, pca.eigenvalues, errors, is_whole, kept)
 
     pending = {name: [pool.submit(fit, name, at) for at in range(len(splits))] for name in bases}
     return {name: [future.result() for future in futures] for name, futures in pending.items()}
@@ -110,7 +115,10 @@ def run_task(workload: Workload, task: Task, resources: Resources) -> list[Fit]:
     ks = sorted({each.k for each in candidates if each.k})
     if not ks and model.is_least_squares and fold.is_whole:
         ks = [len(fold.eigenvalues)]
-    if not ks or model.finds_components:
+    if model.finds_components and fold.is_whole and len(rows) == len(seen):
+        # All the components are the columns, rotated, which changes nothing that it predicts.
+        train, test = fold.train, fold.test
+    elif not ks or model.finds_components:
         train = fold.recipe.transform(workload.features[rows])
         test = workload.features[resampling.splits[at].test]
         test = fold.recipe.recipe.transform_held_out(fold.recipe, test)

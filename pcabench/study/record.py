@@ -11,13 +11,13 @@ from typing import Any
 import numpy as np
 
 from pcabench.arrays import Ints
-from pcabench.explain.components import Axes
 from pcabench.explain.outliers import RowDiagnostics
 from pcabench.explain.profiles import rows_to_show
 from pcabench.explain.run import Explanation
 from pcabench.messages import Note
 from pcabench.models.base import Model
 from pcabench.pca.fitted import FittedPCA
+from pcabench.predict.components import Axes
 from pcabench.predict.validation import Validation
 from pcabench.schema.dataset import DataSummary
 from pcabench.search.results import Candidate

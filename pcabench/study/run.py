@@ -10,12 +10,12 @@ from typing import Any
 from pcabench.checks.options import check_settings, for_reading, wants_dense
 from pcabench.checks.plan import Plan, check
 from pcabench.explain.caveats import choice_notes
-from pcabench.explain.components import ChosenBasis
 from pcabench.explain.run import Explanation, explain
 from pcabench.messages import Note, Observer
 from pcabench.models.base import known_warnings_silenced
 from pcabench.models.svm.solvers import resolve_solver
 from pcabench.pca.basis import Basis
+from pcabench.predict.components import ChosenBasis
 from pcabench.predict.model import FittedPipeline
 from pcabench.predict.refit import Refitter
 from pcabench.predict.validation import validate
@@ -86,7 +86,7 @@ def run_study(
             basis, search = on_all_rows(dataset, data.population, search, mapper)
         observer.stage("Explaining")
         model = plan.space.models[selection.chosen.model] if selection else None
-        chosen = ChosenBasis(dataset, basis, search.k, model)
+        chosen = ChosenBasis(dataset, basis, search.k, model, search.fold_bases)
 
         refitter = _refitter(plan, search, chosen)
         # A user's own estimator would repeat the warnings that the search has noted.
@@ -102,8 +102,7 @@ def run_study(
 def _refitter(plan: Plan, search: Search, chosen: ChosenBasis) -> Refitter | None:
     if search.selection is None or chosen.model is None:
         return None
-    choice = chosen.whole.first(chosen.k), chosen.model, search.selection
-    return Refitter(chosen.dataset, plan.resampling, *choice, search.space.settings)
+    return Refitter(chosen, plan.resampling, chosen.model, search.selection, search.space.settings)
 
 
 def _record(

@@ -1,5 +1,6 @@
 """The components of the choice: PCA's, or those that its model finds."""
 
+from collections.abc import Mapping
 from dataclasses import dataclass
 from functools import cached_property
 
@@ -38,6 +39,8 @@ class ChosenBasis:
     """Of all training rows, under the chosen recipe."""
     k: int
     model: Model | None
+    fold_bases: Mapping[bytes, Basis]
+    """The PCAs that the search has fitted already, by the bytes of their rows."""
 
     @property
     def total_variance(self) -> float:
@@ -51,9 +54,11 @@ class ChosenBasis:
 
     def fit(self, rows: Ints) -> Basis:
         """A basis of these rows that is good enough to measure others by."""
+        is_own, targets = self.model and self.model.finds_components, self.dataset.targets
+        if not is_own and (known := self.fold_bases.get(rows.tobytes())):
+            return known
         fitted, scaled = fit_recipe(self.pca.recipe.recipe, self.dataset, rows)
-        targets = self.dataset.targets
-        if targets is None or not (self.model and self.model.finds_components):
+        if not (is_own and self.model) or targets is None:
             return decomposed(fitted, scaled, self.k, rough=True)
         count = min(max(self.k, _LEAST_SHOWN), self.pca.pca.rank, len(rows) - 1)
         return Basis(fitted, self.model.decomposition(scaled, targets[rows], count))
