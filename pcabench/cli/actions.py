@@ -10,8 +10,9 @@ from typing import TYPE_CHECKING
 from rich.console import Console
 from rich.progress import BarColumn, Progress, TextColumn, TimeRemainingColumn
 
-from pcabench.messages import InputError, Observer, printable
-from pcabench.render.terminal import print_context, print_result
+from pcabench.messages import InputError, Note, Observer, printable
+from pcabench.render.terminal import print_result
+from pcabench.render.words import what_was_read
 from pcabench.search.execution import open_executor
 from pcabench.settings.experiment import Experiment
 from pcabench.settings.study import Output
@@ -106,9 +107,13 @@ def apply_and_write(
         with output_file(file) if file else nullcontext(sys.stdout.buffer) as stream:
             write_output(stream, suffix, rows, observer)
             stream.flush()
-    for note in rows.notes:
+    _tell_notes(rows.notes, settings)
+
+
+def _tell_notes(notes: list[Note], view: Output) -> None:
+    for note in notes:
         # The CSV has no room for a warning, so it is never silenced.
-        if note.level == "warning" or not settings.quiet:
+        if note.level == "warning" or not view.quiet:
             tell(f"{'Score' if note.code == 'score' else note.level.title()}: {note.message}")
 
 
@@ -124,11 +129,10 @@ def _show(record: Record, view: Output) -> None:
     if view.format == "table":
         return print_result(Console(), record, view)
     # CSV has no room for what was read, or for the notes.
-    if view.format == "csv" and not view.quiet:
-        print_context(Console(stderr=True), record)
-    elif view.format == "csv":
-        for note in (each for each in record.notes if each.level == "warning"):
-            tell(f"Warning: {note.message}")
+    if view.format == "csv":
+        if not view.quiet:
+            tell(what_was_read(record))
+        _tell_notes(record.notes, view)
     from pcabench.store.text import as_text
 
     return _write(as_text(record, view))

@@ -10,7 +10,7 @@ from rich.console import Console
 from pcabench.render.csv import to_csv
 from pcabench.render.grid import Grid
 from pcabench.render.markdown import bullets, escape, grid_markdown
-from pcabench.render.terminal import print_grid, print_sentences
+from pcabench.render.terminal import print_answer, sentence_lines
 
 
 @dataclass(frozen=True)
@@ -23,9 +23,7 @@ class Brief:
     rows: pd.DataFrame
 
     def print(self, console: Console) -> None:
-        print_sentences(console, self.lines)
-        for grid in self.grids:
-            print_grid(console, grid)
+        print_answer(console, sentence_lines(console, self.lines), self.grids)
 
     def as_text(self, format: str) -> str:
         if format != "markdown":

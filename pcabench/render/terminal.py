@@ -1,26 +1,21 @@
 """The default output. Everything goes through rich's Text, so nothing is read as markup."""
 
-import io
 import textwrap
-from collections.abc import Iterator
-from itertools import chain
+from itertools import zip_longest
 
-from rich import box
-from rich.cells import cell_len
-from rich.console import Console, RenderableType
-from rich.progress_bar import ProgressBar
-from rich.table import Table
+from rich.cells import cell_len, set_cell_size
+from rich.console import Console
 from rich.text import Text
 
 from pcabench.messages import printable
-from pcabench.render.grid import Cell, Grid
+from pcabench.render.grid import Grid
 from pcabench.render.tables import result_tables, sample_view
 from pcabench.render.verdict import MORE, verdict_lines
 from pcabench.render.words import what_was_read
 from pcabench.settings.study import Output
 from pcabench.study.record import Record
 
-_PLAIN_BOX = box.Box("    \n    \n -- \n" + "    \n" * 5, ascii=True)
+_BAR, _HALF_BAR, _RULE = "\u2501", "\u2578", "\u2500"
 _SHORTEST_BAR, _LONGEST_BAR = 5, 16
 _NARROWEST = 14
 SCREEN_LINES = 40
@@ -30,90 +25,70 @@ _TABLE_ROWS = (10, 40), (6, 14), (4, 11), (4, 8), (3, 6), (2, 4), (1, 3)
 
 def print_result(console: Console, record: Record, view: Output) -> None:
     """Print the answer on one screen, if shorter tables can make it fit and none was asked for."""
-    rows, longest = _TABLE_ROWS[0], _TABLE_ROWS[0][1]
+    lines = sentence_lines(console, verdict_lines(record))
+    if view.details and (more := verdict_lines(record, details=True)):
+        lines += [Text(), *sentence_lines(console, [MORE, *more])]
+    lines += [Text(), *_paragraph(console, what_was_read(record))]
+    for note in sorted(record.notes, key=lambda note: note.level != "warning"):
+        if view.details or not note.waits_for_details:
+            style = "yellow" if note.level == "warning" else ""
+            lines += _paragraph(console, f"{note.level.title()}: {note.message}", style, "  ")
     is_asked = view.details or view.loadings or view.confusion or view.show_sample
     is_long = record.is_sweep_given and len(record.pca.reconstruction) > SCREEN_LINES / 2
-    if not (is_asked or is_long or record.data.kind == "questionnaire"):
-        trial = Console(file=(text := io.StringIO()), width=console.width, force_terminal=True)
-        _print_result(trial, record, view, rows)
-        # Laying a table out is slow, so the shorter ones are only counted.
-        others = text.getvalue().count("\n") - _table_lines(record, view, rows, console.width)
-        for spectrum, sweep in _TABLE_ROWS:
-            rows = spectrum, longest if record.is_sweep_given else sweep
-            if others + _table_lines(record, view, rows, console.width) <= SCREEN_LINES:
-                break
-    _print_result(console, record, view, rows)
+    is_whole = is_asked or is_long or record.data.kind == "questionnaire"
+    room = SCREEN_LINES - sum(1 + (len(line) > console.width) for line in lines)
+    for spectrum, sweep in _TABLE_ROWS:
+        rows = spectrum, _TABLE_ROWS[0][1] if record.is_sweep_given else sweep
+        grids = result_tables(record, view, details=view.details, rows=rows)
+        # A pipe gets the rows that a terminal would.
+        if is_whole or sum(len(_grid_lines(console, each, fancy=True)) for each in grids) <= room:
+            break
+    sample = sample_view(record, view, console.width, unicode=_is_fancy(console))
+    print_answer(console, lines, sample + grids)
 
 
-def _table_lines(record: Record, view: Output, rows: tuple[int, int], width: int) -> int:
-    """The lines of the tables' rows and captions."""
-    grids = result_tables(record, view, details=False, rows=rows)
-    captions = (" ".join([*each.captions, each.bar_caption]) for each in grids)
-    wrapped = sum(
-        len(textwrap.wrap(each, max(width, 20), break_on_hyphens=False)) for each in captions
-    )
-    return wrapped + sum(len(each.rows) for each in grids)
-
-
-def _print_result(console: Console, record: Record, view: Output, rows: tuple[int, int]) -> None:
-    print_sentences(console, verdict_lines(record))
-    if view.details and (more := verdict_lines(record, details=True)):
-        console.print()
-        print_sentences(console, [MORE, *more])
-    console.print()
-    print_context(console, record, details=view.details)
-    sample = sample_view(record, view, console.width, unicode=is_fancy(console))
-    for grid in sample + result_tables(record, view, details=view.details, rows=rows):
+def print_answer(console: Console, lines: list[Text], grids: list[Grid]) -> None:
+    console.print(*lines, sep="\n", soft_wrap=True)
+    for grid in grids:
         print_grid(console, grid)
 
 
-def print_sentences(console: Console, lines: list[str]) -> None:
-    for number, line in enumerate(lines):
-        if console.is_terminal:
-            print_paragraph(console, line, "bold" if number == 0 else "", indent="  ")
-        else:
-            # A pipe gets one sentence per line.
-            console.print(Text(line), soft_wrap=True)
+def print_grid(console: Console, grid: Grid) -> None:
+    console.print(*_grid_lines(console, grid, fancy=_is_fancy(console)), sep="\n", soft_wrap=True)
 
 
-def print_context(console: Console, record: Record, *, details: bool = True) -> None:
-    print_paragraph(console, what_was_read(record))
-    for note in sorted(record.notes, key=lambda note: note.level != "warning"):
-        if details or not note.waits_for_details:
-            style = "yellow" if note.level == "warning" else ""
-            print_paragraph(console, f"{note.level.title()}: {note.message}", style, indent="  ")
+def sentence_lines(console: Console, sentences: list[str]) -> list[Text]:
+    """The sentences, the first in bold. A pipe gets one sentence per line."""
+    if not console.is_terminal:
+        return list(map(Text, sentences))
+    styled = zip_longest(sentences, ["bold"], fillvalue="")
+    return [line for text, style in styled for line in _paragraph(console, text, style, "  ")]
 
 
-def print_paragraph(console: Console, text: str, style: str = "", indent: str = "") -> None:
+def _paragraph(console: Console, text: str, style: str = "", indent: str = "") -> list[Text]:
     lines = textwrap.wrap(
         printable(text), max(console.width, 20), subsequent_indent=indent, break_on_hyphens=False
     )
-    console.print(Text("\n".join(lines), style), soft_wrap=True)
+    return [Text(line, style) for line in lines]
 
 
-def print_grid(console: Console, grid: Grid) -> None:
-    console.print()
-    print_paragraph(console, grid.title, "bold")
-    places = range(len(grid.columns))
+def _is_fancy(console: Console) -> bool:
+    return console.is_terminal and console.encoding.startswith("utf")
+
+
+def _grid_lines(console: Console, grid: Grid, *, fancy: bool) -> list[Text]:
+    """A blank line, the title, each part of the table, and the captions."""
+    places, lines = range(len(grid.columns)), []
     widths = [max(grid.width(at), cell_len(_group_heading(grid, at))) for at in places]
     # Words wrap, and numbers never do.
     needs = [min(w, _NARROWEST) if grid.columns[at].is_text else w for at, w in enumerate(widths)]
-    has_bars = False
-    for number, panel in enumerate(grid.panels(needs, console.width)):
-        if number:
-            console.print()
-        table = _table(grid, panel, widths, needs, console)
-        has_bars |= len(table.columns) > len(panel)
-        for segments in console.render_lines(table, pad=False):
-            line = Text.assemble(*((each.text, each.style or "") for each in segments))
-            line.rstrip()
-            console.print(line, soft_wrap=True)
-    if captions := " ".join([*grid.captions, grid.bar_caption if has_bars else ""]).strip():
-        print_paragraph(console, captions, "dim")
-
-
-def is_fancy(console: Console) -> bool:
-    return console.is_terminal and console.encoding.startswith("utf")
+    for panel in grid.panels(needs, console.width):
+        sizes = {at: widths[at] + bool(_group_heading(grid, at)) for at in panel}
+        wrappable = sum(widths[at] - needs[at] for at in panel)
+        lines += [Text(), *_panel_lines(console, grid, sizes, wrappable, fancy)]
+    lines[1:1] = _paragraph(console, grid.title, "bold")
+    bars = grid.bar_caption if any(_BAR in line.plain for line in lines) else ""
+    return lines + _paragraph(console, " ".join([*grid.captions, bars]), "dim")
 
 
 def _group_heading(grid: Grid, at: int) -> str:
@@ -121,43 +96,53 @@ def _group_heading(grid: Grid, at: int) -> str:
     return group if at == 0 or grid.columns[at - 1].group != group else ""
 
 
-def _table(
-    grid: Grid, panel: list[int], widths: list[int], needs: list[int], console: Console
-) -> Table:
-    fancy = is_fancy(console)
-    groups = [at for at in panel if _group_heading(grid, at)]
-    spare = console.width - sum(widths[at] + 1 for at in panel) + 1 - len(groups)
-    wrappable = sum(widths[at] - needs[at] for at in panel)
-    space = int(spare + wrappable // 2 >= len(panel))
-    barred = [at for at in panel if fancy and any(row[at].bar is not None for row in grid.rows)]
-    bar = min(_LONGEST_BAR, (spare - space * len(panel)) // max(len(barred), 1) - 1 - space)
-    barred = barred if bar >= _SHORTEST_BAR else []
+def _panel_lines(
+    console: Console, grid: Grid, sizes: dict[int, int], wrappable: int, fancy: bool
+) -> list[Text]:
+    """The columns of these `sizes`. Words wrap where room is short, and bars fill what is spare."""
+    spare = console.width - sum(sizes.values()) - len(sizes) + 1
+    space = int(spare + wrappable // 2 >= len(sizes))
+    words = [at for at in reversed(sizes) if grid.columns[at].is_text]
+    for _ in range(space * (len(sizes) - 1) - spare if words else 0):
+        sizes[max(words, key=sizes.__getitem__)] -= 1
+    barred = [at for at in sizes if fancy and any(row[at].bar is not None for row in grid.rows)]
+    bar = min(_LONGEST_BAR, (spare - space * len(sizes)) // max(len(barred), 1) - 1 - space)
 
-    rules, padding = box.SIMPLE_HEAD if fancy else _PLAIN_BOX, (0, 0, 0, space)
-    table = Table(box=rules, show_edge=False, pad_edge=False, padding=padding, border_style="dim")
-    # Numbers come aligned, with their marks hanging to the right so that digits stay in line.
-    sizes = {at: 0 if grid.columns[at].is_text else widths[at] + (at in groups) for at in panel}
-    marks = {at: grid.mark_width(at) for at in panel}
-    for at in panel:
-        lines = [*([_group_heading(grid, at)] if groups else []), grid.columns[at].heading]
-        heading = Text("\n".join(_aligned(line, sizes[at]) for line in lines))
-        table.add_column(heading, overflow="fold", no_wrap=bool(sizes[at]), width=sizes[at] or None)
-        if at in barred:
-            table.add_column(width=bar)
-    for row in grid.rows:
-        if len(panel) == len(row) or any(row[at].text for at in panel[1:]):
-            parts = (_parts(row[at], sizes[at] - marks[at], at in barred) for at in panel)
-            table.add_row(*chain.from_iterable(parts))
-    return table
+    columns, steps, lines = [], [], []
+    for at, size in sizes.items():
+        columns.append(_column(console, grid, at, max(size, 1)))
+        steps.append(max(size, 1) + 1 + space)
+        if at in barred and bar >= _SHORTEST_BAR:
+            halves = [0, 0, *(int(2 * bar * (row[at].bar or 0)) for row in grid.rows)]
+            columns.append([([_BAR * (x // 2) + _HALF_BAR * (x % 2)], "cyan") for x in halves])
+            steps.append(bar + 1 + space)
+    for number, row in enumerate(zip(*columns, strict=True)):
+        texts, styles = zip(*row, strict=True)
+        # A part leaves out the rows that have nothing in it but their name.
+        if any(text[0].strip() for text in texts[len(sizes) < len(grid.columns) :]):
+            for parts in zip_longest(*texts, fillvalue=""):
+                lines.append(
+                    Text.assemble(*zip(map(set_cell_size, parts, steps), styles, strict=True))
+                )
+                lines[-1].rstrip()
+        if number == 1:
+            lines.append(Text((_RULE if fancy else "-") * (sum(steps) - 1 - space), "dim"))
+    return lines
 
 
-def _aligned(text: str, width: int) -> str:
-    return " " * (width - cell_len(text)) + text
-
-
-def _parts(cell: Cell, width: int, with_bar: bool) -> Iterator[RenderableType]:
-    style = "bold green" if "*" in cell.mark else "bold" if "+" in cell.mark else ""
-    yield Text(_aligned(cell.text, width) + cell.mark, style)
-    if with_bar:
-        bar = ProgressBar(1, cell.bar or 0, complete_style="cyan", finished_style="cyan")
-        yield "" if cell.bar is None else bar
+def _column(console: Console, grid: Grid, at: int, size: int) -> list[tuple[list[str], str]]:
+    """The lines and the style of a column's group, its heading, and each of its cells."""
+    column, cells = grid.columns[at], [row[at] for row in grid.rows]
+    styles = ["bold green" if "*" in x.mark else "bold" if "+" in x.mark else "" for x in cells]
+    # Marks hang to the right, so that digits stay in line.
+    marks = 0 if column.is_text else grid.mark_width(at)
+    texts = [
+        _group_heading(grid, at),
+        column.heading,
+        *(x.text + x.mark.ljust(marks) for x in cells),
+    ]
+    if column.is_text:
+        lines = [[line.plain for line in Text(x).wrap(console, size)] for x in texts]
+    else:
+        lines = [[" " * (size - cell_len(x)) + x] for x in texts]
+    return list(zip(lines, ["bold", "bold", *styles], strict=True))
