@@ -2,8 +2,7 @@
 
 import tomllib
 from collections.abc import Callable, Iterator, Mapping
-from dataclasses import asdict, dataclass
-from itertools import accumulate, groupby
+from itertools import accumulate
 from pathlib import Path
 from typing import Any
 
@@ -12,7 +11,7 @@ import pandas as pd
 
 from pcabench.arrays import Bools
 from pcabench.render.brief import Brief
-from pcabench.render.grid import Column, Grid, plain_row, text_columns
+from pcabench.render.grid import table
 from pcabench.render.words import number_format, percent
 from pcabench.search.inference import ALPHA, mcnemar_p
 from pcabench.settings.experiment import Experiment
@@ -23,17 +22,9 @@ PUBLISHED = tomllib.loads(Path(__file__).with_name("figures.toml").read_text(enc
 # The originals used a randomised solver.
 IMAGES_ALLOWED = 2
 MSE_ALLOWED = 0.001
-
-
-@dataclass(frozen=True)
-class Check:
-    """One published figure, beside ours."""
-
-    section: str
-    figure: str
-    published: str
-    ours: str
-    agrees: bool
+Check = tuple[str, str, str, bool]
+"""A figure's name, what was published, ours, and whether they agree."""
+_CHECK_KEYS = "section", "figure", "published", "ours", "agrees"
 
 
 def reproduce(run_study: Callable[[Experiment], Record], flags: Mapping[str, object]) -> Brief:
@@ -43,37 +34,36 @@ def reproduce(run_study: Callable[[Experiment], Record], flags: Mapping[str, obj
         settings = {**flags, "baselines": False, **changes}
         return run_study(bundled_experiment(name).with_settings(settings))
 
-    checks = [
-        *_iris_checks(run("published-iris")),
-        *_digits_checks(run("published-digits-column")),
-        *_digits_checks(run("published-digits-row")),
-        *_picture_checks(run("published-digits-row", scaling="column,row", classify=False)),
-        *_plain_checks(plain := run("digits")),
-    ]
-    return _brief(checks, [_plain_figures(plain, name) for name in plain.scalings])
+    iris = run("published-iris")
+    quirky = run("published-digits-column"), run("published-digits-row")
+    picture = run("published-digits-row", scaling="column,row", classify=False)
+    sections = {
+        "Iris": list(_iris_checks(iris)),
+        "Digits, with the quirks": [each for record in quirky for each in _digits_checks(record)],
+        "The article's picture": list(_picture_checks(picture)),
+        "Digits, without the quirks": list(_plain_checks(plain := run("digits"))),
+    }
+    return _brief(sections, [_plain_figures(plain, name) for name in plain.scalings])
 
 
-def _accuracies(record: Record, scaling: str) -> dict[int, float]:
+def _correct(record: Record, scaling: str) -> dict[int, Bools]:
+    """At each k, which test images are classified rightly."""
     assert record.selection is not None
-    return {k: each.score for k, each in record.selection.curve(scaling).items()}
-
-
-def _correct(record: Record, scaling: str, k: int) -> Bools:
-    assert record.selection is not None
-    return np.asarray(record.selection.cv.losses(record.selection.curve(scaling)[k]) == 0)
+    cv, curve = record.selection.cv, record.selection.curve(scaling)
+    return {k: cv.losses(each) == 0 for k, each in curve.items()}
 
 
 def _mse(record: Record, scaling: str, k: int) -> float:
     return next(each.mse for each in record.scalings[scaling].reconstruction if each.k == k)
 
 
-def _as_printed(section: str, figure: str, printed: str, ours: float, decimals: int) -> Check:
+def _as_printed(figure: str, printed: str, ours: float, decimals: int) -> Check:
     agrees = bool(abs(ours - float(printed)) <= 0.51 * 10.0**-decimals)
-    return Check(section, figure, printed, f"{ours:z.{decimals}f}", agrees)
+    return figure, printed, f"{ours:z.{decimals}f}", agrees
 
 
 def _iris_checks(record: Record) -> Iterator[Check]:
-    section, column, iris = "Iris", record.scalings["column"], PUBLISHED["iris"]
+    column, iris = record.scalings["column"], PUBLISHED["iris"]
     exact = [100 * share for share in column.shares]
     # The recipe rounds each share before adding them up.
     rounded = [round(share, 1) for share in exact]
@@ -84,50 +74,43 @@ def _iris_checks(record: Record) -> Iterator[Check]:
         ("variance %, exact", iris["exact_shares"], exact, 2),
     ):
         for number, pair in enumerate(zip(printed, ours, strict=True), start=1):
-            yield _as_printed(section, f"PC{number} {name}", *pair, decimals)
+            yield _as_printed(f"PC{number} {name}", *pair, decimals)
     for number, printed in enumerate(iris["eigenvectors"]):
         vector = column.components[number]
         vector = vector * np.sign(vector @ np.array(printed, dtype=float))
         for feature, value, loading in zip(record.data.feature_names, printed, vector, strict=True):
-            figure = f"PC{number + 1} {feature} (up to sign)"
-            yield _as_printed(section, figure, value, loading, 8)
+            yield _as_printed(f"PC{number + 1} {feature} (up to sign)", value, loading, 8)
     for rule, k in iris["rules"].items():
         ours_k = column.criteria[rule]
-        yield Check(section, f"k by the {rule} rule", str(k), str(ours_k), ours_k == k)
+        yield f"k by the {rule} rule", str(k), str(ours_k), ours_k == k
 
 
-def _images(record: Record, accuracy: float) -> int:
-    return round(accuracy * (record.data.test_rows or 0))
+def _accuracy_check(record: Record, scaling: str, k: int, published: float) -> Check:
+    right = _correct(record, scaling)[k]
+    agrees = abs(int(right.sum()) - round(published / 100 * len(right))) <= IMAGES_ALLOWED
+    return f"{scaling}: accuracy at k = {k}", f"{published:.2f}%", f"{right.mean():.2%}", agrees
 
 
-def _accuracy_check(section: str, record: Record, scaling: str, k: int, percent: float) -> Check:
-    ours = _accuracies(record, scaling)[k]
-    agrees = abs(_images(record, ours) - _images(record, percent / 100)) <= IMAGES_ALLOWED
-    figure = f"{scaling}: accuracy at k = {k}"
-    return Check(section, figure, f"{percent:.2f}%", f"{ours:.2%}", agrees)
-
-
-def _best_k_check(section: str, record: Record, scaling: str, k: int) -> Check:
-    counts = {each: _images(record, score) for each, score in _accuracies(record, scaling).items()}
+def _best_k_check(record: Record, scaling: str, k: int) -> Check:
+    counts = {each: int(right.sum()) for each, right in _correct(record, scaling).items()}
     top = max(counts.values())
     tied = ", ".join(str(each) for each, count in counts.items() if count == top)
-    return Check(section, f"{scaling}: best k", str(k), tied, top - counts[k] <= IMAGES_ALLOWED)
+    return f"{scaling}: best k", str(k), tied, top - counts[k] <= IMAGES_ALLOWED
 
 
 def _digits_checks(record: Record) -> Iterator[Check]:
-    section = "Digits, with the quirks"
     for name in record.scalings:
         figures = PUBLISHED["digits"][name]
-        yield _accuracy_check(section, record, name, 2, figures["percent_at_2"])
-        yield _best_k_check(section, record, name, figures["best_k"])
-        yield _accuracy_check(section, record, name, figures["best_k"], figures["best_percent"])
+        yield _accuracy_check(record, name, 2, figures["percent_at_2"])
+        yield _best_k_check(record, name, figures["best_k"])
+        yield _accuracy_check(record, name, figures["best_k"], figures["best_percent"])
         mse = _mse(record, name, figures["best_k"]) * figures["mse_factor"]
         agrees = abs(mse / figures["mse"] - 1) <= MSE_ALLOWED
-        yield Check(section, f'{name}: "MSE"', f"{figures['mse']:g}", f"{mse:.4g}", agrees)
+        yield f'{name}: "MSE"', f"{figures['mse']:g}", f"{mse:.4g}", agrees
 
 
 def _picture_checks(record: Record) -> Iterator[Check]:
-    section, sample, picture = "The article's picture", record.sample, PUBLISHED["picture"]
+    sample, picture = record.sample, PUBLISHED["picture"]
     assert sample is not None  # Every image experiment keeps its first row.
     pixels, width = " ".join(map(str, picture["pixels"])), len(picture["pixels"])
     # The article's deviation has the divisor n, and ours n - 1.
@@ -137,57 +120,53 @@ def _picture_checks(record: Record) -> Iterator[Check]:
         scaled = f"{side}, row-scaled x {picture['sum']}"
         for figure, values in ((f"{side} pixels", sample.values), (scaled, by_row.tolist())):
             ours = " ".join(f"{value:g}" for value in values[start : start + width])
-            yield Check(section, figure, pixels, ours, ours == pixels)
+            yield figure, pixels, ours, ours == pixels
         for at, value in enumerate(picture["column_scaled"][side]):
-            figure = f"{side}, column-scaled {at + 1}"
-            yield _as_printed(section, figure, value, by_column[start + at], 8)
+            yield _as_printed(f"{side}, column-scaled {at + 1}", value, by_column[start + at], 8)
     count = sample.becomes["column"]
     figure = f"values that column gives {sample.commonest_value:g}"
-    yield Check(section, figure, "many", str(count), count > 2 and sample.commonest_value == 0)
+    yield figure, "many", str(count), count > 2 and sample.commonest_value == 0
 
 
 def _plain_checks(record: Record) -> Iterator[Check]:
-    section = "Digits, without the quirks"
     for scaling, k, published in PUBLISHED["plain"]["percents"]:
-        yield _accuracy_check(section, record, scaling, k, published)
-    yield _best_k_check(section, record, "column", PUBLISHED["plain"]["best_column_k"])
+        yield _accuracy_check(record, scaling, k, published)
+    yield _best_k_check(record, "column", PUBLISHED["plain"]["best_column_k"])
     for pair in PUBLISHED["plain"]["pairs"]:
-        a, b = _correct(record, *pair["a"]), _correct(record, *pair["b"])
+        a, b = (_correct(record, scaling)[k] for scaling, k in (pair["a"], pair["b"]))
         only_a, only_b = int(np.sum(a & ~b)), int(np.sum(~a & b))
         p = mcnemar_p(only_a, only_b)
         close = abs(only_a - pair["only_a"]) <= IMAGES_ALLOWED >= abs(only_b - pair["only_b"])
         agrees = close and (p < ALPHA) == (pair["p"] < ALPHA)
         figure = "{} {} vs {} {}: images, p".format(*pair["a"], *pair["b"])
         printed = f"{pair['only_a']}:{pair['only_b']}, {pair['p']:.2g}"
-        yield Check(section, figure, printed, f"{only_a}:{only_b}, {p:.2g}", agrees)
+        yield figure, printed, f"{only_a}:{only_b}, {p:.2g}", agrees
 
 
 def _plain_figures(record: Record, name: str) -> dict[str, Any]:
-    scores = _accuracies(record, name)
+    assert record.selection is not None
+    scores = {k: each.score for k, each in record.selection.curve(name).items()}
     k = max(scores, key=scores.__getitem__)
     found = {"scaling": name, "accuracy_at_2": scores[2], "best_k": k, "best_accuracy": scores[k]}
     return found | {"mse": _mse(record, name, k)}
 
 
-def _brief(checks: list[Check], plain: list[dict[str, Any]]) -> Brief:
-    total, failed = len(checks), sum(not each.agrees for each in checks)
+def _brief(sections: dict[str, list[Check]], plain: list[dict[str, Any]]) -> Brief:
+    checks, grids = [], []
+    for section, own in sections.items():
+        checks += [dict(zip(_CHECK_KEYS, (section, *each), strict=True)) for each in own]
+        rows = ((*texts, "yes" if agrees else "NO") for *texts, agrees in own)
+        grids.append(table("published", rows, section=section))
+    error = number_format(each["mse"] for each in plain)
+    figures = (
+        (scaling, percent(at_2), best_k, percent(at_best), error(mse))
+        for scaling, at_2, best_k, at_best, mse in map(dict.values, plain)
+    )
+    grids += [table("quirks", zip(PUBLISHED["quirks"])), table("without_quirks", figures)]
+    total, failed = len(checks), sum(not each["agrees"] for each in checks)
     outcome = f"MISMATCH in {failed} of {total}" if failed else f"pcabench agrees with all {total}"
     allowed = f"{IMAGES_ALLOWED} test images on an accuracy and {MSE_ALLOWED:.1%} on an MSE"
-    columns, grids = [*text_columns("figure"), *map(Column, ("published", "ours", "agree"))], []
-    for section, part in groupby(checks, lambda check: check.section):
-        rows = [plain_row(c.figure, c.published, c.ours, "yes" if c.agrees else "NO") for c in part]
-        grids.append(Grid(section, columns, rows))
-    title = "The published digits figures come out only under three quirks"
-    grids.append(Grid(title, text_columns("quirk"), list(map(plain_row, PUBLISHED["quirks"]))))
-    error = number_format(each["mse"] for each in plain)
-    rows = [
-        plain_row(scaling, percent(at_2), best_k, percent(at_best), error(mse))
-        for scaling, at_2, best_k, at_best, mse in map(dict.values, plain)
-    ]
-    headings = "accuracy at k = 2", "best k", "accuracy", "MSE per cell"
-    title = "The figures without the quirks, as `pcabench digits` gives them"
-    grids.append(Grid(title, [*text_columns("scaling"), *map(Column, headings)], rows))
-    keys: dict[str, Any] = {"agrees": not failed, "checks": list(map(asdict, checks))}
+    keys: dict[str, Any] = {"agrees": not failed, "checks": checks}
     keys |= {"quirks": PUBLISHED["quirks"], "without_quirks": plain}
     lines = [f"{outcome} published figures.", f"That allows {allowed}."]
-    return Brief(lines, grids, keys, pd.DataFrame(keys["checks"]))
+    return Brief(lines, grids, keys, pd.DataFrame(checks))

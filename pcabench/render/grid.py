@@ -1,7 +1,7 @@
 """A table that no format owns. Its text is printable, but not yet escaped for any markup."""
 
 from collections.abc import Iterable, Iterator
-from dataclasses import dataclass, field
+from dataclasses import dataclass
 from itertools import groupby
 from typing import Any, NamedTuple
 
@@ -26,9 +26,9 @@ class Column(NamedTuple):
     """What stands above one column of a Grid."""
 
     heading: str
-    group: str = ""
+    group: str
     """Stands above the heading. A narrow terminal keeps a group's columns together."""
-    is_text: bool = False
+    is_text: bool
 
 
 @dataclass(frozen=True)
@@ -38,10 +38,10 @@ class Grid:
     title: str
     columns: list[Column]
     rows: list[list[Cell]]
-    captions: list[str] = field(default_factory=list)
-    bar_caption: str = ""
+    captions: list[str]
+    bar_caption: str
     """For the formats that draw bars."""
-    topic: str = ""
+    topic: str
     """Its place in the report: the name of the figure that it stands beside, if there is one."""
 
     def mark_width(self, column: int) -> int:
@@ -92,11 +92,3 @@ def table(name: str, rows: Iterable[Any], /, **facts: object) -> Grid:
 def beyond(total: int, shown: int) -> int | None:
     """The total, for a caption that is needed only if fewer are shown."""
     return total if total > shown else None
-
-
-def plain_row(*texts: object) -> list[Cell]:
-    return [Cell(str(text)) for text in texts]
-
-
-def text_columns(*headings: str) -> list[Column]:
-    return [Column(heading, is_text=True) for heading in headings]

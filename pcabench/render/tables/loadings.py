@@ -1,5 +1,6 @@
 """The tables of what each component is made of, what it tracks, and how firm it is."""
 
+from collections.abc import Iterable
 from functools import partial
 from itertools import chain
 
@@ -62,7 +63,7 @@ def _name(record: Record, feature: int) -> str:
     return short_name(record.data.feature_names[feature])
 
 
-def _across(record: Record, values: Floats, decimals: int) -> dict[str, str]:
+def _across(record: Record, values: Iterable[float], decimals: int) -> dict[str, str]:
     """The cells of a row that has a value for each component."""
     return {component_name(record, at): f"{x:z.{decimals}f}" for at, x in enumerate(values)}
 
@@ -175,10 +176,7 @@ def associations_table(record: Record) -> Grid:
     found, k = record.associations, record.choice.k
     rows = (
         {"variable": short_name(each.variable, 24)}
-        | {
-            component_name(record, at): f"{each.r2[at]:.2f}"
-            for at in range(min(k, MOST_COMPONENTS))
-        }
+        | _across(record, each.r2[: min(k, MOST_COMPONENTS)], 2)
         | {f"all {k}": f"{each.share:.2f}", "adj. p": f"{max(each.p_adjusted, 0.001):.3f}"}
         for each in found
     )
