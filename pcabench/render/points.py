@@ -1,7 +1,6 @@
-"""The rows that plots show, with their names and colours. The explorer and the figures share it."""
+"""The names and colours of the rows that plots show. The explorer and the figures share them."""
 
 import math
-from collections import Counter
 from typing import NamedTuple
 
 from pcabench.explain.outliers import RowDiagnostics
@@ -28,10 +27,6 @@ class Levels(NamedTuple):
     codes: list[int]
     """For each row, an index into the names."""
 
-    def commonest(self) -> list[int]:
-        """The codes that a legend has room for, in their order."""
-        return sorted(code for code, _ in Counter(self.codes).most_common(MOST_LEGEND_LEVELS))
-
 
 class Amounts(NamedTuple):
     """A column of numbers."""
@@ -40,47 +35,29 @@ class Amounts(NamedTuple):
     values: list[float | None]
 
 
-class Points(NamedTuple):
-    """The rows that are plotted, which may be a sample, and the ways to colour them."""
+def colourings(record: Record) -> list[Levels | Amounts]:
+    """The ways to colour the rows, the default first: --color, the target, or what is tracked."""
+    rows, data = record.shown_rows, record.data
+    found: list[Levels | Amounts] = []
+    if rows.colors:
+        found.append(by_content(data.color_name or "Colour", rows.colors))
+    elif record.associations and not record.selection:
+        tracked = max(record.associations, key=lambda each: each.share).variable
+        found += [by_variable(rows, tracked)] if tracked in rows.variables else []
+    if rows.labels:
+        found.append(Levels(data.target or "target", data.class_names, rows.labels))
+    elif rows.values and any(each is not None for each in rows.values):
+        found.append(Amounts(data.target or "target", rows.values))
+    if rows.groups:
+        title = named(data.group_name or record.settings.group, "Group")
+        found.append(by_content(title, rows.groups, amounts=False))
+    # The --color column may be the target or the group.
+    return list({each.title: each for each in found}.values())
 
-    rows: RowDiagnostics
-    total: int
-    """The rows of which these may be a sample."""
-    colourings: list[Levels | Amounts]
-    """The default comes first: --color, the target, or the variable that the components track."""
 
-    @classmethod
-    def of(cls, record: Record) -> "Points":
-        rows, data = record.shown_rows, record.data
-        colourings: list[Levels | Amounts] = []
-        if rows.colors:
-            colourings.append(by_content(data.color_name or "Colour", rows.colors))
-        elif record.associations and not record.selection:
-            tracked = max(record.associations, key=lambda each: each.share).variable
-            colourings += [by_variable(rows, tracked)] if tracked in rows.variables else []
-        if rows.labels:
-            colourings.append(Levels(data.target or "target", data.class_names, rows.labels))
-        elif rows.values and any(each is not None for each in rows.values):
-            colourings.append(Amounts(data.target or "target", rows.values))
-        if rows.groups:
-            title = named(data.group_name or record.settings.group, "Group")
-            colourings.append(by_content(title, rows.groups, amounts=False))
-        # The --color column may be the target or the group.
-        distinct = {each.title: each for each in colourings}
-        return cls(rows, data.rows + (data.test_rows or 0), list(distinct.values()))
-
-    @property
-    def is_sample(self) -> bool:
-        return len(self.rows.rows) < self.total
-
-    def place(self, at: int) -> str:
-        """Where the row stands in the user's files."""
-        return row_words(self.rows.rows[at], in_test_file=self.rows.in_test_file[at])
-
-    def positions(self, *, in_test_file: bool) -> dict[int, int]:
-        """Each shown row of one file: from its number there to its index here."""
-        files = self.rows.in_test_file
-        return {row: at for at, row in enumerate(self.rows.rows) if files[at] == in_test_file}
+def total_rows(record: Record) -> int:
+    """The rows of both files, of which the shown ones may be a sample."""
+    return record.data.rows + (record.data.test_rows or 0)
 
 
 def row_words(number: int, *, in_test_file: bool) -> str:

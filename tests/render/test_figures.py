@@ -23,7 +23,6 @@ from pcabench.render import FIGURES, figures
 from pcabench.render.figures.features import along_axis
 from pcabench.render.figures.names import Names
 from pcabench.render.figures.rows import looks_of
-from pcabench.render.points import Points
 from pcabench.render.tables.loadings import loadings_tables
 from pcabench.render.words import ROW_AXIS, axis_title, component_title, what_was_read
 from pcabench.settings.data import Supplied
@@ -207,7 +206,7 @@ def test_the_confusion_matrix_counts_each_row_once(flowers):
 
 def test_color_comes_before_the_classes_whose_names_stay_text(flowers):
     axes = Figure().subplots()
-    looks_of(flowers, Names(flowers, Points.of(flowers), set()), [axes])
+    looks_of(flowers, Names(flowers, set()), [axes])
     assert axes.figure.axes[1].get_ylabel() == "depth"
     plain = replace(flowers, rows=replace(flowers.rows, colors=None))
     shown = texts(draw(plain, "scatter")["scatter"])

@@ -17,7 +17,7 @@ from pcabench.messages import Observer
 from pcabench.render import FIGURES, wordings
 from pcabench.render.figures import Drawing
 from pcabench.render.html import notebook_html, report_html
-from pcabench.render.points import Amounts, Levels, Points
+from pcabench.render.points import Amounts, Levels, colourings
 from pcabench.settings.data import Supplied
 from pcabench.settings.experiment import Experiment
 from pcabench.settings.files import experiment_toml
@@ -150,7 +150,7 @@ def test_a_small_table_is_not_called_a_sample(page):
 )
 def test_only_many_numbers_get_a_colour_scale(record, cells, expected):
     rows = replace(record.rows, complete=False, colors=cells)
-    assert Points.of(replace(record, rows=rows)).colourings[0] == expected
+    assert colourings(replace(record, rows=rows))[0] == expected
 
 
 def test_every_figure_and_table_has_its_place():

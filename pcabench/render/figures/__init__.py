@@ -14,7 +14,6 @@ from pcabench.messages import Observer
 from pcabench.render import FIGURES
 from pcabench.render.figures import features, predictions, rows, scores, variance
 from pcabench.render.figures.names import Names, find_fonts, users_text
-from pcabench.render.points import Points
 from pcabench.study.record import Record
 
 _STYLE = Path(__file__).with_name("figures.mplstyle")
@@ -40,9 +39,8 @@ def draw_figures(
     record: Record, observer: Observer, wanted: Collection[str] = FIGURES
 ) -> list[Drawing]:
     """Those of the `wanted` figures that apply, in the report's order."""
-    points = Points.of(record)
     families, undrawable = find_fonts(users_text(record))
-    names, numbered = Names(record, points, set()), Names(record, points, undrawable)
+    names, numbered = Names(record, set()), Names(record, undrawable)
     drawings, has_numbered = [], False
     fonts = {"font.family": [*families, "sans-serif"]}
     with matplotlib.style.context([_STYLE, fonts], after_reset=True), warnings.catch_warnings():

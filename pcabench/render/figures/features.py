@@ -168,7 +168,8 @@ def spectra(record: Record, names: Names) -> Figure | None:
     if not np.array_equal(curves.before, curves.after):
         pictures[f"After the recipe: {record.recipe(record.choice.scaling).words}"] = curves.after
     panels = style.new_panels(len(pictures), 1, 2.2)
-    positions = names.points.positions(in_test_file=False)
+    every = record.shown_rows
+    positions = {row: at for at, row in enumerate(every.rows) if not every.in_test_file[at]}
     # A sample of the points may lack these rows, and many levels cannot be told apart as lines.
     looks = looks_of(record, names, panels) if positions.keys() >= set(curves.rows) else None
     looks = looks if looks and len(looks.key) <= len(MANY_COLOURS) else None

@@ -10,7 +10,7 @@ from rich.cells import cell_len
 
 from pcabench.arrays import Ints
 from pcabench.messages import printable, shortened
-from pcabench.render.points import Points, row_words
+from pcabench.render.points import row_words
 from pcabench.render.words import model_name
 from pcabench.study.record import Record
 
@@ -50,8 +50,8 @@ def find_fonts(names: Iterable[str]) -> tuple[list[str], set[str]]:
 class Names:
     """The user's names, fit to draw. One with an `undrawable` character becomes its number."""
 
-    def __init__(self, record: Record, points: Points, undrawable: set[str]) -> None:
-        self._record, self.points, self._undrawable = record, points, undrawable
+    def __init__(self, record: Record, undrawable: set[str]) -> None:
+        self._record, self._undrawable = record, undrawable
         self.target = self.fitted(record.data.target or "target", "target")
 
     def fitted(self, name: str, otherwise: str) -> str:
@@ -78,16 +78,11 @@ class Names:
         selection = self._record.selection
         return self.fitted(model_name(selection, name) if selection else name, "your model")
 
-    def row(self, at: int) -> str:
-        """The name of one of the points."""
-        ids, place = self.points.rows.ids, self.points.place(at)
-        if not ids or (name := self.fitted(ids[at], "")) == "":
+    def row(self, number: int, in_test_file: bool) -> str:
+        """The row's name if it has one and is among those shown, and otherwise its number."""
+        rows, place = self._record.shown_rows, row_words(number, in_test_file=in_test_file)
+        known = zip(rows.rows, rows.in_test_file, ids := rows.ids or [], strict=False)
+        own = next((x for *key, x in known if key == [number, in_test_file]), "")
+        if (name := self.fitted(own, "")) == "":
             return place
-        return name if ids.count(ids[at]) == 1 else f"{name}, {place}"
-
-    def numbered_rows(self, numbers: list[int], *, in_test_file: bool) -> list[str]:
-        """These rows' names if the points hold them all, and otherwise their numbers."""
-        positions = self.points.positions(in_test_file=in_test_file)
-        if positions.keys() >= set(numbers):
-            return [self.row(positions[number]) for number in numbers]
-        return [row_words(number, in_test_file=in_test_file) for number in numbers]
+        return name if ids.count(own) == 1 else f"{name}, {place}"

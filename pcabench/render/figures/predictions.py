@@ -56,7 +56,7 @@ def _dots(axes: Axes, found: _Predictions, xy: Floats, title: str, names: Names)
     draw_dots(axes, xy[shown], np.full(len(shown), BLUE), np.full(len(shown), "o"))
     sample = f" ({len(shown):,} of {len(xy):,} rows)" if len(shown) < len(xy) else ""
     figure = style.finished(axes, title + sample)
-    labels = names.numbered_rows(rows[worst].tolist(), in_test_file=in_other_file)
+    labels = [names.row(number, in_other_file) for number in rows[worst].tolist()]
     place_names(axes, xy[worst], labels, xy[shown])
     return figure
 

@@ -1,5 +1,6 @@
 """Planes of dots: the rows and the features in two components, and the rows' T2 and Q."""
 
+from collections import Counter
 from itertools import cycle
 from typing import NamedTuple
 
@@ -18,7 +19,7 @@ from pcabench.render.figures import style
 from pcabench.render.figures.dots import draw_dots, place_names
 from pcabench.render.figures.names import Names
 from pcabench.render.figures.style import ALARM, BLUE, GREY, INK, MARKERS, PALE, Key, finished
-from pcabench.render.points import Amounts, palette
+from pcabench.render.points import MOST_LEGEND_LEVELS, Amounts, colourings, palette, total_rows
 from pcabench.render.tables.loadings import basis_phrase, first_vectors, used_features
 from pcabench.render.words import ROW_AXIS, component_title
 from pcabench.study.record import Record
@@ -41,7 +42,7 @@ class Looks(NamedTuple):
 
 def looks_of(record: Record, names: Names, panels: list[Axes]) -> Looks:
     """The looks of the rows. Numbers get a colour bar by the `panels`."""
-    colouring, count = next(iter(names.points.colourings), None), len(names.points.rows.rows)
+    colouring, count = next(iter(colourings(record)), None), len(record.shown_rows.rows)
     if colouring is None:
         return Looks(np.full(count, BLUE), np.full(count, "o"), {})
     title = names.fitted(colouring.title, "target" if colouring.title == record.data.target else "")
@@ -53,7 +54,8 @@ def looks_of(record: Record, names: Names, panels: list[Axes]) -> Looks:
         key: Key = {"No value": style.swatch(PALE, "o")} if np.isnan(values).any() else {}
         return Looks(np.array(scale.to_rgba(values)), np.full(count, "o"), key)
     kind = "class" if colouring.names == record.data.class_names else "value"
-    codes, levels = colouring.commonest(), names.distinct(colouring.names, kind)
+    codes = sorted(code for code, _ in Counter(colouring.codes).most_common(MOST_LEGEND_LEVELS))
+    levels = names.distinct(colouring.names, kind)
     own = dict(zip(codes, zip(palette(len(codes)), cycle(MARKERS)), strict=True))
     colours, markers = zip(*(own.get(code, (PALE, ".")) for code in colouring.codes), strict=True)
     key = {levels[code]: style.swatch(*look) for code, look in own.items()}
@@ -85,7 +87,7 @@ def _longest(values: Floats, groups: Cells) -> Ints:
 
 
 def scatter(record: Record, names: Names) -> Figure:
-    points, rows = names.points, names.points.rows
+    rows, total = record.shown_rows, total_rows(record)
     xy, is_plane = rows.coordinates[:, :2], rows.coordinates.shape[1] > 1
     names_all = bool(rows.ids) and len(xy) <= _MOST_NAMED_IN_FULL
     axes = style.new_axes(6.4 if names_all and len(xy) > _MOST_NAMED_IN_FULL / 2 else 5.0)
@@ -93,7 +95,7 @@ def scatter(record: Record, names: Names) -> Figure:
     axes.set_ylabel(component_title(record, 1) if is_plane else ROW_AXIS)
     title = f"The {'first components' if is_plane else 'only component'}, {basis_phrase(record)}"
     xy = xy if is_plane else np.column_stack([xy[:, 0], rows.rows])
-    title += f" ({len(xy):,} of {points.total:,} rows)" if points.is_sample else ""
+    title += f" ({len(xy):,} of {total:,} rows)" if len(xy) < total else ""
 
     colours, markers, key, key_title = looks_of(record, names, [axes])
     area = draw_dots(axes, xy, colours, markers)
@@ -110,7 +112,7 @@ def scatter(record: Record, names: Names) -> Figure:
     axes.margins(0.07)
     figure = finished(axes, title, key, key_title)
     named = list(range(len(xy))) if names_all else flagged[:_OUTLIERS_NAMED_IN_A_CLOUD]
-    labels += map(names.row, named)
+    labels += (names.row(rows.rows[at], rows.in_test_file[at]) for at in named)
     place_names(axes, np.vstack([tips, xy[named]]), labels, xy, arrows=len(tips))
     return figure
 
@@ -143,7 +145,7 @@ def circle(record: Record, names: Names) -> Figure | None:
 
 
 def outliers(record: Record, names: Names) -> Figure | None:
-    points, rows, limits = names.points, names.points.rows, record.outliers
+    rows, total, limits = record.shown_rows, total_rows(record), record.outliers
     if limits is None or rows.t2 is None or rows.q is None:
         return None
     axes = style.new_axes(4.0)
@@ -167,9 +169,11 @@ def outliers(record: Record, names: Names) -> Figure | None:
     title += f" among {record.data.rows:,} rows"
     if record.data.test_rows:
         title += f", and {len(limits.test_rows):,} among {record.data.test_rows:,} test rows"
-    figure = finished(axes, f"{title} ({len(xy):,} shown)" if points.is_sample else title, key)
+    figure = finished(axes, f"{title} ({len(xy):,} shown)" if len(xy) < total else title, key)
     named = flagged[:_MOST_NAMED_OUTLIERS]
-    place_names(axes, xy[named], [names.row(at) for at in named], xy)
+    place_names(
+        axes, xy[named], [names.row(rows.rows[at], rows.in_test_file[at]) for at in named], xy
+    )
     return figure
 
 

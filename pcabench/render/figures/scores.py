@@ -58,9 +58,8 @@ def _sweep(record: Record, selection: Selection, names: Names) -> Figure | None:
         for model, own in rivals.where(converged=True, has_k=True).split_by("model").items():
             [line] = axes.plot(own.column("k"), own.column("score"), "x-", color=INK, linewidth=0.9)
             key[f"{names.model(model)}, with k of its own"] = line
-        if chosen.k:
-            label = f"Chosen: {names.model(chosen.model)}, k = {chosen.k}"
-            key[label] = style.mark_choice(axes, chosen.k, chosen.score)
+        if k := chosen.k:
+            key |= style.mark_choice(axes, k, {k: chosen.score}, names.model(chosen.model))
         [star] = axes.plot(best.k or 0, best.score, "*", color=INK, markersize=7)
         key[f"Best{'' if best == selection.best else ' with PCA'}: k = {best.k}"] = star
         axes.set(ylim=window, title=title)

@@ -156,8 +156,10 @@ def write_beside(axes: Axes, y: float, text: str) -> None:
     axes.text(1.02, y, text, transform=axes.get_yaxis_transform(), va="center", size=7.5)
 
 
-def mark_choice(axes: Axes, x: float, y: float) -> Line2D:
-    """Draw a ring around the chosen point, on an upright line. Returns the ring."""
-    axes.axvline(x, color=INK, linewidth=0.8, linestyle=":")
+def mark_choice(axes: Axes, k: int, curve: dict[int, float], model: str = "") -> Key:
+    """Draw a ring around the curve's point at k, on an upright line. Returns its key."""
+    axes.axvline(k, color=INK, linewidth=0.8, linestyle=":")
+    [ring] = axes.plot(k, curve.get(k, np.nan), "o", ms=10, mfc="none", c=INK)
     # Whole even at the edge, where it must not push the axes about.
-    return axes.plot(x, y, "o", ms=10, mfc="none", c=INK, clip_on=False, in_layout=False)[0]
+    ring.set(clip_on=False, in_layout=False)
+    return {f"Chosen: {model and f'{model}, '}k = {k}": ring}

@@ -15,10 +15,8 @@ from pcabench.study.record import Record
 
 def scree(record: Record, _: Names) -> Figure:
     pca, scaling, k = record.pca, record.choice.scaling, record.choice.k
-    values, kept = (
-        dict(enumerate(pca.eigenvalues, 1)),
-        dict(enumerate(100 * np.cumsum(pca.shares), 1)),
-    )
+    values = dict(enumerate(pca.eigenvalues, 1))
+    kept = dict(enumerate(100 * np.cumsum(pca.shares), 1))
     (left, right), look = style.new_panels(2, 2, 2.6), style.recipe_styles(record)[scaling]
     # A rule has no k where it would keep all that a sparse table got.
     keeps = {rule: f"{pca.rank} or more" if x is None else x for rule, x in pca.criteria.items()}
@@ -34,8 +32,8 @@ def scree(record: Record, _: Names) -> Figure:
     k_curve(right, kept, look)
     left.set(xlabel="Component", ylabel="Eigenvalue")
     right.set(ylabel="Cumulative variance (%)", ylim=(0, 104))
-    style.mark_choice(left, k, values[k])
-    key[f"Chosen: k = {k}"] = style.mark_choice(right, k, kept[k])
+    style.mark_choice(left, k, values)
+    key |= style.mark_choice(right, k, kept)
     share = f"k = {k} keeps {variance_share(pca.variance_kept(k))} of the variance"
     return finished(left, f"Scree of PCA, {scaling_phrase(scaling)}: {share}", key)
 
@@ -66,12 +64,8 @@ def mse(record: Record, _: Names) -> Figure:
         _value_axis(axes, errors[at], errors)
         axes.set(title=scaling_phrase(name), ylabel="" if at % columns else "MSE per cell")
         if name == record.choice.scaling:
-            key |= _choice(axes, record.choice.k, curve)
+            key |= style.mark_choice(axes, record.choice.k, curve)
     return finished(axes, "Reconstruction error of the features, in each scaling's own units", key)
-
-
-def _choice(axes: Axes, k: int, curve: dict[int, float]) -> Key:
-    return {f"Chosen: k = {k}": style.mark_choice(axes, k, curve.get(k, np.nan))}
 
 
 def hidden_cells(record: Record, _: Names) -> Figure | None:
@@ -79,7 +73,10 @@ def hidden_cells(record: Record, _: Names) -> Figure | None:
         return None
     curve = {0: 0.0} | {each.k: 100 * each.explained for each in record.pca.held_out}
     k_curve(axes := style.new_axes(3.2, width=5.6), curve)
-    key, enough = _choice(axes, record.choice.k, curve), record.pca.criteria["held-out"] or 0
+    key, enough = (
+        style.mark_choice(axes, record.choice.k, curve),
+        record.pca.criteria["held-out"] or 0,
+    )
     [key[f"As good as any: k = {enough}"]] = axes.plot(enough, curve[enough], "*", c=INK, ms=9)
     top = max(*curve.values(), 5)
     axes.set_ylim(max(min(curve.values()), -top) - top / 20, 1.08 * top)
@@ -93,7 +90,7 @@ def recall(record: Record, _: Names) -> Figure | None:
         return None
     curve, wanted = {each.k: 100 * each.recall for each in points}, record.settings.threshold or 0
     k_curve(axes := style.new_axes(3.2, width=5.6), curve)
-    key = _choice(axes, record.choice.k, curve)
+    key = style.mark_choice(axes, record.choice.k, curve)
     low, high = 100 * np.array([each.interval for each in points]).T
     key["95% interval"] = axes.fill_between(list(curve), low, high, color=BLUE, alpha=0.2, lw=0)
     key[f"Wanted: {100 * wanted:g}%"] = axes.axhline(100 * wanted, color=RED, ls="--", lw=1)

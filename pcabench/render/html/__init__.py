@@ -2,7 +2,6 @@
 
 import base64
 import hashlib
-import json
 import sys
 import tomllib
 import warnings
@@ -12,6 +11,7 @@ from itertools import groupby
 from pathlib import Path, PureWindowsPath
 from typing import Any
 
+import msgspec
 import tomli_w
 
 from pcabench.messages import Observer, counted
@@ -36,7 +36,7 @@ def report_html(record: Record, drawings: Sequence[Drawing], rerun: str) -> str:
     """The page. Its explorer is hidden until its script has run, so it is whole without scripts."""
     scripts = _scripts()
     digests = (_encoded(hashlib.sha256(each.encode()).digest()) for each in scripts)
-    data = json.dumps(explorer_data(record), separators=(",", ":"), allow_nan=False)
+    data = msgspec.json.encode(explorer_data(record), enc_hook=lambda x: x.tolist()).decode()
     return _page(
         "report.html",
         record,
