@@ -1,4 +1,4 @@
-"""What the commands do. Each imports what only it needs, to keep the others' start-up short."""
+"""What the commands share: running a study, applying a model, and showing and saving."""
 
 import sys
 from collections.abc import Iterator, Mapping
@@ -8,10 +8,10 @@ from pathlib import Path
 from typing import TYPE_CHECKING
 
 from rich.console import Console
-from rich.progress import BarColumn, Progress, TextColumn, TimeRemainingColumn
 
+from pcabench.checks.options import check_settings
 from pcabench.messages import InputError, Note, Observer, printable
-from pcabench.render.terminal import print_result
+from pcabench.render.terminal import print_answer, print_result, sentence_lines
 from pcabench.render.words import what_was_read
 from pcabench.search.execution import open_executor
 from pcabench.settings.experiment import Experiment
@@ -21,6 +21,8 @@ from pcabench.study.record import Record
 from pcabench.study.run import Study, run_study
 
 if TYPE_CHECKING:
+    from rich.progress import Progress
+
     from pcabench.render.brief import Brief
 
 
@@ -29,56 +31,22 @@ def tell(message: str) -> None:
     print(printable(message), file=sys.stderr)
 
 
-def run_and_show(experiment: Experiment) -> bool:
+def run_and_show(base: Experiment, flags: Mapping[str, object]) -> bool:
     """Run a study, show it and save it. Returns whether it passes its gate."""
-    approve = None
+    experiment, approve = check_settings(base.with_settings(flags)), None
     if experiment.out:
         from pcabench.store.folder import check_destination
 
         approve = check_destination(experiment)
-    with _observing(experiment) as observer:
+    with observing(experiment) as observer:
         study = run_study(experiment, observer, approve=approve)
     # The files are written even if standard output cannot be.
     try:
-        _show(study.record, experiment)
+        show(study.record, experiment)
     finally:
         if not isinstance(sys.exception(), KeyboardInterrupt):
-            _save(study.record, experiment, study)
-    return _passes(study.record, experiment)
-
-
-def load_and_show(location: str, view: Output) -> bool:
-    """Show and save a stored result. Returns whether it passes its gate."""
-    from pcabench.store.result_json import read_record, result_file
-
-    record = read_record(path := result_file(Path(location)))
-    _check_view(record, view, path)
-    _save(record, view, path)
-    _show(record, view)
-    return _passes(record, view)
-
-
-def reproduce_and_show(view: Output, flags: Mapping[str, object]) -> bool:
-    """Show the published figures beside ours. Returns whether they all agree."""
-    from pcabench.published.reproduce import reproduce
-
-    with _observing(view) as observer:
-        brief = reproduce(lambda each: run_study(each, observer).record, flags)
-    _show_brief(brief, view.format)
-    return bool(brief.keys["agrees"])
-
-
-def compare_and_show(old: str, new: str, format: str, strict: bool) -> bool:
-    """Show what changed between two results. Returns whether the new one passes."""
-    from pcabench.render.changes import changes_brief
-    from pcabench.store.result_json import read_record, result_file
-    from pcabench.study.changes import changes_between, judged_strictly
-
-    before, after = (read_record(result_file(Path(each))) for each in (old, new))
-    changes = changes_between(before, after)
-    changes = judged_strictly(changes, before, after) if strict else changes
-    _show_brief(changes_brief(changes), format)
-    return changes.verdict != "worse" and not changes.failures
+            save(study.record, experiment, study)
+    return passes(study.record, experiment)
 
 
 def apply_and_write(
@@ -101,7 +69,7 @@ def apply_and_write(
     request = Request(read_model(model_path), settings, **asked)
     # A bar and a table would garble each other on one terminal.
     view = settings if file or not sys.stdout.isatty() else replace(settings, quiet=True)
-    with _observing(view) as observer, open_executor(settings, Observer()) as executor:
+    with observing(view) as observer, open_executor(settings, Observer()) as executor:
         rows = OutputTable(request, table, executor.mapper, is_local=not settings.scheduler)
         observer.stage("Writing")
         with output_file(file) if file else nullcontext(sys.stdout.buffer) as stream:
@@ -117,15 +85,15 @@ def _tell_notes(notes: list[Note], view: Output) -> None:
             tell(f"{'Score' if note.code == 'score' else note.level.title()}: {note.message}")
 
 
-def _save(record: Record, view: Output, origin: Study | Path) -> None:
+def save(record: Record, view: Output, origin: Study | Path) -> None:
     if view.out:
         from pcabench.store.save import save_results
 
-        with _observing(view) as observer:
+        with observing(view) as observer:
             save_results(record, Path(view.out), observer, origin, force=view.force)
 
 
-def _show(record: Record, view: Output) -> None:
+def show(record: Record, view: Output) -> None:
     if view.format == "table":
         return print_result(Console(), record, view)
     # CSV has no room for what was read, or for the notes.
@@ -138,8 +106,10 @@ def _show(record: Record, view: Output) -> None:
     return _write(as_text(record, view))
 
 
-def _show_brief(brief: "Brief", format: str) -> None:
-    return brief.print(Console()) if format == "table" else _write(brief.as_text(format))
+def show_brief(brief: "Brief", format: str) -> None:
+    if format != "table":
+        return _write(brief.as_text(format))
+    return print_answer(console := Console(), sentence_lines(console, brief.lines), brief.grids)
 
 
 def _write(text: str) -> None:
@@ -148,7 +118,7 @@ def _write(text: str) -> None:
     sys.stdout.buffer.flush()
 
 
-def _check_view(record: Record, view: Output, path: Path) -> None:
+def check_view(record: Record, view: Output, path: Path) -> None:
     task = record.selection and record.selection.metric.task
     kind = {"classify": "predicts classes", "regress": "predicts a number"}
     holds = f"{path} {kind.get(task or '', 'is from --no-target')}"
@@ -163,7 +133,7 @@ def _check_view(record: Record, view: Output, path: Path) -> None:
         raise InputError(f"{path} holds {held}. Run the experiment again with --show-sample.")
 
 
-def _passes(record: Record, view: Output) -> bool:
+def passes(record: Record, view: Output) -> bool:
     if reason := why_it_fails(record, view):
         tell(f"Failed: {reason}.")
     return not reason
@@ -179,7 +149,7 @@ class _StatusLines(Observer):
 class _ProgressBar(_StatusLines):
     """Also shows the stage and its progress, which takes a terminal."""
 
-    def __init__(self, progress: Progress) -> None:
+    def __init__(self, progress: "Progress") -> None:
         self._progress = progress
         self._task = progress.add_task("Reading", total=None, count="")
 
@@ -194,14 +164,16 @@ class _ProgressBar(_StatusLines):
 
 
 @contextmanager
-def _observing(view: Output) -> Iterator[Observer]:
+def observing(view: Output) -> Iterator[Observer]:
     if view.quiet or not sys.stderr.isatty():
         yield Observer() if view.quiet else _StatusLines()
         return
+    from rich.progress import BarColumn, Progress, TimeRemainingColumn
+
     with Progress(
-        TextColumn("{task.description}"),
+        "{task.description}",
         BarColumn(bar_width=30),
-        TextColumn("{task.fields[count]}"),
+        "{task.fields[count]}",
         TimeRemainingColumn(compact=True),
         console=Console(stderr=True),
         transient=True,

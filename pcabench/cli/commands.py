@@ -1,19 +1,20 @@
-"""The commands and their help. `actions` does their work."""
+"""The commands and their help. Each imports what only it needs, to keep start-up short."""
 
 from collections.abc import Callable
 from functools import partial
+from pathlib import Path
 from typing import Annotated
 
 import typer
 
 from pcabench import bundled
-from pcabench.checks.options import check_settings
 from pcabench.cli import actions
 from pcabench.cli.options import ROW_FLAGS, STUDY_FLAGS, TABLE_FLAGS, Command, Program, with_flags
 from pcabench.models.svm.solvers import solver_description
 from pcabench.settings.experiment import Experiment, names_in
 from pcabench.settings.files import bundled_experiment, open_experiment
 from pcabench.settings.study import Execution, Output
+from pcabench.study.run import run_study
 from pcabench.version import __version__
 
 Flags = dict[str, object]
@@ -87,20 +88,16 @@ def _root(version: Annotated[bool, _VERSION] = False) -> None:
     pass
 
 
-def _study(base: Experiment, flags: Flags) -> bool:
-    return actions.run_and_show(check_settings(base.with_settings(flags)))
-
-
 @_command(STUDY_FLAGS, "iris --criterion kaiser", "iris --components 2 --loadings")
 def iris(flags: Flags) -> bool:
     """Study the bundled Iris data: column scaling, k = 1-4, cross-validation."""
-    return _study(bundled_experiment("iris"), flags)
+    return actions.run_and_show(bundled_experiment("iris"), flags)
 
 
 @_command(STUDY_FLAGS, "digits --scaling row --sweep 1-32", "digits --show-sample 1")
 def digits(flags: Flags, train: Annotated[str | None, _TRAIN] = None) -> bool:
     """Study the bundled handwritten digits: three scalings, k = 1-32, UCI's split."""
-    return _study(bundled_experiment("digits"), flags | {"data": train})
+    return actions.run_and_show(bundled_experiment("digits"), flags | {"data": train})
 
 
 @_command(
@@ -112,13 +109,18 @@ def digits(flags: Flags, train: Annotated[str | None, _TRAIN] = None) -> bool:
 )
 def run(flags: Flags, path: Annotated[str, _PATH]) -> bool:
     """Study your own table, or run an experiment file."""
-    return _study(open_experiment(path), flags)
+    return actions.run_and_show(open_experiment(path), flags)
 
 
 @_command(["format", "quiet", *names_in(Execution)], "reproduce", "reproduce --format json")
 def reproduce(flags: Flags) -> bool:
     """Recompute the published results, and exit 1 if any disagrees."""
-    return actions.reproduce_and_show(Experiment().with_settings(flags), flags)
+    from pcabench.published.reproduce import reproduce
+
+    with actions.observing(view := Experiment().with_settings(flags)) as observer:
+        brief = reproduce(lambda each: run_study(each, observer).record, flags)
+    actions.show_brief(brief, view.format)
+    return bool(brief.keys["agrees"])
 
 
 @_command(
@@ -129,7 +131,14 @@ def report(
     path: Annotated[str, typer.Argument(metavar="RESULT.json", help="A result that --out saved.")],
 ) -> bool:
     """Show or export a saved result, without the data and without recomputing."""
-    return actions.load_and_show(path, Experiment().with_settings(flags))
+    from pcabench.store.result_json import read_record, result_file
+
+    view = Experiment().with_settings(flags)
+    record = read_record(file := result_file(Path(path)))
+    actions.check_view(record, view, file)
+    actions.save(record, view, file)
+    actions.show(record, view)
+    return actions.passes(record, view)
 
 
 @_command(ROW_FLAGS, "predict results new.csv", "predict model.npz - --output scored.csv")
@@ -155,4 +164,13 @@ def compare(
     strict: Annotated[bool, _STRICT] = True,
 ) -> bool:
     """Say what changed between two saved results, and exit 1 if NEW is worse."""
-    return actions.compare_and_show(old, new, Experiment().with_settings(flags).format, strict)
+    from pcabench.render.changes import changes_brief
+    from pcabench.store.result_json import read_record, result_file
+    from pcabench.study.changes import changes_between, judged_strictly
+
+    view = Experiment().with_settings(flags)
+    before, after = (read_record(result_file(Path(each))) for each in (old, new))
+    changes = changes_between(before, after)
+    changes = judged_strictly(changes, before, after) if strict else changes
+    actions.show_brief(changes_brief(changes), view.format)
+    return changes.verdict != "worse" and not changes.failures

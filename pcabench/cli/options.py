@@ -31,7 +31,8 @@ _PANELS = {
     "Output": names_in(Output),
     "Execution": names_in(Execution),
 }
-STUDY_FLAGS = ["id", "color", "exclude", *(name for names in _PANELS.values() for name in names)]
+_PANEL_OF = {name: panel for panel, names in _PANELS.items() for name in names}
+STUDY_FLAGS = ["id", "color", "exclude", *_PANEL_OF]
 TABLE_FLAGS = [
     name for name in (*names_in(Columns), "labels", *names_in(Reading)) if name not in STUDY_FLAGS
 ]
@@ -65,7 +66,9 @@ def with_flags(command: Command, names: Collection[str]) -> Command:
     _, *own = inspect.signature(command).parameters.values()
     first = [name for name in _COMMON if name in names and "scaling" in names]
     parameters = own + [_parameter(name, "Common") for name in first]
-    parameters += [_parameter(name, _panel(name)) for name in names if name not in first]
+    parameters += [
+        _parameter(name, _PANEL_OF.get(name, "Table")) for name in names if name not in first
+    ]
     flagged.__signature__ = inspect.Signature(parameters)  # type: ignore[attr-defined]
     flagged.__annotations__ = {each.name: each.annotation for each in parameters}
     return flagged
@@ -76,10 +79,6 @@ def _joined(name: str, value: object) -> object:
     if not isinstance(value, list) or SPECS[name].kind == "repeated":
         return value
     return [item for typed in value for item in split_commas(typed)]
-
-
-def _panel(name: str) -> str:
-    return next((panel for panel in _PANELS if name in _PANELS[panel]), "Table")
 
 
 def _parameter(name: str, panel: str) -> inspect.Parameter:

@@ -5,12 +5,10 @@ from dataclasses import dataclass
 from typing import Any
 
 import pandas as pd
-from rich.console import Console
 
 from pcabench.render.csv import to_csv
 from pcabench.render.grid import Grid
 from pcabench.render.markdown import bullets, escape, grid_markdown
-from pcabench.render.terminal import print_answer, sentence_lines
 
 
 @dataclass(frozen=True)
@@ -21,9 +19,6 @@ class Brief:
     grids: list[Grid]
     keys: dict[str, Any]
     rows: pd.DataFrame
-
-    def print(self, console: Console) -> None:
-        print_answer(console, sentence_lines(console, self.lines), self.grids)
 
     def as_text(self, format: str) -> str:
         if format != "markdown":

@@ -180,10 +180,8 @@ def target_name(record: Record) -> str:
 
 def what_was_read(record: Record) -> str:
     data = record.data
-    names, categories = (
-        list(data.levels) or data.feature_names,
-        sum(map(bool, data.levels.values())),
-    )
+    names = list(data.levels) or data.feature_names
+    categories = sum(map(bool, data.levels.values()))
     left_out = [counted(data.left_out_rows, "row")] if data.left_out_rows else []
     if unused := [x for x in data.left_out_columns if x not in (data.id_name, data.color_name)]:
         left_out.append(f"{counted(len(unused), 'column')} ({listed(map(quoted, unused), 3)})")

@@ -129,7 +129,7 @@ def test_a_closed_pipe_is_no_failure_and_hides_none(arguments, code):
 
 @pytest.mark.filterwarnings("always::RuntimeWarning")
 def test_a_librarys_warning_is_one_plain_line(monkeypatch):
-    def warn_twice(_):
+    def warn_twice(*_):
         for _ in range(2):
             warnings.warn("overflow\n  in exp", RuntimeWarning, stacklevel=1)
         return True

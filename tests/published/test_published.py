@@ -8,7 +8,7 @@ import pytest
 from support import IRIS, IRIS_EIGENVALUES, QUICK, ROOT, cli, cli_json, one_line, reference
 
 import pcabench
-from pcabench.cli import actions
+from pcabench.cli import commands
 from pcabench.messages import Observer
 from pcabench.published.reproduce import PUBLISHED
 from pcabench.study.run import run_study
@@ -68,7 +68,7 @@ def test_reproduce_agrees_or_exits_1_and_names_each_mismatch(fit_cache, monkeypa
     # The second run differs only in what was published, so it may reuse the studies.
     study_of = cache(lambda experiment: run_study(experiment, Observer()))
     monkeypatch.setattr(
-        actions, "run_study", lambda each, _: study_of(replace(each, format="table"))
+        commands, "run_study", lambda each, _: study_of(replace(each, format="table"))
     )
     result = cli("reproduce", "--cache", fit_cache)
     assert result.exit_code == 0

@@ -70,10 +70,8 @@ def _importance_table(record: Record, selection: Selection) -> Grid:
 
 
 def _coefficients_table(record: Record) -> Grid:
-    terms, scaling = (
-        record.terms or Coefficients([], {}, None),
-        scaling_phrase(record.choice.scaling),
-    )
+    terms = record.terms or Coefficients([], {}, None)
+    scaling = scaling_phrase(record.choice.scaling)
     rows: list[dict[Any, object]] = [{"feature": short_name(name)} for name in terms.features]
     for group, sums in ("scaled", terms.scaled), ("as read", terms.unscaled or {}):
         for name, values in list(sums.items())[: loadings.MOST_COMPONENTS]:
