@@ -1,6 +1,7 @@
 """The default output. Everything goes through rich's Text, so nothing is read as markup."""
 
 import textwrap
+from collections.abc import Iterator
 from itertools import zip_longest
 
 from rich.cells import cell_len, set_cell_size
@@ -21,6 +22,8 @@ _NARROWEST = 14
 SCREEN_LINES = 40
 # For the spectrum and for the sweep, longest first.
 _TABLE_ROWS = (10, 40), (6, 14), (4, 11), (4, 8), (3, 6), (2, 4), (1, 3)
+_Wrapped = tuple[list[str], str]
+"""A cell's lines, and its style."""
 
 
 def print_result(console: Console, record: Record, view: Output) -> None:
@@ -36,6 +39,7 @@ def print_result(console: Console, record: Record, view: Output) -> None:
     is_asked = view.details or view.loadings or view.confusion or view.show_sample
     is_long = record.is_sweep_given and len(record.pca.reconstruction) > SCREEN_LINES / 2
     is_whole = is_asked or is_long or record.data.kind == "questionnaire"
+    # A pipe's sentence may take two lines of the screen.
     room = SCREEN_LINES - sum(1 + (len(line) > console.width) for line in lines)
     for spectrum, sweep in _TABLE_ROWS:
         rows = spectrum, _TABLE_ROWS[0][1] if record.is_sweep_given else sweep
@@ -108,39 +112,40 @@ def _panel_lines(
     barred = [at for at in sizes if fancy and any(row[at].bar is not None for row in grid.rows)]
     bar = min(_LONGEST_BAR, (spare - space * len(sizes)) // max(len(barred), 1) - 1 - space)
 
-    columns, steps, lines = [], [], []
+    columns, steps = [], []
     for at, size in sizes.items():
         columns.append(_column(console, grid, at, max(size, 1)))
         steps.append(max(size, 1) + 1 + space)
         if at in barred and bar >= _SHORTEST_BAR:
-            halves = [0, 0, *(int(2 * bar * (row[at].bar or 0)) for row in grid.rows)]
+            halves = [0, 0, *(int(2 * bar * max(0, row[at].bar or 0)) for row in grid.rows)]
             columns.append([([_BAR * (x // 2) + _HALF_BAR * (x % 2)], "cyan") for x in halves])
             steps.append(bar + 1 + space)
-    for number, row in enumerate(zip(*columns, strict=True)):
-        texts, styles = zip(*row, strict=True)
-        # A part leaves out the rows that have nothing in it but their name.
-        if any(text[0].strip() for text in texts[len(sizes) < len(grid.columns) :]):
-            for parts in zip_longest(*texts, fillvalue=""):
-                lines.append(
-                    Text.assemble(*zip(map(set_cell_size, parts, steps), styles, strict=True))
-                )
-                lines[-1].rstrip()
-        if number == 1:
-            lines.append(Text((_RULE if fancy else "-") * (sum(steps) - 1 - space), "dim"))
-    return lines
+    groups, headings, *rows = zip(*columns, strict=True)
+    # One part of a table leaves out the rows that have only their name in it.
+    is_part = len(sizes) < len(grid.columns)
+    rows = [row for row in rows if any(lines[0].strip() for lines, _ in row[is_part:])]
+    head = [groups, headings] if any(grid.columns[at].group for at in sizes) else [headings]
+    rule = Text((_RULE if fancy else "-") * (sum(steps) - 1 - space), "dim")
+    return [*_side_by_side(head, steps), rule, *_side_by_side(rows, steps)]
 
 
-def _column(console: Console, grid: Grid, at: int, size: int) -> list[tuple[list[str], str]]:
-    """The lines and the style of a column's group, its heading, and each of its cells."""
+def _side_by_side(rows: list[tuple[_Wrapped, ...]], widths: list[int]) -> Iterator[Text]:
+    for row in rows:
+        cells, styles = zip(*row, strict=True)
+        for parts in zip_longest(*cells, fillvalue=""):
+            line = Text.assemble(*zip(map(set_cell_size, parts, widths), styles, strict=True))
+            line.rstrip()
+            yield line
+
+
+def _column(console: Console, grid: Grid, at: int, size: int) -> list[_Wrapped]:
+    """A column's group, its heading, and each of its cells."""
     column, cells = grid.columns[at], [row[at] for row in grid.rows]
     styles = ["bold green" if "*" in x.mark else "bold" if "+" in x.mark else "" for x in cells]
     # Marks hang to the right, so that digits stay in line.
     marks = 0 if column.is_text else grid.mark_width(at)
-    texts = [
-        _group_heading(grid, at),
-        column.heading,
-        *(x.text + x.mark.ljust(marks) for x in cells),
-    ]
+    texts = [_group_heading(grid, at), column.heading]
+    texts += (each.text + each.mark.ljust(marks) for each in cells)
     if column.is_text:
         lines = [[line.plain for line in Text(x).wrap(console, size)] for x in texts]
     else:
