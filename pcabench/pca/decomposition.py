@@ -110,8 +110,10 @@ class Decomposition:
             centred = dense(block) - self.mean
             found[rows] = own = np.vecdot(centred, centred) - along[rows]
             unsure = (own < _LEAST_RESIDUAL * along[rows]) | (self.patterns is not None)
-            rest = centred[unsure] - coordinates[rows][unsure] @ loadings
-            found[rows][unsure] = np.vecdot(rest, rest)
+            if unsure.any():
+                # The whole block, since BLAS would round a lone row in another way.
+                centred -= coordinates[rows] @ loadings
+                found[rows] = np.where(unsure, np.vecdot(centred, centred), own)
         return found
 
     def held_out_errors(self, scaled: Matrix, coordinates: Floats) -> Floats:

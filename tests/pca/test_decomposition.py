@@ -79,3 +79,13 @@ def test_standardising_a_decomposition_gives_the_correlation_matrix(seed, column
     if derived:
         rebuilt = derived.components.T * derived.eigenvalues @ derived.components
         np.testing.assert_allclose(rebuilt, np.corrcoef(table.T), atol=1e-8)
+
+
+@given(seeds, st.integers(1, 7), st.sampled_from([0, 2, 6]))
+def test_residuals_keep_their_digits_however_small(seed, k, decades):
+    random = np.random.default_rng(seed)
+    table = random.normal(size=(40, 8)) * np.logspace(0, -decades, 8) @ random.normal(size=(8, 8))
+    pca, centred = decompose(table), table - table.mean(axis=0)
+    expected = np.square(centred @ np.linalg.svd(centred)[2][k:].T).sum(axis=1)
+    found = pca.residuals(table, pca.project(table, k))
+    np.testing.assert_allclose(found, expected, rtol=1e-4, atol=1e-6 * expected.mean())

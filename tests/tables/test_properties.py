@@ -1,6 +1,8 @@
 """Any table survives any way of writing it, and any bytes get a reading or a message."""
 
 import csv
+import gzip
+import hashlib
 import io
 
 import fuzz
@@ -8,7 +10,7 @@ import numpy as np
 import pytest
 from hypothesis import given, settings
 from hypothesis import strategies as st
-from reading import labels_of, new_rows, read
+from reading import CLEAN, IRIS, X, Y, labels_of, new_rows, read
 from scipy import sparse
 from sklearn.datasets import dump_svmlight_file, load_svmlight_file
 
@@ -90,3 +92,25 @@ def test_libsvm_is_read_as_scikit_learn_reads_it(tmp_path, seed):
     dataset = read(path)
     np.testing.assert_array_equal(dataset.features, features.toarray())
     assert list(map(float, labels_of(dataset))) == labels.tolist()
+
+
+@pytest.mark.parametrize(
+    "written",
+    [
+        str.encode,
+        lambda text: text.replace("\n", "\r\n").encode(),
+        lambda text: text.encode("utf-16"),
+        lambda text: text.replace("Iris-setosa", '"Iris-setosa"').encode(),
+        lambda text: f"# {text}".encode(),
+        lambda text: gzip.compress(text.encode()),
+        lambda text: IRIS.to_parquet(),
+    ],
+    ids=["plain", "crlf", "utf-16", "quotes", "marked header", "gzip", "parquet"],
+)
+@pytest.mark.usefixtures("same_process")
+def test_a_mapped_file_reads_as_a_copied_one(saved, monkeypatch, written):
+    monkeypatch.setattr("pcabench.tables.files._MOST_BYTES_TO_COPY", 0)
+    dataset = read(saved(content := written(CLEAN)))
+    np.testing.assert_array_equal(dataset.features, X)
+    assert (labels_of(dataset), dataset.feature_names) == (list(Y), list(IRIS.columns[:4]))
+    assert dataset.inputs[0].sha256 == hashlib.sha256(content).hexdigest()
