@@ -12,6 +12,7 @@ import numpy as np
 import pytest
 import sklearn
 from scipy import stats
+from sklearn.dummy import DummyClassifier
 from sklearn.ensemble import RandomForestClassifier
 from sklearn.linear_model import Ridge
 from sklearn.model_selection import (
@@ -170,6 +171,12 @@ def test_the_new_tables_agree_with_the_choice():
 def test_model_takes_names_estimators_and_dicts(model, names):
     result = run_quick(X, Y, model=model, sweep=2, **SMALL)
     assert list(result.candidates["model"].unique()) == names
+
+
+def test_all_models_leave_your_own_forest_in_its_place():
+    own = {"forest": DummyClassifier()}
+    found = run_quick(X, Y, model=[own, "all"], sweep=2, **SMALL).candidates.set_index("model")
+    assert found.loc[["forest"], "score"].max() < 0.35
 
 
 @pytest.mark.usefixtures("no_figures")

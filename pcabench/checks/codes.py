@@ -51,7 +51,7 @@ def missing_codes(dataset: Dataset, table: Table, roles: Roles) -> Sign | None:
     names = {at: spelling(table, at) if table.headings[at] else table.names[at] for at, _ in pairs}
     seen = f"{codes} in column {listed(map(table.label, names), most=4)}"
     seen += " lies apart from the other values"
-    na = (*schema.missing_words, *(f"{names[at]}={spelled(code)}" for at, code in pairs))
+    na = (*table.reading.na, *(f"{names[at]}={spelled(code)}" for at, code in pairs))
     mend = {} if all(0 < code < 10 for _, code in pairs) else {"na": na}
     fix = f"If it stands for a missing cell, give --na={for_shell(na)}"
     return Sign("missing-code", seen, mend, "it is taken as missing", fix)
@@ -86,7 +86,7 @@ def far_zeros(dataset: Dataset, table: Table) -> Sign | None:
             low, first, third = np.quantile(rest, [0.05, 0.25, 0.75])
             is_far = low > 1.5 * (third - first) > 0 and rest.min() > first / 4
             names += [schema.feature_names[at]] if is_far else []
-    flag = for_shell([*schema.missing_words, *(f"{name}=0" for name in names)])
+    flag = for_shell([*table.reading.na, *(f"{name}=0" for name in names)])
     seen = f"The zeros of column {listed(map(quoted, names), most=4)} lie far from its other values"
     fix = f"If they stand for missing cells, give --na {flag}"
     return Sign("missing-code", seen, fix=fix) if names else None

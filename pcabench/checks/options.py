@@ -52,10 +52,6 @@ def check_settings(experiment: Experiment, own_models: Container[str] = ()) -> E
             list(map(values.one_of(choices), filter(None, names)))
         except ValueError as error:
             raise InputError(f"{option}: {error}") from None
-    if experiment.rotate and experiment.components == 1:
-        raise InputError(
-            "One component cannot be rotated. Give --components 2 or more, or leave out --rotate."
-        )
     return experiment.checked()
 
 
@@ -163,7 +159,8 @@ def named_models(
         if name in own:
             model = own[name]
         elif (word := values.word(name)) == "all":
-            models |= {n: m for n, m in offered.items() if not (is_sparse and m.needs_dense)}
+            suited = (n for n, m in offered.items() if not (is_sparse and m.needs_dense))
+            models |= {n: offered[n] for n in suited if n not in own}
             continue
         else:
             model = offered.get(word) or next(each for each in MODELS if each.name == word)

@@ -68,11 +68,17 @@ class Rows:
             self.notes.append(Note("imputed", message, routine=True))
         if self.target is not None and options.classify:
             missing[self.target] = self.targets == "" if self.has_labels else np.isnan(self.targets)
+            if missing[self.target].all():
+                raise InputError(
+                    f"The label column {table.label(self.target)} of {table.source} is empty. "
+                    "Fill it, or choose another --target."
+                )
         if self.group is not None:
             missing[self.group] = np.asarray(self.groups == "")
         if not (missing := {at: absent for at, absent in missing.items() if absent.any()}):
             return
-        self.kept, dropping = _without_missing(table, missing, options)
+        can_impute = options.missing == "drop" and bool(self.missing)
+        self.kept, dropping = _without_missing(table, missing, options, can_impute)
         self.notes.append(dropping)
         labels = self.targets
         if self.has_labels and (lost := set(labels) - set(labels[self.kept]) - {"", UNLABELLED}):
@@ -96,7 +102,7 @@ def mark_missing_labels(parts: list[Rows], options: Columns) -> None:
 
 
 def _without_missing(
-    table: Table, missing: dict[int, Bools], options: Columns
+    table: Table, missing: dict[int, Bools], options: Columns, can_impute: bool
 ) -> tuple[Bools, Note]:
     incomplete: Bools = np.any(list(missing.values()), axis=0)
     if options.missing == "error":
@@ -109,7 +115,7 @@ def _without_missing(
     counts = {at: np.count_nonzero(absent) for at, absent in missing.items()}
     worst = sorted(missing, key=lambda at: -counts[at])
     where = listed((f"{table.label(at)} ({counts[at]:,})" for at in worst), most=4)
-    dropped, advice = int(incomplete.sum()), " Try --missing impute." * (options.missing == "drop")
+    dropped, advice = int(incomplete.sum()), " Try --missing impute." * can_impute
     if table.rows - dropped < min(2, table.rows):
         raise InputError(
             f"{table.source} has too few complete rows: cells are missing in column "

@@ -86,7 +86,9 @@ def _meets(
             )
         labels = labels_in(table, table.matches(name)[0], cells)
         meant, held = {one_spelling(cell, ".") for cell in cells}, set(labels)
-        meant = meant if as_written else {x for cell in meant for x in spellings_of(cell, held)}
+        # Another block may hold the very spelling, so a look-alike is no reason to drop a row.
+        if keep and not as_written:
+            meant = {x for cell in meant for x in spellings_of(cell, held)}
         kept &= np.isin(labels, list(meant)) == keep
     return kept
 

@@ -104,8 +104,8 @@ class Experiment(
             yield "--time splits the rows in one way only. Leave out --repeats and --folds loo."
         if self.validate and not self.classify:
             yield f"--validate needs a target to score. Leave out {_NO_TARGET}, or give --test."
-        if self.data == self.test == "-":
-            yield "Standard input can be read only once. Give --test a file."
+        if self.rotate and self.components == 1:
+            yield "One component cannot be rotated. Give more --components, or leave out --rotate."
         if not self.classify and self.criterion in SCORE_CRITERIA:
             fix = f"With {_NO_TARGET}, use a rule such as parallel or held-out."
             yield f"--criterion {self.criterion} needs a target. {fix}"

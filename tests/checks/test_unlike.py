@@ -112,3 +112,10 @@ def test_bands_booleans_and_a_counter_with_gaps_are_left_out_and_named(saved):
     dataset = read(saved(table), target="h", classify=False)
     assert dataset.feature_names == list("abcdefg")
     assert "'paid'. --categories encode uses" in notes_of(dataset)["left-out-columns"]
+
+
+def test_a_code_is_mended_beside_one_that_was_typed_by_position(saved):
+    table = ITEMS.set_axis(["a", "a", *ITEMS.columns[2:]], axis=1)
+    table.iloc[:2, 0], table.iloc[4:6, 1] = 99, 98
+    plan = planned(saved(table), classify=False, na="1=99")
+    assert np.isnan(plan.data.dataset.features).sum(axis=0)[:3].tolist() == [2, 2, 0]

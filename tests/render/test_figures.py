@@ -340,7 +340,8 @@ def test_the_loadings_are_those_of_the_table_with_their_firmness(mixed):
     numbers = [text for text in shown if re.fullmatch(r"-?\d\.\d\d\??", text)]
     features = [record.data.feature_names.index(x) for x in shown if x in record.data.feature_names]
     places = list(zip(features, [0] * 7 + [1] * 7, strict=True))
-    assert numbers == [f"{found[at]:z.2f}" + "?" * firm.is_sign_unsure(*at) for at in places]
+    unsure = np.prod(firm.loadings, axis=2) < 0
+    assert numbers == [f"{found[at]:z.2f}" + "?" * int(unsure[at]) for at in places]
     assert {text.endswith("?") for text in numbers} == {True, False}
     assert abs(found[features[0], 0]) == np.abs(found[:, 0]).max()
     low, high = firm.shares[0]
@@ -375,3 +376,10 @@ def test_pls_is_never_said_to_be_with_or_without_pca():
     assert "PLS with all its components" in words(drawn["error"])
     assert "PLS without PCA" not in words(drawn["error"])
     assert "PCA" not in words(drawn["models"])
+
+
+def test_held_back_rows_are_not_called_test_rows():
+    record = record_of(IRIS.iloc[:, :4], target="pw", scaling="column", sweep=2, validate=0.2)
+    named = [x for x in texts(draw(record, "validation")["validation"]) if "row " in x]
+    assert named
+    assert {*named} <= {f"row {number}" for number in record.validation.row_numbers}

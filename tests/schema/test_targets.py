@@ -179,3 +179,15 @@ def test_the_schema_survives_json_and_a_damaged_one_is_refused():
 def test_bad_arguments_are_refused(arguments, message):
     with pytest.raises(InputError, match=message):
         from_memory(**arguments)
+
+
+def test_an_empty_label_column_is_named(saved):
+    with pytest.raises(InputError, match=r"label column 'species' of .* is empty"):
+        read(saved(IRIS.assign(species="")), target="species")
+
+
+@pytest.mark.parametrize("column", ["species", "sl"])
+def test_imputing_is_advised_only_where_it_would_keep_rows(saved, column):
+    table = IRIS.assign(**{column: IRIS[column].where(np.arange(150) % 3 > 0)})
+    note = notes_of(read(saved(table), target="species", missing="drop"))["missing-rows"]
+    assert ("--missing impute" in note) == (column == "sl")

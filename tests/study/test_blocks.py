@@ -136,6 +136,7 @@ def test_letter_case_tells_the_values_of_a_filter_apart_in_blocks_too(tmp_path, 
     TABLE.assign(gene=genes).to_parquet(path := tmp_path / "rows.parquet", row_group_size=1000)
     result = run_quick(path, where=where, target="kind", **QUICK)
     assert result.to_dict()["data"]["all_rows"] == np.sum((genes == "AA") == keeps)
+    assert keeps or "oak" in result.to_dict()["data"]["class_names"]
 
 
 def test_a_fault_outside_the_sample_stops_the_run(tmp_path):

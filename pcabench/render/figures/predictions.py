@@ -72,7 +72,8 @@ def predicted(record: Record, names: Names) -> Figure | None:
 def validation(record: Record, names: Names) -> Figure | None:
     if not (record.selection and (own := record.validation) and own.actual):
         return None
-    found = np.array(own.row_numbers), np.array(own.actual), np.array(own.predicted), True
+    is_file = not record.settings.held_back_share
+    found = np.array(own.row_numbers), np.array(own.actual), np.array(own.predicted), is_file
     return _against_measured(found, "Validation", record.selection.metric, own.score, own.r2, names)
 
 
