@@ -133,8 +133,9 @@ def _wishart_draws(pca: Decomposition, draws: int, random: Generator) -> Iterato
     """Scatter matrices of independent normal columns, by Bartlett's decomposition."""
     rows, width = pca.rows, pca.varying_columns
     deviations = np.sqrt(pca.column_variances[pca.varying])
+    factor, below = np.zeros((width, width)), np.tri(width, k=-1, dtype=bool)
     for _ in range(draws):
-        factor = np.tril(random.standard_normal((width, width)), -1)
+        factor[below] = random.standard_normal(width * (width - 1) // 2)
         np.fill_diagonal(factor, np.sqrt(random.chisquare(rows - 1 - np.arange(width))))
         # A shuffle keeps each column's variance exactly, so this draw does too.
         factor *= (deviations * np.sqrt(rows - 1) / np.linalg.norm(factor, axis=1))[:, None]

@@ -40,8 +40,7 @@ def interval_of_one(held_out: HeldOut, losses: Floats) -> Interval:
     """The interval on one split that did not pick the candidate, so a plain bootstrap will do."""
     classes = held_out.truth if held_out.metric.balanced else None
     counts = _bootstrap_counts(held_out.units, 0)
-    draws = (_mean_losses(each, losses[:, None], classes) for each in counts)
-    redrawn = np.concatenate(list(draws))[:, 0]
+    redrawn = np.concatenate([_mean_losses(_balanced(each, classes), losses) for each in counts])
     return bias_corrected(held_out, losses, redrawn, was_picked=False)[1]
 
 
@@ -88,21 +87,22 @@ def bootstrap_choices(
 
     picks: list[list[Ints]] = [[] for _ in choosers]
     left_out: list[list[Floats]] = [[] for _ in choosers]
-    guessing, guessed = held_out.losses(guess)[positions[0], None], []
+    guessing, guessed = held_out.losses(guess)[positions[0]], []
+    by_candidate = np.ascontiguousarray(averaged.T)
     for drawn in _bootstrap_counts(held_out.units[positions[0]], seed):
-        drawn *= weights
-        inside = _mean_losses(drawn, averaged, classes)
-        outside = _mean_losses((drawn == 0) * weights, averaged, classes)
-        guessed.append(_mean_losses((drawn == 0) * weights, guessing, classes)[:, 0])
+        counts, rest = (_balanced(each * weights, classes) for each in (drawn, drawn == 0))
+        inside = _mean_losses(counts, averaged)
+        guessed.append(_mean_losses(rest, guessing))
         # Rows inside and outside a draw trained each other's models, so they share some luck, and
         # averaging the repeats sharpens it. Choosing on one repeat halves that bias on noise.
         on_one_repeat = inside.copy()
         for number, repeat in enumerate(repeats if len(repeats) > 1 else ()):
             turn = slice(number, None, len(repeats))
-            on_one_repeat[turn] = _mean_losses(drawn[turn], repeat, classes)
+            on_one_repeat[turn] = _mean_losses(counts[turn], repeat)
         for index, chooser in enumerate(choosers):
             picks[index].append(chooser.pick(inside))
-            left_out[index].append(outside[np.arange(len(drawn)), chooser.pick(on_one_repeat)])
+            own = by_candidate[chooser.pick(on_one_repeat) if repeats[1:] else picks[index][-1]]
+            left_out[index].append(np.vecdot(rest, own) / rest.sum(axis=1))
     return [*map(np.concatenate, picks)], [*map(np.concatenate, left_out)], np.concatenate(guessed)
 
 
@@ -117,12 +117,15 @@ def _bootstrap_counts(row_units: Ints, seed: int) -> Iterator[Floats]:
         yield counts[(counts == 0).any(axis=1)].take(row_units, axis=1)
 
 
-def _mean_losses(counts: Floats, row_losses: Floats, classes: Ints | None) -> Floats:
-    """Each draw's mean loss for each candidate; with `classes`, balanced over them all."""
-    if classes is not None and len(counts):
-        totals = np.array([np.bincount(classes, draw) for draw in counts])
-        # A draw that misses a small class would look too good, so all of its rows stand in.
-        totals = totals[:, classes]
-        stand_ins = 1 / np.bincount(classes)[classes]
-        counts = np.where(totals > 0, counts / np.maximum(totals, 1), stand_ins)
-    return np.asarray(counts @ row_losses / counts.sum(axis=1, keepdims=True))
+def _balanced(counts: Floats, classes: Ints | None) -> Floats:
+    """Draws x rows, where with `classes` each class weighs the same."""
+    if classes is None or not len(counts):
+        return counts
+    totals = np.array([np.bincount(classes, draw) for draw in counts])[:, classes]
+    # A draw that misses a small class would look too good, so all of its rows stand in.
+    return np.where(totals > 0, counts / np.maximum(totals, 1), 1 / np.bincount(classes)[classes])
+
+
+def _mean_losses(counts: Floats, row_losses: Floats) -> Floats:
+    """Each draw's mean loss, for one candidate or for a column of each."""
+    return np.asarray(((counts @ row_losses).T / counts.sum(axis=1)).T)

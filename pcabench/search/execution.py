@@ -144,4 +144,9 @@ def _batches(candidates: list[Candidate], workload: Workload) -> Iterable[list[C
         together = are_tiny or workload.models[each.model].shares_ks
         k = each.k is None if together else each.k
         batches.setdefault((each.scaling, each.model, each.whiten, k), []).append(each)
-    return batches.values()
+    # A path through many ks often holds the GIL, so paths are spread among the single fits.
+    places = {}
+    for is_path in (True, False):
+        own = [key for key, batch in batches.items() if (batch[0].k != batch[-1].k) == is_path]
+        places |= {key: at / len(own) for at, key in enumerate(own)}
+    return [batches[key] for key in sorted(places, key=places.__getitem__)]
