@@ -3,7 +3,6 @@
 from collections.abc import Mapping
 from contextlib import suppress
 from dataclasses import dataclass, replace
-from functools import partial
 
 import numpy as np
 
@@ -117,26 +116,36 @@ def fit_bases(
     """Each recipe's PCA of the training rows, and its rules. A sparse table gets `count` axes."""
     # A lone recipe would leave the other cores idle, so the parts of its work go out to them.
     outer, inner = (map, pool.map) if len(recipes) == 1 else (pool.map, map)
-    fitted = outer(partial(_whole_basis, dataset, count, inner), recipes.values())
-    bases = {name: basis for name, basis in zip(recipes, fitted, strict=True) if basis.pca.rank}
+    known, rows = _in_one_pass(dataset, recipes, pool), np.arange(dataset.train_rows)
+
+    def fit(name: str) -> Basis:
+        recipe = recipes[name]
+        return known.get(name) or decomposed(
+            *fit_recipe(recipe, dataset, rows), count, mapper=inner
+        )
+
+    fitted = zip(recipes, outer(fit, recipes), strict=True)
+    bases = {name: basis for name, basis in fitted if basis.pca.rank}
     notes = flat_scalings([name for name in recipes if name not in bases], bases, "the table")
     pcas = outer(lambda basis: _with_rules(dataset, basis, settings, inner), bases.values())
     return bases, dict(zip(bases, pcas, strict=True)), notes
 
 
-def _whole_basis(dataset: Dataset, count: int, mapper: Mapper, recipe: Recipe) -> Basis:
-    rows, width = np.arange(dataset.train_rows), len(dataset.feature_names)
-    if dataset.is_sample and not dataset.is_sparse and len(rows) > _LONG * max(width, 100):
-        # A long sample fills the memory as it is, so it is never copied whole.
-        rough, _ = fit_recipe(recipe, dataset, some := rows[:: len(rows) // 2000])
-        if (plan := Pass.of(rough, dataset.features[some])).is_exact:
-            blocks = (
-                [block] for _, block in row_blocks(dataset.training, CELLS_PER_BLOCK // width)
-            )
-            # The usual way names the cell that a step refuses.
-            with suppress(Refusal):
-                return plan.basis(sum(mapper(plan.scatter, blocks), Scatter()))
-    return decomposed(*fit_recipe(recipe, dataset, rows), count, mapper=mapper)
+def _in_one_pass(dataset: Dataset, recipes: Mapping[str, Recipe], pool: Pool) -> dict[str, Basis]:
+    """A long sample fills the memory as it is, so these recipes never copy it whole."""
+    rows, width = dataset.training.shape
+    if not dataset.is_sample or dataset.is_sparse or rows <= _LONG * max(width, 100):
+        return {}
+    some, bases, passes = np.arange(0, rows, rows // 2000), {}, dict[object, Scatter]()
+    blocks = [[block] for _, block in row_blocks(dataset.training, CELLS_PER_BLOCK // width)]
+    for name, recipe in recipes.items():
+        plan = Pass.of(fit_recipe(recipe, dataset, some)[0], dataset.features[some])
+        # The usual way names the cell that a step refuses.
+        with suppress(Refusal):
+            if plan.is_exact and (steps := recipe.steps[: len(plan.early.states)]) not in passes:
+                passes[steps] = sum(pool.map(plan.scatter, blocks), Scatter())
+            bases |= {name: plan.basis(passes[steps])} if plan.is_exact else {}
+    return bases
 
 
 def flat_scalings(flat: list[str], others: Mapping[str, object], where: str) -> list[Note]:
