@@ -63,8 +63,6 @@ def _prepare_process() -> None:
         os.environ.setdefault(variable, "1")
     # Imports create no garbage, yet collecting during them costs a tenth of their time.
     gc.set_threshold(5_000_000)
-    # Once glibc has freed a block of this size, it reuses smaller ones and spares their page faults.
-    bytes(2**25 - 2**16)
     sys.stdout, sys.stderr = _prepared(sys.stdout), _prepared(sys.stderr)
 
 
