@@ -105,7 +105,8 @@ class Experiment(
         if self.validate and not self.classify:
             yield f"--validate needs a target to score. Leave out {_NO_TARGET}, or give --test."
         if self.rotate and self.components == 1:
-            yield "One component cannot be rotated. Give more --components, or leave out --rotate."
+            fix = "Give --components 2 or more, or leave out --rotate."
+            yield f"One component cannot be rotated. {fix}"
         if not self.classify and self.criterion in SCORE_CRITERIA:
             fix = f"With {_NO_TARGET}, use a rule such as parallel or held-out."
             yield f"--criterion {self.criterion} needs a target. {fix}"

@@ -383,3 +383,10 @@ def test_held_back_rows_are_not_called_test_rows():
     named = [x for x in texts(draw(record, "validation")["validation"]) if "row " in x]
     assert named
     assert {*named} <= {f"row {number}" for number in record.validation.row_numbers}
+
+
+def test_a_run_without_a_target_draws_its_hidden_cells_and_its_recall():
+    record = record_of(IRIS.iloc[:, :4], classify=False, criterion="neighbours", threshold=0.8)
+    drawn = draw(record, "hidden_cells", "recall")
+    assert f"As good as any: k = {record.pca.criteria['held-out']}" in texts(drawn["hidden_cells"])
+    assert "Wanted: 80%" in texts(drawn["recall"])
