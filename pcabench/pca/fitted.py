@@ -136,15 +136,18 @@ def _in_one_pass(dataset: Dataset, recipes: Mapping[str, Recipe], pool: Pool) ->
     rows, width = dataset.training.shape
     if not dataset.is_sample or dataset.is_sparse or rows <= _LONG * max(width, 100):
         return {}
-    some, bases, passes = np.arange(0, rows, rows // 2000), {}, dict[object, Scatter]()
+    some = np.arange(0, rows, rows // 2000)
+    bases: dict[str, Basis] = {}
+    passes: dict[object, Scatter] = {}
     blocks = [[block] for _, block in row_blocks(dataset.training, CELLS_PER_BLOCK // width)]
     for name, recipe in recipes.items():
         plan = Pass.of(fit_recipe(recipe, dataset, some)[0], dataset.features[some])
-        # The usual way names the cell that a step refuses.
-        with suppress(Refusal):
-            if plan.is_exact and (steps := recipe.steps[: len(plan.early.states)]) not in passes:
-                passes[steps] = sum(pool.map(plan.scatter, blocks), Scatter())
-            bases |= {name: plan.basis(passes[steps])} if plan.is_exact else {}
+        if plan.is_exact:
+            # The usual way names the cell that a step refuses.
+            with suppress(Refusal):
+                if (steps := recipe.steps[: len(plan.early.states)]) not in passes:
+                    passes[steps] = sum(pool.map(plan.scatter, blocks), Scatter())
+                bases[name] = plan.basis(passes[steps])
     return bases
 
 

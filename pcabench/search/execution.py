@@ -145,7 +145,7 @@ def _batches(candidates: list[Candidate], workload: Workload) -> Iterable[list[C
         k = each.k is None if together else each.k
         batches.setdefault((each.scaling, each.model, each.whiten, k), []).append(each)
     # A path through many ks often holds the GIL, so paths are spread among the single fits.
-    places = {}
+    places: dict[object, float] = {}
     for is_path in (True, False):
         own = [key for key, batch in batches.items() if (batch[0].k != batch[-1].k) == is_path]
         places |= {key: at / len(own) for at, key in enumerate(own)}
