@@ -10,7 +10,7 @@ from pcabench.threads import Mapper
 
 # A block of distances stays in the processor's cache. But BLAS copies the points for each block,
 # so the more columns a step adds, the more queries must share that copy.
-_CELLS_PER_BLOCK, _LEAST_QUERIES = 500_000, (24, 128)
+_CELLS_PER_BLOCK, _LEAST_QUERIES = 500_000, (16, 256)
 # Points are ruled out a bundle at a time, and groups of bundles say how far to look.
 _POINTS_PER_BUNDLE, _GROUPS_PER_NEIGHBOUR = 8, 12
 
@@ -46,15 +46,19 @@ def nearest_rows(
         squares = np.square(centred).cumsum(axis=0)
         ranks = np.empty((padded, len(block)), np.float32)
         ranks[len(points) :] = np.inf
-        bundles, real = ranks.reshape(_POINTS_PER_BUNDLE, -1), slice(len(points))
+        bundles, real = ranks.reshape(_POINTS_PER_BUNDLE, -1), ranks[: len(points)]
         found = np.empty((len(ks), len(block), count), np.int64)
         for at, (start, k) in enumerate(steps):
             factors = np.vstack([centred[start:k], ones], dtype=np.float32)
-            if start:
-                ranks[real] += terms[at] @ factors
-            else:
-                np.matmul(terms[at], factors, out=ranks[real])
-            least = bundles.min(axis=0).reshape(-1, len(block))
+            least = np.full((padded // _POINTS_PER_BUNDLE, len(block)), np.inf, np.float32)
+            # One point of each bundle at a time, so that those stay in the cache for every step.
+            for some, own in row_blocks(terms[at], len(least)):
+                part = real[some]
+                if start:
+                    part += own @ factors
+                else:
+                    np.matmul(own, factors, out=part)
+                np.minimum(least[: len(part)], part, out=least[: len(part)])
             # `count` groups each have a point within this reach, so no nearer one lies beyond it.
             leaders = least.reshape(-1, groups, len(block)).min(axis=0)
             reach = np.partition(leaders, count - 1, axis=0)[count - 1]
