@@ -3,7 +3,8 @@
 import io
 import re
 import zipfile
-from functools import reduce
+from collections.abc import Callable
+from functools import partial, reduce
 from typing import Any
 from xml.etree import ElementTree
 
@@ -32,9 +33,12 @@ def read_workbook(
     file: Source, archive: zipfile.ZipFile | None, reading: Reading, hints: Hints
 ) -> Table:
     source = file.name
+    # calamine cannot give the merged cells of an .ods.
+    knows_merged = archive is None or "content.xml" not in archive.namelist()
     try:
         book = calamine.CalamineWorkbook.from_filelike(io.BytesIO(file.content))
-        sheet, notes = _choose_sheet(source, book, reading.sheet)
+        load = partial(book.get_sheet_by_name, load_merged_cells=knows_merged)
+        sheet, notes = _choose_sheet(source, book.sheets_metadata, load, reading.sheet)
     except calamine.CalamineError as error:
         if "limit exceeded" not in str(error):
             raise
@@ -46,7 +50,8 @@ def read_workbook(
     top, left = sheet.start or (0, 0)
     limits.check_shape(source, sheet.height, left + sheet.width)
     grid: list[list[Any]] = sheet.to_python()
-    notes += _fill_merged(grid, sheet, across=reading.transpose or hints.sideways_features > 0)
+    if knows_merged:
+        notes += _fill_merged(grid, sheet, across=reading.transpose or hints.sideways_features > 0)
     # Only numbers that were stored as text can have a decimal comma.
     typed = (cell.strip() for row in grid for cell in row if isinstance(cell, str))
     found, doubt = detect_decimal(typed, point_is_usual=True)
@@ -85,7 +90,7 @@ def _fill_merged(
 ) -> list[Note]:
     """Repeat merged cells along the samples only: a merged title is no row of names."""
     (top, left), filled = sheet.start or (0, 0), 0
-    for (first_row, first_column), (last_row, last_column) in sheet.merged_cell_ranges or []:
+    for (first_row, first_column), (last_row, last_column) in sheet.merged_cell_ranges:
         row, column = first_row - top, first_column - left
         if not (0 <= row < len(grid) and (1 if across else 0) <= column < len(grid[0])):
             continue
@@ -116,9 +121,11 @@ def _position(letters: str) -> int:
 
 
 def _choose_sheet(
-    source: str, book: calamine.CalamineWorkbook, name: str | None
+    source: str,
+    tabs: list[calamine.SheetMetadata],
+    load: Callable[[str], calamine.CalamineSheet],
+    name: str | None,
 ) -> tuple[calamine.CalamineSheet, list[Note]]:
-    tabs = book.sheets_metadata
     sheets = [tab for tab in tabs if tab.typ == calamine.SheetTypeEnum.WorkSheet]
     titles = listed((quoted(tab.name) for tab in sheets), most=12)
     if name is not None:
@@ -129,12 +136,12 @@ def _choose_sheet(
             raise InputError(
                 f"--sheet: {source} has {problem} sheet {quoted(name)}. Choose from {titles}."
             )
-        return book.get_sheet_by_name(found[0].name), []
+        return load(found[0].name), []
     if len(sheets) == 1:
-        return book.get_sheet_by_name(sheets[0].name), []
+        return load(sheets[0].name), []
 
     visible = [tab for tab in sheets if tab.visible == calamine.SheetVisibleEnum.Visible] or sheets
-    loaded = [book.get_sheet_by_name(tab.name) for tab in visible]
+    loaded = [load(tab.name) for tab in visible]
     counts = list(map(_count_numbers, loaded))
     # A cover or summary sheet has a few numbers too, but far fewer than the data.
     tables = [each for each, count in zip(loaded, counts, strict=True) if count >= max(counts) / 3]
