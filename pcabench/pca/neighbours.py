@@ -51,7 +51,7 @@ def nearest_rows(
         for at, (start, k) in enumerate(steps):
             factors = np.vstack([centred[start:k], ones], dtype=np.float32)
             least = np.full((padded // _POINTS_PER_BUNDLE, len(block)), np.inf, np.float32)
-            # One point of each bundle at a time, so that those stay in the cache for every step.
+            # One point of each bundle at a time, so that the minimum finds its ranks in the cache.
             for some, own in row_blocks(terms[at], len(least)):
                 part = real[some]
                 if start:
